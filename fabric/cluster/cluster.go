@@ -1,0 +1,131 @@
+// Package cluster reads Tenstorrent's cluster descriptors: the YAML captures in
+// which tt-umd lists the chips of one host and their live Ethernet links.
+//
+// [Load] joins the captures of several hosts into one [Cluster]. A link that is
+// down is simply absent.
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weftfabric/weft/fabric/internal/input"
+)
+
+// Cluster is a physical system. It is plain data, which a program may also build or edit.
+type Cluster struct {
+	Chips    []Chip
+	Links    []Link // each live link once
+	Warnings []Warning
+}
+
+// Chip is one ASIC.
+type Chip struct {
+	UniqueID uint64 // tells the chip from all others, in every capture
+	Host     string // the capture's file name without its extension
+	ID       int    // within the host's capture
+	Arch     string // "wormhole_b0", "blackhole" or "quasar"
+
+	// Tray and Location are the position that pinnings name. Outside a Galaxy the tray is 0.
+	Tray, Location int
+	// Revision is "BH_REV_AB", "BH_REV_C" or "WH" in a Galaxy, and "" on other boards.
+	Revision string
+}
+
+// Link is one Ethernet link, which carries both ways.
+type Link struct{ A, B Port }
+
+// Port is one end of a link.
+type Port struct {
+	Chip    int // index into Cluster.Chips
+	Channel int
+}
+
+// Warning is something in a capture that does not stop it from being used.
+type Warning struct {
+	Code    string // a finding code, such as "one-sided-link"
+	File    string
+	Line    int // 0 for the file as a whole
+	Message string
+}
+
+// String returns "file:line: message".
+func (w Warning) String() string { return input.At(w.File, w.Line, w.Message) }
+
+// Hosts returns the names of the hosts, in the order of their first chips.
+func (c *Cluster) Hosts() []string {
+	var hosts []string
+	seen := map[string]bool{}
+	for _, chip := range c.Chips {
+		if !seen[chip.Host] {
+			seen[chip.Host] = true
+			hosts = append(hosts, chip.Host)
+		}
+	}
+	return hosts
+}
+
+// Exclude returns a copy of c without some hosts and chips, each written HOST or
+// HOST:CHIP. HOST is a host's name, or a part of it that no other name has. CHIP
+// is a [Chip.ID]. Naming something that c lacks is an error.
+func (c *Cluster) Exclude(names ...string) (*Cluster, error) {
+	hosts := c.Hosts()
+	gone := make([]bool, len(c.Chips))
+	for _, name := range names {
+		host, id, err := parseExclusion(name, hosts)
+		if err != nil {
+			return nil, fmt.Errorf("cannot exclude %q: %w", name, err)
+		}
+		found := false
+		for i, chip := range c.Chips {
+			if chip.Host == host && (id == wholeHost || id == chip.ID) {
+				gone[i], found = true, true
+			}
+		}
+		if !found {
+			return nil, fmt.Errorf("cannot exclude %q: host %s has no chip %d", name, host, id)
+		}
+	}
+
+	rest := &Cluster{Warnings: slices.Clone(c.Warnings)}
+	index := map[int]int{}
+	for i, chip := range c.Chips {
+		if !gone[i] {
+			index[i] = len(rest.Chips)
+			rest.Chips = append(rest.Chips, chip)
+		}
+	}
+	for _, link := range c.Links {
+		a, hasA := index[link.A.Chip]
+		b, hasB := index[link.B.Chip]
+		if hasA && hasB {
+			rest.Links = append(rest.Links, Link{Port{a, link.A.Channel}, Port{b, link.B.Channel}})
+		}
+	}
+	return rest, nil
+}
+
+const wholeHost = -1
+
+func parseExclusion(name string, hosts []string) (host string, id int, err error) {
+	host, id = name, wholeHost
+	if colon := strings.LastIndexByte(name, ':'); colon >= 0 && !slices.Contains(hosts, name) {
+		host = name[:colon]
+		if id, err = strconv.Atoi(name[colon+1:]); err != nil || id < 0 {
+			return "", 0, fmt.Errorf("%q is not a chip id; write HOST or HOST:CHIP", name[colon+1:])
+		}
+	}
+	if slices.Contains(hosts, host) {
+		return host, id, nil
+	}
+	partial := slices.DeleteFunc(slices.Clone(hosts), func(h string) bool { return host == "" || !strings.Contains(h, host) })
+	switch len(partial) {
+	case 0:
+		return "", 0, fmt.Errorf("no host is named %q; the nearest name is %q", host, input.Nearest(host, hosts))
+	case 1:
+		return partial[0], id, nil
+	}
+	return "", 0, fmt.Errorf("%d hosts have %q in their names, such as %s and %s", len(partial), host, partial[0], partial[1])
+}

@@ -1,0 +1,204 @@
+package cluster
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/weftfabric/weft/fabric/internal/input"
+)
+
+const (
+	maxFileBytes = 64 << 20
+	maxNodes     = 1 << 23 // YAML values in one file, with aliases expanded
+	maxDepth     = 32
+	maxChips     = 1 << 18
+	maxLinks     = 1 << 22
+	maxNumber    = 1<<31 - 1 // a chip id, channel, location or rank
+)
+
+// document is one YAML file, with typed access that reports errors by line.
+type document struct {
+	input.Problems
+	keys     map[string]*yaml.Node // the top level
+	warnings []Warning
+}
+
+func parseDocument(name string, data []byte) (*document, error) {
+	text, err := input.Text(name, data, maxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	if input.IsDescriptor(text[:min(len(text), 1<<16)]) {
+		return nil, fmt.Errorf("%s: is a mesh graph descriptor, not a cluster file; the arguments may be swapped: the descriptor comes first, then the cluster (.yaml)", name)
+	}
+	if estimateNodes(text) > maxNodes {
+		return nil, fmt.Errorf("%s: the file has more than the limit of %d values", name, maxNodes)
+	}
+	var root, next yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s: the file is empty but for comments", name)
+	} else if err != nil {
+		return nil, syntaxError(name, err)
+	}
+	for err := decoder.Decode(&next); !errors.Is(err, io.EOF); err = decoder.Decode(&next) {
+		if err != nil {
+			return nil, syntaxError(name, err)
+		}
+		if !isNull(next.Content[0]) {
+			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; give each host a file of its own", name, next.Line)
+		}
+	}
+	if _, err := measure(root.Content[0], 0, map[*yaml.Node]int{}); err != nil {
+		return nil, fmt.Errorf("%s:%w", name, err)
+	}
+	if root.Content[0].Kind != yaml.MappingNode {
+		return nil, fmt.Errorf("%s: not a cluster file: expected YAML keys such as arch and ethernet_connections", name)
+	}
+	d := &document{Problems: input.Problems{File: name}, keys: map[string]*yaml.Node{}}
+	for key, value := range d.entries(root.Content[0], "the file") {
+		if d.keys[key.Value] != nil {
+			d.Addf(key.Line, "%.80q is given twice", key.Value)
+		}
+		d.keys[key.Value] = value
+		d.checkKey(key)
+	}
+	return d, nil
+}
+
+// estimateNodes counts the marks that start YAML values, since the parser would
+// build all of them before anything else could count.
+func estimateNodes(text []byte) int {
+	count := func(mark string) int { return bytes.Count(text, []byte(mark)) }
+	return 2*(count(":")+count("?")) + count("-") + count(",") + count("[") + count("{")
+}
+
+var syntaxMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+
+func syntaxError(name string, err error) error {
+	line, message := 0, err.Error()
+	if parts := syntaxMessage.FindStringSubmatch(message); parts != nil {
+		line, _ = strconv.Atoi(parts[1])
+		message = parts[2]
+	}
+	return errors.New(input.At(name, line, "YAML syntax error: "+message))
+}
+
+// measure returns how many values n stands for, without expanding its aliases.
+// Its errors start with the line.
+func measure(n *yaml.Node, depth int, anchored map[*yaml.Node]int) (int, error) {
+	if depth > maxDepth {
+		return 0, fmt.Errorf("%d: values nest deeper than the limit of %d", n.Line, maxDepth)
+	}
+	if n.Kind == yaml.AliasNode {
+		size, done := anchored[n.Alias]
+		if !done {
+			return 0, fmt.Errorf("%d: the alias *%s contains itself", n.Line, n.Value)
+		}
+		return size, nil
+	}
+	size := 1
+	for _, child := range n.Content {
+		below, err := measure(child, depth+1, anchored)
+		if err != nil {
+			return 0, err
+		}
+		if size += below; size > maxNodes {
+			return 0, fmt.Errorf("%d: with its aliases expanded, the file has more than the limit of %d values", child.Line, maxNodes)
+		}
+	}
+	if n.Anchor != "" {
+		anchored[n] = size
+	}
+	return size, nil
+}
+
+func follow(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool {
+	return n == nil || n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null"
+}
+
+// content returns the children of a map or list. An absent or empty value has none, whatever its kind.
+func (d *document) content(n *yaml.Node, kind yaml.Kind, what, shape string) []*yaml.Node {
+	if isNull(n) {
+		return nil
+	}
+	if n.Kind != kind && (n.Kind == yaml.ScalarNode || len(n.Content) > 0) {
+		d.Addf(n.Line, "%s must be %s", what, shape)
+		return nil
+	}
+	return n.Content
+}
+
+func (d *document) entries(n *yaml.Node, what string) iter.Seq2[*yaml.Node, *yaml.Node] {
+	return func(yield func(key, value *yaml.Node) bool) {
+		content := d.content(n, yaml.MappingNode, what, "a map")
+		for i := 0; i+1 < len(content) && yield(follow(content[i]), follow(content[i+1])); i += 2 {
+		}
+	}
+}
+
+func (d *document) items(n *yaml.Node, what string) iter.Seq[*yaml.Node] {
+	return func(yield func(*yaml.Node) bool) {
+		for _, item := range d.content(n, yaml.SequenceNode, what, "a list") {
+			if !yield(follow(item)) {
+				return
+			}
+		}
+	}
+}
+
+// number reads a decimal or 0x number, quoted or not.
+func (d *document) number(n *yaml.Node, what string, limit uint64) (uint64, bool) {
+	digits, base := strings.TrimSpace(n.Value), 10
+	if len(digits) > 2 && strings.EqualFold(digits[:2], "0x") {
+		digits, base = digits[2:], 16
+	}
+	value, err := strconv.ParseUint(digits, base, 64)
+	if err != nil || value > limit {
+		d.Addf(n.Line, "%s is %.40q; it must be a whole number from 0 to %d", what, n.Value, limit)
+		return 0, false
+	}
+	return value, true
+}
+
+func (d *document) smallNumber(n *yaml.Node, what string) (int, bool) {
+	value, ok := d.number(n, what, maxNumber)
+	return int(value), ok
+}
+
+const mappingKey = "rank_to_cluster_mock_cluster_desc"
+
+var knownKeys = []string{
+	"arch", "chips", "chip_unique_ids", "ethernet_connections", "ethernet_connections_to_remote_devices",
+	"chips_with_mmio", "harvesting", "boards", "chip_to_boardtype", "chip_to_bus_id", "asic_locations",
+	"chip_pci_bdfs", "io_device_type", "cluster_id", mappingKey,
+}
+
+func (d *document) checkKey(key *yaml.Node) {
+	const maxShown = 20
+	if len(d.warnings) >= maxShown {
+		return
+	}
+	if nearest := input.Nearest(key.Value, knownKeys); nearest != key.Value {
+		d.warnf(key.Line, "unknown-field", "unknown key %.80q is ignored; the nearest known name is %q", key.Value, nearest)
+	}
+}
+
+func (d *document) warnf(line int, code, format string, args ...any) {
+	d.warnings = append(d.warnings, Warning{code, d.File, line, fmt.Sprintf(format, args...)})
+}

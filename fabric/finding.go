@@ -1,0 +1,169 @@
+package fabric
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/mgd"
+)
+
+// Severity is "error" for a finding that fails the fabric, and else "warning".
+type Severity string
+
+// The severities.
+const (
+	SeverityWarning Severity = "warning"
+	SeverityError   Severity = "error"
+)
+
+// Codes are stable. The readers' warnings bring more; docs/planner.md lists them all.
+const (
+	codeLinksShort     = "links-short"
+	codeChipMissing    = "chip-missing"
+	codeTooFewChips    = "too-few-chips"
+	codeArchMismatch   = "arch-mismatch"
+	codeHostTooSmall   = "host-too-small"
+	codePinning        = "pinning-unmet"
+	codePinningIgnored = "pinning-ignored"
+	codeNoPlacement    = "no-placement"
+	codeDefaultPolicy  = "default-policy"
+)
+
+// Finding is one thing that an operator should know.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	Code     string   `json:"code"` // stable, such as "links-short"
+	Message  string   `json:"message"`
+	// Want and Have count links or chips. Both are 0 where nothing is counted.
+	Want int `json:"want"`
+	Have int `json:"have"`
+	// Between holds the two ends of missing links, or the one chip that the finding is about.
+	Between []End `json:"between,omitempty"`
+}
+
+// MarshalJSON leaves out want and have where nothing is counted.
+func (f Finding) MarshalJSON() ([]byte, error) {
+	type plain Finding
+	if f.Want != 0 {
+		return json.Marshal(plain(f))
+	}
+	return json.Marshal(struct {
+		plain
+		Want int `json:"want,omitempty"`
+		Have int `json:"have,omitempty"`
+	}{plain: plain(f)})
+}
+
+// Site is a logical chip of some mesh, and the physical chip that it is placed on.
+type Site struct {
+	Chip     int    `json:"chip"`
+	Host     string `json:"host"`
+	HostChip int    `json:"host_chip"`
+	UniqueID uint64 `json:"unique_id,string"`
+	Tray     int    `json:"tray,omitempty"`
+	Location int    `json:"location,omitempty"`
+}
+
+func siteOf(logical int, chip cluster.Chip) Site {
+	return Site{logical, chip.Host, chip.ID, chip.UniqueID, chip.Tray, chip.Location}
+}
+
+// String describes the physical chip.
+func (s Site) String() string {
+	if s.Tray == 0 {
+		return fmt.Sprintf("%s chip %d", s.Host, s.HostChip)
+	}
+	return fmt.Sprintf("%s chip %d, tray %d location %d", s.Host, s.HostChip, s.Tray, s.Location)
+}
+
+// End is one side of a finding: a chip or, if Meshes is set, whole meshes.
+type End struct {
+	Mesh int `json:"mesh"` // an id; the first of Meshes where that is set
+	Site
+	// LiveChannels are this chip's channels that still lead to the other end.
+	LiveChannels []int `json:"live_channels"`
+	// Meshes and Hosts replace Site and LiveChannels where a connection names no chips.
+	Meshes []int    `json:"meshes,omitempty"`
+	Hosts  []string `json:"hosts,omitempty"`
+}
+
+// MarshalJSON leaves out the keys of a chip where the end is whole meshes.
+func (e End) MarshalJSON() ([]byte, error) {
+	type plain End
+	if len(e.Meshes) == 0 {
+		e.LiveChannels = append([]int{}, e.LiveChannels...)
+		return json.Marshal(plain(e))
+	}
+	return json.Marshal(struct {
+		Mesh   int      `json:"mesh"`
+		Meshes []int    `json:"meshes"`
+		Hosts  []string `json:"hosts"`
+	}{e.Mesh, e.Meshes, e.Hosts})
+}
+
+// String names the end in logical and in physical terms.
+func (e End) String() string {
+	switch len(e.Meshes) {
+	case 0:
+		return fmt.Sprintf("%v (%v)", Node{e.Mesh, e.Chip}, e.Site)
+	case 1:
+		return fmt.Sprintf("mesh %d (%s)", e.Mesh, listOf(e.Hosts))
+	}
+	return fmt.Sprintf("meshes %s (%s)", listOf(e.Meshes), listOf(e.Hosts))
+}
+
+// listOf joins the first few items with commas.
+func listOf[T any](items []T) string {
+	const shown = 4
+	text := ""
+	for i, item := range items {
+		if i == shown && len(items) > shown+1 {
+			return fmt.Sprintf("%s and %d more", text, len(items)-shown)
+		}
+		if i > 0 {
+			text += ", "
+		}
+		text += fmt.Sprint(item)
+	}
+	return text
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// statusOf returns the verdict that findings amount to.
+func statusOf(findings []Finding) Status {
+	status := Healthy
+	for _, f := range findings {
+		if f.Severity == SeverityError {
+			return Failed
+		}
+		if f.Code == codeLinksShort || f.Code == codeChipMissing {
+			status = Degraded
+		}
+	}
+	return status
+}
+
+func severityOf(s Status) Severity {
+	if s == Failed {
+		return SeverityError
+	}
+	return SeverityWarning
+}
+
+// inputFindings passes on the warnings of the two readers.
+func inputFindings(g *mgd.Graph, c *cluster.Cluster) (findings []Finding) {
+	for _, w := range g.Warnings {
+		findings = append(findings, Finding{Severity: SeverityWarning, Code: w.Code, Message: w.String()})
+	}
+	for _, w := range c.Warnings {
+		findings = append(findings, Finding{Severity: SeverityWarning, Code: w.Code, Message: w.String()})
+	}
+	return findings
+}

@@ -1,0 +1,168 @@
+package mgd
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/weftfabric/weft/fabric/internal/input"
+	"github.com/weftfabric/weft/fabric/mgd/internal/mgdpb"
+)
+
+// Each limit is checked before the memory that it guards is allocated.
+const (
+	maxFileBytes   = 8 << 20
+	maxFields      = 1 << 19
+	maxTextDepth   = 64
+	maxGraphDepth  = 16
+	maxChips       = 1 << 18
+	maxMeshes      = 1 << 16
+	maxConnections = 1 << 18
+	maxCount       = 1 << 16 // links of one pair or connection
+	maxExpansion   = 1 << 23 // items made or tried while expanding patterns and references
+	maxWarnings    = 100
+)
+
+const (
+	codeUnknownField = "unknown-field"
+	codeOldSpelling  = "old-spelling"
+	codeBeyond       = "beyond-tt-metal"
+	codeNote         = "descriptor-note"
+)
+
+const swappedHint = "the arguments may be swapped: the mesh graph descriptor (.textproto) comes first, then the cluster"
+
+// Load reads the descriptor in a file. See [Parse].
+func Load(path string) (*Graph, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s: is a folder, not a mesh graph descriptor; %s", path, swappedHint)
+	}
+	data, err := input.ReadFile(path, maxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Parse reads a descriptor from memory; name stands for the file in messages.
+// The error lists what is wrong, one "file:line: message" to a line: the first
+// syntax error, or else every broken rule.
+func Parse(name string, data []byte) (*Graph, error) {
+	text, err := input.Text(name, data, maxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	if input.IsCluster(text) {
+		return nil, fmt.Errorf("%s: is a cluster file, not a mesh graph descriptor; %s", name, swappedHint)
+	}
+	r := &reader{
+		graph:    &Graph{File: name},
+		problems: input.Problems{File: name},
+		lines:    map[proto.Message]int{},
+	}
+	if file := r.decode(text); file != nil {
+		r.build(file)
+	}
+	if err := r.problems.Err(); err != nil {
+		return nil, r.withUnknownFields(err)
+	}
+	slices.SortStableFunc(r.graph.Warnings, func(a, b Warning) int { return cmp.Compare(a.Line, b.Line) })
+	if r.unshown > 0 {
+		r.graph.Warnings = append(r.graph.Warnings, Warning{codeNote, name, 0, fmt.Sprintf("and %d more warnings", r.unshown)})
+	}
+	return r.graph, nil
+}
+
+// reader holds the state of one Parse.
+type reader struct {
+	graph     *Graph
+	problems  input.Problems
+	lines     map[proto.Message]int
+	templates map[templateKey]*template
+	unshown   int // warnings past maxWarnings
+	expanded  int // counts towards maxExpansion
+}
+
+func (r *reader) decode(text []byte) *mgdpb.MeshGraphDescriptor {
+	file := &mgdpb.MeshGraphDescriptor{}
+	fields, modern, ok := r.outline(text, file.ProtoReflect().Descriptor())
+	if !ok {
+		return nil
+	}
+	if err := (prototext.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(modern, file); err != nil {
+		r.syntaxError(err, text)
+		return nil
+	}
+	r.locate(file.ProtoReflect(), fields)
+	return file
+}
+
+// The library varies the spaces in its messages on purpose.
+var syntaxMessage = regexp.MustCompile(`(?s)^proto:[\s\x{a0}]*(?:(syntax error)?[\s\x{a0}]*\(line (\d+):\d+\):[\s\x{a0}]*)?(.*)$`)
+
+func (r *reader) syntaxError(err error, text []byte) {
+	line, message := 1+strings.Count(strings.TrimSpace(string(text)), "\n"), err.Error()
+	if parts := syntaxMessage.FindStringSubmatch(message); parts != nil {
+		if n, err := strconv.Atoi(parts[2]); err == nil {
+			line = n
+		}
+		message = parts[3]
+	}
+	if strings.Contains(message, "unexpected EOF") {
+		message = "the file ends too early: is a closing brace or quote missing?"
+	}
+	r.problems.Addf(line, "syntax error: %.200s", strings.ReplaceAll(message, "weft.mgd.", ""))
+}
+
+// withUnknownFields adds the misspellings to an error, since they are often its cause.
+func (r *reader) withUnknownFields(err error) error {
+	var notes strings.Builder
+	for _, w := range r.graph.Warnings {
+		if w.Code == codeUnknownField {
+			notes.WriteString("\n" + input.At(w.File, w.Line, "warning: "+w.Message))
+		}
+	}
+	if notes.Len() == 0 || len(r.lines) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w%s", err, notes.String())
+}
+
+func (r *reader) errorf(at proto.Message, format string, args ...any) {
+	r.problems.Addf(r.lines[at], format, args...)
+}
+
+func (r *reader) warnf(line int, code, format string, args ...any) {
+	w := Warning{code, r.graph.File, line, fmt.Sprintf(format, args...)}
+	switch {
+	case slices.Contains(r.graph.Warnings, w):
+	case len(r.graph.Warnings) == maxWarnings:
+		r.unshown++
+	default:
+		r.graph.Warnings = append(r.graph.Warnings, w)
+	}
+}
+
+// beyond warns of a well-formed descriptor that tt-metal would not run.
+func (r *reader) beyond(at proto.Message, feature string) {
+	r.warnf(r.lines[at], codeBeyond, "tt-metal's runtime refuses %s", feature)
+}
+
+// afford reports whether n more items may be expanded.
+func (r *reader) afford(at proto.Message, n int) bool {
+	if r.expanded > maxExpansion {
+		return false
+	}
+	if r.expanded += min(n, maxExpansion+1); r.expanded > maxExpansion {
+		r.errorf(at, "patterns and references expand to more than the limit of %d items", maxExpansion)
+		return false
+	}
+	return true
+}

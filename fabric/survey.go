@@ -1,0 +1,167 @@
+package fabric
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/mgd"
+)
+
+// survey lays a placement over a cluster, which may be a later and poorer one.
+// Meshes are indexes into graph.Meshes.
+type survey struct {
+	*Placement
+	*wiring
+	at    [][]int // the cluster's chip for each mesh and logical chip, or gone
+	owner []slot  // the reverse; an idle chip has mesh gone
+}
+
+// slot is a logical chip by the index of its mesh.
+type slot struct{ mesh, chip int }
+
+// crossing is a live link between two meshes.
+type crossing struct {
+	from, to  slot
+	near, far int // the channels at from and at to
+}
+
+func newSurvey(p *Placement, w *wiring) *survey {
+	s := &survey{p, w, make([][]int, len(p.chips)), slices.Repeat([]slot{{gone, gone}}, len(w.cables))}
+	for mesh, chips := range p.chips {
+		s.at[mesh] = make([]int, len(chips))
+		for logical, chip := range chips {
+			s.at[mesh][logical] = gone
+			if i, ok := w.byID[chip.UniqueID]; ok {
+				s.at[mesh][logical], s.owner[i] = i, slot{mesh, logical}
+			}
+		}
+	}
+	return s
+}
+
+// live returns the links from one logical chip to another.
+func (s *survey) live(a, b slot) []cable {
+	return s.between(s.at[a.mesh][a.chip], s.at[b.mesh][b.chip])
+}
+
+// physical returns a chip as the surveyed cluster names it or, if it is gone, as it was placed.
+func (s *survey) physical(x slot) cluster.Chip {
+	if i := s.at[x.mesh][x.chip]; i != gone {
+		return s.cluster.Chips[i]
+	}
+	return s.chips[x.mesh][x.chip]
+}
+
+// crossings returns the live links that count for a connection, from its end A to its end B.
+func (s *survey) crossings(c mgd.Connection) (found []crossing) {
+	inB := make(map[int]bool, len(c.B.Meshes))
+	for _, mesh := range c.B.Meshes {
+		inB[mesh] = true
+	}
+	for _, mesh := range c.A.Meshes {
+		first, chips := 0, s.at[mesh]
+		if c.A.Chip != mgd.AnyChip {
+			first, chips = c.A.Chip, chips[c.A.Chip:c.A.Chip+1]
+		}
+		for offset, i := range chips {
+			if i == gone {
+				continue
+			}
+			for _, link := range s.cables[i] {
+				if to := s.owner[link.peer]; inB[to.mesh] && (c.B.Chip == mgd.AnyChip || c.B.Chip == to.chip) {
+					found = append(found, crossing{slot{mesh, first + offset}, to, link.near, link.far})
+				}
+			}
+		}
+	}
+	return found
+}
+
+// planes returns the fewest links on any live pair of a mesh, or 0 if it has no such pair.
+func (s *survey) planes(mesh int) (planes int) {
+	for _, pair := range s.graph.Meshes[mesh].Pairs() {
+		if have := len(s.live(slot{mesh, pair.A}, slot{mesh, pair.B})); have > 0 && (planes == 0 || have < planes) {
+			planes = have
+		}
+	}
+	return planes
+}
+
+// shortfalls applies the policy to every chip, pair and connection.
+// A chip that is gone is one finding, and not one more for each of its pairs.
+func (s *survey) shortfalls(at stage) (findings []Finding) {
+	var defaulted []int
+	for mesh := range s.graph.Meshes {
+		m, before := &s.graph.Meshes[mesh], len(findings)
+		for chip, i := range s.at[mesh] {
+			if i == gone {
+				end := s.chipEnd(slot{mesh, chip}, nil)
+				findings = append(findings, Finding{
+					Severity: severityOf(judge(m.Channels, 0, at)), Code: codeChipMissing, Between: []End{end},
+					Message: fmt.Sprintf("%v is gone (%s)", end, m.Channels.Policy),
+				})
+			}
+		}
+		for _, pair := range m.Pairs() {
+			if s.at[mesh][pair.A] != gone && s.at[mesh][pair.B] != gone {
+				findings = s.checkPair(findings, slot{mesh, pair.A}, slot{mesh, pair.B}, m.Channels, at)
+			}
+		}
+		if m.Channels.Defaulted && !m.Switch && len(findings) > before {
+			defaulted = append(defaulted, m.ID)
+		}
+	}
+	for _, c := range s.graph.Connections {
+		if c.A.Chip != mgd.AnyChip {
+			findings = s.checkPair(findings, slot{c.A.Meshes[0], c.A.Chip}, slot{c.B.Meshes[0], c.B.Chip}, c.Channels, at)
+		} else if have := len(s.crossings(c)); judge(c.Channels, have, at) != Healthy {
+			findings = append(findings, linksShort(s.meshEnd(c.A), s.meshEnd(c.B), c.Channels, have, at))
+		}
+	}
+	if len(defaulted) > 0 {
+		findings = append(findings, defaultPolicy(defaulted))
+	}
+	return findings
+}
+
+func (s *survey) checkPair(findings []Finding, a, b slot, want mgd.Channels, at stage) []Finding {
+	cables := s.live(a, b)
+	if judge(want, len(cables), at) == Healthy {
+		return findings
+	}
+	return append(findings, linksShort(s.chipEnd(a, cables), s.chipEnd(b, s.live(b, a)), want, len(cables), at))
+}
+
+func linksShort(a, b End, want mgd.Channels, have int, at stage) Finding {
+	return Finding{
+		Severity: severityOf(judge(want, have, at)), Code: codeLinksShort, Want: want.Count, Have: have, Between: []End{a, b},
+		Message: fmt.Sprintf("%v to %v: %s wanted, %d found (%s)", a, b, plural(want.Count, "link"), have, want.Policy),
+	}
+}
+
+func defaultPolicy(meshIDs []int) Finding {
+	return Finding{Severity: SeverityWarning, Code: codeDefaultPolicy, Message: fmt.Sprintf(
+		"no channels.policy is given for mesh %s, so it is STRICT; recent tt-metal would assume RELAXED", listOf(meshIDs))}
+}
+
+func (s *survey) chipEnd(x slot, cables []cable) End {
+	end := End{Mesh: s.graph.Meshes[x.mesh].ID, Site: siteOf(x.chip, s.physical(x)), LiveChannels: []int{}}
+	for _, c := range cables {
+		end.LiveChannels = append(end.LiveChannels, c.near)
+	}
+	return end
+}
+
+func (s *survey) meshEnd(e mgd.End) End {
+	end := End{Mesh: s.graph.Meshes[e.Meshes[0]].ID}
+	for _, mesh := range e.Meshes {
+		end.Meshes = append(end.Meshes, s.graph.Meshes[mesh].ID)
+		for chip := range s.at[mesh] {
+			end.Hosts = append(end.Hosts, s.physical(slot{mesh, chip}).Host)
+		}
+	}
+	slices.Sort(end.Hosts)
+	end.Hosts = slices.Clone(slices.Compact(end.Hosts))
+	return end
+}
