@@ -1,0 +1,87 @@
+package weft
+
+import (
+	"context"
+
+	"github.com/weftfabric/weft/internal/elem"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/reduce"
+)
+
+type (
+	// Op is a reduction: [Add], [Max] or [Min].
+	Op = reduce.Op
+	// Element is any type that ranks can exchange and reduce.
+	Element = reduce.Element
+)
+
+// The operations. Max and Min are Go's builtins; Add wraps for integers.
+const (
+	Add = reduce.Add
+	Max = reduce.Max
+	Min = reduce.Min
+)
+
+// NoRank, as to or from, leaves out that side of an exchange.
+const NoRank = engine.NoRank
+
+// SendRecv sends src to rank to, and receives into dst from rank from. The two lengths are independent,
+// but each must be its partner's. It returns when both partners have made the matching call: the n-th send
+// to a rank matches that rank's n-th receive from this one. A rank may name itself on both sides.
+func SendRecv[T Element](ctx context.Context, c *Comm, src, dst []T, to, from int) error {
+	return c.engine().Do(ctx, &engine.Call{
+		Kind: engine.SendRecv, Type: elem.TypeOf[T](), To: to, From: from, Src: engine.Slice(src), Dst: engine.Slice(dst),
+	})
+}
+
+// SendRecvReduce sends src to rank to, and sets dst[i] = op(src[i], received[i]) with what rank from sends.
+// Both partners must call it too, with the same op. If from is [NoRank], dst is not used.
+func SendRecvReduce[T Element](ctx context.Context, c *Comm, src, dst []T, to, from int, op Op) error {
+	return c.engine().Do(ctx, &engine.Call{
+		Kind: engine.SendRecvReduce, Type: elem.TypeOf[T](), Op: kernel.Op(op), To: to, From: from,
+		Src: engine.Slice(src), Dst: engine.Slice(dst),
+	})
+}
+
+// AllReduce sets every rank's dst[i] to op over all ranks' src[i].
+func AllReduce[T Element](ctx context.Context, c *Comm, src, dst []T, op Op) error {
+	return c.engine().Do(ctx, &engine.Call{
+		Kind: engine.AllReduce, Type: elem.TypeOf[T](), Op: kernel.Op(op), Src: engine.Slice(src), Dst: engine.Slice(dst),
+	})
+}
+
+// ReduceScatter gives rank r block r of the reduction of all ranks' src. len(src) is Size times len(dst).
+func ReduceScatter[T Element](ctx context.Context, c *Comm, src, dst []T, op Op) error {
+	return c.engine().Do(ctx, &engine.Call{
+		Kind: engine.ReduceScatter, Type: elem.TypeOf[T](), Op: kernel.Op(op), Src: engine.Slice(src), Dst: engine.Slice(dst),
+	})
+}
+
+// AllGather sets block r of every rank's dst to rank r's src. len(dst) is Size times len(src).
+func AllGather[T Element](ctx context.Context, c *Comm, src, dst []T) error {
+	return c.engine().Do(ctx, &engine.Call{
+		Kind: engine.AllGather, Type: elem.TypeOf[T](), Src: engine.Slice(src), Dst: engine.Slice(dst),
+	})
+}
+
+// AllToAll cuts src and dst into Size equal blocks, and sets block r of dst to this rank's block of rank r's src.
+func AllToAll[T Element](ctx context.Context, c *Comm, src, dst []T) error {
+	return c.engine().Do(ctx, &engine.Call{
+		Kind: engine.AllToAll, Type: elem.TypeOf[T](), Src: engine.Slice(src), Dst: engine.Slice(dst),
+	})
+}
+
+// Reduce sets the root's dst[i] to op over all ranks' src[i]. On other ranks dst is not used, and may be nil.
+func Reduce[T Element](ctx context.Context, c *Comm, src, dst []T, root int, op Op) error {
+	return c.engine().Do(ctx, &engine.Call{
+		Kind: engine.Reduce, Type: elem.TypeOf[T](), Op: kernel.Op(op), Root: root, Src: engine.Slice(src), Dst: engine.Slice(dst),
+	})
+}
+
+// Broadcast copies the root's buf to every other rank's.
+func Broadcast[T Element](ctx context.Context, c *Comm, buf []T, root int) error {
+	return c.engine().Do(ctx, &engine.Call{
+		Kind: engine.Broadcast, Type: elem.TypeOf[T](), Root: root, Src: engine.Slice(buf), Dst: engine.Slice(buf),
+	})
+}

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+// MaxAxes is the most axes a tile may have.
+const MaxAxes = 6
+
+// Buffer is Len elements of a caller's memory: consecutive, unless Strides is set.
+type Buffer struct {
+	Ptr     unsafe.Pointer
+	Len     int
+	Strides *Strides
+}
+
+// Strides lays a Buffer's elements out in row-major order over Axes axes. Steps count elements.
+// Two strided buffers of one call are the same elements in the same order, or share none.
+type Strides struct {
+	Axes        int
+	Shape, Step [MaxAxes]int
+}
+
+// Run returns the address of element i, which must exist, and how many elements follow it
+// in memory, itself included. Elements are width bytes each.
+func (b *Buffer) Run(i, width int) (unsafe.Pointer, int) {
+	s := b.Strides
+	if s == nil {
+		return unsafe.Add(b.Ptr, i*width), b.Len - i
+	}
+	last := s.Axes - 1
+	run, offset := 1, 0
+	if s.Step[last] == 1 {
+		run = s.Shape[last] - i%s.Shape[last]
+	}
+	for axis := last; axis > 0; axis-- {
+		offset += i % s.Shape[axis] * s.Step[axis]
+		i /= s.Shape[axis]
+	}
+	return unsafe.Add(b.Ptr, (offset+i*s.Step[0])*width), run
+}
+
+// Block returns the index-th run of n elements of a buffer without Strides.
+func (b *Buffer) Block(index, n, width int) Buffer {
+	if n == 0 {
+		return Buffer{}
+	}
+	return Buffer{Ptr: unsafe.Add(b.Ptr, index*n*width), Len: n}
+}
+
+// Pack copies n elements, starting at first, to consecutive memory.
+func (b *Buffer) Pack(to unsafe.Pointer, first, n, width int) {
+	for done := 0; done < n; {
+		p, run := b.Run(first+done, width)
+		run = min(run, n-done)
+		kernel.Copy(unsafe.Add(to, done*width), p, run*width)
+		done += run
+	}
+}
+
+// Unpack is the inverse of Pack.
+func (b *Buffer) Unpack(from unsafe.Pointer, first, n, width int) {
+	for done := 0; done < n; {
+		p, run := b.Run(first+done, width)
+		run = min(run, n-done)
+		kernel.Copy(p, unsafe.Add(from, done*width), run*width)
+		done += run
+	}
+}

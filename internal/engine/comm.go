@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+// Bits of Comm.state. A call may start only when it is exactly stateOpen.
+const (
+	stateOpen uint32 = 1 << iota
+	stateBusy
+	stateBroken
+	stateClosed
+)
+
+// Comm is one rank's handle on a group. Package weft gives it its public face.
+type Comm struct {
+	_          [64]byte // Comms of different ranks are neighbours on the heap
+	state      atomic.Uint32
+	rank, size int
+	transport  Transport
+	strided    bool
+	call       Call   // the running call; kept here so that it is not allocated
+	packed     []byte // copies of strided buffers, for a transport that takes none
+	family     *family
+
+	cause     atomic.Pointer[error]
+	idle      chan struct{} // closed by the call that Close interrupted, when it has returned
+	memory    sync.RWMutex  // keeps Close from overtaking Alloc and Free
+	closeOnce sync.Once
+	_         [64]byte
+}
+
+// New makes the Comm of one rank of a transport's group.
+func New(transport Transport, rank, size int) *Comm {
+	return newComm(transport, rank, size, &family{})
+}
+
+func newComm(transport Transport, rank, size int, f *family) *Comm {
+	c := &Comm{rank: rank, size: size, transport: transport, family: f, idle: make(chan struct{})}
+	_, c.strided = transport.(StridedTransport)
+	c.state.Store(stateOpen)
+	f.add(c)
+	return c
+}
+
+// Rank is NoRank for a nil Comm.
+func (c *Comm) Rank() int {
+	if c == nil {
+		return NoRank
+	}
+	return c.rank
+}
+
+// Size is zero for a nil Comm.
+func (c *Comm) Size() int {
+	if c == nil {
+		return 0
+	}
+	return c.size
+}
+
+// Err says why the Comm takes no more calls, or is nil.
+func (c *Comm) Err() error {
+	if c == nil || c.transport == nil {
+		return fmt.Errorf("weft: %w", errNoComm)
+	}
+	if cause := c.cause.Load(); cause != nil {
+		return *cause
+	}
+	if c.state.Load()&stateClosed != 0 {
+		return fmt.Errorf("weft: %w", errClosed)
+	}
+	return nil
+}
+
+// Do checks and runs one call. Any error but a second concurrent call breaks the Comm.
+func (c *Comm) Do(ctx context.Context, call *Call) error {
+	if !c.enter() {
+		return c.refusal()
+	}
+	c.call = *call
+	err := c.run(ctx)
+	c.call.Src.Ptr, c.call.Dst.Ptr = nil, nil
+	if err != nil {
+		err = c.fail(fmt.Errorf("weft: %v: %w", call.Kind, err), err)
+	}
+	c.leave()
+	return err
+}
+
+// Reject breaks the Comm because its caller found its own arguments wrong, so that peers do not wait.
+// It returns the error to give the user.
+func (c *Comm) Reject(err error) error {
+	if !c.enter() {
+		return c.refusal()
+	}
+	defer c.leave()
+	return c.fail(err, err)
+}
+
+var errNilContext = errors.New("the context is nil")
+
+func (c *Comm) run(ctx context.Context) error {
+	call := &c.call
+	if ctx == nil {
+		return errNilContext
+	}
+	if err := call.check(c.rank, c.size); err != nil {
+		return err
+	}
+	if c.size == 1 || call.Kind.Exchange() && call.To == call.From && (call.To == c.rank || call.To == NoRank) {
+		return c.runAlone(ctx)
+	}
+	if !c.strided && (call.Src.Strides != nil || call.Dst.Strides != nil) {
+		return c.runPacked(ctx)
+	}
+	return c.transport.Do(ctx, call)
+}
+
+func (c *Comm) enter() bool {
+	return c != nil && c.state.CompareAndSwap(stateOpen, stateOpen|stateBusy)
+}
+
+func (c *Comm) leave() {
+	if c.state.Add(^(stateBusy-1))&stateClosed != 0 {
+		close(c.idle)
+	}
+}
+
+func (c *Comm) refusal() error {
+	if err := c.Err(); err != nil {
+		return err
+	}
+	return fmt.Errorf("weft: %w", errBusy)
+}
+
+// fail keeps err for later calls, and tells the peers its cause.
+func (c *Comm) fail(err, cause error) error {
+	c.cause.Store(&err)
+	c.state.Or(stateBroken)
+	c.transport.Abort(cause)
+	return err
+}
+
+// Close leaves the group, first ending a running call. Only the first Close does anything.
+func (c *Comm) Close() error {
+	if c == nil || c.transport == nil {
+		return nil
+	}
+	var err error
+	c.closeOnce.Do(func() {
+		if c.state.Or(stateClosed)&stateBusy != 0 {
+			c.transport.Abort(errClosed)
+			<-c.idle
+		}
+		c.memory.Lock()
+		defer c.memory.Unlock()
+		err = c.transport.Close()
+		c.family.remove(c)
+	})
+	return err
+}

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/sysmem"
+)
+
+// Alloc returns n zeroed elements of width bytes that peers can reach, or nil for none.
+// A refusal does not break the Comm.
+func (c *Comm) Alloc(n, width int) (unsafe.Pointer, error) {
+	if err := c.Err(); err != nil {
+		return nil, err
+	}
+	if n < 0 || n > math.MaxInt/2/width {
+		return nil, fmt.Errorf("weft: Alloc: cannot hold %d elements of %d bytes", n, width)
+	}
+	if n == 0 {
+		return nil, nil
+	}
+	var p unsafe.Pointer
+	err := c.withMemory("Alloc", func() (err error) {
+		p, err = c.transport.Alloc(n * width)
+		return err
+	})
+	return p, err
+}
+
+// Free takes back what Alloc returned. It works on a broken Comm.
+func (c *Comm) Free(p unsafe.Pointer, bytes int) error {
+	if bytes == 0 {
+		return nil
+	}
+	return c.withMemory("Free", func() error { return c.transport.Free(p, bytes) })
+}
+
+var errNoCommon = errors.New("these ranks have no memory in common: they must be the two ranks of a group on one host")
+
+// AllocCommon is [CommonTransport.AllocCommon]. A mismatch breaks the Comm.
+func (c *Comm) AllocCommon(bytes int, what Signature) (unsafe.Pointer, error) {
+	if err := c.Err(); err != nil {
+		return nil, err
+	}
+	var p unsafe.Pointer
+	err := c.withMemory("shared allocation", func() (err error) {
+		common, ok := c.transport.(CommonTransport)
+		if !ok || c.size != 2 {
+			return errNoCommon
+		}
+		p, err = common.AllocCommon(bytes, what)
+		return err
+	})
+	if errors.Is(err, ErrMismatch) {
+		return nil, c.Reject(err)
+	}
+	return p, err
+}
+
+// FreeCommon is [CommonTransport.FreeCommon].
+func (c *Comm) FreeCommon(p unsafe.Pointer) error {
+	return c.withMemory("Free", func() error {
+		common, ok := c.transport.(CommonTransport)
+		if !ok {
+			return errNoCommon
+		}
+		return common.FreeCommon(p)
+	})
+}
+
+func (c *Comm) withMemory(name string, use func() error) error {
+	if c == nil || c.transport == nil {
+		return c.Err()
+	}
+	c.memory.RLock()
+	defer c.memory.RUnlock()
+	err := errClosed
+	if c.state.Load()&stateClosed == 0 {
+		err = use()
+	}
+	if err != nil {
+		return fmt.Errorf("weft: %s: %w", name, err)
+	}
+	return nil
+}
+
+// ErrNotAllocated is what a transport's Free says of memory that its Alloc did not return.
+var ErrNotAllocated = errors.New("the slice does not start an allocation of this rank: it is not from Alloc, or was freed already")
+
+// Heap is Alloc and Free for a transport whose ranks reach the Go heap, or gain nothing from other memory.
+// The zero value is ready.
+type Heap struct {
+	mu   sync.Mutex
+	live map[unsafe.Pointer]struct{}
+}
+
+// Alloc is [Transport.Alloc].
+func (h *Heap) Alloc(bytes int) (unsafe.Pointer, error) {
+	p, err := sysmem.Aligned(bytes)
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.live == nil {
+		h.live = map[unsafe.Pointer]struct{}{}
+	}
+	h.live[p] = struct{}{}
+	return p, nil
+}
+
+// Free is [Transport.Free]. The garbage collector does the rest.
+func (h *Heap) Free(p unsafe.Pointer, _ int) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if _, ok := h.live[p]; !ok {
+		return ErrNotAllocated
+	}
+	delete(h.live, p)
+	return nil
+}

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+// Signature is what ranks must agree on. It holds no pointer, so it can cross processes as bytes.
+type Signature struct {
+	Head
+	Label Label
+}
+
+// Head is the part of a Signature that every call has.
+type Head struct {
+	Kind     Kind
+	Type     kernel.Type
+	Op       kernel.Op
+	Labelled bool
+	Root     int32
+	// Send and Recv count elements. A collective has len(src) in both.
+	Send, Recv int64
+}
+
+// Label is what a call about tiles adds to its signature. It fills one cache line.
+type Label struct {
+	Instruction Instruction
+	Space       uint8 // an index into SpaceNames
+	Axes        uint8
+	_           [5]uint8
+	Pipe        int64
+	Shape       [MaxAxes]int64
+}
+
+// Instruction names the tile operation behind a call.
+type Instruction uint8
+
+// The tile operations that involve both cores.
+const (
+	TileSendRecv Instruction = iota
+	TileSendRecvCompute
+	TileCoreBarrier
+	TileNewShared
+)
+
+var instructionNames = []string{"lnc.SendRecv", "lnc.SendRecvCompute", "lnc.CoreBarrier", "lnc.NewTile"}
+
+// SpaceNames are the memory spaces of tiles.
+var SpaceNames = []string{"SBUF", "PSUM", "private HBM", "shared HBM"}
+
+// Head returns what every peer checks of the call.
+func (call *Call) Head() Head {
+	recv := call.Src.Len
+	if call.Kind.Exchange() {
+		recv = call.Dst.Len
+	}
+	return Head{call.Kind, call.Type, call.Op, call.Label != nil, int32(call.Root), int64(call.Src.Len), int64(recv)}
+}
+
+// Signature returns the call's Head and Label. Those of a collective are equal on all ranks.
+func (call *Call) Signature() Signature {
+	s := Signature{Head: call.Head()}
+	if call.Label != nil {
+		s.Label = *call.Label
+	}
+	return s
+}
+
+// Feeds reports whether what a call with head h sends is what one with head receiver expects.
+func (h *Head) Feeds(receiver *Head) bool {
+	return h.Kind == receiver.Kind && h.Type == receiver.Type && h.Op == receiver.Op &&
+		h.Labelled == receiver.Labelled && h.Root == receiver.Root && h.Send == receiver.Recv
+}
+
+// Feeds is [Head.Feeds] with the labels compared too.
+func (s *Signature) Feeds(receiver *Signature) bool {
+	return s.Head.Feeds(&receiver.Head) && s.Label == receiver.Label
+}
+
+// String is safe on any bytes, since a peer may have written them.
+func (s Signature) String() string {
+	name, args := s.Kind.String(), []string(nil)
+	switch {
+	case s.Labelled:
+		name, args = nameAt(instructionNames, uint8(s.Label.Instruction)), s.tileArguments()
+	case s.Kind == Barrier || s.Kind == Split:
+		return name
+	case s.Send != s.Recv:
+		args = append(args, fmt.Sprintf("sends %d %v, receives %d", s.Send, s.Type, s.Recv))
+	default:
+		args = append(args, fmt.Sprintf("%d %v", s.Send, s.Type))
+	}
+	if s.Kind.Reduces() {
+		args = append(args, s.Op.String())
+	}
+	if s.Kind.Rooted() {
+		args = append(args, fmt.Sprintf("root %d", s.Root))
+	}
+	return name + "(" + strings.Join(args, ", ") + ")"
+}
+
+func (s Signature) tileArguments() []string {
+	var shape []string
+	for _, n := range s.Label.Shape[:min(s.Label.Axes, MaxAxes)] {
+		shape = append(shape, fmt.Sprint(n))
+	}
+	args := []string{fmt.Sprintf("%s %v in %s", strings.Join(shape, "x"), s.Type, nameAt(SpaceNames, s.Label.Space))}
+	if s.Label.Instruction == TileSendRecv {
+		args = append(args, fmt.Sprintf("pipe %d", s.Label.Pipe))
+	}
+	return args
+}
+
+func nameAt(names []string, i uint8) string {
+	if int(i) < len(names) {
+		return names[i]
+	}
+	return fmt.Sprintf("unknown %d", i)
+}

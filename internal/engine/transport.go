@@ -1,0 +1,69 @@
+// Package engine is what every weft.Comm is made of: the checks and state that
+// all calls share, and the one seam, [Transport], behind which data moves.
+package engine
+
+import (
+	"context"
+	"time"
+	"unsafe"
+)
+
+// NoRank leaves out one side of an exchange.
+const NoRank = -1
+
+// DefaultTimeout is how long a call may go without progress unless told otherwise.
+const DefaultTimeout = 10 * time.Minute
+
+// Patience turns a user's timeout (zero: the default, negative: none) into a positive duration.
+func Patience(timeout time.Duration) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	switch {
+	case timeout == 0:
+		return DefaultTimeout
+	case timeout < 0:
+		return century
+	}
+	return min(timeout, century)
+}
+
+// Transport is one rank's end of a group. Shared memory, the emulator and MPI each fill it.
+type Transport interface {
+	// Do runs one call whose arguments are valid, and checks it against the peers' signatures.
+	// Calls never overlap, none follows an error, and none is purely local (a group of one, or
+	// a rank that names itself). Once Do has returned, no peer touches the call's buffers.
+	Do(ctx context.Context, call *Call) error
+
+	// Subgroup is collective: each rank passes the ranks of the group it is to be in, in their
+	// new order, or nil to be in none, and then gets nil. The new group runs concurrently with
+	// this one and may outlive it.
+	Subgroup(ctx context.Context, members []int) (Transport, error)
+
+	// Alloc returns zeroed memory aligned to a cache line, and Free takes it back.
+	// Both may run while Do does.
+	Alloc(bytes int) (unsafe.Pointer, error)
+	Free(p unsafe.Pointer, bytes int) error
+
+	// Abort breaks the group, so that peers and a running Do return an error that gives the cause.
+	// It follows every failed call, may come from any goroutine, and keeps the first cause.
+	Abort(cause error)
+
+	// Close leaves the group. It is called once, after every other method has returned.
+	Close() error
+}
+
+// StridedTransport is a Transport whose exchanges accept buffers with Strides.
+// Any other is given packed copies.
+type StridedTransport interface {
+	Transport
+	AcceptsStrides()
+}
+
+// CommonTransport is a Transport whose two ranks can hold the same memory.
+type CommonTransport interface {
+	Transport
+	// AllocCommon returns the memory that the peer's n-th AllocCommon returns too, without waiting
+	// for the peer. The later of the two gets ErrMismatch if the signatures differ.
+	AllocCommon(bytes int, what Signature) (unsafe.Pointer, error)
+	// FreeCommon gives up this rank's hold; the memory goes when both have.
+	FreeCommon(p unsafe.Pointer) error
+}

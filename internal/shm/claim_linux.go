@@ -1,0 +1,91 @@
+package shm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// claim is a socket named after a rank, held while the rank is joining or its group is sound,
+// so that a second process with the same rank is refused at once and does not wait for a group
+// that will never form. A holder that is frozen, or whose group has broken, does not block the name.
+type claim struct {
+	listener *net.UnixListener
+	ended    atomic.Pointer[func() bool]
+	done     chan struct{}
+}
+
+func claimedTwice(rank int) error { return fmt.Errorf("rank %d is claimed twice", rank) }
+
+// claimRank returns nil, and no error, if the holder does not answer.
+func claimRank(ctx context.Context, name string, rank int) (*claim, error) {
+	address := socketAddress(name, strconv.Itoa(rank))
+	for deadline := time.Now().Add(answerWithin); time.Now().Before(deadline); {
+		listener, err := net.ListenUnix(network, address)
+		if err == nil {
+			c := &claim{listener: listener, done: make(chan struct{})}
+			go c.defend()
+			return c, nil
+		}
+		if !errors.Is(err, unix.EADDRINUSE) {
+			return nil, err
+		}
+		if holderAnswers(ctx, address, deadline) {
+			return nil, claimedTwice(rank)
+		}
+		if !nap(ctx, retryEvery) {
+			break
+		}
+	}
+	return nil, nil
+}
+
+func holderAnswers(ctx context.Context, address *net.UnixAddr, deadline time.Time) bool {
+	conn, err := net.DialUnix(network, nil, address)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	_ = conn.SetReadDeadline(deadline)
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	n, _ := conn.Read(make([]byte, 1))
+	return n == 1 && sameUser(conn) == nil
+}
+
+func (c *claim) defend() {
+	defer close(c.done)
+	defer c.listener.Close()
+	for {
+		conn, err := c.listener.AcceptUnix()
+		if err != nil {
+			return
+		}
+		if ended := c.ended.Load(); ended != nil && (*ended)() {
+			_ = conn.Close()
+			return
+		}
+		_, _ = conn.Write([]byte{1})
+		_ = conn.Close()
+	}
+}
+
+// yieldWhen makes the claim give way once ended is true.
+func (c *claim) yieldWhen(ended func() bool) {
+	if c != nil {
+		c.ended.Store(&ended)
+	}
+}
+
+// drop may be called more than once. When it returns, ended is no longer called.
+func (c *claim) drop() {
+	if c != nil {
+		_ = c.listener.Close()
+		<-c.done
+	}
+}

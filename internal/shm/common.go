@@ -1,0 +1,102 @@
+package shm
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/engine"
+)
+
+// Two ranks get the same memory without waiting for each other: whichever makes its n-th request
+// first leaves the block's handle in slot n of a table, and the other takes it out.
+
+// commonHeader precedes the memory, so that the later rank can check what the earlier asked for.
+type commonHeader struct {
+	signature engine.Signature
+	bytes     int64
+}
+
+type held struct {
+	handle uint64
+	bytes  int
+}
+
+type commons struct {
+	mu       sync.Mutex
+	requests int
+	held     map[unsafe.Pointer]held
+}
+
+// madeByShift marks a table slot with the rank that filled it. No handle reaches this bit.
+const madeByShift = 63
+
+func (g *group) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer, error) {
+	c := &g.commons
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	slot := (*atomic.Uint64)(unsafe.Add(g.memory, g.layout.commons+c.requests%commonSlots*8))
+	want := commonHeader{signature: what, bytes: int64(bytes)}
+	total := apartBytes + max(bytes, 1)
+
+	word := slot.Load()
+	if word == 0 {
+		handle, err := g.host.newBlock(total, 2)
+		if err != nil {
+			return nil, err
+		}
+		b, err := g.host.openBlock(handle, total)
+		if err != nil {
+			return nil, err
+		}
+		*(*commonHeader)(b.memory) = want
+		if slot.CompareAndSwap(0, handle|uint64(g.rank)<<madeByShift) {
+			return g.holdCommon(b, handle, total), nil
+		}
+		g.host.dropBlock(handle, total)
+		g.host.dropBlock(handle, total)
+		word = slot.Load()
+	}
+	if int(word>>madeByShift) == g.rank {
+		return nil, fmt.Errorf("this rank is %d shared allocations ahead of the other: let the two meet in between", commonSlots)
+	}
+	handle := word &^ (1 << madeByShift)
+	b, err := g.host.openBlock(handle, apartBytes)
+	if err != nil {
+		return nil, err
+	}
+	if theirs := *(*commonHeader)(b.memory); theirs != want {
+		return nil, engine.Mismatch(g.rank, what, 1-g.rank, theirs.signature)
+	}
+	if b, err = g.host.openBlock(handle, total); err != nil {
+		return nil, err
+	}
+	slot.Store(0)
+	return g.holdCommon(b, handle, total), nil
+}
+
+func (g *group) holdCommon(b block, handle uint64, bytes int) unsafe.Pointer {
+	c := &g.commons
+	if c.held == nil {
+		c.held = map[unsafe.Pointer]held{}
+	}
+	p := unsafe.Add(b.memory, apartBytes)
+	c.held[p] = held{handle, bytes}
+	c.requests++
+	g.host.expose(handle)
+	return p
+}
+
+func (g *group) FreeCommon(p unsafe.Pointer) error {
+	c := &g.commons
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h, ok := c.held[p]
+	if !ok {
+		return engine.ErrNotAllocated
+	}
+	delete(c.held, p)
+	g.host.dropBlock(h.handle, h.bytes)
+	return nil
+}

@@ -1,0 +1,36 @@
+package shm
+
+import "unsafe"
+
+// host is what differs between goroutine ranks and process ranks. Each rank has one,
+// which all its groups share, so its methods may run concurrently.
+type host interface {
+	Alloc(bytes int) (unsafe.Pointer, error)
+	Free(p unsafe.Pointer, bytes int) error
+
+	// address names memory for peers, or is zero if they cannot reach it.
+	address(p unsafe.Pointer, bytes int) uint64
+	// resolve is the inverse of a peer's address. The pointer is good only while touching is set.
+	resolve(address uint64, bytes int) (unsafe.Pointer, error)
+
+	// newBlock makes zeroed memory that lasts until each of its holders has dropped it.
+	newBlock(bytes, holders int) (handle uint64, err error)
+	openBlock(handle uint64, bytes int) (block, error)
+	dropBlock(handle uint64, bytes int)
+	// expose says that the user now has a pointer into a block.
+	expose(handle uint64)
+
+	// dead has a bit for each rank of the world whose process has ended.
+	dead() uint64
+	// broke is called when a group of this rank fails.
+	broke()
+
+	// A group retains its host while it is open.
+	retain()
+	release() error
+}
+
+type block struct {
+	memory unsafe.Pointer
+	bells  []chan struct{} // one for each holder to sleep on; nil where they use futexes
+}

@@ -1,0 +1,166 @@
+// Package shm is the transport for ranks on one host, whether goroutines or processes.
+//
+// # Layout
+//
+// A group's memory is one block, zero at the start:
+//
+//	header | member × n | result | common table (two ranks only) | (ring, two staging buffers) × n
+//
+// Each rank owns one member and one ring, so memory grows with ranks, not with pairs.
+// The comment on each field below says who writes it. Words with different writers are
+// 128 bytes apart, since processors fetch cache lines in pairs.
+//
+// # Ordering
+//
+// Every word that two ranks race on is a sync/atomic value, and so sequentially consistent on
+// every architecture (STLR and LDAR on arm64). Plain data is written before the atomic that
+// publishes it, and read after loading that atomic:
+//
+//	post.stamp       publishes the post, and the first ring chunk if it says so
+//	member.head      publishes the ring up to that position
+//	member.tail      frees the ring up to that position
+//	member.acks      frees a post; after a direct transfer, publishes the peer's writes to dst
+//	header.arrived   publishes the arriver's entry and staging buffer, and its direct writes
+//	header.released  hands all of that on to every rank, with the result area
+//	header.failed    publishes that rank's fault
+//
+// Streaming stores are fenced by the kernel that makes them. Two handshakes rely on a store
+// being ordered before a later load, which sequential consistency gives:
+//
+//   - A waiter sets sleeping and then looks again; a publisher publishes and then looks at sleeping.
+//   - A rank sets touching, then looks at failed, before it touches a peer's buffers, and clears
+//     touching, then looks at failed, before it trusts what it read. A rank that gives up sets
+//     failed, and then, among goroutines, waits for every touching to clear.
+//
+// Nothing a peer writes is trusted as an index: ring positions are masked, lengths come from the
+// rank's own arguments once the signatures agree, and addresses go through host.resolve.
+package shm
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/engine"
+)
+
+// protocolVersion changes with the layout or its meaning. Ranks of different versions do not join.
+const protocolVersion = 1
+
+const (
+	lineBytes   = 64
+	apartBytes  = 2 * lineBytes
+	pageBytes   = 4096
+	inlineBytes = 32
+	faultBytes  = 504
+	commonSlots = 4096
+)
+
+type header struct {
+	failed     atomic.Uint32 // by the first rank to fail: its rank + 1
+	departures atomic.Uint32 // by each rank that closes
+	_          [apartBytes - 8]byte
+
+	arrived     atomic.Uint64 // by everyone: arrivals at all meetings so far
+	lastArrival atomic.Uint32 // by the last to arrive: its rank, to be named if it freezes
+	_           [apartBytes - 12]byte
+
+	released atomic.Uint64 // by the last to arrive: the meeting's number << 8 | its plan
+	_        [apartBytes - 8]byte
+
+	pulse atomic.Uint64 // by ranks in long direct work, so that those who wait see progress
+	_     [apartBytes - 8]byte
+}
+
+type member struct {
+	posts [2]post // by the owner, in turn: its last two exchanges
+
+	head atomic.Uint64 // by the owner: the ring position written up to
+	_    [apartBytes - 8]byte
+
+	tail atomic.Uint64 // by the owner's receiver: the ring position read up to
+	acks atomic.Uint64 // by its partners: sums of ackSent and ackReceived
+	_    [apartBytes - 16]byte
+
+	sleeping atomic.Uint32 // set by the owner, cleared by whoever wakes it; the futex word
+	left     atomic.Uint32 // by the owner, on Close
+	_        [apartBytes - 8]byte
+
+	touching atomic.Uint32 // by the owner, while it touches peers' buffers
+	_        [apartBytes - 4]byte
+
+	entry entry // by the owner, before it arrives at a collective
+
+	faultClass, faultLength uint32 // by the owner, before it sets header.failed
+	faultText               [faultBytes]byte
+}
+
+// post announces one exchange. All that a small one needs is in the first cache line.
+type post struct {
+	stamp atomic.Uint64
+	head  engine.Head
+	route route // or the data itself, if it is at most inlineBytes
+	label engine.Label
+}
+
+// route says where the data of a larger exchange is.
+type route struct {
+	start    uint64 // ring position of the first chunk
+	src, dst uint64 // addresses for host.resolve, if offered
+	flags    uint64
+}
+
+// Bits of route.flags.
+const (
+	firstStaged  = 1 << iota // the first chunk is in the ring already
+	offersPull               // the receiver is to read src
+	offersHalves             // if the partner offers the same, each reduces half into both results
+)
+
+// What a partner adds to member.acks when it is done with a side of a post.
+const (
+	ackSent     = 1
+	ackReceived = 1 << 32
+)
+
+// entry is a rank's part in a collective.
+type entry struct {
+	meeting   atomic.Uint64 // the last meeting it arrived at
+	signature engine.Signature
+	src, dst  uint64 // addresses for host.resolve, if direct
+	direct    uint64 // 1 if it offers its buffers, 0 if it has staged its first round
+	_         [8]byte
+}
+
+// Each fails to compile if the size is not exactly the one that keeps writers apart.
+var (
+	_ [0]byte = [unsafe.Sizeof(post{}) - apartBytes]byte{}
+	_ [0]byte = [unsafe.Sizeof(entry{}) - apartBytes]byte{}
+	_ [0]byte = [unsafe.Sizeof(route{}) - inlineBytes]byte{}
+	_ [0]byte = [unsafe.Sizeof(member{}) % apartBytes]byte{}
+)
+
+// layout is where the parts of a group's block start, in bytes.
+type layout struct {
+	members, result, commons, channels int
+	channelBytes, bytes                int
+}
+
+func layOut(size int, t *tuning) layout {
+	var l layout
+	l.members = int(unsafe.Sizeof(header{}))
+	l.result = l.members + size*int(unsafe.Sizeof(member{}))
+	l.commons = l.result + t.resultBytes
+	l.channels = l.commons
+	if size == 2 {
+		l.channels += commonSlots * 8
+	}
+	l.channels = roundUp(l.channels, pageBytes)
+	l.channelBytes = t.ringBytes + 2*t.stageBytes
+	l.bytes = l.channels + size*l.channelBytes
+	return l
+}
+
+// roundUp rounds to a multiple of a power of two.
+func roundUp[T int | int64 | uint64](n, multiple T) T { return (n + multiple - 1) &^ (multiple - 1) }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

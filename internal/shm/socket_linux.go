@@ -1,0 +1,112 @@
+package shm
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Sockets are in the abstract namespace, so they vanish with their process and leave no file.
+const network = "unixpacket"
+
+func socketAddress(name, role string) *net.UnixAddr {
+	sum := sha256.Sum256([]byte(name))
+	return &net.UnixAddr{Net: network, Name: fmt.Sprintf("@weft/%d/%x/%s", os.Geteuid(), sum[:16], role)}
+}
+
+// sameUser is the only access check: anyone may connect to an abstract socket, or take its name first.
+func sameUser(conn *net.UnixConn) error {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var peer *unix.Ucred
+	if controlErr := raw.Control(func(fd uintptr) {
+		peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	}); controlErr != nil {
+		return controlErr
+	}
+	if err == nil && int(peer.Uid) != os.Geteuid() {
+		err = fmt.Errorf("the name is held by user %d, and only ranks of one user can join", peer.Uid)
+	}
+	return err
+}
+
+const (
+	messageBytes = 4096
+	retryEvery   = 2 * time.Millisecond
+	// answerWithin bounds what a live process does at once: accept a message, or let go of a name.
+	answerWithin = time.Second
+)
+
+func send[M hello | reply](conn *net.UnixConn, message M, fds ...int) error {
+	text, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	var rights []byte
+	if len(fds) > 0 {
+		rights = unix.UnixRights(fds...)
+	}
+	deadline := time.Now().Add(answerWithin)
+	_ = conn.SetWriteDeadline(deadline)
+	for {
+		// Descriptors in flight count against the sender's limit until their receivers read them.
+		if _, _, err = conn.WriteMsgUnix(text, rights, nil); !errors.Is(err, unix.ETOOMANYREFS) || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(retryEvery)
+	}
+}
+
+var errUnreadable = errors.New("a message from another rank is unreadable")
+
+// receive reads one message. The caller owns the descriptors that came with it.
+func receive[M hello | reply](conn *net.UnixConn) (message M, fds []int, err error) {
+	text, control := make([]byte, messageBytes), make([]byte, unix.CmsgSpace(4*(MaxProcesses+1)))
+	n, controlBytes, flags, _, err := conn.ReadMsgUnix(text, control)
+	if errors.Is(err, unix.ECONNRESET) {
+		// A peer that closed with unread input resets the socket; its last words are still queued.
+		n, controlBytes, flags, _, err = conn.ReadMsgUnix(text, control)
+	}
+	if err != nil {
+		return message, nil, err
+	}
+	parts, _ := unix.ParseSocketControlMessage(control[:controlBytes])
+	for i := range parts {
+		rights, _ := unix.ParseUnixRights(&parts[i])
+		fds = append(fds, rights...)
+	}
+	switch {
+	case n == 0:
+		err = io.EOF
+	case flags&unix.MSG_CTRUNC != 0:
+		err = fmt.Errorf("%w: too many files are open", errUnreadable)
+	case json.Unmarshal(text[:n], &message) != nil:
+		err = errUnreadable
+	default:
+		return message, fds, nil
+	}
+	closeAll(fds)
+	return message, nil, err
+}
+
+// nap reports whether the context outlasted the delay.
+func nap(ctx context.Context, delay time.Duration) bool {
+	timer := time.NewTimer(delay)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

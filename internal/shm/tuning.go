@@ -1,0 +1,106 @@
+package shm
+
+import (
+	"math/bits"
+	"time"
+
+	"github.com/klauspost/cpuid/v2"
+)
+
+// The most ranks in one group.
+const (
+	MaxGoroutines = 2048
+	MaxProcesses  = 64
+)
+
+// Options are one rank's settings.
+type Options struct {
+	Timeout time.Duration // as weft.Options.Timeout
+
+	// Tiny shrinks every buffer and threshold, so that tests reach each protocol and the
+	// ring's wraparound with a few hundred elements. Rank 0's value holds for all.
+	Tiny bool
+}
+
+// machine is what all ranks of a world size their channels from. Rank 0 decides it.
+type machine struct {
+	Ranks, CPUs int
+	L2, L3      int
+	Tiny        bool
+	// MixedKernels says that the ranks' kernels may differ in NaN payloads.
+	MixedKernels bool
+}
+
+func thisMachine(ranks, cpus int, opts Options) machine {
+	return machine{Ranks: ranks, CPUs: cpus, L2: cpuid.CPU.Cache.L2, L3: cpuid.CPU.Cache.L3, Tiny: opts.Tiny}
+}
+
+func (m machine) crowded() bool { return m.Ranks > m.CPUs }
+
+// tuning is a group's buffer sizes and protocol thresholds, all in bytes.
+type tuning struct {
+	ringBytes, chunkBytes int // powers of two; a ring holds at least four chunks
+	stageBytes            int // each of a rank's two staging buffers
+	resultBytes           int // the largest reduction that the last to arrive does alone from staging
+
+	pairDirect  int // from here up, an exchange reads and writes reachable buffers in place
+	groupDirect int // likewise a collective among processes
+	alone       int // up to this many bytes over all ranks, the last to arrive does all the work
+	stream      int // above this, a result would only push its inputs out of the caches
+	directChunk int // work between two looks at whether the group has failed
+}
+
+const (
+	kib = 1 << 10
+	mib = 1 << 20
+)
+
+func (m machine) tune(size int, sameHeap bool) tuning {
+	if m.Tiny {
+		return tuning{
+			ringBytes: 1024, chunkBytes: 256, stageBytes: size * apartBytes, resultBytes: apartBytes,
+			pairDirect: 1024, groupDirect: 512, alone: size * apartBytes, stream: 2048, directChunk: 192,
+		}
+	}
+	l2, l3 := cacheSize(m.L2, mib, 2*mib), cacheSize(m.L3, 32*mib, 64*mib)
+	t := tuning{
+		// A line that has left the reader's L2 by the time it is rewritten needs no invalidating there.
+		ringBytes:   min(max(2*l2, 2*mib), 128*mib/m.Ranks),
+		stageBytes:  512 * kib,
+		resultBytes: 8 * kib,
+		pairDirect:  l2,
+		groupDirect: 16 * kib,
+		alone:       8 * kib,
+		stream:      l3 / 4,
+		directChunk: 32 * kib,
+	}
+	if m.crowded() {
+		// Ranks that share a CPU share its cache, and every extra meeting costs each a context switch.
+		perCPU := ceilDiv(m.Ranks, max(m.CPUs, 1))
+		t.ringBytes = max(t.ringBytes/perCPU, 16*kib)
+		t.stageBytes = max(2*t.stageBytes/perCPU, 128*kib)
+		t.resultBytes = 16 * kib
+		t.pairDirect = min(t.pairDirect, t.ringBytes/2)
+		t.alone = 256 * kib
+	}
+	t.ringBytes, t.stageBytes = floorPowerOfTwo(t.ringBytes), floorPowerOfTwo(t.stageBytes)
+	t.chunkBytes = min(32*kib, t.ringBytes/4)
+	if sameHeap {
+		// Collectives reach every buffer, and stage only what AllToAll swaps in place.
+		t.stageBytes, t.resultBytes = 4*kib, 0
+	}
+	if size == 1 {
+		t.ringBytes, t.stageBytes, t.resultBytes = 0, 0, 0
+	}
+	return t
+}
+
+// cacheSize distrusts what virtual machines and other architectures report.
+func cacheSize(reported, typical, most int) int {
+	if reported < 128*kib {
+		return typical
+	}
+	return min(reported, most)
+}
+
+func floorPowerOfTwo(n int) int { return 1 << (bits.Len(uint(n)) - 1) }

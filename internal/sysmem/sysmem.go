@@ -1,0 +1,48 @@
+// Package sysmem says how much memory is to be had, so that too large a request is an error and not a crash.
+package sysmem
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+// alignment covers the pair of cache lines that processors fetch together.
+const alignment = 128
+
+// unchecked is the size under which a request costs less than asking the system about it.
+const unchecked = 1 << 20
+
+// Check returns an error if the machine cannot give this many more bytes.
+func Check(bytes int64) error {
+	if bytes < unchecked {
+		return nil
+	}
+	if available := Available(); bytes > available {
+		return fmt.Errorf("%s is more than the %s of memory available", Format(bytes), Format(available))
+	}
+	return nil
+}
+
+// Aligned returns zeroed memory from the Go heap that shares no cache line with anything else.
+func Aligned(bytes int) (unsafe.Pointer, error) {
+	if err := Check(int64(bytes)); err != nil {
+		return nil, err
+	}
+	p := unsafe.Pointer(unsafe.SliceData(make([]byte, bytes+2*alignment)))
+	return unsafe.Add(p, -uintptr(p)&(alignment-1)), nil
+}
+
+// Format writes a size in binary units.
+func Format(bytes int64) string {
+	value, unit := float64(bytes), "B"
+	for _, next := range []string{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"} {
+		if value < 1024 {
+			break
+		}
+		value, unit = value/1024, next
+	}
+	return fmt.Sprintf("%.4g %s", value, unit)
+}
+
+// addressable bounds a request where the system does not say what it has.
+const addressable = min(1<<40, int64(^uint(0)>>2))
