@@ -1,57 +1,60 @@
-// Package kernel runs element-wise reductions, conversions and copies on raw memory.
+// Package kernel runs element-wise reductions, conversions and copies on raw memory, in the fastest family of kernels.
 //
 // Nothing here checks its arguments or allocates. Counts are in elements and may be zero, any alignment will do,
-// and a destination may be exactly a source but must not otherwise overlap one.
+// and a destination may be exactly a source but must not otherwise overlap one. Long inputs go in chunks,
+// so that the garbage collector never waits long, and the race detector is told of every byte.
+//
+// Within one process a result, even the payload of a NaN, depends only on its operands and their order:
+// not on their address, the length, or which function computed it.
 package kernel
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/kernel/abi"
+)
 
 // Reduce sets dst[i] = op(a[i], b[i]).
-func Reduce(t Type, op Op, dst, a, b unsafe.Pointer, n int) {
-	Reference(t, op, dst, []unsafe.Pointer{a, b}, n)
-}
+func Reduce(t Type, op Op, dst, a, b unsafe.Pointer, n int) { active.reduce(t, op, dst, a, b, n) }
 
 // ReduceStream is [Reduce] with stores that bypass the caches, fenced before it returns.
-func ReduceStream(t Type, op Op, dst, a, b unsafe.Pointer, n int) { Reduce(t, op, dst, a, b, n) }
+func ReduceStream(t Type, op Op, dst, a, b unsafe.Pointer, n int) {
+	active.reduceLong(t, op, dst, a, b, n, true)
+}
 
-// ReduceTwice is [Reduce], or [ReduceStream], into two destinations.
+// ReduceTwice is [Reduce], or [ReduceStream], into two destinations. Either may be exactly either source.
+// It is fastest when they are a multiple of 64 bytes apart.
 func ReduceTwice(t Type, op Op, dst1, dst2, a, b unsafe.Pointer, n int, stream bool) {
-	Reduce(t, op, dst1, a, b, n)
-	Copy(dst2, dst1, n*t.Size())
+	active.reduceTwice(t, op, dst1, dst2, a, b, n, stream)
 }
 
 // Many folds 1 to 2048 sources from left to right. Narrow floats accumulate in float32 and round once.
+// One source is copied.
 func Many(t Type, op Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n int) {
-	Reference(t, op, dst, srcs, n)
+	active.many(t, op, dst, srcs, n)
 }
 
-// Widen converts n elements of the narrow float t to float32.
-func Widen(t Type, dst, src unsafe.Pointer, n int) {
-	for i := range n {
-		*(*float32)(unsafe.Add(dst, 4*i)) = toFloat32(t, loadBits(unsafe.Add(src, i*t.Size()), t.Size()))
-	}
-}
+// Widen converts n elements of the narrow float t to float32. dst and src must not overlap.
+func Widen(t Type, dst, src unsafe.Pointer, n int) { active.widen(t, dst, src, n) }
 
-// Narrow rounds n float32 values to the narrow float t.
-func Narrow(t Type, dst, src unsafe.Pointer, n int) {
-	for i := range n {
-		storeBits(unsafe.Add(dst, i*t.Size()), t.Size(), fromFloat32(t, *(*float32)(unsafe.Add(src, 4*i))))
-	}
-}
+// Narrow rounds n float32 values to the narrow float t. dst and src must not overlap.
+func Narrow(t Type, dst, src unsafe.Pointer, n int) { active.narrow(t, dst, src, n) }
 
 // Copy copies bytes.
 func Copy(dst, src unsafe.Pointer, bytes int) {
+	if bytes > chunkBytes {
+		convert(move, dst, src, 1, 1, bytes)
+		return
+	}
+	move(dst, src, bytes)
+}
+
+func move(dst, src unsafe.Pointer, bytes int) {
 	copy(unsafe.Slice((*byte)(dst), bytes), unsafe.Slice((*byte)(src), bytes))
 }
 
 // CopyStream is [Copy] with stores that bypass the caches, fenced before it returns.
-func CopyStream(dst, src unsafe.Pointer, bytes int) { Copy(dst, src, bytes) }
+func CopyStream(dst, src unsafe.Pointer, bytes int) { active.copyStream(dst, src, bytes) }
 
-// Err reports an unknown or unavailable WEFT_KERNEL.
-func Err() error { return nil }
-
-// Name returns the family that runs calls of this type and size.
-func Name(t Type, bytes int) string { return "go" }
-
-// Fingerprint is equal in two processes only if their kernels give identical bits, NaNs included.
-func Fingerprint() uint32 { return 1 }
+// at is the address that a kernel is given.
+func at(p unsafe.Pointer, offset int) unsafe.Pointer { return abi.Borrow(unsafe.Add(p, offset)) }

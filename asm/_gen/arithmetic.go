@@ -1,0 +1,153 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+
+	"github.com/weftfabric/weft/internal/kernel/abi"
+)
+
+// kernel is one operation on one type in one instruction set.
+type kernel struct {
+	isa
+	t  abi.Type
+	op abi.Op
+}
+
+// reducer emits the arithmetic on one vector of elements. Making one loads its constants.
+//
+// The accumulator is always the first operand, in every form and at every width,
+// so which of two NaNs survives depends on nothing but their order.
+type reducer struct {
+	start  func(s span) (accumulators []vec)
+	fold   func(accumulators []vec, s span)
+	finish func(accumulators []vec) (pieces []vec)
+}
+
+// reducer returns the arithmetic for two sources, or for any number.
+func (k kernel) reducer(many bool) reducer {
+	if k.t.Narrow() && k.op == abi.Add {
+		c := k.codec(k.t, many)
+		return reducer{
+			start: c.widen,
+			fold: func(sums []vec, s span) {
+				for i, x := range c.widen(s) {
+					VADDPS(x, sums[i], sums[i])
+				}
+			},
+			finish: c.narrow,
+		}
+	}
+	combine := k.combiner()
+	return reducer{
+		start:  func(s span) []vec { return []vec{k.load(s)} },
+		fold:   func(accumulators []vec, s span) { combine(accumulators[0], s) },
+		finish: func(accumulators []vec) []vec { return accumulators },
+	}
+}
+
+// combiner emits a = op(a, b).
+type combiner func(a vec, b span)
+
+var (
+	addInteger  = byLane{1: VPADDB, 2: VPADDW, 4: VPADDD, 8: VPADDQ}
+	maxSigned   = byLane{1: VPMAXSB, 2: VPMAXSW, 4: VPMAXSD, 8: VPMAXSQ}
+	minSigned   = byLane{1: VPMINSB, 2: VPMINSW, 4: VPMINSD, 8: VPMINSQ}
+	maxUnsigned = byLane{1: VPMAXUB, 2: VPMAXUW, 4: VPMAXUD, 8: VPMAXUQ}
+	minUnsigned = byLane{1: VPMINUB, 2: VPMINUW, 4: VPMINUD, 8: VPMINUQ}
+	addFloat    = byLane{4: VADDPS, 8: VADDPD}
+	subFloat    = byLane{4: VSUBPS, 8: VSUBPD}
+	maxFloat    = byLane{4: VMAXPS, 8: VMAXPD}
+	minFloat    = byLane{4: VMINPS, 8: VMINPD}
+)
+
+func (k kernel) combiner() combiner {
+	var forms byLane
+	switch {
+	case k.op == abi.Add && k.t.Float():
+		forms = addFloat
+	case k.op == abi.Add:
+		forms = addInteger
+	case k.t.Narrow():
+		return k.narrowExtreme()
+	case k.t.Float():
+		return k.floatExtreme
+	case k.t.Size() == 8 && k.isa == avx2:
+		return k.comparedExtreme()
+	case k.t.Signed():
+		forms = map[abi.Op]byLane{abi.Max: maxSigned, abi.Min: minSigned}[k.op]
+	default:
+		forms = map[abi.Op]byLane{abi.Max: maxUnsigned, abi.Min: minUnsigned}[k.op]
+	}
+	return func(a vec, b span) { forms[k.t.Size()](k.operand(b), a, a) }
+}
+
+// floatExtreme runs x86's max or min both ways round. Those return their second operand
+// when there is a NaN or two zeros, so only then do the two results differ.
+func (k kernel) floatExtreme(a vec, s span) {
+	lane, b := k.t.Size(), k.load(s)
+	if k.op == abi.Min {
+		// The union of the bits is NaN if either is, and -0 if either is.
+		VORPS(k.apply(minFloat[lane], a, b), k.apply(minFloat[lane], b, a), a)
+		return
+	}
+	x, y := k.apply(maxFloat[lane], a, b), k.apply(maxFloat[lane], b, a)
+	// Subtracting the differing bits leaves equal results and NaNs alone, and turns -0 and +0 into +0.
+	subFloat[lane](k.apply(VXORPS, x, y), k.apply(VORPS, x, y), a)
+}
+
+// comparedExtreme stands in for the 64-bit max and min that AVX2 lacks.
+func (k kernel) comparedExtreme() combiner {
+	ordered := func(x vec) vec { return x }
+	if !k.t.Signed() {
+		sign := k.splat(8, 1<<63)
+		ordered = func(x vec) vec { return k.xor(x, sign) }
+	}
+	return func(a vec, s span) {
+		b := k.load(s)
+		aIsGreater := k.greater(8, ordered(a), ordered(b))
+		if k.op == abi.Max {
+			k.choose(8, a, aIsGreater, a, b)
+		} else {
+			k.choose(8, a, aIsGreater, b, a)
+		}
+	}
+}
+
+// narrowExtreme compares narrow floats as integers, without widening them.
+// As signed integers the positive values are in order, with their NaNs on top; as unsigned
+// integers the negative values lie above the positive ones, in reverse order, with their NaNs on top.
+func (k kernel) narrowExtreme() combiner {
+	lane := k.t.Size()
+	zero, largest := k.zero(), k.splat(lane, uint64(k.t.LargestOrdered()))
+	var sign vec
+	if k.op == abi.Max {
+		sign = k.splat(lane, 1<<(8*lane-1))
+	}
+	return func(a vec, s span) {
+		b := k.load(s)
+		mostPositive := k.apply(maxSigned[lane], a, b)
+		mostNegative := k.apply(maxUnsigned[lane], a, b)
+		nearestZero := k.apply(minUnsigned[lane], a, b)
+		if k.op == abi.Max {
+			k.choose(lane, a, k.greater(lane, zero, mostPositive), nearestZero, mostPositive)
+			k.choose(lane, a, k.greater(lane, k.xor(mostNegative, sign), largest), mostNegative, a)
+		} else {
+			k.choose(lane, a, k.greater(lane, zero, mostNegative), mostNegative, nearestZero)
+			k.choose(lane, a, k.greater(lane, mostPositive, largest), mostPositive, a)
+		}
+	}
+}
+
+// quietBFloat16 returns an emitter that makes every NaN safe to round to bfloat16: quiet, and zero in its lower half.
+func (v isa) quietBFloat16() func(vec) vec {
+	quiet, upper := v.splat(4, 1<<22), v.splat(4, 0xFFFF0000)
+	return func(x vec) vec {
+		const unordered = 3
+		isNaN := v.condition()
+		VCMPPS(U8(unordered), x, x, isNaN)
+		result := v.register()
+		v.choose(4, result, isNaN, v.and(v.or(x, quiet), upper), x)
+		return result
+	}
+}

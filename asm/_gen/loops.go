@@ -1,0 +1,216 @@
+package main
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+
+	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/weftfabric/weft/internal/kernel/abi"
+)
+
+// function is the kernel being emitted.
+type function struct {
+	isa
+	stem   string
+	lane   int
+	params []string
+	// registers holds the parameters. Those that count elements are converted to bytes.
+	registers map[string]reg.GPVirtual
+	// strides says how far a parameter moves for each byte that n counts.
+	strides map[string]int
+}
+
+func (v isa) open(stem string, t abi.Type, pointers []string, integers ...string) *function {
+	declare(stem+v.name, pointers, integers)
+	f := &function{v, stem, t.Size(), slices.Concat(pointers, integers), map[string]reg.GPVirtual{}, map[string]int{}}
+	for i, name := range f.params {
+		f.registers[name] = GP64()
+		MOVQ(NewParamAddr(name, 8*i), f.registers[name])
+		f.scale(SHLQ, name)
+	}
+	for _, name := range pointers {
+		f.strides[name] = 1
+	}
+	return f
+}
+
+// scale converts a parameter that counts elements to bytes, or back.
+func (f *function) scale(shift instruction, name string) {
+	if (name == "n" || name == "first") && f.lane > 1 {
+		shift(U8(bits.TrailingZeros(uint(f.lane))), f.registers[name])
+	}
+}
+
+func (f *function) at(pointer string) Mem { return Mem{Base: f.registers[pointer]} }
+
+func (f *function) advance(bytes int) {
+	for _, name := range f.params {
+		if stride := f.strides[name]; stride != 0 {
+			ADDQ(immediate(stride*bytes), f.registers[name])
+		}
+	}
+	SUBQ(immediate(bytes), f.registers["n"])
+}
+
+func immediate(x int) Op {
+	if x < 128 {
+		return U8(x)
+	}
+	return U32(x)
+}
+
+// rung emits a loop that runs body while that many bytes remain.
+func (f *function) rung(bytes int, hot bool, body func(bytes int)) {
+	loop, after := fmt.Sprintf("by%d", bytes), fmt.Sprintf("under%d", bytes)
+	CMPQ(f.registers["n"], immediate(bytes))
+	JB(LabelRef(after))
+	if hot {
+		alignLoop()
+	}
+	Label(loop)
+	body(bytes)
+	f.advance(bytes)
+	CMPQ(f.registers["n"], immediate(bytes))
+	JAE(LabelRef(loop))
+	Label(after)
+}
+
+func alignLoop() { Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(32)}}) }
+
+// ladder emits loops over ever fewer bytes, down to one element, and returns from the function.
+// Every rung does the same vector arithmetic, so a result does not depend on where its element lies.
+// AVX-512 hands what is less than a vector to the AVX2 kernel: masked accesses are slow beside
+// an unmapped page, and would pull in a cache line that another core may be writing.
+func (f *function) ladder(unroll int, body func(bytes int)) {
+	f.rung(unroll*f.bytes, true, body)
+	f.rung(f.bytes, false, body)
+	TESTQ(f.registers["n"], f.registers["n"])
+	JNZ(LabelRef("tail"))
+	leave()
+
+	Label("tail")
+	if f.isa == avx512 {
+		f.continueInAVX2()
+		return
+	}
+	f.rung(16, false, body)
+	if f.lane < 4 {
+		f.rung(4, false, body)
+	}
+	f.rung(f.lane, false, body)
+	leave()
+}
+
+func (f *function) continueInAVX2() {
+	for i, name := range f.params {
+		f.scale(SHRQ, name)
+		MOVQ(f.registers[name], NewParamAddr(name, 8*i))
+	}
+	target := NewDataAddr(Symbol{Name: "·" + f.stem + avx2.name}, 0)
+	Instruction(&ir.Instruction{Opcode: "JMP", Operands: []Op{target}, IsTerminal: true})
+}
+
+// wholeLines emits a loop over one or more whole cache lines, and returns from the function.
+func (f *function) wholeLines(stream bool, body func(bytes int)) {
+	alignLoop()
+	Label("line")
+	body(abi.Line)
+	f.advance(abi.Line)
+	JA(LabelRef("line"))
+	if stream {
+		SFENCE()
+	}
+	leave()
+}
+
+func leave() {
+	VZEROUPPER()
+	RET()
+}
+
+func (k kernel) stem(form string) string { return k.op.String() + typeName(k.t) + form }
+
+// unroll is the number of vectors in the main loop. Each vector of 8-bit floats is summed in four registers.
+func (k kernel) unroll() int {
+	if k.t.Narrow() && k.t.Size() == 1 && k.op == abi.Add {
+		return 2
+	}
+	return 4
+}
+
+// pairwise returns a loop body that reduces a and b into each target. All loads precede all stores.
+func (k kernel) pairwise(f *function, stream bool, targets ...string) func(bytes int) {
+	r := k.reducer(false)
+	return func(bytes int) {
+		var results [][]vec
+		b := k.split(f.at("b"), bytes)
+		for i, a := range k.split(f.at("a"), bytes) {
+			accumulators := r.start(a)
+			r.fold(accumulators, b[i])
+			results = append(results, r.finish(accumulators))
+		}
+		for _, target := range targets {
+			for i, s := range k.split(f.at(target), bytes) {
+				store(s, results[i], stream)
+			}
+		}
+	}
+}
+
+func (k kernel) reduce() {
+	f := k.open(k.stem("Reduce"), k.t, []string{"dst", "a", "b"}, "n")
+	f.ladder(k.unroll(), k.pairwise(f, false, "dst"))
+}
+
+func (k kernel) lines(form string, stream bool, targets ...string) {
+	f := k.open(k.stem(form), k.t, append(targets, "a", "b"), "n")
+	f.wholeLines(stream, k.pairwise(f, stream, targets...))
+}
+
+// many keeps a few vectors in registers while it visits every source, so dst is written once.
+func (k kernel) many() {
+	f := k.open(k.stem("Many"), k.t, []string{"dst", "srcs"}, "count", "first", "n")
+	f.strides = map[string]int{"first": 1}
+	r := k.reducer(true)
+	spans := func(base reg.Register, bytes int) []span {
+		return k.split(Mem{Base: base, Index: f.registers["first"], Scale: 1}, bytes)
+	}
+	f.ladder(k.unroll(), func(bytes int) {
+		source, index := GP64(), GP64()
+		MOVQ(f.at("srcs"), source)
+		var accumulators [][]vec
+		for _, s := range spans(source, bytes) {
+			accumulators = append(accumulators, r.start(s))
+		}
+		MOVQ(U32(1), index)
+
+		next := fmt.Sprintf("source%d", bytes)
+		Label(next)
+		MOVQ(f.at("srcs").Idx(index, 8), source)
+		for i, s := range spans(source, bytes) {
+			r.fold(accumulators[i], s)
+		}
+		INCQ(index)
+		CMPQ(index, f.registers["count"])
+		JB(LabelRef(next))
+
+		for i, s := range spans(f.registers["dst"], bytes) {
+			store(s, r.finish(accumulators[i]), false)
+		}
+	})
+}
+
+func (v isa) copyStream(stem string) {
+	f := v.open(stem, abi.Uint8, []string{"dst", "src"}, "n")
+	f.wholeLines(true, func(bytes int) {
+		targets := v.split(f.at("dst"), bytes)
+		for i, s := range v.split(f.at("src"), bytes) {
+			store(targets[i], []vec{v.load(s)}, true)
+		}
+	})
+}

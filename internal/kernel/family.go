@@ -1,0 +1,127 @@
+package kernel
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/weftfabric/weft/asm"
+	"github.com/weftfabric/weft/bindings"
+	"github.com/weftfabric/weft/internal/kernel/abi"
+	"github.com/weftfabric/weft/internal/kernel/portable"
+)
+
+// Variable is the environment variable that forces a family.
+const Variable = "WEFT_KERNEL"
+
+// Family is one implementation of every kernel.
+type Family struct {
+	Name string
+	// Unavailable says why this process cannot run the family, or is nil.
+	Unavailable error
+
+	table *abi.Table
+	// nans names the rule for NaN results, the only bits in which families differ.
+	// Processes compare it, so it must change whenever a family's NaNs do.
+	nans string
+}
+
+// Families returns every family, the fastest first.
+func Families() []Family { return slices.Clone(families) }
+
+// cpuid reports the AVX features only if the operating system saves their registers (XGETBV).
+var (
+	needAVX2   = []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2, cpuid.F16C}
+	needAVX512 = append([]cpuid.FeatureID{cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL}, needAVX2...)
+
+	families = []Family{
+		newFamily("asm/avx512", "amd64", asm.Lookup("avx512"), firstNaN, needAVX512),
+		newFamily("asm/avx2", "amd64", asm.Lookup("avx2"), firstNaN, needAVX2),
+		newFamily("c/avx512", "amd64", bindings.Lookup("avx512"), allOnesNaN, needAVX512),
+		newFamily("c/avx2", "amd64", bindings.Lookup("avx2"), allOnesNaN, needAVX2),
+		newFamily("c/neon", "arm64", bindings.Lookup("neon"), allOnesNaN, nil),
+		newFamily("go", runtime.GOARCH, portable.Table(), allOnesNaN, nil),
+	}
+
+	active, activeErr = choose(families, os.Getenv(Variable))
+)
+
+const (
+	firstNaN   = "x86 operand order 1"
+	allOnesNaN = "all ones 1"
+)
+
+func newFamily(name, arch string, table *abi.Table, nans string, needs []cpuid.FeatureID) Family {
+	var missing []string
+	for _, feature := range needs {
+		if !cpuid.CPU.Supports(feature) {
+			missing = append(missing, feature.String())
+		}
+	}
+	f := Family{Name: name, table: table, nans: nans}
+	switch {
+	case arch != runtime.GOARCH:
+		f.Unavailable = fmt.Errorf("it is for %s, and this is %s", arch, runtime.GOARCH)
+	case missing != nil:
+		f.Unavailable = fmt.Errorf("the CPU or the operating system lacks %s", strings.Join(missing, ", "))
+	case table == nil && strings.HasPrefix(name, "c/"):
+		f.Unavailable = errors.New("this program was built without cgo, with the tag purego, or for Windows")
+	case table == nil:
+		f.Unavailable = errors.New("this program was built with the tag purego")
+	}
+	return f
+}
+
+// choose returns the named family, or for no name the fastest. Beside an error it also returns the fastest.
+func choose(families []Family, name string) (dispatcher, error) {
+	var usable []string
+	for _, f := range families {
+		if f.Unavailable == nil {
+			usable = append(usable, f.Name)
+		}
+	}
+	find := func(name string) int {
+		return slices.IndexFunc(families, func(f Family) bool { return f.Name == name })
+	}
+	var err error
+	switch i := find(name); {
+	case name == "":
+	case i < 0:
+		err = fmt.Errorf("%s=%q names no kernel family; available here: %s", Variable, name, strings.Join(usable, ", "))
+	case families[i].Unavailable != nil:
+		err = fmt.Errorf("%s=%s is unavailable: %w; available here: %s", Variable, name, families[i].Unavailable, strings.Join(usable, ", "))
+	default:
+		return newDispatcher(families[i], families[i]), nil
+	}
+	fastest := families[find(usable[0])]
+	if strings.HasPrefix(fastest.Name, "c/") {
+		return newDispatcher(families[find("go")], fastest), err
+	}
+	return newDispatcher(fastest, fastest), err
+}
+
+// cgoBreakEven is how many elements Go reduces in the 30 ns that a call into C costs.
+func cgoBreakEven(t Type) int {
+	switch t {
+	case Float16:
+		return 4
+	case BFloat16:
+		return 16
+	}
+	return 32
+}
+
+// Err reports an unknown or unavailable WEFT_KERNEL. The functions then run the default family.
+func Err() error { return activeErr }
+
+// Name returns the family that runs calls of this type and size.
+func Name(t Type, bytes int) string { return active.name(t, bytes) }
+
+// Fingerprint is equal in two processes only if their kernels give identical bits, NaNs included.
+func Fingerprint() uint32 { return crc32.ChecksumIEEE([]byte(active.nans)) }

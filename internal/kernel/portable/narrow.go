@@ -1,0 +1,135 @@
+package portable
+
+import (
+	"math"
+	"sync"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/kernel/abi"
+	"github.com/weftfabric/weft/internal/minifloat"
+)
+
+func narrowOps(t abi.Type) (ops [abi.NumOps]abi.Binary, widen, narrow abi.Unary) {
+	if t.Size() == 1 {
+		ops[abi.Max], ops[abi.Min] = extreme[uint8](t, abi.Max), extreme[uint8](t, abi.Min)
+	} else {
+		ops[abi.Max], ops[abi.Min] = extreme[uint16](t, abi.Max), extreme[uint16](t, abi.Min)
+	}
+	switch t {
+	case abi.Float16:
+		ops[abi.Add], widen, narrow = addFloat16, widenFloat16, narrowFloat16
+	case abi.BFloat16:
+		ops[abi.Add], widen, narrow = addBFloat16, widenBFloat16, narrowBFloat16
+	default:
+		f := &float8s[t-abi.Float8E4M3]
+		ops[abi.Add], widen, narrow = f.add, f.widen, f.narrow
+	}
+	return ops, widen, narrow
+}
+
+// extreme compares narrow floats by their bits.
+func extreme[T uint8 | uint16](t abi.Type, op abi.Op) abi.Binary {
+	largest := T(t.LargestOrdered())
+	return func(dst, a, b unsafe.Pointer, n int) {
+		magnitude := ^T(0) >> 1
+		rank := func(x T) T { return x ^ (^magnitude | -(x >> (8*unsafe.Sizeof(x) - 1))) }
+		d, x, y := slice[T](dst, n), slice[T](a, n), slice[T](b, n)
+		for i := range d {
+			result, other := x[i], y[i]
+			if max(result&magnitude, other&magnitude) > largest {
+				result = ^T(0)
+			} else if (rank(other) > rank(result)) == (op == abi.Max) {
+				result = other
+			}
+			d[i] = result
+		}
+	}
+}
+
+func convert[To, From any](dst, src unsafe.Pointer, n int, f func(From) To) {
+	d, s := unsafe.Slice((*To)(dst), n), unsafe.Slice((*From)(src), n)
+	for i := range d {
+		d[i] = f(s[i])
+	}
+}
+
+func round(format *minifloat.Format, f float32) uint16 {
+	if f != f {
+		return math.MaxUint16
+	}
+	return format.Narrow(f)
+}
+
+func roundBFloat16(f float32) uint16 {
+	if f != f {
+		return math.MaxUint16
+	}
+	return minifloat.NarrowBFloat16(f)
+}
+
+func addBFloat16(dst, a, b unsafe.Pointer, n int) {
+	pairwise(dst, a, b, n, func(x, y uint16) uint16 {
+		return roundBFloat16(minifloat.WidenBFloat16(x) + minifloat.WidenBFloat16(y))
+	})
+}
+
+func widenBFloat16(dst, src unsafe.Pointer, n int)  { convert(dst, src, n, minifloat.WidenBFloat16) }
+func narrowBFloat16(dst, src unsafe.Pointer, n int) { convert(dst, src, n, roundBFloat16) }
+
+func addFloat16(dst, a, b unsafe.Pointer, n int) {
+	half := &minifloat.Float16
+	pairwise(dst, a, b, n, func(x, y uint16) uint16 { return round(half, half.Widen(x)+half.Widen(y)) })
+}
+
+func widenFloat16(dst, src unsafe.Pointer, n int) { convert(dst, src, n, minifloat.Float16.Widen) }
+
+func narrowFloat16(dst, src unsafe.Pointer, n int) {
+	convert(dst, src, n, func(f float32) uint16 { return round(&minifloat.Float16, f) })
+}
+
+// float8 looks up values and sums in tables, which it fills on first use.
+type float8 struct {
+	format *minifloat.Format
+	tables *float8Tables
+}
+
+type float8Tables struct {
+	filled sync.Once
+	values [256]float32
+	sums   [256][256]uint8
+}
+
+// The tables are apart from float8s so that they take no room in the executable.
+var (
+	tables  [3]float8Tables
+	float8s = [...]float8{{&minifloat.E4M3, &tables[0]}, {&minifloat.E4M3FN, &tables[1]}, {&minifloat.E5M2, &tables[2]}}
+)
+
+func (f *float8) lookup() *float8Tables {
+	t := f.tables
+	t.filled.Do(func() {
+		for bits := range t.values {
+			t.values[bits] = f.format.Widen(uint16(bits))
+		}
+		for i, x := range t.values {
+			for j, y := range t.values {
+				t.sums[i][j] = uint8(round(f.format, x+y))
+			}
+		}
+	})
+	return t
+}
+
+func (f *float8) add(dst, a, b unsafe.Pointer, n int) {
+	t := f.lookup()
+	pairwise(dst, a, b, n, func(x, y uint8) uint8 { return t.sums[x][y] })
+}
+
+func (f *float8) widen(dst, src unsafe.Pointer, n int) {
+	t := f.lookup()
+	convert(dst, src, n, func(x uint8) float32 { return t.values[x] })
+}
+
+func (f *float8) narrow(dst, src unsafe.Pointer, n int) {
+	convert(dst, src, n, func(x float32) uint8 { return uint8(round(f.format, x)) })
+}
