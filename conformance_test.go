@@ -1,0 +1,100 @@
+package weft_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/conformance"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/shm"
+)
+
+var seed = flag.Uint64("seed", 1, "seed of the random calls")
+
+// patient ends a test that would hang, and is far too long to be met by a slow machine.
+var patient = weft.Options{Timeout: time.Minute}
+
+type body = func(ctx context.Context, c *weft.Comm) error
+
+// place starts ranks in one way.
+type place struct {
+	name string
+	// joined ranks take the path of processes, each with its own mappings, but are goroutines here.
+	joined, tiny bool
+}
+
+var places = []place{{"run", false, false}, {"run-tiny", false, true}, {"join", true, false}, {"join-tiny", true, true}}
+
+var names atomic.Int64
+
+func freshName() string { return fmt.Sprintf("test-%d-%d", os.Getpid(), names.Add(1)) }
+
+func needLinux(tb testing.TB) {
+	tb.Helper()
+	if runtime.GOOS != "linux" {
+		tb.Skip("process ranks need Linux")
+	}
+}
+
+func (p place) run(tb testing.TB, size int, opts weft.Options, rank body) error {
+	tb.Helper()
+	options, name := shm.Options{Timeout: opts.Timeout, Tiny: p.tiny}, freshName()
+	comms := make([]*engine.Comm, size)
+	if p.joined {
+		needLinux(tb)
+	} else {
+		var err error
+		if comms, err = shm.Local(size, options); err != nil {
+			return err
+		}
+	}
+	return engine.RunRanks(tb.Context(), size, func(ctx context.Context, r int) (err error) {
+		if p.joined {
+			if comms[r], err = shm.Join(ctx, name, r, size, options); err != nil {
+				return err
+			}
+		}
+		return rank(ctx, (*weft.Comm)(comms[r]))
+	}, func(r int) {
+		if comms[r] != nil {
+			comms[r].CloseFamily()
+		}
+	})
+}
+
+func inEachPlace(t *testing.T, test func(t *testing.T, p place)) {
+	for _, p := range places {
+		t.Run(p.name, func(t *testing.T) { test(t, p) })
+	}
+}
+
+func TestConformance(t *testing.T) {
+	inEachPlace(t, func(t *testing.T, p place) {
+		for _, size := range []int{1, 2, 3, 4, 7} {
+			config := conformance.Config{Seed: *seed, Rounds: 600 / size, MaxLen: 2000, RankOrder: true}
+			if !p.tiny {
+				config.Rounds, config.MaxLen = 24, 1<<20/(size*size)
+			}
+			if testing.Short() {
+				config.Rounds, config.MaxLen = config.Rounds/2, config.MaxLen/2
+			}
+			for _, test := range conformance.Cases(config) {
+				if size == 1 && test.Breaks {
+					continue
+				}
+				t.Run(fmt.Sprintf("%d/%s", size, test.Name), func(t *testing.T) {
+					if err := p.run(t, size, patient, test.Run); err != nil {
+						t.Fatal(err)
+					}
+				})
+			}
+		}
+	})
+}

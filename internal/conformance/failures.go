@@ -1,0 +1,133 @@
+package conformance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/weftfabric/weft"
+)
+
+type call func(ctx context.Context, c *weft.Comm) error
+
+func allReduce[T weft.Element](n int, op weft.Op) call {
+	return func(ctx context.Context, c *weft.Comm) error {
+		buf := make([]T, n)
+		return weft.AllReduce(ctx, c, buf, buf, op)
+	}
+}
+
+func broadcast(n, root int) call {
+	return func(ctx context.Context, c *weft.Comm) error { return weft.Broadcast(ctx, c, make([]float32, n), root) }
+}
+
+func reduceTo(n, root int) call {
+	return func(ctx context.Context, c *weft.Comm) error {
+		return weft.Reduce(ctx, c, make([]float32, n), make([]float32, n), root, weft.Add)
+	}
+}
+
+func barrier(ctx context.Context, c *weft.Comm) error { return c.Barrier(ctx) }
+
+// ends exchanges between the first and last ranks; the others have no part in it.
+func ends(exchange func(ctx context.Context, c *weft.Comm, peer int) error) call {
+	return func(ctx context.Context, c *weft.Comm) error { return exchange(ctx, c, c.Size()-1-c.Rank()) }
+}
+
+func swapReduce(n int, op weft.Op) call {
+	return ends(func(ctx context.Context, c *weft.Comm, peer int) error {
+		return weft.SendRecvReduce(ctx, c, make([]float32, n), make([]float32, n), peer, peer, op)
+	})
+}
+
+func failureCases() []Case {
+	usual := allReduce[float32](1000, weft.Add)
+	return []Case{
+		mismatch("length", allReduce[float32](100*2560, weft.Add), allReduce[float32](200*2560, weft.Add), "256000", "512000"),
+		mismatch("empty", usual, allReduce[float32](0, weft.Add), "(1000 ", "(0 "),
+		mismatch("operation", usual, allReduce[float32](1000, weft.Max), "add", "max"),
+		mismatch("type", usual, allReduce[int32](1000, weft.Add), "float32", "int32"),
+		mismatch("empty-type", allReduce[float32](0, weft.Add), allReduce[int32](0, weft.Add), "float32", "int32"),
+		mismatch("call", usual, barrier, "AllReduce", "Barrier"),
+		mismatch("broadcast-root", broadcast(4, 0), broadcast(4, 1), "root 0", "root 1"),
+		mismatch("broadcast-length", broadcast(4, 0), broadcast(5, 0), "(4 ", "(5 "),
+		mismatch("reduce-length", reduceTo(4, 0), reduceTo(5, 0), "(4 ", "(5 "),
+		mismatch("split", usual, func(ctx context.Context, c *weft.Comm) error {
+			_, err := c.Split(ctx, 0, 0)
+			return err
+		}, "AllReduce", "Split"),
+		betweenEnds(mismatch("exchange-length", swapReduce(4, weft.Add), swapReduce(4000, weft.Add), "(4 ", "(4000 ")),
+		betweenEnds(mismatch("exchange-operation", swapReduce(4, weft.Add), swapReduce(4, weft.Min), "add", "min")),
+		betweenEnds(mismatch("one-way-length",
+			ends(func(ctx context.Context, c *weft.Comm, peer int) error {
+				return weft.SendRecv(ctx, c, make([]int8, 3), nil, peer, weft.NoRank)
+			}),
+			ends(func(ctx context.Context, c *weft.Comm, peer int) error {
+				return weft.SendRecv(ctx, c, nil, make([]int8, 4), weft.NoRank, peer)
+			}), "sends 3", "receives 4")),
+
+		lost("closes", usual, func(_ context.Context, c *weft.Comm) error { return c.Close() }),
+		lost("rejects-its-arguments", usual, func(ctx context.Context, c *weft.Comm) error {
+			return failsWith(c, weft.AllReduce(ctx, c, make([]float32, 1000), make([]float32, 999), weft.Add), nil, "999")
+		}),
+		lost("is-cancelled", barrier, func(ctx context.Context, c *weft.Comm) error {
+			ctx, cancel := context.WithCancel(ctx)
+			cancel()
+			return failsWith(c, c.Barrier(ctx), context.Canceled)
+		}),
+		betweenEnds(lost("closes-before-an-exchange", swapReduce(1000, weft.Add),
+			func(_ context.Context, c *weft.Comm) error { return c.Close() })),
+	}
+}
+
+// mismatch has the last rank make another call than the rest.
+func mismatch(name string, usual, odd call, shown ...string) Case {
+	return Case{Name: "mismatch-" + name, Breaks: true, Run: func(ctx context.Context, c *weft.Comm) error {
+		mine := usual
+		if c.Rank() == c.Size()-1 {
+			mine = odd
+		}
+		if err := failsWith(c, mine(ctx, c), weft.ErrMismatch, shown...); err != nil {
+			return err
+		}
+		return failsWith(c, c.Barrier(ctx), weft.ErrMismatch, shown...)
+	}}
+}
+
+// lost has the last rank do something else than the call that the rest wait in.
+func lost(name string, wait, instead call) Case {
+	return Case{Name: "a-rank-" + name, Breaks: true, Run: func(ctx context.Context, c *weft.Comm) error {
+		if c.Rank() == c.Size()-1 {
+			return instead(ctx, c)
+		}
+		return failsWith(c, wait(ctx, c), weft.ErrPeerLost, fmt.Sprint("rank ", c.Size()-1))
+	}}
+}
+
+func betweenEnds(test Case) Case {
+	run := test.Run
+	test.Run = func(ctx context.Context, c *weft.Comm) error {
+		if c.Rank() != 0 && c.Rank() != c.Size()-1 {
+			return nil
+		}
+		return run(ctx, c)
+	}
+	return test
+}
+
+// failsWith checks that a call failed, matching a sentinel if one is given, and broke its Comm.
+func failsWith(c *weft.Comm, err, sentinel error, shown ...string) error {
+	for _, got := range []error{err, c.Err()} {
+		if got == nil || sentinel != nil && !errors.Is(got, sentinel) {
+			return fmt.Errorf("rank %d: want an error matching %q; the call gave %s, and Err %s",
+				c.Rank(), fmt.Sprint(sentinel), fmt.Sprint(err), fmt.Sprint(c.Err()))
+		}
+		for _, words := range shown {
+			if !strings.Contains(got.Error(), words) {
+				return fmt.Errorf("rank %d: the error %q does not show %q", c.Rank(), got.Error(), words)
+			}
+		}
+	}
+	return nil
+}
