@@ -1,0 +1,153 @@
+package weft_test
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/weftfabric/weft"
+)
+
+// part is what a child process, which is this test binary again, is to do.
+type part struct {
+	Role, Name string
+	Rank, Size int
+	N          int
+	Alloc      bool
+}
+
+const partVariable = "WEFT_TEST_PART"
+
+// roles are registered by the files that start them.
+var roles = map[string]func(ctx context.Context, p part) error{}
+
+func TestMain(m *testing.M) {
+	text, isChild := os.LookupEnv(partVariable)
+	if !isChild {
+		goleak.VerifyTestMain(m)
+		return
+	}
+	go func() { // a child does not outlive the test that holds its input open
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		os.Exit(3)
+	}()
+	var p part
+	err := json.Unmarshal([]byte(text), &p)
+	if err == nil {
+		err = roles[p.Role](context.Background(), p)
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "child %+v: %v\n", p, err)
+		os.Exit(1)
+	}
+}
+
+// joined runs a body as the part's rank.
+func (p part) joined(ctx context.Context, rank body) error {
+	c, err := weft.Join(ctx, p.Name, p.Rank, p.Size, patient)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return rank(ctx, c)
+}
+
+func (p part) as(rank int) part {
+	p.Rank = rank
+	return p
+}
+
+type child struct {
+	*exec.Cmd
+	lines *bufio.Scanner
+}
+
+func (p part) tryStart(tb testing.TB, attributes *syscall.SysProcAttr) (*child, error) {
+	tb.Helper()
+	needLinux(tb)
+	self, err := os.Executable()
+	must(tb, err)
+	text, err := json.Marshal(p)
+	must(tb, err)
+	cmd := exec.Command(self)
+	cmd.Env = append(os.Environ(), partVariable+"="+string(text), "GORACE=atexit_sleep_ms=0")
+	cmd.Stderr, cmd.SysProcAttr = os.Stderr, attributes
+	_, err = cmd.StdinPipe()
+	must(tb, err)
+	stdout, err := cmd.StdoutPipe()
+	must(tb, err)
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	c := &child{cmd, bufio.NewScanner(stdout)}
+	tb.Cleanup(c.kill)
+	return c, nil
+}
+
+func (p part) start(tb testing.TB) *child {
+	tb.Helper()
+	c, err := p.tryStart(tb, nil)
+	must(tb, err)
+	return c
+}
+
+func (c *child) kill() {
+	_ = c.Process.Kill()
+	_ = c.Wait()
+}
+
+// startAll starts every rank of the part.
+func (p part) startAll(tb testing.TB) []*child {
+	tb.Helper()
+	children := make([]*child, p.Size)
+	for rank := range children {
+		children[rank] = p.as(rank).start(tb)
+	}
+	return children
+}
+
+func waitAll(tb testing.TB, children []*child) {
+	tb.Helper()
+	for rank, c := range children {
+		if err := c.Wait(); err != nil {
+			tb.Errorf("rank %d: %v", rank, err)
+		}
+	}
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func wantError(tb testing.TB, err, sentinel error, words ...string) {
+	tb.Helper()
+	if err == nil || sentinel != nil && !errors.Is(err, sentinel) {
+		tb.Fatalf("got error %v, want one matching %v", err, sentinel)
+	}
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			tb.Fatalf("error %q does not say %q", err, word)
+		}
+	}
+}
+
+// floats returns an ordinary slice or one from Alloc.
+func floats(c *weft.Comm, n int, alloc bool) ([]float32, error) {
+	if alloc {
+		return weft.Alloc[float32](c, n)
+	}
+	return make([]float32, n), nil
+}

@@ -1,0 +1,83 @@
+package weft_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weftfabric/weft"
+)
+
+const smallExchanges = 10_000
+
+func init() {
+	roles["small-exchanges"] = func(ctx context.Context, p part) error {
+		return p.joined(ctx, func(ctx context.Context, c *weft.Comm) error { return sums(ctx, c, p, smallExchanges) })
+	}
+	roles["late"] = func(ctx context.Context, p part) error {
+		return p.joined(ctx, func(ctx context.Context, c *weft.Comm) error {
+			time.Sleep(time.Duration(p.N) * time.Second)
+			return c.Barrier(ctx)
+		})
+	}
+}
+
+// BenchmarkOneCPU times 10,000 exchanges of 32 B between two processes on one CPU, their start included.
+func BenchmarkOneCPU(b *testing.B) {
+	runtime.LockOSThread() // children inherit this thread's affinity
+	defer runtime.UnlockOSThread()
+	var all, one unix.CPUSet
+	must(b, unix.SchedGetaffinity(0, &all))
+	for cpu := 0; one.Count() == 0; cpu++ {
+		if all.IsSet(cpu) {
+			one.Set(cpu)
+		}
+	}
+	must(b, unix.SchedSetaffinity(0, &one))
+	defer func() { must(b, unix.SchedSetaffinity(0, &all)) }()
+	for b.Loop() {
+		waitAll(b, part{Role: "small-exchanges", Name: freshName(), Size: 2, N: 8}.startAll(b))
+	}
+}
+
+// BenchmarkLongWait reports the share of a CPU that a rank uses while it waits three seconds.
+func BenchmarkLongWait(b *testing.B) {
+	const seconds = 3
+	wait := func(ctx context.Context, c *weft.Comm) error {
+		used := func() time.Duration {
+			var usage syscall.Rusage
+			_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+			return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+		}
+		before, start := used(), time.Now()
+		err := c.Barrier(ctx)
+		b.ReportMetric(100*float64(used()-before)/float64(time.Since(start)), "%cpu/"+map[int]string{0: "process", 1: "goroutine"}[c.Rank()])
+		return err
+	}
+	for b.Loop() {
+		p := part{Role: "late", Name: freshName(), Size: 2, N: seconds}
+		p.as(1).start(b)
+		must(b, p.joined(b.Context(), wait))
+		must(b, weft.Run(b.Context(), 2, patient, func(ctx context.Context, c *weft.Comm) error {
+			if c.Rank() == 1 {
+				return wait(ctx, c)
+			}
+			time.Sleep(seconds * time.Second)
+			return c.Barrier(ctx)
+		}))
+	}
+}
+
+// BenchmarkPeerKilled reports the longest that a rank took to hear of a peer's kill -9.
+func BenchmarkPeerKilled(b *testing.B) {
+	random, worst := rand.New(rand.NewPCG(*seed, 0)), time.Duration(0)
+	for b.Loop() {
+		worst = max(worst, killMidTransfer(b, random))
+	}
+	b.ReportMetric(float64(worst)/float64(time.Millisecond), "worst-ms")
+}
