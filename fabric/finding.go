@@ -24,6 +24,7 @@ const (
 	codeTooFewChips    = "too-few-chips"
 	codeArchMismatch   = "arch-mismatch"
 	codeHostTooSmall   = "host-too-small"
+	codeHostRank       = "host-rank-split"
 	codePinning        = "pinning-unmet"
 	codePinningIgnored = "pinning-ignored"
 	codeNoPlacement    = "no-placement"

@@ -3,12 +3,22 @@ package fabric
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/search"
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
-// Map gives every logical chip of g a chip of c. It fails with a [*NoFitError] or [ErrUndecided].
+// Map gives every logical chip of g a chip of c, so that host ranks and pinnings
+// are kept and every pair and connection has the links that its policy needs.
+// It prefers a placement that lacks no link at all.
+//
+// If no such placement exists, the error is a [*NoFitError]. If the search runs out
+// of steps or ctx ends first, it matches [ErrUndecided], and then ctx's error too.
+//
+// The same chips and links give the same placement, whatever the names and the order
+// of the hosts. The placement refers to g, which must not change afterwards.
 func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, error) {
 	if err := checkGraph(g); err != nil {
 		return nil, err
@@ -17,54 +27,37 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 	if err != nil {
 		return nil, err
 	}
-	p := &Placement{graph: g}
-	var slots []slot
-	var earlier [][]int
-	for mesh, m := range g.Meshes {
-		p.chips = append(p.chips, make([]cluster.Chip, m.Chips()))
-		first := len(slots)
-		for chip := range m.Chips() {
-			slots, earlier = append(slots, slot{mesh, chip}), append(earlier, nil)
-		}
-		for _, pair := range m.Pairs() {
-			earlier[first+pair.B] = append(earlier[first+pair.B], first+pair.A)
-		}
+	if err := ctx.Err(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUndecided, err)
 	}
-	at, used, steps := make([]int, len(slots)), make([]bool, len(c.Chips)), 200_000_000
-	var place func(k int) bool
-	place = func(k int) bool {
-		if k == len(slots) {
-			p.findings = append(newSurvey(p, w).shortfalls(mapping), inputFindings(g, c)...)
-			steps -= 1000
-			return statusOf(p.findings) != Failed
-		}
-		x := slots[k]
-		m := &g.Meshes[x.mesh]
-	candidates:
-		for n := range c.Chips {
-			i := (n + k) % len(c.Chips)
-			if steps--; steps < 0 || used[i] || c.Chips[i].Arch != g.Arch {
-				continue
-			}
-			for _, e := range earlier[k] {
-				if judge(m.Channels, len(w.between(i, at[e])), mapping) == Failed ||
-					m.Rank(slots[e].chip) == m.Rank(x.chip) && c.Chips[at[e]].Host != c.Chips[i].Host {
-					continue candidates
-				}
-			}
-			at[k], used[i], p.chips[x.mesh][x.chip] = i, true, c.Chips[i]
-			if ctx.Err() == nil && place(k+1) {
-				return true
-			}
-			used[i] = false
-		}
-		return false
+	m := newMapper(g, w)
+	if reasons := m.plainReasons(); len(reasons) > 0 {
+		return nil, m.noFit(reasons, nil)
 	}
-	if place(0) {
-		return p, nil
+	problem := m.problem(m.pins)
+	found, verdict, err := search.Solve(ctx, problem)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", ErrUndecided, err)
+	case verdict == search.NoFit:
+		return nil, m.explain(ctx, problem)
+	case verdict == search.Undecided:
+		return nil, fmt.Errorf("%w within the search's limit of steps", ErrUndecided)
 	}
-	if steps < 0 || ctx.Err() != nil {
-		return nil, ErrUndecided
+	s := m.survey(found)
+	findings, err := s.verify()
+	if i := slices.IndexFunc(findings, isError); i >= 0 {
+		err = fmt.Errorf("%s", findings[i].Message)
 	}
-	return nil, &NoFitError{Findings: []Finding{{Severity: SeverityError, Code: codeNoPlacement, Message: fmt.Sprintf("no placement of %d chips exists", len(slots))}}}
+	if err != nil {
+		return nil, searchFault(err)
+	}
+	s.findings = append(findings, inputFindings(g, c)...)
+	return s.Placement, nil
+}
+
+func isError(f Finding) bool { return f.Severity == SeverityError }
+
+func searchFault(err error) error {
+	return fmt.Errorf("%w: the verifier refused the search's answer, which is a bug in Weft: %w", ErrUndecided, err)
 }

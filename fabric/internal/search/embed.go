@@ -1,0 +1,190 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+)
+
+// embedder places one shape at a time by backtracking. Its tables are kept from
+// use to use, so that opening a small region is cheap on large hardware.
+type embedder struct {
+	*meter
+	*Hardware
+	levels []int // 0, and each number of links that some edge has, ascending
+
+	// The question, set by open. The caller may then change allowance and noisy.
+	*plan
+	region    []int
+	zones     []zone
+	floor     int
+	tolerant  bool
+	unit      cost // the least fine for a short pair
+	allowance cost // the most in fines
+	noisy     bool // break ties at random
+
+	// By chip.
+	holder     []int
+	usable     [][]int
+	freeDegree []int // usable neighbours that are free
+	reach      []int // the same, and those placed that still wait for a neighbour
+	zoneOf     []int
+	side       []int
+
+	// The partial embedding.
+	tally
+	image    []int // by logical chip
+	unplaced []int // neighbours, by placed logical chip
+	ranks    []rankState
+	layouts  []layoutState
+	room     []int // by host: chips that no rank has claimed
+	zone     *zone
+	slack    int // chips of the zone that will stay free
+
+	deadline int64
+	visit    func(image []int) (enough bool)
+
+	// Scratch.
+	moves                                   []move
+	seen                                    marks
+	queue, distance, usableStore, zoneStore []int
+}
+
+// move is a candidate chip for the next logical chip.
+type move struct {
+	chip    int
+	fines   cost
+	outlook cost // lower is tried first,
+	tie     int  // and then this
+}
+
+func newEmbedder(m *meter, h *Hardware) *embedder {
+	n := len(h.Host)
+	levels := []int{0}
+	for _, edges := range h.Edges {
+		for _, edge := range edges {
+			if i, known := slices.BinarySearch(levels, edge.Links); !known {
+				levels = slices.Insert(levels, i, edge.Links)
+			}
+		}
+	}
+	ints := func() []int { return make([]int, n) }
+	return &embedder{
+		meter: m, Hardware: h, levels: levels, holder: slices.Repeat([]int{outside}, n), usable: make([][]int, n),
+		freeDegree: ints(), reach: ints(), zoneOf: ints(), side: ints(), room: ints(), distance: ints(), seen: newMarks(n),
+	}
+}
+
+// from visits the embeddings whose first logical chip is on start. The image is only lent to visit.
+func (e *embedder) from(start int, deadline int64, visit func(image []int) (enough bool)) outcome {
+	e.zone = &e.zones[e.zoneOf[start]]
+	e.slack = len(e.zone.chips) - e.size()
+	e.tally = tally{starved: e.zone.starved, hunger: e.zone.hunger}
+	e.deadline, e.visit = deadline, visit
+	e.spend(4)
+	if e.zoneBound(start) > e.allowance || !e.admits(e.order[0], start) {
+		return exhausted
+	}
+	return e.try(0, move{chip: start})
+}
+
+// zoneBound returns the least fine of any embedding in the zone of a chip.
+func (e *embedder) zoneBound(chip int) cost {
+	return e.unit * cost((e.zones[e.zoneOf[chip]].shortage+1)/2)
+}
+
+// restarting is from for all starts, within a deadline. A start that proves slow is put
+// off and given more steps later, since another is often thousands of times quicker.
+func (e *embedder) restarting(starts []int, deadline int64, visit func(image []int) bool) outcome {
+	patience, slow := 1500*int64(e.size())+20_000, 0
+	for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
+		switch e.from(queue[0], min(deadline, e.after(patience)), visit) {
+		case satisfied:
+			return satisfied
+		case cutShort:
+			if e.past(deadline) {
+				return cutShort
+			}
+			queue, e.noisy = append(queue, queue[0]), true
+			if slow++; slow >= min(max(len(queue), 8), 32) {
+				patience, slow = 2*patience, 0
+			}
+		}
+	}
+	return exhausted
+}
+
+func (e *embedder) try(k int, m move) outcome {
+	before, result := e.tally, exhausted
+	e.put(k, m.chip, m.fines)
+	if e.bound() <= e.allowance && (e.tolerant || !e.thin || e.canFinishWalk(k)) {
+		result = e.extend(k + 1)
+	}
+	e.lift(k, before)
+	return result
+}
+
+func (e *embedder) extend(k int) outcome {
+	if e.past(e.deadline) {
+		return cutShort
+	}
+	if k == e.size() {
+		if e.layoutBinds() && e.visit(e.image) {
+			return satisfied
+		}
+		return exhausted
+	}
+	first := len(e.moves)
+	if e.tolerant {
+		e.listTolerantMoves(k)
+		e.lookAhead(k, first)
+	} else {
+		e.listExactMoves(k)
+	}
+	end := len(e.moves)
+	slices.SortStableFunc(e.moves[first:], func(a, b move) int { return cmp.Or(cmp.Compare(a.outlook, b.outlook), a.tie-b.tie) })
+	result := exhausted
+	for i := first; i < end && result == exhausted; i++ {
+		result = e.try(k, e.moves[i])
+	}
+	e.moves = e.moves[:first]
+	return result
+}
+
+func (e *embedder) listExactMoves(k int) {
+	x, back := e.order[k], e.back[k]
+	anchor := e.image[back[0]]
+	e.spend(4 + 2*len(e.usable[anchor]))
+candidates:
+	for _, chip := range e.usable[anchor] {
+		if e.holder[chip] != free || e.reach[chip] < len(e.Neighbours[x]) {
+			continue
+		}
+		for _, y := range back[1:] {
+			if !slices.Contains(e.usable[chip], e.image[y]) {
+				continue candidates
+			}
+		}
+		if !e.admits(x, chip) {
+			continue
+		}
+		m := move{chip: chip, tie: e.tieBreak(anchor, chip)}
+		if e.floor < e.Want {
+			for _, y := range back {
+				m.outlook += e.price(e.links(chip, e.image[y]))
+			}
+		}
+		e.moves = append(e.moves, m)
+	}
+}
+
+// tieBreak stays on the host, and takes the chip with the fewest ways out before it has none.
+func (e *embedder) tieBreak(anchor, chip int) int {
+	tie := 8 * e.freeDegree[chip]
+	if e.Host[chip] != e.Host[anchor] {
+		tie += 64
+	}
+	if e.noisy {
+		tie += e.pick(12)
+	}
+	return tie
+}

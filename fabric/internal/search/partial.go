@@ -1,0 +1,151 @@
+package search
+
+import "slices"
+
+// What holds a chip, besides a logical chip.
+const (
+	free    = -1
+	outside = -2 // of the region
+)
+
+// tally sums up a partial embedding.
+type tally struct {
+	fines   cost // of the short pairs so far
+	deficit int  // pairs of placed chips for which no free neighbour is left
+	starved int  // free chips that can no longer serve any logical chip in full
+	hunger  int  // the neighbours that they lack
+}
+
+type rankState struct{ host, placed int }
+
+type layoutState struct{ covered, broken int }
+
+func (e *embedder) rankSize() int { return e.size() / e.Ranks }
+
+// fine returns how much worse than the floor a pair is.
+func (e *embedder) fine(have int) cost { return e.price(min(have, e.floor)) - e.price(e.floor) }
+
+// bound returns the least that any completion will be fined.
+func (e *embedder) bound() cost {
+	unplacedEnds := max(0, e.starved-e.slack)
+	if e.slack == 0 {
+		unplacedEnds = e.hunger
+	}
+	return e.fines + e.unit*cost(max(e.deficit, (e.deficit+unplacedEnds+1)/2))
+}
+
+// admits checks the rules that never bend: host ranks and pins.
+func (e *embedder) admits(x, chip int) bool {
+	if rank := e.ranks[e.Rank[x]]; rank.placed > 0 && rank.host != e.Host[chip] || rank.placed == 0 && e.room[e.Host[chip]] < e.rankSize() {
+		return false
+	}
+	if !e.allows(x, e.Kind[chip]) {
+		return false
+	}
+	for i, state := range e.layouts {
+		if change := e.layoutChange(i, x, chip); state.covered+change.covered > 0 && state.broken+change.broken > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *embedder) layoutChange(i, x, chip int) (change layoutState) {
+	e.spend(2)
+	layout, kind := &e.Layouts[i], e.Kind[chip]
+	if layout.Listed[kind] {
+		change.covered = 1
+	} else if _, named := slices.BinarySearch(layout.Chips, x); named && !layout.Allowed[kind] {
+		change.broken = 1
+	}
+	return change
+}
+
+func (e *embedder) layoutBinds() bool {
+	return len(e.layouts) == 0 || slices.ContainsFunc(e.layouts, func(l layoutState) bool { return l.covered > 0 })
+}
+
+// book enters (+1) or strikes (-1) a chip in the accounts of ranks and layouts.
+func (e *embedder) book(x, chip, sign int) {
+	rank := &e.ranks[e.Rank[x]]
+	if rank.placed == 0 || rank.placed+sign == 0 {
+		rank.host = e.Host[chip]
+		e.room[rank.host] -= sign * e.rankSize()
+	}
+	rank.placed += sign
+	for i := range e.layouts {
+		change := e.layoutChange(i, x, chip)
+		e.layouts[i].covered += sign * change.covered
+		e.layouts[i].broken += sign * change.broken
+	}
+}
+
+// put places the k-th logical chip, whose pairs with earlier ones are fined so much.
+func (e *embedder) put(k, chip int, fines cost) {
+	x := e.order[k]
+	e.spend(12 + 4*len(e.usable[chip]))
+	e.book(x, chip, +1)
+	e.fines += fines
+	if lack := e.minDegree - e.reach[chip]; lack > 0 {
+		e.starved--
+		e.hunger -= lack
+	}
+	e.holder[chip], e.image[x] = x, chip
+	for _, next := range e.usable[chip] {
+		e.freeDegree[next]--
+		if y := e.holder[next]; y >= 0 && e.unplaced[y] > e.freeDegree[next] {
+			e.deficit++
+		}
+	}
+	for _, y := range e.back[k] {
+		if e.unplaced[y] > e.freeDegree[e.image[y]] {
+			e.deficit--
+		}
+		if e.unplaced[y]--; e.unplaced[y] == 0 {
+			e.seal(e.image[y])
+		}
+	}
+	e.unplaced[x] = len(e.Neighbours[x]) - len(e.back[k])
+	e.deficit += max(0, e.unplaced[x]-e.freeDegree[chip])
+	if e.unplaced[x] == 0 {
+		e.seal(chip)
+	}
+}
+
+// seal notes that a placed chip is of no more use to its neighbours.
+func (e *embedder) seal(chip int) {
+	for _, next := range e.usable[chip] {
+		if e.reach[next]--; e.holder[next] == free && e.reach[next] < e.minDegree {
+			e.hunger++
+			if e.reach[next] == e.minDegree-1 {
+				e.starved++
+			}
+		}
+	}
+}
+
+func (e *embedder) unseal(chip int) {
+	for _, next := range e.usable[chip] {
+		e.reach[next]++
+	}
+}
+
+// lift undoes put, given the tally from before it.
+func (e *embedder) lift(k int, before tally) {
+	x := e.order[k]
+	chip := e.image[x]
+	if e.unplaced[x] == 0 {
+		e.unseal(chip)
+	}
+	for _, y := range e.back[k] {
+		if e.unplaced[y]++; e.unplaced[y] == 1 {
+			e.unseal(e.image[y])
+		}
+	}
+	for _, next := range e.usable[chip] {
+		e.freeDegree[next]++
+	}
+	e.holder[chip] = free
+	e.book(x, chip, -1)
+	e.tally = before
+}

@@ -1,0 +1,125 @@
+// Package search places connected graphs ("meshes") on disjoint chips of a physical graph.
+//
+// It knows nothing of files, names or grids. Three parts do the work:
+//
+//   - The embedder places one mesh by backtracking, exactly or with some pairs short.
+//   - The seating lists every embedding of each shape once, and backtracks over those.
+//     It is complete, so it can show that nothing fits.
+//   - The annealer improves a whole placement by local moves. It closes long rings of
+//     meshes, and finds the nearest placement where none is valid.
+//
+// All effort is counted in steps and all arithmetic is on integers, so an answer
+// depends on the problem alone.
+package search
+
+// Problem is what to place, and where.
+type Problem struct {
+	Hardware
+	Meshes      []*Shape // equal meshes should share a Shape: the search exploits that
+	Connections []Connection
+}
+
+// Hardware is the physical graph. Chips, hosts and kinds are numbered from 0 without gaps.
+type Hardware struct {
+	Host  []int
+	Kind  []int    // pins cannot tell two chips of one kind apart
+	Edges [][]Edge // listed from both ends
+}
+
+// Edge is all the links to one neighbour.
+type Edge struct{ To, Links int }
+
+// Demand asks for Want links, and accepts no fewer than Need, which is at least 1.
+type Demand struct{ Want, Need int }
+
+// Shape is a connected graph of logical chips.
+type Shape struct {
+	Demand             // of each pair
+	Neighbours [][]int // listed from both ends
+	Rank       []int   // the chips of a rank share a host; all ranks are of one size
+	Ranks      int
+
+	// Allowed says which kinds each logical chip may take. Nil, at either level, allows all.
+	Allowed [][]bool
+	// Layouts, if any, are alternative pins. Each binds if the mesh covers a kind
+	// that it lists, and at least one must bind.
+	Layouts []Layout
+	// Preferred holds this shape with more pins, best first, to be used where that costs nothing.
+	Preferred []*Shape
+}
+
+// Layout holds some logical chips to some kinds.
+type Layout struct {
+	Chips   []int  // ascending
+	Listed  []bool // by kind
+	Allowed []bool // by kind: the listed ones, and those that the pin does not speak of
+}
+
+// AnyChip is the Chip of an End whose links may land anywhere.
+const AnyChip = -1
+
+// End is one chip of one mesh, or some whole meshes.
+type End struct {
+	Meshes []int
+	Chip   int
+}
+
+// Connection asks for links, in total, between two ends.
+type Connection struct {
+	Demand
+	A, B End
+}
+
+// cost ranks placements. It counts missing links, and one that a Demand does
+// not accept outweighs any number of those that it does.
+type cost int64
+
+const (
+	unacceptable cost = 1 << 31
+	unlimited    cost = 1 << 62
+	maxMissing        = 1 << 9 // of one pair, so that no sum overflows
+)
+
+func (d Demand) price(have int) cost {
+	missing := cost(min(max(d.Want-have, 0), maxMissing))
+	if have < d.Need {
+		return missing * unacceptable
+	}
+	return missing
+}
+
+func (h *Hardware) links(a, b int) int {
+	for _, e := range h.Edges[a] {
+		if e.To == b {
+			return e.Links
+		}
+	}
+	return 0
+}
+
+// priceOf returns the cost of the pairs within one placed mesh.
+func (h *Hardware) priceOf(s *Shape, image []int) (total cost) {
+	for x, neighbours := range s.Neighbours {
+		for _, y := range neighbours {
+			if x < y {
+				total += s.price(h.links(image[x], image[y]))
+			}
+		}
+	}
+	return total
+}
+
+func (s *Shape) size() int { return len(s.Neighbours) }
+
+func (s *Shape) allows(x, kind int) bool {
+	return s.Allowed == nil || s.Allowed[x] == nil || s.Allowed[x][kind]
+}
+
+// outcome is how a bounded search ended.
+type outcome int
+
+const (
+	exhausted outcome = iota // everything was tried
+	satisfied                // the caller has what it wanted
+	cutShort                 // the steps ran out
+)

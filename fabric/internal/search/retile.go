@@ -1,0 +1,167 @@
+package search
+
+import "slices"
+
+const (
+	maxEvicted   = 8
+	alternatives = 12 // embeddings compared when a mesh is placed
+)
+
+// fill places the absent meshes greedily, each beside a partner if it can.
+func (a *annealer) fill(deadline int64) {
+	cursor := 0
+	for _, mesh := range a.sequence(func(x, y int) int { return a.Meshes[y].size() - a.Meshes[x].size() }) {
+		if a.has(mesh) || a.past(deadline) {
+			continue
+		}
+		shape := a.Meshes[mesh]
+		var seeds []int
+		for _, p := range a.partners[mesh] {
+			if len(seeds) < 4 && a.has(p.mesh) {
+				seeds = append(seeds, a.beside(p.mesh), a.beside(p.mesh))
+			}
+		}
+		for cursor < len(a.owner)-1 && a.owner[cursor] != nobody {
+			cursor++
+		}
+		for _, seed := range append(seeds, cursor) {
+			if !a.has(mesh) && a.owner[seed] == nobody {
+				a.settle(mesh, a.ball(seed, 4*shape.size()+24, shape.Ranks == 1, true), false)
+			}
+		}
+		if !a.has(mesh) {
+			a.settle(mesh, a.freeChips(), false)
+		}
+	}
+}
+
+// force places the absent meshes wherever they lack the least.
+func (a *annealer) force(steps int64) {
+	for mesh, shape := range a.Meshes {
+		if !a.has(mesh) && !a.past(a.limit) {
+			if found := a.embedder.nearest(a.planOf(shape), a.freeChips(), steps/int64(a.absent)); found.image != nil {
+				a.put(mesh, found)
+			}
+		}
+	}
+}
+
+func (a *annealer) freeChips() (chips []int) {
+	a.spend(len(a.owner))
+	for chip, owner := range a.owner {
+		if owner == nobody {
+			chips = append(chips, chip)
+		}
+	}
+	return chips
+}
+
+// beside returns a random chip next to a placed mesh, a free one if it soon finds one.
+func (a *annealer) beside(mesh int) int {
+	image := a.placed[mesh].image
+	found := image[0]
+	for range 8 {
+		a.spend(8)
+		if edges := a.Edges[image[a.pick(len(image))]]; len(edges) > 0 {
+			if chip := edges[a.pick(len(edges))].To; a.owner[chip] == nobody {
+				return chip
+			} else if a.owner[chip] != mesh {
+				found = chip
+			}
+		}
+	}
+	return found
+}
+
+// ball returns about size chips round a seed.
+func (a *annealer) ball(seed, size int, oneHost, onlyFree bool) []int {
+	a.seen.reset()
+	a.seen.add(seed)
+	chips := []int{seed}
+	for i := 0; i < len(chips) && len(chips) < size; i++ {
+		a.spend(4 + len(a.Edges[chips[i]]))
+		for _, edge := range a.Edges[chips[i]] {
+			if (!oneHost || a.Host[edge.To] == a.Host[seed]) && (!onlyFree || a.owner[edge.To] == nobody) && a.seen.add(edge.To) {
+				chips = append(chips, edge.To)
+			}
+		}
+	}
+	return chips
+}
+
+// retile clears a patch, near other if that is a mesh, and places mesh and the evicted anew.
+func (a *annealer) retile(mesh, other int) {
+	shape, seed := a.Meshes[mesh], a.pick(len(a.owner))
+	switch roll := a.pick(8); {
+	case other != nobody && roll < 4:
+		seed = a.beside(other)
+	case a.has(mesh) && roll < 7:
+		seed = a.placed[mesh].image[a.pick(shape.size())]
+	case !a.has(mesh) && roll < 7:
+		free := a.freeChips()
+		seed = free[a.pick(len(free))]
+	}
+	region := a.ball(seed, 4*shape.size()+24, shape.Ranks == 1, false)
+	a.involved.reset()
+	a.involved.add(mesh)
+	meshes := []int{mesh}
+	for most, i := 1+a.pick(maxEvicted), 0; i < len(region) && len(meshes) < most; i++ {
+		if owner := a.owner[region[i]]; owner != nobody && a.involved.add(owner) {
+			meshes = append(meshes, owner)
+		}
+	}
+	for _, evicted := range meshes {
+		for _, chip := range a.evict(evicted).image {
+			if a.seen.add(chip) {
+				region = append(region, chip)
+			}
+		}
+	}
+	a.shuffle(meshes[a.pick(2):])
+	for _, evicted := range meshes {
+		region = slices.DeleteFunc(region, func(chip int) bool { return a.owner[chip] != nobody })
+		a.settle(evicted, region, a.tolerant)
+	}
+}
+
+// settle puts a mesh on the best of a few random embeddings in a region, if it finds any.
+func (a *annealer) settle(mesh int, region []int, tolerant bool) {
+	p, e := a.planOf(a.Meshes[mesh]), a.embedder
+	var best embedding
+	var bestEnergy cost
+	bestTie, seen := 0, 0
+	visit := func(image []int) bool {
+		a.spend(6 * p.pairs)
+		found := embedding{image, a.priceOf(p.Shape, image)}
+		a.put(mesh, found)
+		energy, tie := a.energy(), a.freeLinks(mesh)
+		a.lift(mesh)
+		if seen++; best.image == nil || energy < bestEnergy || energy == bestEnergy && tie < bestTie {
+			best, bestEnergy, bestTie = embedding{append(best.image[:0], image...), found.cost}, energy, tie
+		}
+		return true
+	}
+	floors := e.floors(p.Demand)
+	for i, floor := range floors {
+		lowest := i+1 == len(floors) || !tolerant && floors[i+1] < p.Need
+		if !lowest && a.pick(4) == 0 {
+			continue
+		}
+		starts := e.open(p, region, floor, false)
+		e.noisy = true
+		a.shuffle(starts)
+		patience := 1000*int64(p.size()) + 2000
+		for deadline := a.after(alternatives * patience); len(starts) > 0 && seen < alternatives && !a.past(deadline); starts = starts[1:] {
+			e.from(starts[0], a.after(patience), visit)
+		}
+		if best.image != nil || lowest {
+			break
+		}
+	}
+	if best.image == nil && tolerant {
+		best = e.improveAt(p, region, floors[len(floors)-1], best, 8000*int64(p.size()))
+	}
+	if best.image != nil {
+		a.put(mesh, best)
+	}
+}

@@ -1,0 +1,104 @@
+package search
+
+import "slices"
+
+// embedding is one placed mesh. The zero value is none.
+type embedding struct {
+	image []int
+	cost  cost
+}
+
+// floors returns the numbers of links, descending, at which a demand sees a
+// different graph. The last is 1, which accepts any edge.
+func (e *embedder) floors(d Demand) []int {
+	floors := []int{d.Want, d.Need, 1}
+	for _, level := range e.levels[1:] {
+		if level < d.Want {
+			floors = append(floors, level)
+		}
+	}
+	slices.Sort(floors)
+	// Of floors that admit the same edges, keep the highest.
+	var distinct []int
+	for _, floor := range slices.Backward(floors) {
+		below, _ := slices.BinarySearch(e.levels, floor)
+		if last := len(distinct) - 1; last < 0 || below < len(e.levels) && e.levels[below] < distinct[last] {
+			distinct = append(distinct, floor)
+		}
+	}
+	return distinct
+}
+
+// exact looks for an embedding in which every pair has floor links.
+func (e *embedder) exact(p *plan, region []int, floor int, steps int64) (found embedding, result outcome) {
+	result = e.restarting(e.open(p, region, floor, false), e.after(steps), func(image []int) bool {
+		found = embedding{slices.Clone(image), e.priceOf(p.Shape, image)}
+		return true
+	})
+	return found, result
+}
+
+// widest returns an embedding whose thinnest pair has as many links as it can find, and at least least.
+func (e *embedder) widest(p *plan, region []int, least int, steps int64) embedding {
+	for _, floor := range e.floors(p.Demand) {
+		if floor < least {
+			break
+		}
+		if found, result := e.exact(p, region, floor, steps); result == satisfied {
+			return found
+		}
+	}
+	return embedding{}
+}
+
+// improve looks for a cheaper embedding than best, which may be none. Its effort is best only.
+func (e *embedder) improve(p *plan, region []int, best embedding, steps int64) embedding {
+	floors := e.floors(p.Demand)
+	for _, floor := range slices.Backward(floors) {
+		best = e.improveAt(p, region, floor, best, steps)
+	}
+	return best
+}
+
+func (e *embedder) improveAt(p *plan, region []int, floor int, best embedding, steps int64) embedding {
+	base := cost(p.pairs) * p.price(floor)
+	if best.image != nil && best.cost <= base || floor > e.levels[len(e.levels)-1] && floor > 1 {
+		return best
+	}
+	starts := e.open(p, region, floor, true)
+	if len(starts) == 0 {
+		return best
+	}
+	least := e.zoneBound(starts[0])
+	ceiling := unlimited
+	if best.image != nil {
+		ceiling = best.cost - base - 1
+	}
+	visit := func(image []int) bool {
+		if price := e.priceOf(p.Shape, image); best.image == nil || price < best.cost {
+			best = embedding{slices.Clone(image), price}
+		}
+		e.spend(10 * p.pairs)
+		ceiling = e.fines - 1
+		e.allowance = ceiling
+		return ceiling < least
+	}
+	// A tight allowance prunes hard, and a few missing cables are the common case.
+	for _, allowance := range []cost{least, least + e.unit, least + 3*e.unit, unlimited} {
+		if ceiling < least {
+			break
+		}
+		e.allowance = min(allowance, ceiling)
+		result := e.restarting(starts, e.after(steps/4), visit)
+		if result == exhausted {
+			least = max(least, e.allowance+1)
+		}
+	}
+	return best
+}
+
+// nearest returns the cheapest embedding it can find, acceptable or not.
+func (e *embedder) nearest(p *plan, region []int, steps int64) embedding {
+	steps += 20_000 * int64(p.size())
+	return e.improve(p, region, e.widest(p, region, 1, steps/4), steps)
+}

@@ -1,0 +1,85 @@
+package search
+
+import "slices"
+
+const (
+	lookAheadDepth = 3
+	maxJumps       = 6
+)
+
+// listTolerantMoves lists chips for the k-th logical chip that may leave pairs short.
+func (e *embedder) listTolerantMoves(k int) {
+	x, back, first := e.order[k], e.back[k], len(e.moves)
+	e.seen.reset()
+	for _, y := range back {
+		for _, edge := range e.Edges[e.image[y]] {
+			e.offer(k, edge.To)
+		}
+	}
+	// A chip that has lost all its links to the placed ones is found through the
+	// neighbours it keeps, or not at all: so try the most damaged chips too.
+	if len(e.moves) > first && e.starved == 0 || e.fines+cost(len(back))*e.fine(0) > e.allowance {
+		return
+	}
+	if slices.ContainsFunc(e.moves[first:], func(m move) bool { return m.fines == 0 }) && len(back) > 1 {
+		return
+	}
+	near := len(e.moves)
+	e.spend(len(e.zone.chips))
+	for _, chip := range e.zone.chips {
+		if e.holder[chip] == free && (near == first || e.reach[chip] < len(e.Neighbours[x])) {
+			e.offer(k, chip)
+		}
+	}
+	if len(e.moves) > near+maxJumps {
+		e.spend(8 * (len(e.moves) - near))
+		slices.SortStableFunc(e.moves[near:], func(a, b move) int { return a.tie - b.tie })
+		e.moves = e.moves[:near+maxJumps]
+	}
+}
+
+func (e *embedder) offer(k, chip int) {
+	e.spend(2)
+	if e.holder[chip] != free || !e.seen.add(chip) || !e.admits(e.order[k], chip) {
+		return
+	}
+	m := move{chip: chip, tie: e.tieBreak(e.image[e.back[k][0]], chip)}
+	for _, y := range e.back[k] {
+		e.spend(4)
+		m.fines += e.fine(e.links(chip, e.image[y]))
+	}
+	if e.fines+m.fines <= e.allowance {
+		e.moves = append(e.moves, m)
+	}
+}
+
+// lookAhead rates the moves from first on. A wrong turn costs nothing at once, and
+// a search that may pay fines would otherwise go on paying for it to the end.
+func (e *embedder) lookAhead(k, first int) {
+	for i, end := first, len(e.moves); i < end && end > first+1; i++ {
+		outlook := e.probe(k, e.moves[i], lookAheadDepth, e.allowance+1)
+		e.moves[i].outlook = outlook
+	}
+}
+
+// probe returns the least bound after a move and depth more, if that is under best.
+func (e *embedder) probe(k int, m move, depth int, best cost) cost {
+	before := e.tally
+	e.put(k, m.chip, m.fines)
+	switch now := e.bound(); {
+	case now >= best:
+	case depth == 0 || k+1 == e.size():
+		best = now
+	default:
+		first := len(e.moves)
+		e.listTolerantMoves(k + 1)
+		end := len(e.moves)
+		slices.SortStableFunc(e.moves[first:], func(a, b move) int { return int(min(max(a.fines-b.fines, -1), 1)) })
+		for i := first; i < end && best > now; i++ {
+			best = e.probe(k+1, e.moves[i], depth-1, best)
+		}
+		e.moves = e.moves[:first]
+	}
+	e.lift(k, before)
+	return best
+}

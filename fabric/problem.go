@@ -1,0 +1,160 @@
+package fabric
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/search"
+	"github.com/weftfabric/weft/fabric/mgd"
+)
+
+// mapper states one Map in the terms of package search.
+type mapper struct {
+	graph *mgd.Graph
+	*wiring
+	hardware search.Hardware
+	chips    []int // the cluster's index of each chip in hardware
+	kinds    []chipKind
+	pins     []meshPins // by mesh
+}
+
+func newMapper(g *mgd.Graph, w *wiring) *mapper {
+	m := &mapper{graph: g, wiring: w}
+	m.orderChips()
+	ordered := make([]cluster.Chip, len(m.chips))
+	index := slices.Repeat([]int{gone}, len(w.cables))
+	for i, chip := range m.chips {
+		ordered[i], index[chip] = w.cluster.Chips[chip], i
+	}
+	var kindIndex map[chipKind]int
+	m.kinds, kindIndex = kindsOf(ordered, g.Arch)
+
+	h, host := &m.hardware, 0
+	for i, chip := range ordered {
+		if i > 0 && chip.Host != ordered[i-1].Host {
+			host++
+		}
+		var edges []search.Edge
+		for cables := w.cables[m.chips[i]]; len(cables) > 0; {
+			links := len(w.between(m.chips[i], cables[0].peer))
+			if to := index[cables[0].peer]; to != gone {
+				edges = append(edges, search.Edge{To: to, Links: links})
+			}
+			cables = cables[links:]
+		}
+		slices.SortFunc(edges, func(a, b search.Edge) int { return a.To - b.To })
+		h.Host, h.Kind, h.Edges = append(h.Host, host), append(h.Kind, kindIndex[kindOf(chip)]), append(h.Edges, edges)
+	}
+	for _, pinnings := range pinningsByMesh(g) {
+		m.pins = append(m.pins, resolvePins(pinnings, m.kinds))
+	}
+	return m
+}
+
+// orderChips lists the chips of the right architecture, host by host, by unique ids
+// alone: the names and the order of the files must not change a placement.
+func (m *mapper) orderChips() {
+	all := m.cluster.Chips
+	least := map[string]uint64{}
+	for i, chip := range all {
+		if chip.Arch == m.graph.Arch {
+			m.chips = append(m.chips, i)
+			if id, known := least[chip.Host]; !known || chip.UniqueID < id {
+				least[chip.Host] = chip.UniqueID
+			}
+		}
+	}
+	hostKey := make([]uint64, len(all))
+	for _, i := range m.chips {
+		hostKey[i] = least[all[i].Host]
+	}
+	slices.SortFunc(m.chips, func(a, b int) int {
+		return cmp.Or(cmp.Compare(hostKey[a], hostKey[b]), cmp.Compare(all[a].UniqueID, all[b].UniqueID))
+	})
+}
+
+// demandOf asks the policy how few links will do.
+func demandOf(c mgd.Channels) search.Demand {
+	return search.Demand{Want: c.Count, Need: sort.Search(c.Count, func(have int) bool { return judge(c, have, mapping) != Failed })}
+}
+
+// problem states the descriptor with the given pinnings, by mesh.
+func (m *mapper) problem(pins []meshPins) *search.Problem {
+	p := &search.Problem{Hardware: m.hardware}
+	shapes := map[string]*search.Shape{}
+	for i := range m.graph.Meshes {
+		mesh := &m.graph.Meshes[i]
+		key := fmt.Sprint(mesh.Rows, mesh.Cols, mesh.WrapY, mesh.WrapX, mesh.HostRows, mesh.HostCols, demandOf(mesh.Channels), mesh.Express, pins[i].key())
+		if shapes[key] == nil {
+			shapes[key] = m.shape(mesh, &pins[i])
+		}
+		p.Meshes = append(p.Meshes, shapes[key])
+	}
+	for _, c := range m.graph.Connections {
+		p.Connections = append(p.Connections, search.Connection{Demand: demandOf(c.Channels), A: search.End(c.A), B: search.End(c.B)})
+	}
+	return p
+}
+
+func (m *mapper) shape(mesh *mgd.Mesh, pins *meshPins) *search.Shape {
+	n := mesh.Chips()
+	s := &search.Shape{Demand: demandOf(mesh.Channels), Neighbours: make([][]int, n), Rank: make([]int, n), Ranks: mesh.HostRows * mesh.HostCols}
+	for _, pair := range mesh.Pairs() {
+		s.Neighbours[pair.A] = append(s.Neighbours[pair.A], pair.B)
+		s.Neighbours[pair.B] = append(s.Neighbours[pair.B], pair.A)
+	}
+	for chip := range n {
+		s.Rank[chip] = mesh.Rank(chip)
+	}
+	switch {
+	case pins.alternatives:
+		for _, p := range pins.binding {
+			s.Layouts = append(s.Layouts, search.Layout{Chips: slices.Sorted(slices.Values(p.Chips)), Listed: p.listed, Allowed: p.allowed})
+		}
+	case len(pins.binding) > 0:
+		s.Allowed = make([][]bool, n)
+		for chip, kinds := range pins.allowed {
+			s.Allowed[chip] = kinds
+		}
+	default:
+		s.Preferred = m.cornerShapes(mesh, *s)
+	}
+	return s
+}
+
+// cornerShapes returns tt-metal's implicit pinnings for a mesh of whole Galaxies:
+// its corners at location 1 of the trays and, better still, chip 0 in tray 1.
+func (m *mapper) cornerShapes(mesh *mgd.Mesh, plain search.Shape) (shapes []*search.Shape) {
+	const galaxyChips = 32
+	corner, origin := make([]bool, len(m.kinds)), make([]bool, len(m.kinds))
+	for i, kind := range m.kinds {
+		corner[i] = kind.revision != "" && kind.Location == 1
+		origin[i] = corner[i] && kind.Tray == 1
+	}
+	n := mesh.Chips()
+	if min(mesh.Rows, mesh.Cols) == 1 || n%galaxyChips != 0 || !slices.Contains(corner, true) {
+		return nil
+	}
+	for _, first := range [][]bool{origin, corner} {
+		s := plain
+		s.Allowed = make([][]bool, n)
+		s.Allowed[0], s.Allowed[mesh.Cols-1], s.Allowed[n-mesh.Cols], s.Allowed[n-1] = first, corner, corner, corner
+		shapes = append(shapes, &s)
+	}
+	return shapes
+}
+
+// survey turns the search's answer into a placement on the cluster.
+func (m *mapper) survey(found search.Placement) *survey {
+	p := &Placement{graph: m.graph, chips: make([][]cluster.Chip, len(found))}
+	for mesh, image := range found {
+		p.chips[mesh] = make([]cluster.Chip, len(image))
+		for logical, chip := range image {
+			p.chips[mesh][logical] = m.cluster.Chips[m.chips[chip]]
+		}
+	}
+	return newSurvey(p, m.wiring)
+}

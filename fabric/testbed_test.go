@@ -1,0 +1,150 @@
+package fabric
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/mgd"
+	"github.com/weftfabric/weft/internal/sharedtest"
+)
+
+type corpusCase struct{ descriptor, cluster, expected string }
+
+func corpusCases(tb testing.TB) (cases []corpusCase) {
+	tb.Helper()
+	data, err := os.ReadFile(sharedtest.Path(tb, "corpus", "cases.tsv"))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	for line := range strings.Lines(string(data)) {
+		if f := strings.Split(strings.TrimSpace(line), "\t"); len(f) == 3 && f[0] != "mgd" {
+			cases = append(cases, corpusCase{f[0], f[1], f[2]})
+		}
+	}
+	if len(cases) == 0 {
+		tb.Fatal("cases.tsv has no rows")
+	}
+	return cases
+}
+
+func corpusDescriptor(tb testing.TB, path string) *mgd.Graph {
+	tb.Helper()
+	g, err := mgd.Load(sharedtest.Path(tb, "corpus", path))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return g
+}
+
+func corpusCapture(tb testing.TB, path string) *cluster.Cluster {
+	tb.Helper()
+	c, err := cluster.Load(sharedtest.Path(tb, "corpus", path))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return c
+}
+
+func descriptorOf(tb testing.TB, text string) *mgd.Graph {
+	tb.Helper()
+	g, err := mgd.Parse("test.textproto", []byte(text))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return g
+}
+
+// gridText describes the mesh "M". Its arguments read "8, 4", "RING, LINE", "1, 1" and "2 policy: RELAXED".
+func gridText(dims, types, hosts, count string) string {
+	return fmt.Sprintf(`mesh_descriptors { name: "M" arch: BLACKHOLE device_topology { dims: [%s] dim_types: [%s] }
+		host_topology { dims: [%s] } channels { count: %s } }`+"\n", dims, types, hosts, count)
+}
+
+const rootIsM = `top_level_instance { mesh { mesh_descriptor: "M" } }` + "\n"
+
+// layoutText makes the root a graph of n instances of "M", in a layout or, for "", unconnected.
+func layoutText(n int, layout, count string) string {
+	text := `graph_descriptors { name: "G" type: "FABRIC"`
+	for id := range n {
+		text += fmt.Sprintf(` instances { mesh { mesh_descriptor: "M" mesh_id: %d } }`, id)
+	}
+	if layout != "" {
+		text += fmt.Sprintf(` graph_topology { layout_type: %s channels { count: %s } }`, layout, count)
+	}
+	return text + ` } top_level_instance { graph { graph_descriptor: "G" } }` + "\n"
+}
+
+// shuffledIdeal returns the perfect cluster with nothing left of the order it was made in.
+func shuffledIdeal(tb testing.TB, g *mgd.Graph, seed uint64) *cluster.Cluster {
+	tb.Helper()
+	c, err := Ideal(g)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return renumbered(reordered(c, seed), seed)
+}
+
+// reordered returns the same chips and links in another order.
+func reordered(c *cluster.Cluster, seed uint64) *cluster.Cluster {
+	random := rand.New(rand.NewPCG(seed, 1))
+	to := random.Perm(len(c.Chips))
+	out := &cluster.Cluster{Chips: make([]cluster.Chip, len(c.Chips)), Links: make([]cluster.Link, len(c.Links))}
+	for i, chip := range c.Chips {
+		out.Chips[to[i]] = chip
+	}
+	for i, at := range random.Perm(len(c.Links)) {
+		link := c.Links[at]
+		link.A.Chip, link.B.Chip = to[link.A.Chip], to[link.B.Chip]
+		out.Links[i] = link
+	}
+	return out
+}
+
+// renumbered gives the chips other unique ids, which sends the search down other paths.
+func renumbered(c *cluster.Cluster, seed uint64) *cluster.Cluster {
+	out := &cluster.Cluster{Chips: slices.Clone(c.Chips), Links: c.Links}
+	for i, id := range rand.New(rand.NewPCG(seed, 2)).Perm(len(c.Chips)) {
+		out.Chips[i].UniqueID = uint64(id)
+	}
+	return out
+}
+
+// idPair is two unique ids, the lesser first.
+type idPair [2]uint64
+
+func pairOfIDs(a, b uint64) idPair { return idPair{min(a, b), max(a, b)} }
+
+func idsOfLink(c *cluster.Cluster, l cluster.Link) idPair {
+	return pairOfIDs(c.Chips[l.A.Chip].UniqueID, c.Chips[l.B.Chip].UniqueID)
+}
+
+func withoutPairs(c *cluster.Cluster, cut map[idPair]bool) *cluster.Cluster {
+	links := slices.DeleteFunc(slices.Clone(c.Links), func(l cluster.Link) bool { return cut[idsOfLink(c, l)] })
+	return &cluster.Cluster{Chips: c.Chips, Links: links}
+}
+
+// mapVerdict maps, and returns the verdict with its findings.
+func mapVerdict(tb testing.TB, g *mgd.Graph, c *cluster.Cluster) (Status, []Finding) {
+	tb.Helper()
+	p, err := Map(tb.Context(), g, c)
+	if noFit, ok := errors.AsType[*NoFitError](err); ok {
+		return Failed, noFit.Findings
+	}
+	if errors.Is(err, ErrUndecided) && !strings.Contains(err.Error(), "bug") {
+		return Undecided, nil
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return statusOf(p.Findings()), p.Findings()
+}
+
+func (c corpusCase) accepts(s Status) bool {
+	return string(s) == c.expected || c.expected == "placed" && (s == Healthy || s == Degraded)
+}

@@ -1,0 +1,107 @@
+package fabric
+
+import (
+	"fmt"
+	"slices"
+)
+
+// verify checks a placement against the descriptor and the cluster, and returns all its
+// findings. It uses nothing of the search: a fault there must not become a wrong answer.
+// The error is for a placement that is not even whole.
+func (s *survey) verify() ([]Finding, error) {
+	if len(s.at) != len(s.graph.Meshes) {
+		return nil, fmt.Errorf("%d of %d meshes are placed", len(s.at), len(s.graph.Meshes))
+	}
+	for mesh, chips := range s.at {
+		m := &s.graph.Meshes[mesh]
+		if len(chips) != m.Chips() {
+			return nil, fmt.Errorf("%d of the %d chips of mesh %d are placed", len(chips), m.Chips(), m.ID)
+		}
+		for chip, i := range chips {
+			if i == gone || s.owner[i] != (slot{mesh, chip}) {
+				return nil, fmt.Errorf("%v has no chip of its own", Node{m.ID, chip})
+			}
+		}
+	}
+	return append(s.misplacements(), s.shortfalls(mapping)...), nil
+}
+
+// misplacements checks all but links: the architecture, host ranks and pinnings.
+// Chips that are gone break none of these.
+func (s *survey) misplacements() (findings []Finding) {
+	var kinds []chipKind
+	var kindIndex map[chipKind]int
+	if len(s.graph.Pinnings) > 0 {
+		kinds, kindIndex = kindsOf(s.cluster.Chips, s.graph.Arch)
+	}
+	for mesh, pinnings := range pinningsByMesh(s.graph) {
+		if f, wrong := s.wrongArch(mesh); wrong {
+			findings = append(findings, f)
+			continue
+		}
+		findings = append(findings, s.splitRanks(mesh)...)
+		pins := resolvePins(pinnings, kinds)
+		// Where chips are gone, their positions may have gone with them.
+		if whole := !slices.Contains(s.at[mesh], gone); whole || !pins.vanished() && !pins.alternatives {
+			findings = append(findings, s.brokenPins(mesh, &pins, kindIndex)...)
+			if whole {
+				findings = append(findings, pins.absentFindings(s.graph)...)
+			}
+		}
+	}
+	return findings
+}
+
+func (s *survey) chipError(code string, x slot, format string, args ...any) Finding {
+	end := s.chipEnd(x, nil)
+	return Finding{Severity: SeverityError, Code: code, Between: []End{end}, Message: fmt.Sprintf("%v %s", end, fmt.Sprintf(format, args...))}
+}
+
+func (s *survey) wrongArch(mesh int) (Finding, bool) {
+	for chip, i := range s.at[mesh] {
+		if i != gone && s.cluster.Chips[i].Arch != s.graph.Arch {
+			return s.chipError(codeArchMismatch, slot{mesh, chip}, "is %s, and the descriptor asks for %s", s.cluster.Chips[i].Arch, s.graph.Arch), true
+		}
+	}
+	return Finding{}, false
+}
+
+func (s *survey) splitRanks(mesh int) (findings []Finding) {
+	m := &s.graph.Meshes[mesh]
+	hosts, split := map[int]string{}, map[int]bool{}
+	for chip, i := range s.at[mesh] {
+		if i == gone {
+			continue
+		}
+		rank, host := m.Rank(chip), s.cluster.Chips[i].Host
+		if first, known := hosts[rank]; !known {
+			hosts[rank] = host
+		} else if host != first && !split[rank] {
+			split[rank] = true
+			findings = append(findings, s.chipError(codeHostRank, slot{mesh, chip}, "belongs to host rank %d, which also has chips on %s", rank, first))
+		}
+	}
+	return findings
+}
+
+func (s *survey) brokenPins(mesh int, pins *meshPins, kindIndex map[chipKind]int) (findings []Finding) {
+	kindAt := func(i int) int { return kindIndex[kindOf(s.cluster.Chips[i])] }
+	anyBinds := false
+	for _, p := range pins.binding {
+		if pins.alternatives && !slices.ContainsFunc(s.at[mesh], func(i int) bool { return p.listed[kindAt(i)] }) {
+			continue
+		}
+		anyBinds = true
+		for _, chip := range p.Chips {
+			if i := s.at[mesh][chip]; i != gone && !p.allowed[kindAt(i)] {
+				findings = append(findings, s.chipError(codePinning, slot{mesh, chip}, "breaks %s", p.describe(s.graph)))
+				break
+			}
+		}
+	}
+	if pins.alternatives && !anyBinds {
+		findings = append(findings, Finding{Severity: SeverityError, Code: codePinning,
+			Message: fmt.Sprintf("mesh %d covers no position that its pinnings name", s.graph.Meshes[mesh].ID)})
+	}
+	return findings
+}
