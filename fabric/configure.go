@@ -1,0 +1,44 @@
+package fabric
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/weftfabric/weft/fabric/cluster"
+)
+
+// Configure lays a placement over a cluster, applies the descriptor's policy to the
+// links that are live there, and sets up routes.
+//
+// The cluster may be a later and poorer state of the one that was mapped: chips match
+// by unique id. A RELAXED mesh or connection then routes round dead pairs and dead
+// chips. Configure fails with a [*NoFitError] if a STRICT one lacks a link or a chip,
+// or if live chips are cut off. Whatever maps on a cluster also configures on it.
+func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
+	if p == nil || p.graph == nil {
+		return nil, errors.New("there is no placement to configure")
+	}
+	w, err := newWiring(c)
+	if err != nil {
+		return nil, err
+	}
+	s := newSurvey(p, w)
+	f := &Fabric{graph: p.graph, meshes: make([]liveMesh, len(p.graph.Meshes))}
+	for mesh := range f.meshes {
+		f.meshes[mesh] = s.liveMesh(mesh)
+	}
+	f.joinMeshes(s)
+
+	findings := slices.Concat(s.shortfalls(configuring), f.cutOffs(s), inputFindings(p.graph, c))
+	f.report = s.report(errorsFirst(findings))
+	if f.report.Status == Failed {
+		return nil, &NoFitError{Findings: f.report.Findings, Nearest: p, report: f.report}
+	}
+	return f, nil
+}
+
+func errorsFirst(findings []Finding) []Finding {
+	isError := func(f Finding) bool { return f.Severity == SeverityError }
+	isWarning := func(f Finding) bool { return !isError(f) }
+	return append(slices.DeleteFunc(slices.Clone(findings), isWarning), slices.DeleteFunc(findings, isError)...)
+}

@@ -1,0 +1,103 @@
+package fabric
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weftfabric/weft/fabric/mgd"
+)
+
+const (
+	codeChipsCutOff  = "chips-cut-off"
+	codeMeshesCutOff = "meshes-cut-off"
+	codeNoLiveChips  = "no-live-chips"
+)
+
+// cutOffs finds the faults that no route can go round.
+func (f *Fabric) cutOffs(s *survey) (findings []Finding) {
+	if !slices.ContainsFunc(f.meshes, func(m liveMesh) bool { return len(m.pieces) > 0 }) {
+		return []Finding{{Severity: SeverityError, Code: codeNoLiveChips, Message: "the cluster has none of the placement's chips"}}
+	}
+	for mesh := range f.meshes {
+		if pieces := f.meshes[mesh].pieces; len(pieces) > 1 {
+			for _, piece := range pieces[1:] {
+				findings = append(findings, f.chipsCutOff(s, mesh, piece))
+			}
+		}
+	}
+	return append(findings, f.meshesCutOff(s)...)
+}
+
+func (f *Fabric) chipsCutOff(s *survey, mesh int, piece []int) Finding {
+	nodes := make([]Node, len(piece))
+	for i, chip := range slices.Sorted(slices.Values(piece)) {
+		nodes[i] = f.node(slot{mesh, chip})
+	}
+	return Finding{
+		Severity: SeverityError, Code: codeChipsCutOff, Between: []End{s.chipEnd(slot{mesh, nodes[0].Chip}, nil)},
+		Message: fmt.Sprintf("no live links lead from %s to the rest of mesh %d", listOf(nodes), f.meshes[mesh].ID),
+	}
+}
+
+// meshesCutOff finds live meshes that the descriptor joins, directly or through
+// others, and that live links do not. It names each two islands once.
+func (f *Fabric) meshesCutOff(s *survey) (findings []Finding) {
+	named := map[[2]int]bool{}
+	check := func(a, b []int) {
+		a, b = f.withLiveChips(a), f.withLiveChips(b)
+		if len(a) == 0 || len(b) == 0 || f.shareIsland(a, b) {
+			return
+		}
+		x, y := f.meshes[a[0]].island, f.meshes[b[0]].island
+		if islands := [2]int{min(x, y), max(x, y)}; !named[islands] {
+			named[islands] = true
+			from, to := s.meshEnd(mgd.End{Meshes: a}), s.meshEnd(mgd.End{Meshes: b})
+			findings = append(findings, Finding{
+				Severity: SeverityError, Code: codeMeshesCutOff, Between: []End{from, to},
+				Message: fmt.Sprintf("no live links lead from %v to %v, directly or through other meshes", from, to),
+			})
+		}
+	}
+
+	joined := make([][]int, len(f.meshes))
+	for _, c := range f.graph.Connections {
+		check(c.A.Meshes, c.B.Meshes)
+		if a, b := c.A.Meshes, c.B.Meshes; len(a) == 1 && len(b) == 1 {
+			joined[a[0]], joined[b[0]] = append(joined[a[0]], b[0]), append(joined[b[0]], a[0])
+		}
+	}
+	seen := make([]bool, len(f.meshes))
+	for mesh := range f.meshes {
+		neighbours := f.borderOfDead(mesh, joined, seen)
+		for i := 1; i < len(neighbours); i++ {
+			check(neighbours[:1], neighbours[i:i+1])
+		}
+	}
+	return findings
+}
+
+// borderOfDead returns the live meshes next to the run of dead ones that holds mesh, if that is not yet seen.
+func (f *Fabric) borderOfDead(mesh int, joined [][]int, seen []bool) (border []int) {
+	if len(f.meshes[mesh].pieces) > 0 {
+		return []int{mesh}
+	}
+	if !seen[mesh] {
+		seen[mesh] = true
+		for _, next := range joined[mesh] {
+			border = append(border, f.borderOfDead(next, joined, seen)...)
+		}
+	}
+	return border
+}
+
+func (f *Fabric) withLiveChips(meshes []int) []int {
+	return slices.DeleteFunc(slices.Clone(meshes), func(mesh int) bool { return len(f.meshes[mesh].pieces) == 0 })
+}
+
+func (f *Fabric) shareIsland(a, b []int) bool {
+	islands := map[int]bool{}
+	for _, mesh := range a {
+		islands[f.meshes[mesh].island] = true
+	}
+	return slices.ContainsFunc(b, func(mesh int) bool { return islands[f.meshes[mesh].island] })
+}

@@ -1,0 +1,69 @@
+package fabric
+
+import "slices"
+
+// A faulty mesh ranks its chips breadth first from a root, so that every hop goes up (towards
+// the root) or down. Routes that go up and then down cannot deadlock. With two virtual channels
+// a route may do that twice, which leaves nearly every shortest path open.
+//
+// The phases are those four legs, counted back from the destination.
+const (
+	lastDown = iota
+	lastUp
+	firstDown
+	firstUp
+)
+
+// detourStep is one chip's entry for one destination.
+type detourStep struct {
+	port  int32 // index into the chip's ports
+	phase int8
+}
+
+func (s detourStep) vc() int {
+	if s.phase >= firstDown {
+		return 0
+	}
+	return 1
+}
+
+// detoursTo searches outwards from the target, and gives each chip the first legal hop that reaches it.
+//
+// No chip is left out: those on one path from the root down to the target are kept from the
+// earliest phase, so the root can follow that path, and all others can at worst go up.
+func (m *liveMesh) detoursTo(target int) []detourStep {
+	onSpine := make([]bool, m.Chips())
+	for chip := target; m.level[chip] > 0; onSpine[chip] = true {
+		ports := m.ports[chip]
+		chip = ports[slices.IndexFunc(ports, func(p port) bool { return m.level[p.to.chip] < m.level[chip] })].to.chip
+	}
+
+	steps, distance := make([]detourStep, m.Chips()), slices.Repeat([]int{-1}, m.Chips())
+	distance[target] = 0
+	queue := append(make([]int, 0, m.Chips()), target)
+	for i := 0; i < len(queue); i++ {
+		via := queue[i]
+		for _, back := range m.ports[via] {
+			chip, phase := back.to.chip, steps[via].phase
+			if up := m.level[via] < m.level[chip]; up != (phase == lastUp || phase == firstUp) {
+				phase++
+			}
+			switch {
+			case phase > firstUp || phase == firstUp && onSpine[chip]:
+				continue
+			case distance[chip] < 0:
+				distance[chip], queue = distance[via]+1, append(queue, chip)
+			case distance[chip] != distance[via]+1:
+				continue
+			default:
+				// Of equally short hops, dimension order's spreads the load best.
+				if usual, _ := m.gridStep(chip, chip, target); via != usual {
+					continue
+				}
+			}
+			port := slices.IndexFunc(m.ports[chip], func(p port) bool { return p.to.chip == via })
+			steps[chip] = detourStep{int32(port), phase}
+		}
+	}
+	return steps
+}

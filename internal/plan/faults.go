@@ -1,0 +1,132 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weftfabric/weft/fabric"
+	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/mgd"
+)
+
+// fault is one --down: a chip if a and b are the same, and else links of a pair.
+type fault struct {
+	text  string
+	a, b  fabric.Node
+	links int // 0 for all
+}
+
+// Node reads the name of a chip, which g must have.
+func Node(name string, g *mgd.Graph) (fabric.Node, error) {
+	n, err := fabric.ParseNode(name)
+	if err != nil {
+		return n, err
+	}
+	mesh, ok := g.Index(n.Mesh)
+	if !ok {
+		return n, fmt.Errorf("the descriptor has no mesh %d", n.Mesh)
+	}
+	if chips := g.Meshes[mesh].Chips(); n.Chip >= chips {
+		return n, fmt.Errorf("the descriptor has no %v; mesh %d ends at chip %d", n, n.Mesh, chips-1)
+	}
+	return n, nil
+}
+
+func parseFaults(texts []string, g *mgd.Graph) ([]fault, error) {
+	faults := make([]fault, len(texts))
+	for i, text := range texts {
+		var err error
+		if faults[i], err = parseFault(text, g); err != nil {
+			return nil, fmt.Errorf("--down %q: %w", text, err)
+		}
+	}
+	return faults, nil
+}
+
+func parseFault(text string, g *mgd.Graph) (f fault, err error) {
+	f.text = text
+	chips, count, counted := strings.Cut(text, ":")
+	first, second, isPair := strings.Cut(chips, "-")
+	if f.a, err = Node(first, g); err != nil {
+		return f, err
+	}
+	if !isPair {
+		if f.b = f.a; counted {
+			return f, errors.New("a number of links needs a pair of chips, as in M0D0-M0D1:1")
+		}
+		return f, nil
+	}
+	if f.b, err = Node(second, g); err != nil {
+		return f, err
+	}
+	if f.a == f.b {
+		return f, fmt.Errorf("a pair needs two chips; %v alone takes the chip down", f.a)
+	}
+	if counted {
+		if f.links, err = strconv.Atoi(count); err != nil || f.links < 1 {
+			return f, fmt.Errorf("%q is not a number of links from 1 up", count)
+		}
+	}
+	return f, nil
+}
+
+// applyFaults returns a copy of c without the chips and links that faults name. Their order does not matter.
+func applyFaults(faults []fault, p *fabric.Placement, c *cluster.Cluster) (*cluster.Cluster, error) {
+	type chipPair [2]uint64
+	pairOf := func(a, b uint64) chipPair { return chipPair{min(a, b), max(a, b)} }
+	links := map[chipPair][]int{}
+	for i, link := range c.Links {
+		pair := pairOf(c.Chips[link.A.Chip].UniqueID, c.Chips[link.B.Chip].UniqueID)
+		links[pair] = append(links[pair], i)
+	}
+
+	deadChips, deadLinks, taken := map[uint64]bool{}, make([]bool, len(c.Links)), map[chipPair]int{}
+	for _, f := range faults {
+		a, _ := p.Chip(f.a)
+		b, _ := p.Chip(f.b)
+		if f.a == f.b {
+			deadChips[a.UniqueID] = true
+			continue
+		}
+		pair := pairOf(a.UniqueID, b.UniqueID)
+		live := links[pair]
+		if len(live) == 0 && !areNeighbours(p.Graph(), f.a, f.b) {
+			return nil, fmt.Errorf("--down %q: no link joins %v and %v", f.text, f.a, f.b)
+		}
+		if taken[pair] += f.links; taken[pair] > len(live) {
+			return nil, fmt.Errorf("--down %q: cannot take down %d links between %v and %v, which have %d", f.text, taken[pair], f.a, f.b, len(live))
+		}
+		if f.links > 0 {
+			live = live[len(live)-taken[pair]:]
+		}
+		for _, i := range live {
+			deadLinks[i] = true
+		}
+	}
+	return without(c, deadChips, deadLinks), nil
+}
+
+func areNeighbours(g *mgd.Graph, a, b fabric.Node) bool {
+	mesh, _ := g.Index(a.Mesh)
+	return a.Mesh == b.Mesh && slices.Contains(g.Meshes[mesh].Pairs(), mgd.Pair{A: min(a.Chip, b.Chip), B: max(a.Chip, b.Chip)})
+}
+
+func without(c *cluster.Cluster, deadChips map[uint64]bool, deadLinks []bool) *cluster.Cluster {
+	rest := &cluster.Cluster{Warnings: c.Warnings}
+	index := make([]int, len(c.Chips))
+	for i, chip := range c.Chips {
+		if index[i] = -1; !deadChips[chip.UniqueID] {
+			index[i], rest.Chips = len(rest.Chips), append(rest.Chips, chip)
+		}
+	}
+	for i, link := range c.Links {
+		link.A.Chip, link.B.Chip = index[link.A.Chip], index[link.B.Chip]
+		if !deadLinks[i] && link.A.Chip >= 0 && link.B.Chip >= 0 {
+			rest.Links = append(rest.Links, link)
+		}
+	}
+	return rest
+}
