@@ -1,0 +1,175 @@
+package lnc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"unsafe"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+// SendRecvCompute is NKI's sendrecv_compute. It sends src to core sendTo, and sets dst to op(src, received),
+// element by element, with what core recvFrom sends. A core that names itself reduces src with src.
+//
+// Both tiles are in SBUF or both in PrivateHBM, and they have one shape, though their strides may differ.
+// dst may be exactly src, and must otherwise share no element with it.
+// The other core must pass the same type, shape, space and op.
+func SendRecvCompute[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T], sendTo, recvFrom int, op weft.Op) error {
+	call := engine.Call{Kind: engine.SendRecvReduce, Op: kernel.Op(op), To: sendTo, From: recvFrom}
+	if err := core.checkExchange(&call, &src.view, &dst.view); err != nil {
+		return core.reject("SendRecvCompute", err)
+	}
+	return core.exchange(ctx, &call, engine.TileSendRecvCompute, 0, &src.view, &dst.view)
+}
+
+// SendRecv is NKI's sendrecv. It sends src to core sendTo and receives core recvFrom's into dst, under the rules
+// of [SendRecvCompute], but in SBUF only. pipe is a tag, zero or more, on which the cores must agree; the call blocks.
+func SendRecv[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T], sendTo, recvFrom, pipe int) error {
+	call := engine.Call{Kind: engine.SendRecv, To: sendTo, From: recvFrom}
+	err := core.checkExchange(&call, &src.view, &dst.view)
+	if err == nil && pipe < 0 {
+		err = fmt.Errorf("pipe %d is negative", pipe)
+	}
+	if err != nil {
+		return core.reject("SendRecv", err)
+	}
+	return core.exchange(ctx, &call, engine.TileSendRecv, pipe, &src.view, &dst.view)
+}
+
+// CoreBarrier is NKI's core_barrier. It returns when both cores have called it, and each can then read what the
+// other wrote before. data is in SharedHBM: the same tile on both cores, or equally shaped views of it.
+func CoreBarrier[T weft.Element](ctx context.Context, core *Core, data Tile[T]) error {
+	err := core.holds("data", &data.view)
+	switch {
+	case err != nil:
+	case core.NumPrograms() == 1:
+		err = errOneCore
+	case data.Space() != SharedHBM:
+		err = fmt.Errorf("data is in %v, and must be in shared HBM", data.Space())
+	default:
+		return core.meet(ctx, engine.TileCoreBarrier, &data.view)
+	}
+	return core.reject("CoreBarrier", err)
+}
+
+var (
+	errOneCore = errors.New("it needs an LNC degree above 1, and this core is alone")
+	errBusy    = errors.New("lnc: the Core is in another exchange or barrier: it takes one at a time")
+)
+
+// reject breaks the Comm, so that the other core does not wait.
+func (core *Core) reject(function string, err error) error {
+	if err = named(function, err); core.missing() {
+		return err
+	}
+	// Even if the other core's rejection came first, this core's own mistake is the one to show.
+	_ = core.comm.Reject(err)
+	return err
+}
+
+func (core *Core) checkExchange(call *engine.Call, src, dst *view) error {
+	if err := core.holds("src", src); err != nil {
+		return err
+	}
+	if err := core.holds("dst", dst); err != nil {
+		return err
+	}
+	from, to := src.memory.space, dst.memory.space
+	switch {
+	case core.NumPrograms() == 1:
+		return errOneCore
+	case uint(call.To) > 1:
+		return fmt.Errorf("cannot send to rank %d: ranks are 0 or 1", call.To)
+	case uint(call.From) > 1:
+		return fmt.Errorf("cannot receive from rank %d: ranks are 0 or 1", call.From)
+	case call.To != call.From:
+		return fmt.Errorf("sending to rank %d and receiving from rank %d can match nothing: name the same core twice", call.To, call.From)
+	case !call.Op.Valid():
+		return fmt.Errorf("unknown operation %d: want Add, Max or Min", call.Op)
+	case from == SBUF && to == SBUF:
+	case call.Kind == engine.SendRecv:
+		return fmt.Errorf("src is in %v and dst in %v: both must be in SBUF", from, to)
+	case from == PSUM || to == PSUM:
+		return fmt.Errorf("src is in %v and dst in %v: PSUM cannot be exchanged", from, to)
+	case from == SharedHBM || to == SharedHBM:
+		return fmt.Errorf("src is in %v and dst in %v: shared HBM cannot be exchanged", from, to)
+	case from != to:
+		return fmt.Errorf("src is in %v and dst in %v: spaces cannot be mixed", from, to)
+	}
+	if src.shape != dst.shape {
+		if err := src.pairsWith("src", dst, "dst"); err != nil {
+			return err
+		}
+		return fmt.Errorf("shapes differ: src is %v and dst is %v; Reshape gives one the other's layout", src.String(), dst.String())
+	}
+	if src.memory != dst.memory {
+		return nil
+	}
+	return dst.clearOf("src", src)
+}
+
+func (core *Core) exchange(ctx context.Context, call *engine.Call, instruction engine.Instruction, pipe int, src, dst *view) error {
+	if core.exchanging.Swap(true) {
+		return errBusy
+	}
+	src.describe(&core.label, instruction, pipe)
+	call.Type, call.Label = src.typ, &core.label
+	src.asBuffer(&call.Src, &core.srcStrides)
+	dst.asBuffer(&call.Dst, &core.dstStrides)
+	err := core.comm.Do(ctx, call)
+	core.exchanging.Store(false)
+	return err
+}
+
+func (v *view) describe(label *engine.Label, instruction engine.Instruction, pipe int) {
+	label.Instruction, label.Space, label.Axes, label.Pipe = instruction, uint8(v.memory.space), v.axes, int64(pipe)
+	for axis := range v.shape {
+		label.Shape[axis] = int64(v.shape[axis])
+	}
+}
+
+func (v *view) asBuffer(b *engine.Buffer, strides *engine.Strides) {
+	b.Ptr, b.Len = v.ptr, v.len
+	if !v.dense {
+		*strides = v.strides()
+		b.Strides = strides
+	}
+}
+
+// identity tells whether the cores' tiles in SharedHBM are one memory.
+type identity struct {
+	ordinal uint64 // of a tile from NewTile
+	process uint64 // of a tile from Shared
+}
+
+var thisProcess = rand.Uint64()
+
+// meet waits for the other core, and checks that it holds the same shared memory.
+func (core *Core) meet(ctx context.Context, instruction engine.Instruction, data *view) error {
+	if core.exchanging.Swap(true) {
+		return errBusy
+	}
+	defer core.exchanging.Store(false)
+	data.describe(&core.label, instruction, 0)
+	if core.mine = (identity{ordinal: data.memory.ordinal}); data.memory.origin == fromCaller {
+		core.mine.process = thisProcess
+	}
+	peer, n := 1-core.ProgramID(), int(unsafe.Sizeof(core.mine))/data.typ.Size()
+	err := core.comm.Do(ctx, &engine.Call{
+		Kind: engine.SendRecv, Type: data.typ, To: peer, From: peer, Label: &core.label,
+		Src: engine.Buffer{Ptr: unsafe.Pointer(&core.mine), Len: n},
+		Dst: engine.Buffer{Ptr: unsafe.Pointer(&core.theirs), Len: n},
+	})
+	if err != nil || core.mine == core.theirs {
+		return err
+	}
+	why := "the cores passed different tiles"
+	if core.mine.ordinal == core.theirs.ordinal {
+		why = "the cores are in different processes, so a tile from Shared is not the same memory in both; make it with NewTile"
+	}
+	return core.reject("CoreBarrier", fmt.Errorf("%w: %s", weft.ErrMismatch, why))
+}

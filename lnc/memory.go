@@ -1,0 +1,240 @@
+package lnc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/elem"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/sysmem"
+)
+
+// Space is a kind of memory.
+type Space uint8
+
+// The memory spaces. A tile in any but SharedHBM belongs to the core that made it.
+const (
+	SBUF       Space = iota // on-chip working memory
+	PSUM                    // on-chip accumulators
+	PrivateHBM              // one core's device memory
+	SharedHBM               // device memory that both cores see
+)
+
+// String returns the space's name as NKI's documentation spells it.
+func (s Space) String() string {
+	if s > SharedHBM {
+		return fmt.Sprintf("Space(%d)", uint8(s))
+	}
+	return engine.SpaceNames[s]
+}
+
+func (s Space) onChip() bool { return s <= PSUM }
+
+const (
+	maxPartitions = 128
+	maxChipAxes   = 5 // the partition axis and four free ones
+	chipAlignment = 4
+
+	// reachableFrom is the size from which a tile is worth putting where a peer process can reach it.
+	reachableFrom = 64 << 10
+)
+
+// capacity returns the bytes in each partition of an on-chip space.
+func (t Target) capacity(s Space) int {
+	switch {
+	case s == PSUM:
+		return 16 << 10
+	case t == Trn2:
+		return 224 << 10
+	}
+	return 256 << 10
+}
+
+// origin says where a tile's memory came from, and so how it goes back.
+type origin uint8
+
+const (
+	fromCaller origin = iota
+	fromHeap
+	fromAlloc
+	fromCommon
+)
+
+// allocation is what all views of a tile share.
+type allocation struct {
+	core     *Core // nil for the caller's own memory
+	space    Space
+	origin   origin
+	freed    atomic.Bool
+	bytes    int
+	reserved int    // bytes of each on-chip partition
+	ordinal  uint64 // which of the pair's shared tiles it is, from 1
+}
+
+// NewTile makes a tile of zeros (but see [Options.FillNaN]) that lasts until [Free], or until the core's Comm closes.
+//
+// Axis 0 is the partition axis. A tile in SBUF or PSUM has at most 128 partitions and 5 axes, and its bytes per
+// partition count against the capacity of every partition. One in HBM has at most 6 axes.
+//
+// Both cores' n-th tile in SharedHBM is the same memory, and must have the same type and shape.
+// Neither core waits for the other, except with FillNaN.
+func NewTile[T weft.Element](core *Core, space Space, shape ...int) (Tile[T], error) {
+	v, err := core.newTile(space, elem.TypeOf[T](), shape)
+	if err != nil {
+		return Tile[T]{}, named("NewTile", err)
+	}
+	return Tile[T]{v}, nil
+}
+
+func (core *Core) newTile(space Space, t kernel.Type, shape []int) (view, error) {
+	if core.missing() {
+		return view{}, errNoCore
+	}
+	if space > SharedHBM {
+		return view{}, fmt.Errorf("unknown memory space %v", space)
+	}
+	v, err := denseView(space, t, shape)
+	if err != nil {
+		return view{}, err
+	}
+	v.memory = &allocation{core: core, space: space, bytes: v.len * t.Size()}
+	if err := core.reserve(&v); err != nil {
+		return view{}, err
+	}
+	if err := core.allocate(&v); err != nil {
+		core.release(v.memory)
+		return view{}, err
+	}
+	if core.opts.FillNaN {
+		err = core.markUnwritten(&v)
+	}
+	return v, err
+}
+
+func (core *Core) reserve(v *view) error {
+	space := v.memory.space
+	if !space.onChip() {
+		return nil
+	}
+	core.memory.Lock()
+	defer core.memory.Unlock()
+	need := (v.memory.bytes/v.shape[0] + chipAlignment - 1) &^ (chipAlignment - 1)
+	if capacity := core.opts.Target.capacity(space); need > capacity-core.used[space] {
+		return fmt.Errorf("out of %v: a %v tile needs %d bytes of each partition, and %d of %v's capacity of %d are free",
+			space, v.String(), need, capacity-core.used[space], core.opts.Target, capacity)
+	}
+	core.used[space] += need
+	v.memory.reserved = need
+	return nil
+}
+
+func (core *Core) release(m *allocation) {
+	if m.space.onChip() {
+		core.memory.Lock()
+		defer core.memory.Unlock()
+		core.used[m.space] -= m.reserved
+	}
+}
+
+func (core *Core) allocate(v *view) (err error) {
+	switch m := v.memory; {
+	case m.space == SharedHBM && core.NumPrograms() == 2:
+		core.memory.Lock()
+		defer core.memory.Unlock()
+		what := engine.Signature{Head: engine.Head{Type: v.typ, Labelled: true}}
+		v.describe(&what.Label, engine.TileNewShared, 0)
+		if v.ptr, err = core.comm.AllocCommon(m.bytes, what); err == nil {
+			core.sharedTiles++
+		}
+		m.origin, m.ordinal = fromCommon, core.sharedTiles
+	case m.bytes >= reachableFrom:
+		m.origin = fromAlloc
+		v.ptr, err = core.comm.Alloc(m.bytes, 1)
+	default:
+		m.origin = fromHeap
+		v.ptr, err = sysmem.Aligned(m.bytes)
+	}
+	return err
+}
+
+func (core *Core) markUnwritten(v *view) error {
+	shared := v.memory.origin == fromCommon
+	if !shared || core.ProgramID() == 0 {
+		value := float32(4)
+		if v.typ.Float() {
+			value = float32(math.NaN())
+		}
+		fromFloat32(v.typ, v.ptr, unsafe.Pointer(&value), 1)
+		for done := v.typ.Size(); done < v.memory.bytes; done *= 2 {
+			kernel.Copy(unsafe.Add(v.ptr, done), v.ptr, min(done, v.memory.bytes-done))
+		}
+	}
+	if shared {
+		// Core 1 must not write before core 0 has filled. The Comm's timeout bounds the wait.
+		return core.meet(context.Background(), engine.TileNewShared, v)
+	}
+	return nil
+}
+
+// Shared makes a tile in SharedHBM of the caller's own memory, without a copy: a kernel's input or output.
+// The shape must hold exactly len(data) elements. Cores that are processes each have their own data,
+// so [CoreBarrier] refuses such a tile there; they share what [NewTile] makes.
+func Shared[T weft.Element](data []T, shape ...int) (Tile[T], error) {
+	v, err := denseView(SharedHBM, elem.TypeOf[T](), shape)
+	if err == nil && v.len != len(data) {
+		err = fmt.Errorf("shape %s has %d elements, and data has %d", shapeText(shape), v.len, len(data))
+	}
+	if err != nil {
+		return Tile[T]{}, named("Shared", err)
+	}
+	v.ptr, v.memory = engine.Slice(data).Ptr, &allocation{space: SharedHBM}
+	return Tile[T]{v}, nil
+}
+
+// Free gives back a whole tile from [NewTile]. Its views and rows must not be used again.
+// A tile in SharedHBM goes when both cores have freed it.
+func Free[T weft.Element](core *Core, t Tile[T]) error { return named("Free", core.free(&t.view)) }
+
+func (core *Core) free(v *view) error {
+	if err := core.holds("the tile", v); err != nil {
+		return err
+	}
+	m := v.memory
+	switch {
+	case m.origin == fromCaller:
+		return errors.New("the tile is from Shared, and its memory is the caller's")
+	case m.core != core:
+		return errors.New("the tile was made by another core")
+	case v.len*v.typ.Size() != m.bytes:
+		return errors.New("the tile is a view of part of another: free the whole")
+	case m.freed.Swap(true):
+		return errors.New("the tile has been freed")
+	}
+	core.release(m)
+	switch m.origin {
+	case fromAlloc:
+		return core.comm.Free(v.ptr, m.bytes)
+	case fromCommon:
+		return core.comm.FreeCommon(v.ptr)
+	}
+	return nil
+}
+
+// holds checks that the core may use a tile.
+func (core *Core) holds(operand string, v *view) error {
+	switch m := v.memory; {
+	case core.missing():
+		return errNoCore
+	case m == nil || m.freed.Load():
+		return v.unusable(operand)
+	case m.core != core && m.space != SharedHBM:
+		return fmt.Errorf("%s is in the %v of another core", operand, m.space)
+	}
+	return nil
+}
