@@ -11,10 +11,10 @@ package reduce
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/kernel/abi"
 )
 
 // Op is an element-wise operation.
@@ -46,49 +46,64 @@ var ErrOverlap = errors.New("reduce: dst overlaps a source")
 // The three lengths must be equal. dst may be exactly a or b; any other overlap with dst is an [ErrOverlap].
 // An unknown op and an unknown or unavailable WEFT_KERNEL are errors too. After an error dst is untouched.
 func Into[T Element](dst, a, b []T, op Op) error {
-	if len(a) != len(dst) || len(b) != len(dst) {
-		return fmt.Errorf("reduce: lengths differ: dst has %d elements, a %d and b %d", len(dst), len(a), len(b))
+	// This body is compiled in the caller's package, where only this package's own functions are inlined.
+	// A short call therefore reaches its kernel with no other call on the way.
+	var t kernel.Type
+	size := unsafe.Sizeof(dst[0])
+	switch p := any((*T)(nil)); size {
+	case 1:
+		t = typeOf1(p)
+	case 2:
+		t = typeOf2(p)
+	case 4:
+		t = typeOf4(p)
+	default:
+		t = typeOf8(p)
 	}
-	if !kernel.Op(op).Valid() {
-		return fmt.Errorf("reduce: unknown operation %v", op)
+	d, x, y, n := unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(a)), unsafe.Pointer(unsafe.SliceData(b)), len(dst)
+	if len(a) != n || len(b) != n {
+		return lengthError(n, len(a), len(b))
 	}
-	if err := kernel.Err(); err != nil {
-		return err
-	}
-	d, x, y := data(dst), data(a), data(b)
-	bytes := uintptr(len(dst)) * unsafe.Sizeof(dst[0])
-	if shifted(d, x, bytes) || shifted(d, y, bytes) {
+	if bytes := uintptr(n) * size; shifted(d, x, bytes) || shifted(d, y, bytes) {
 		return ErrOverlap
 	}
-	kernel.Reduce(typeOf[T](), kernel.Op(op), d, x, y, len(dst))
+	if op <= Min {
+		if k := &kernel.Direct[t][op]; n <= k.Limit {
+			k.Reduce(borrow(d), borrow(x), borrow(y), n)
+			return nil
+		}
+	}
+	return into(t, op, d, x, y, n)
+}
+
+// streamBytes is the size from which a result would only push its own operands out of the caches.
+const streamBytes = 32 << 20
+
+func into(t kernel.Type, op Op, dst, a, b unsafe.Pointer, n int) error {
+	switch {
+	case !kernel.Op(op).Valid():
+		return fmt.Errorf("reduce: unknown operation %v: want Add, Max or Min", op)
+	case kernel.Err() != nil:
+		return kernel.Err()
+	case n*t.Size() >= streamBytes && dst != a && dst != b:
+		kernel.ReduceStream(t, kernel.Op(op), dst, a, b, n)
+	default:
+		kernel.Reduce(t, kernel.Op(op), dst, a, b, n)
+	}
 	return nil
 }
+
+//go:noinline
+func lengthError(dst, a, b int) error {
+	return fmt.Errorf("reduce: lengths differ: dst has %d elements, a %d and b %d", dst, a, b)
+}
+
+func borrow(p unsafe.Pointer) unsafe.Pointer { return abi.Borrow(p) }
 
 func data[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
 
 // shifted reports whether two ranges of one size overlap without being the same.
 func shifted(p, q unsafe.Pointer, bytes uintptr) bool {
-	return p != q && (uintptr(p)-uintptr(q) < bytes || uintptr(q)-uintptr(p) < bytes)
-}
-
-func typeOf[T Element]() kernel.Type {
-	switch any((*T)(nil)).(type) {
-	case *float64:
-		return kernel.Float64
-	case *float32:
-		return kernel.Float32
-	case *Float16:
-		return kernel.Float16
-	case *BFloat16:
-		return kernel.BFloat16
-	case *Float8E4M3:
-		return kernel.Float8E4M3
-	case *Float8E4M3FN:
-		return kernel.Float8E4M3FN
-	case *Float8E5M2:
-		return kernel.Float8E5M2
-	case *int8, *int16, *int32, *int64, *int:
-		return kernel.Int8 + kernel.Type(bits.TrailingZeros(uint(unsafe.Sizeof(*new(T)))))
-	}
-	return kernel.Uint8 + kernel.Type(bits.TrailingZeros(uint(unsafe.Sizeof(*new(T)))))
+	distance := uintptr(p) - uintptr(q)
+	return distance+bytes-1 < 2*bytes-1 && distance != 0 && bytes != 0
 }

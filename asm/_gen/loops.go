@@ -150,9 +150,12 @@ func (k kernel) pairwise(f *function, stream bool, targets ...string) func(bytes
 		var results [][]vec
 		b := k.split(f.at("b"), bytes)
 		for i, a := range k.split(f.at("a"), bytes) {
-			accumulators := r.start(a)
-			r.fold(accumulators, b[i])
-			results = append(results, r.finish(accumulators))
+			results = append(results, r.start(a))
+			r.fold(results[i], b[i])
+		}
+		// Rounding comes after every sum, so that it does not clog the scheduler while it waits for one.
+		for i := range results {
+			results[i] = r.finish(results[i])
 		}
 		for _, target := range targets {
 			for i, s := range k.split(f.at(target), bytes) {

@@ -16,13 +16,15 @@ const (
 	stageBytes = 4 << 10
 )
 
+// Shortcuts is the whole of a small call's dispatch: a kernel, and the most elements to hand it as they are.
+type Shortcuts [abi.NumTypes][abi.NumOps]struct {
+	Reduce abi.Binary
+	Limit  int
+}
+
 // dispatcher sends short calls to one family and the rest to another, which may be the same.
 type dispatcher struct {
-	// direct is the whole of a small call's dispatch: a kernel, and the most elements to hand it as they are.
-	direct [abi.NumTypes][abi.NumOps]struct {
-		reduce abi.Binary
-		limit  int
-	}
+	direct              Shortcuts
 	short, long         *abi.Table
 	shortName, longName string
 	shortLimit          [abi.NumTypes]int
@@ -38,7 +40,7 @@ func newDispatcher(short, long Family) dispatcher {
 			d.shortLimit[t] = cgoBreakEven(t)
 		}
 		for op := range d.direct[t] {
-			d.direct[t][op].reduce, d.direct[t][op].limit = short.table.Ops[t][op].Reduce, d.shortLimit[t]
+			d.direct[t][op].Reduce, d.direct[t][op].Limit = short.table.Ops[t][op].Reduce, d.shortLimit[t]
 		}
 	}
 	return d
@@ -60,14 +62,14 @@ func (d *dispatcher) table(t Type, n int) *abi.Table {
 
 func (d *dispatcher) reduce(t Type, op Op, dst, a, b unsafe.Pointer, n int) {
 	k := &d.direct[t][op]
-	if n > k.limit {
+	if n > k.Limit {
 		d.reduceLong(t, op, dst, a, b, n, false)
 		return
 	}
 	if raceEnabled {
 		touch(n*t.Size(), dst, a, b)
 	}
-	k.reduce(abi.Borrow(dst), abi.Borrow(a), abi.Borrow(b), n)
+	k.Reduce(abi.Borrow(dst), abi.Borrow(a), abi.Borrow(b), n)
 }
 
 // reduceLong aligns the destination and goes in chunks.

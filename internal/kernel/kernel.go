@@ -17,6 +17,21 @@ import (
 // Reduce sets dst[i] = op(a[i], b[i]).
 func Reduce(t Type, op Op, dst, a, b unsafe.Pointer, n int) { active.reduce(t, op, dst, a, b, n) }
 
+// Direct lets package reduce save the call to [Reduce]. Its limits are negative when [Err] or the race detector must have a say.
+var Direct = direct()
+
+func direct() Shortcuts {
+	shortcuts := active.direct
+	if activeErr != nil || raceEnabled {
+		for t := range shortcuts {
+			for op := range shortcuts[t] {
+				shortcuts[t][op].Limit = -1
+			}
+		}
+	}
+	return shortcuts
+}
+
 // ReduceStream is [Reduce] with stores that bypass the caches, fenced before it returns.
 func ReduceStream(t Type, op Op, dst, a, b unsafe.Pointer, n int) {
 	active.reduceLong(t, op, dst, a, b, n, true)

@@ -1,0 +1,54 @@
+package reduce
+
+import "github.com/weftfabric/weft/internal/kernel"
+
+// These take a nil pointer to an element of 1, 2, 4 or 8 bytes. The size is a constant in generic code,
+// and splitting by it leaves functions small enough to be inlined.
+
+func typeOf1(p any) kernel.Type {
+	switch p.(type) {
+	case *Float8E4M3:
+		return kernel.Float8E4M3
+	case *Float8E4M3FN:
+		return kernel.Float8E4M3FN
+	case *Float8E5M2:
+		return kernel.Float8E5M2
+	case *int8:
+		return kernel.Int8
+	}
+	return kernel.Uint8
+}
+
+func typeOf2(p any) kernel.Type {
+	switch p.(type) {
+	case *BFloat16:
+		return kernel.BFloat16
+	case *Float16:
+		return kernel.Float16
+	case *int16:
+		return kernel.Int16
+	}
+	return kernel.Uint16
+}
+
+func typeOf4(p any) kernel.Type {
+	if _, ok := p.(*float32); ok {
+		return kernel.Float32
+	}
+	switch p.(type) {
+	case *int32, *int:
+		return kernel.Int32
+	}
+	return kernel.Uint32
+}
+
+func typeOf8(p any) kernel.Type {
+	if _, ok := p.(*float64); ok {
+		return kernel.Float64
+	}
+	switch p.(type) {
+	case *int64, *int:
+		return kernel.Int64
+	}
+	return kernel.Uint64
+}
