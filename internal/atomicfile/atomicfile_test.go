@@ -1,0 +1,54 @@
+package atomicfile
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func text(s string, result error) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, s)
+		return errors.Join(err, result)
+	}
+}
+
+func TestFailedWriteKeepsTheOldFile(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "out")
+	if err := Write(path, text("old", nil)); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{path, path + "2"} {
+		if err := Write(name, text(strings.Repeat("new", 1<<16), io.ErrShortWrite)); !errors.Is(err, io.ErrShortWrite) {
+			t.Errorf("got %v, want the writer's error", err)
+		}
+	}
+	data, _ := os.ReadFile(path)
+	if entries, _ := os.ReadDir(dir); string(data) != "old" || len(entries) != 1 {
+		t.Errorf("the folder holds %v, and the file %d bytes", entries, len(data))
+	}
+}
+
+func TestLinks(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(os.WriteFile("input", nil, 0o600), os.Symlink("input", "soft"), os.Link("input", "hard")); err != nil {
+		t.Skip("no links here:", err)
+	}
+	for path, want := range map[string]string{
+		"./input": "overwrite", "soft": "overwrite", "hard": "overwrite", ".": "folder", "missing/out": "missing/out",
+	} {
+		if err := Check(path, "absent", "input"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("Check(%s) = %v, want %q", path, err, want)
+		}
+	}
+	if err := Write("soft", text("new", nil)); err != nil {
+		t.Fatal(err)
+	}
+	if data, _ := os.ReadFile("input"); string(data) != "new" {
+		t.Errorf("the link's target holds %q", data)
+	}
+}
