@@ -144,7 +144,7 @@ static TARGET void copy_stream(void *dst, const void *src, size_t bytes) {
 #define SIGNED_ADD_ROW(width) ROW(WEFT_INT##width, WEFT_ADD, add_uint##width)
 #define EVERY_ROW                                                                                            \
     EVERY_KERNEL(KERNEL_ROW)                                                                                 \
-    EVERY_CONVERSION(CONVERSION_ROW) SIGNED_ADD_ROW(8) SIGNED_ADD_ROW(16) SIGNED_ADD_ROW(32)                 \
-        SIGNED_ADD_ROW(64)
+    EVERY_CONVERSION(CONVERSION_ROW)                                                                         \
+    SIGNED_ADD_ROW(8) SIGNED_ADD_ROW(16) SIGNED_ADD_ROW(32) SIGNED_ADD_ROW(64)
 
 const weft_family FAMILY = {.name = FAMILY_NAME, .copy_stream = copy_stream, EVERY_ROW};

@@ -142,7 +142,7 @@ func isNaN(typ Type, bits uint64) bool {
 }
 
 // requireSame fails unless got and want have the same bits, or both a NaN, in every element.
-func requireSame(t *testing.T, what string, typ Type, got, want []byte) {
+func requireSame(t testing.TB, what string, typ Type, got, want []byte) {
 	t.Helper()
 	size := typ.Size()
 	for i := 0; i < len(want); i += size {

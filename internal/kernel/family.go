@@ -38,7 +38,7 @@ func Families() []Family { return slices.Clone(families) }
 // cpuid reports the AVX features only if the operating system saves their registers (XGETBV).
 var (
 	needAVX2   = []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2, cpuid.F16C}
-	needAVX512 = append([]cpuid.FeatureID{cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL}, needAVX2...)
+	needAVX512 = append(slices.Clone(needAVX2), cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL)
 
 	families = []Family{
 		newFamily("asm/avx512", "amd64", asm.Lookup("avx512"), firstNaN, needAVX512),
@@ -51,6 +51,17 @@ var (
 
 	active, activeErr = choose(families, os.Getenv(Variable))
 )
+
+// Features lists the vector extensions that kernels use and this machine has.
+func Features() []string {
+	features := []string{}
+	for _, feature := range append([]cpuid.FeatureID{cpuid.ASIMD}, needAVX512...) {
+		if cpuid.CPU.Supports(feature) {
+			features = append(features, feature.String())
+		}
+	}
+	return features
+}
 
 const (
 	firstNaN   = "x86 operand order 1"

@@ -1,0 +1,17 @@
+add_executable(kernels_test kernels_test.c)
+target_link_libraries(kernels_test PRIVATE weft::weft_static m)
+add_executable(arguments_test arguments_test.c)
+target_link_libraries(arguments_test PRIVATE weft::weft)
+foreach(program kernels_test arguments_test)
+  target_compile_options(${program} PRIVATE -Wall -Wextra -fno-fast-math)
+endforeach()
+
+foreach(family avx512 avx2 neon portable)
+  add_test(NAME kernels_${family} COMMAND kernels_test)
+  set_tests_properties(kernels_${family} PROPERTIES ENVIRONMENT WEFT_KERNEL=c/${family} SKIP_RETURN_CODE 77)
+endforeach()
+
+add_test(NAME arguments COMMAND arguments_test)
+set_tests_properties(arguments PROPERTIES ENVIRONMENT WEFT_KERNEL=)
+add_test(NAME unknown_kernel COMMAND arguments_test unknown-kernel)
+set_tests_properties(unknown_kernel PROPERTIES ENVIRONMENT WEFT_KERNEL=abacus)
