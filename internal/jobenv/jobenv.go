@@ -1,0 +1,164 @@
+// Package jobenv reads a process's place in its job from the variables that launchers set.
+package jobenv
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The variables of weft launch. JobVariable also tells apart jobs of any other launcher.
+const (
+	JobVariable  = "WEFT_JOB"
+	RankVariable = "WEFT_RANK"
+	SizeVariable = "WEFT_SIZE"
+)
+
+// Job is one process's place in a job on one host.
+type Job struct {
+	Launcher   string
+	Name       string // equal in all ranks, and in no other running job
+	Rank, Size int
+}
+
+// launcher lists the variables of one way to start a job. Of size and localSize, the first that is set counts.
+type launcher struct {
+	name      string
+	rank      string
+	size      []string
+	localSize []string
+	// Any of ids tells the job from all others. Qualifiers only narrow that down.
+	ids, qualifiers []string
+}
+
+const slurmRank = "SLURM_PROCID"
+
+// launchers is in the order in which they nest, innermost first: a rank inherits the variables of the outer ones.
+var launchers = []launcher{
+	{name: "weft launch", rank: RankVariable, size: []string{SizeVariable}},
+	{
+		name: "torchrun", rank: "RANK", size: []string{"WORLD_SIZE"}, localSize: []string{"LOCAL_WORLD_SIZE"},
+		// The run's id is "none" unless the user chose one, but two jobs cannot both listen on a port.
+		ids: []string{"MASTER_PORT"}, qualifiers: []string{"MASTER_ADDR", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT"},
+	},
+	{
+		name: "Open MPI", rank: "OMPI_COMM_WORLD_RANK", size: []string{"OMPI_COMM_WORLD_SIZE"},
+		localSize: []string{"OMPI_COMM_WORLD_LOCAL_SIZE"},
+		ids:       []string{"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"},
+		// Before version 5 a job's id is a 16-bit hash, which two jobs may share.
+		qualifiers: []string{"OMPI_MCA_orte_precondition_transports", "PMIX_SERVER_URI2"},
+	},
+	{
+		name: "PMI (MPICH or Intel MPI)", rank: "PMI_RANK", size: []string{"PMI_SIZE"},
+		localSize: []string{"MPI_LOCALNRANKS", "PMI_LOCAL_SIZE"},
+		ids:       []string{"PMI_JOBID", "PMI_KVSNAME"}, qualifiers: []string{"SLURM_JOB_ID", "SLURM_STEP_ID"},
+	},
+	{
+		name: "Slurm", rank: slurmRank, size: []string{"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"},
+		ids: []string{"SLURM_STEP_ID"}, qualifiers: []string{"SLURM_JOB_ID", "SLURM_CLUSTER_NAME"},
+	},
+}
+
+type environment func(name string) string
+
+// Read finds the job of the process whose variables getenv returns.
+func Read(getenv func(name string) string) (Job, error) {
+	env := environment(getenv)
+	for _, l := range launchers {
+		// RANK is too common a word to mean a job on its own.
+		if env(l.rank) != "" && (l.rank != "RANK" || env.first(l.size) != "") {
+			return l.read(env)
+		}
+	}
+	return Job{}, errors.New("no launcher started this process: " +
+		"run it with `weft launch -n N -- PROGRAM`, mpirun, srun or torchrun, or call Join or Run instead")
+}
+
+func (l *launcher) read(env environment) (job Job, err error) {
+	if l.rank == slurmRank && outsideSlurmStep(env) {
+		return Job{}, errors.New("this process is in a Slurm allocation, but srun did not start it: put srun, or `weft launch -n N --`, before the program")
+	}
+	size := env.first(l.size)
+	if size == "" {
+		return Job{}, fmt.Errorf("%s is set, as under %s, but %s is not", l.rank, l.name, strings.Join(l.size, " or "))
+	}
+	job.Launcher = l.name
+	if job.Rank, err = env.number(l.rank); err != nil {
+		return Job{}, err
+	}
+	if job.Size, err = env.number(size); err != nil {
+		return Job{}, err
+	}
+	if job.Rank >= job.Size {
+		return Job{}, fmt.Errorf("%s=%d is not below %s=%d", l.rank, job.Rank, size, job.Size)
+	}
+	if err := l.checkOneHost(env, job.Size); err != nil {
+		return Job{}, err
+	}
+	job.Name, err = l.jobName(env)
+	return job, err
+}
+
+// outsideSlurmStep recognises a batch script or the shell of salloc, which look like rank 0 of a job.
+func outsideSlurmStep(env environment) bool {
+	if env("SLURM_STEP_ID") == "" {
+		return env("SLURM_JOB_NODELIST") != ""
+	}
+	const firstSpecialStep = 0xFFFFFFF0
+	step, err := strconv.ParseInt(env("SLURM_STEP_ID"), 10, 64)
+	return err == nil && (step < 0 || step >= firstSpecialStep)
+}
+
+func (l *launcher) checkOneHost(env environment, size int) error {
+	name, want := env.first(l.localSize), size
+	if name == "" && env(slurmRank) == env(l.rank) && l.rank != RankVariable {
+		// srun is the launcher, whichever variables it was told to set.
+		name, want = env.first([]string{"SLURM_STEP_NUM_NODES", "SLURM_NNODES", "SLURM_JOB_NUM_NODES"}), 1
+	}
+	if name == "" || size == 1 {
+		return nil
+	}
+	have, err := env.number(name)
+	if err != nil || have == want {
+		return err
+	}
+	return fmt.Errorf("this job of %d ranks spans hosts (%s=%d), and JoinEnv joins one host: call Join of package "+
+		"github.com/weftfabric/weft/mpi instead, build with -tags mpi, and start the program with mpirun", size, name, have)
+}
+
+func (l *launcher) jobName(env environment) (string, error) {
+	ids := append([]string{JobVariable}, l.ids...)
+	parts := []string{l.name}
+	for _, name := range slices.Concat(ids, l.qualifiers) {
+		parts = append(parts, env(name))
+	}
+	if env.first(ids) == "" {
+		// MPICH's launcher names the job only to those who speak its protocol.
+		process, err := launcherProcess(l.rank + "=" + env(l.rank))
+		if err != nil {
+			return "", fmt.Errorf("cannot tell this job of %s from others (%w): set %s to a name that is its alone", l.name, err, JobVariable)
+		}
+		parts = append(parts, process)
+	}
+	return fmt.Sprintf("%q", parts), nil
+}
+
+// first returns the first of the names that is set, or "".
+func (env environment) first(names []string) string {
+	for _, name := range names {
+		if env(name) != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+func (env environment) number(name string) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(env(name)))
+	if err != nil || n < 0 {
+		return 0, fmt.Errorf("%s=%q is not a whole number of zero or more", name, env(name))
+	}
+	return n, nil
+}

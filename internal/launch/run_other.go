@@ -1,0 +1,15 @@
+//go:build !linux
+
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+)
+
+// Run needs Linux, as the ranks would.
+func Run(context.Context, Job) error {
+	return fmt.Errorf("%w: process ranks need Linux, not %s", errors.ErrUnsupported, runtime.GOOS)
+}

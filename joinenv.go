@@ -1,0 +1,27 @@
+package weft
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/weftfabric/weft/internal/jobenv"
+	"github.com/weftfabric/weft/internal/shm"
+)
+
+// JoinEnv is [Join] for a process started by weft launch, the mpirun of Open MPI, MPICH or Intel MPI, srun or
+// torchrun. It takes the rank, the size and a name that no other job has from the launcher, and needs no MPI library.
+// A process has one such Comm at a time; [Comm.Split] makes more.
+//
+// It is an error if no launcher started the process, or if the job spans hosts, which takes package mpi.
+func JoinEnv(ctx context.Context, opts Options) (*Comm, error) {
+	job, err := jobenv.Read(os.Getenv)
+	if err != nil {
+		return nil, fmt.Errorf("weft: JoinEnv: %w", err)
+	}
+	c, err := shm.Join(ctx, job.Name, job.Rank, job.Size, shm.Options{Timeout: opts.Timeout})
+	if err != nil {
+		return nil, fmt.Errorf("weft: JoinEnv under %s: %w", job.Launcher, err)
+	}
+	return (*Comm)(c), nil
+}
