@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -69,7 +70,8 @@ func (p part) as(rank int) part {
 
 type child struct {
 	*exec.Cmd
-	lines *bufio.Scanner
+	lines  *bufio.Scanner
+	killed sync.Once
 }
 
 func (p part) tryStart(tb testing.TB, attributes *syscall.SysProcAttr) (*child, error) {
@@ -89,7 +91,7 @@ func (p part) tryStart(tb testing.TB, attributes *syscall.SysProcAttr) (*child, 
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	c := &child{cmd, bufio.NewScanner(stdout)}
+	c := &child{Cmd: cmd, lines: bufio.NewScanner(stdout)}
 	tb.Cleanup(c.kill)
 	return c, nil
 }
@@ -102,8 +104,10 @@ func (p part) start(tb testing.TB) *child {
 }
 
 func (c *child) kill() {
-	_ = c.Process.Kill()
-	_ = c.Wait()
+	c.killed.Do(func() {
+		_ = c.Process.Kill()
+		_ = c.Wait()
+	})
 }
 
 // startAll starts every rank of the part.

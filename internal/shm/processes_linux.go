@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -68,6 +69,15 @@ type processHost struct {
 	lifelines []int
 
 	groups atomic.Int32
+}
+
+// These two are spelt out because, under the race detector, Go 1.26's wrapper for a method promoted
+// through a pointer leaks a shadow stack frame on each call.
+
+func (h *processHost) address(p unsafe.Pointer, bytes int) uint64 { return h.arena.address(p, bytes) }
+
+func (h *processHost) resolve(address uint64, bytes int) (unsafe.Pointer, error) {
+	return h.arena.resolve(address, bytes)
 }
 
 func (h *processHost) dead() uint64 {
