@@ -14,6 +14,7 @@ func init() { commands = append(commands, newCheckCommand) }
 type checkFlags struct {
 	planFlags
 	ideal bool
+	svg   string
 }
 
 func newCheckCommand() *cobra.Command {
@@ -35,6 +36,7 @@ Exit codes: 0 healthy or degraded, 1 failed, 2 bad input, 3 undecided.`,
 	}
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.ideal, "ideal", false, "use a perfect cluster made to fit, in place of CLUSTER")
+	cmd.Flags().StringVar(&flags.svg, "svg", "", "draw the meshes, hosts and links in `FILE`")
 	return cmd
 }
 
@@ -51,14 +53,10 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.json {
-		noteIdeal(cmd, p)
-		err = show.JSON(cmd.OutOrStdout(), p.Report)
-	} else {
-		err = show.Text(cmd.OutOrStdout(), p)
+	if f.svg != "" {
+		if err := show.SVGFile(f.svg, p, nil); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	return exitFor(p.Report.Status)
+	return f.report(cmd, p)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weftfabric/weft/fabric"
 	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/show"
 )
 
 // planFlags are the flags that check, route and run share.
@@ -22,6 +23,20 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.Placement, "placement", "", "skip mapping, and configure the placement in `REPORT.json`")
 	flags.DurationVar(&f.Timeout, "timeout", 2*time.Minute, "give up mapping after this long; 0 for no limit")
 	flags.BoolVar(&f.json, "json", false, "write JSON")
+}
+
+// report prints a plan's verdict, and returns the exit that it calls for.
+func (f *planFlags) report(cmd *cobra.Command, p *plan.Plan) (err error) {
+	if f.json {
+		noteIdeal(cmd, p)
+		err = show.JSON(cmd.OutOrStdout(), p.Report)
+	} else {
+		err = show.Text(cmd.OutOrStdout(), p)
+	}
+	if err != nil {
+		return err
+	}
+	return exitFor(p.Report.Status)
 }
 
 // exitFor returns what a command returns once it has printed a report with this status.

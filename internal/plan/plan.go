@@ -29,6 +29,7 @@ type Plan struct {
 	Cluster *cluster.Cluster // without what was excluded or taken down
 	Ideal   bool             // the cluster was made to fit
 	Report  *fabric.Report
+	Nearest bool           // mapping failed, and Report holds the nearest placement
 	Fabric  *fabric.Fabric // nil unless the status is healthy or degraded
 
 	placement  *fabric.Placement
@@ -115,7 +116,7 @@ func (p *Plan) place(ctx context.Context, opts Options) (*fabric.Placement, erro
 // refused turns a verdict into a report, and passes on any other error.
 func (p *Plan) refused(err error) (*Plan, error) {
 	if noFit, ok := errors.AsType[*fabric.NoFitError](err); ok {
-		p.Report = noFit.Report()
+		p.Report, p.Nearest = noFit.Report(), p.placement == nil && noFit.Nearest != nil
 		return p, nil
 	}
 	if !errors.Is(err, fabric.ErrUndecided) {

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-
-	"github.com/weftfabric/weft/fabric"
-	"github.com/weftfabric/weft/internal/plan"
+	"strconv"
+	"strings"
+	"unicode"
 )
 
 // JSON writes a report, or a struct that embeds one.
@@ -18,15 +18,53 @@ func JSON[Document any](w io.Writer, document Document) error {
 	return encoder.Encode(document)
 }
 
-// Text writes the verdict, the meshes and the findings.
-func Text(w io.Writer, p *plan.Plan) error {
-	text := fmt.Sprintln(p.Report.Status)
-	for _, f := range p.Report.Findings {
-		text += fmt.Sprintf("%s: %s\n", f.Severity, f.Message)
-	}
-	_, err := io.WriteString(w, text)
-	return err
+// printable keeps a name from a file from steering a terminal or breaking a line.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, text)
 }
 
-// Load is the bytes that went from one chip to a neighbour.
-type Load map[[2]fabric.Node]int64
+func plural(n int, noun string) string {
+	switch {
+	case n == 1:
+		return "1 " + noun
+	case strings.HasSuffix(noun, "sh"):
+		return fmt.Sprintf("%d %ses", n, noun)
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// shorten cuts the middle out of a long name, since hosts tend to differ at the end.
+func shorten(name string, limit int) string {
+	runes := []rune(name)
+	if len(runes) <= limit {
+		return name
+	}
+	head := (limit - 3) / 2
+	return string(runes[:head]) + "..." + string(runes[len(runes)-(limit-3-head):])
+}
+
+// ranges writes ascending numbers as "0-3,7", and ends in "..." where they are many.
+func ranges(numbers []int) string {
+	const shown = 3
+	var parts []string
+	for i := 0; i < len(numbers); i++ {
+		if len(parts) == shown {
+			return strings.Join(parts, ",") + ",..."
+		}
+		part := strconv.Itoa(numbers[i])
+		first := i
+		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
+			i++
+		}
+		if i > first {
+			part += "-" + strconv.Itoa(numbers[i])
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ",")
+}

@@ -1,0 +1,161 @@
+package show
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/weftfabric/weft/fabric"
+)
+
+// Sizes in pixels. Connections between cards that are not side by side run in lanes of the gutters.
+const (
+	gutter    = 56
+	laneWidth = 6
+	lanes     = 7
+)
+
+// board is a grid of cards, one for each mesh.
+type board struct {
+	cells []point // the column and row of each mesh
+	// xs and ys are where each column and row starts, and then where one more would.
+	xs, ys []int
+	used   map[track]int
+}
+
+// track is a gutter, or the bottom or top edge of a card, that connections share.
+type track struct {
+	kind  byte
+	index int
+}
+
+// arrange lays the meshes out back and forth in the order of their connections, so that a chain or ring of them stays one line.
+func (v *view) arrange() *board {
+	area, widths := 0.0, 0.0
+	for i := range v.meshes {
+		width, height := v.meshes[i].cardSize()
+		area, widths = area+float64(width+gutter)*float64(height+gutter), widths+float64(width+gutter)
+	}
+	const aspect = 1.5
+	count := len(v.meshes)
+	columns := min(max(1, int(math.Round(math.Sqrt(area*aspect)/(widths/float64(count))))), count)
+	rows := (count + columns - 1) / columns
+	columns = (count + rows - 1) / rows
+
+	b := &board{make([]point, count), make([]int, columns+1), make([]int, rows+1), map[track]int{}}
+	for i, mesh := range v.chainOrder() {
+		cell := point{i % columns, i / columns}
+		if cell.y%2 == 1 {
+			cell.x = columns - 1 - cell.x
+		}
+		width, height := v.meshes[mesh].cardSize()
+		b.cells[mesh], b.xs[cell.x+1], b.ys[cell.y+1] = cell, max(b.xs[cell.x+1], width+gutter), max(b.ys[cell.y+1], height+gutter)
+	}
+	for _, starts := range [][]int{b.xs, b.ys} {
+		for i := 1; i < len(starts); i++ {
+			starts[i] += starts[i-1]
+		}
+	}
+	return b
+}
+
+// chainOrder returns the meshes depth first.
+func (v *view) chainOrder() (order []int) {
+	neighbours := make([][]int, len(v.meshes))
+	for _, j := range v.joins {
+		neighbours[j.a], neighbours[j.b] = append(neighbours[j.a], j.b), append(neighbours[j.b], j.a)
+	}
+	seen := make([]bool, len(v.meshes))
+	var visit func(mesh int)
+	visit = func(mesh int) {
+		if !seen[mesh] {
+			seen[mesh], order = true, append(order, mesh)
+			for _, next := range neighbours[mesh] {
+				visit(next)
+			}
+		}
+	}
+	for mesh := range v.meshes {
+		visit(mesh)
+	}
+	return order
+}
+
+func (b *board) width() int { return b.xs[len(b.xs)-1] - gutter }
+
+// height includes the last gutter if connections might run there.
+func (b *board) height() int {
+	if len(b.cells) > 2 {
+		return b.ys[len(b.ys)-1]
+	}
+	return b.ys[len(b.ys)-1] - gutter + lineHeight/2
+}
+
+func (b *board) card(mesh int) box {
+	cell := b.cells[mesh]
+	return box{b.xs[cell.x], b.ys[cell.y], b.xs[cell.x+1] - b.xs[cell.x] - gutter, b.ys[cell.y+1] - b.ys[cell.y] - gutter}
+}
+
+// lane returns the offset of the next free lane of a track, from its middle outwards.
+func (b *board) lane(kind byte, index int) int {
+	n := b.used[track{kind, index}] % lanes
+	b.used[track{kind, index}]++
+	return (n + 1) / 2 * (1 - n%2*2) * laneWidth
+}
+
+// connect returns a path from one card to another that crosses no third, and a place for its label.
+func (b *board) connect(upper, lower int) (path string, label point) {
+	if p, q := b.cells[upper], b.cells[lower]; cmp.Or(cmp.Compare(p.y, q.y), cmp.Compare(p.x, q.x)) > 0 {
+		upper, lower = lower, upper
+	}
+	p, q, from, to := b.cells[upper], b.cells[lower], b.card(upper), b.card(lower)
+	bottom := from.y + from.height
+	switch {
+	case p.y == q.y && q.x == p.x+1:
+		y := from.y + from.height/2
+		return fmt.Sprintf("M%d %dH%d", from.x+from.width, y, to.x), point{to.x - gutter/2, y}
+	case p.x == q.x && q.y == p.y+1:
+		x := from.x + from.width/2
+		return fmt.Sprintf("M%d %dV%d", x, bottom, to.y), point{x, to.y - gutter/2}
+	}
+
+	// Ends keep to the side that faces the other card, clear of the straight line in the middle.
+	startX, endX := from.x+from.width*3/4, to.x+to.width/4
+	if q.x < p.x {
+		startX, endX = from.x+from.width/4, to.x+to.width*3/4
+	}
+	startX += b.lane('b', upper) * 2
+	y := bottom + gutter/2 + b.lane('h', p.y)
+	path, label = fmt.Sprintf("M%d %dV%d", startX, bottom, y), point{startX, bottom + 9}
+	if q.y == p.y {
+		return path + fmt.Sprintf("H%dV%d", endX+b.lane('b', lower)*2, bottom), label
+	}
+	if q.y > p.y+1 {
+		column := max(q.x, 1) // whose left gutter is taken
+		x := b.xs[column] - gutter/2 + laneWidth*2 + b.lane('v', column)/2
+		if len(b.xs) == 2 {
+			x = -margin/2 + b.lane('v', 0)/2
+		}
+		path += fmt.Sprintf("H%dV%d", x, to.y-gutter/2+b.lane('h', q.y-1))
+	}
+	return path + fmt.Sprintf("H%dV%d", endX+b.lane('t', lower)*2, to.y), label
+}
+
+func (p *picture) drawJoins(b *board) {
+	joins := slices.Clone(p.joins)
+	slices.SortStableFunc(joins, func(x, y join) int { return cmp.Compare(x.worst.state(), y.worst.state()) })
+	for _, j := range joins {
+		description := fmt.Sprintf("mesh %d to mesh %d: %s wanted", p.meshes[j.a].ID, p.meshes[j.b].ID, plural(j.worst.want, "link"))
+		var bytes int64
+		for _, pair := range slices.SortedFunc(maps.Keys(j.pairs), func(x, y [2]fabric.Node) int {
+			return cmp.Or(cmp.Compare(x[0].Chip, y[0].Chip), cmp.Compare(x[1].Chip, y[1].Chip))
+		}) {
+			description += fmt.Sprintf("; %v to %v: %d", pair[0], pair[1], j.pairs[pair])
+			bytes = max(bytes, p.carried(pair[0], pair[1]))
+		}
+		path, label := b.connect(j.a, j.b)
+		p.drawLink(path, label, j.shown(), bytes, description)
+	}
+}
