@@ -1,0 +1,54 @@
+//go:build linux && amd64
+
+package main
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/plotutil"
+	"gonum.org/v1/plot/vg"
+)
+
+// plot draws each contender's time as a multiple of Weft's, near unless most rounds were far.
+func (r results) plot(file string, threshold float64) error {
+	place, part := "near", r.where(false, threshold)
+	if far := r.where(true, threshold); len(slices.Concat(far.pairs...)) > 3*len(slices.Concat(part.pairs...)) {
+		place, part = "far", far
+	}
+	p := plot.New()
+	p.Title.Text = "Two ranks sum float32, " + place + " cores (lower is faster)"
+	p.X.Label.Text, p.Y.Label.Text = "Size", "Time of a step ÷ Weft's with Alloc"
+	p.X.Scale, p.Legend.Top = plot.LogScale{}, true
+	var ticks plot.ConstantTicks
+	for _, bytes := range r.sizes {
+		ticks = append(ticks, plot.Tick{Value: float64(bytes), Label: sizeName(bytes)})
+	}
+	p.X.Tick.Marker = ticks
+	p.Add(plotter.NewGrid())
+
+	columns := part.times()
+	for i, c := range columns {
+		var points plotter.XYs
+		for _, bytes := range r.sizes {
+			if y := c.value(bytes) / columns[0].value(bytes); !math.IsNaN(y) {
+				points = append(points, plotter.XY{X: float64(bytes), Y: y})
+			}
+		}
+		line, marks, err := plotter.NewLinePoints(points)
+		if err != nil {
+			return err
+		}
+		line.Color, line.Width, marks.Color, marks.Shape = plotutil.DarkColors[i%7], 1.5, plotutil.DarkColors[i%7], plotutil.Shape(i)
+		if !strings.HasPrefix(c.title, "Weft") {
+			line.Dashes = []vg.Length{4, 2}
+		}
+		p.Add(line, marks)
+		p.Legend.Add(strings.ReplaceAll(c.title, "`", ""), line, marks)
+	}
+	p.X.Min, p.X.Max, p.Y.Min = float64(slices.Min(r.sizes))/1.5, float64(slices.Max(r.sizes))*1.5, 0
+	return p.Save(22*vg.Centimeter, 12*vg.Centimeter, file)
+}

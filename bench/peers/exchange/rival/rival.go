@@ -1,0 +1,67 @@
+//go:build linux && amd64
+
+// Package rival runs an MPI inside this process. Its timed loops are in C, so MPI pays nothing for cgo.
+package rival
+
+/*
+#cgo LDFLAGS: -ldl
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+static long call(void *f, long steps, long n, float *src, float *dst, uintptr_t pass, long unfused) {
+	return ((long (*)(long, long, float *, float *, uintptr_t, long))f)(steps, n, src, dst, pass, unfused);
+}
+*/
+import "C"
+
+import (
+	_ "embed"
+	"fmt"
+	"unsafe"
+
+	"github.com/weftfabric/weft/bench/peers/exchange/pass"
+)
+
+// Source is the C to build against an MPI, as a shared library for Start.
+//
+//go:embed c/loop.c
+var Source string
+
+// MPI is a started MPI. All its methods must be called on the thread that started it.
+type MPI struct {
+	Rank, Size              int
+	stop, handshakes, steps unsafe.Pointer
+}
+
+// Start loads the library and initialises its MPI.
+func Start(library string) (*MPI, error) {
+	path := C.CString(library)
+	defer C.free(unsafe.Pointer(path))
+	handle := C.dlopen(path, C.RTLD_NOW|C.RTLD_GLOBAL)
+	if handle == nil {
+		return nil, fmt.Errorf("loading MPI: %s", C.GoString(C.dlerror()))
+	}
+	find := func(name string) unsafe.Pointer {
+		symbol := C.CString("rival_" + name)
+		defer C.free(unsafe.Pointer(symbol))
+		return C.dlsym(handle, symbol)
+	}
+	place := int(C.call(find("start"), 0, 0, nil, nil, 0, 0))
+	return &MPI{place >> 16, place & 0xFFFF, find("stop"), find("handshakes"), find("steps")}, nil
+}
+
+// Stop finalises MPI.
+func (m *MPI) Stop() { C.call(m.stop, 0, 0, nil, nil, 0, 0) }
+
+// Handshakes makes bare one-line handshakes between two ranks.
+func (m *MPI) Handshakes(steps int) { C.call(m.handshakes, C.long(steps), 0, nil, nil, 0, 0) }
+
+// Steps runs whole steps with MPI_Allreduce, or unfused with MPI_Sendrecv and MPI_Reduce_local.
+func (m *MPI) Steps(steps int, src, dst []float32, unfused bool) {
+	var how C.long
+	if unfused {
+		how = 1
+	}
+	C.call(m.steps, C.long(steps), C.long(len(src)), (*C.float)(&src[0]), (*C.float)(&dst[0]), C.uintptr_t(pass.Address()), how)
+}
