@@ -1,0 +1,225 @@
+package lnc_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/lnc"
+	"github.com/weftfabric/weft/reduce"
+)
+
+func TestAViolationIsExplainedToBothCores(t *testing.T) {
+	type pair = func(core *lnc.Core) (src, dst lnc.Tile[float32])
+	tiles := func(makePair pair) kernel {
+		return func(ctx context.Context, core *lnc.Core) error {
+			src, dst := makePair(core)
+			return addAcross(ctx, core, src, dst)
+		}
+	}
+	spaces := func(from, to lnc.Space) kernel {
+		return tiles(func(core *lnc.Core) (_, _ lnc.Tile[float32]) {
+			return tile[float32](core, from, 2, 2), tile[float32](core, to, 2, 2)
+		})
+	}
+	shapes := func(dst ...int) kernel {
+		return tiles(func(core *lnc.Core) (_, _ lnc.Tile[float32]) { return sbuf(core, 4, 6), sbuf(core, dst...) })
+	}
+	arguments := func(to, from int, op weft.Op) kernel {
+		return func(ctx context.Context, core *lnc.Core) error {
+			return lnc.SendRecvCompute(ctx, core, sbuf(core, 2, 2), sbuf(core, 2, 2), to, from, op)
+		}
+	}
+	for words, violate := range map[string]kernel{
+		"cannot send to rank 2":           arguments(2, 1, weft.Add),
+		"cannot receive from rank -1":     arguments(1, weft.NoRank, weft.Add),
+		"name the same core twice":        arguments(0, 1, weft.Add),
+		"unknown operation 3":             arguments(1, 1, 3),
+		"spaces cannot be mixed":          spaces(lnc.SBUF, lnc.PrivateHBM),
+		"PSUM cannot be exchanged":        spaces(lnc.PSUM, lnc.PSUM),
+		"shared HBM cannot be exchanged":  spaces(lnc.SharedHBM, lnc.SharedHBM),
+		"partition counts differ":         shapes(6, 4),
+		"elements per partition differ":   shapes(4, 5),
+		"src is 4x6 float32 and dst is 4": shapes(4, 2, 3),
+		"pipe -1 is negative":             onPipe(-1),
+		"dst is the zero Tile": tiles(func(core *lnc.Core) (_, zero lnc.Tile[float32]) {
+			return sbuf(core, 2, 2), zero
+		}),
+		"src has been freed": tiles(func(core *lnc.Core) (_, _ lnc.Tile[float32]) {
+			gone := sbuf(core, 2, 2)
+			check(lnc.Free(core, gone))
+			return gone, sbuf(core, 2, 2)
+		}),
+		"dst overlaps src": tiles(func(core *lnc.Core) (_, _ lnc.Tile[float32]) {
+			whole := sbuf(core, 2, 3)
+			return must(whole.Columns(0, 2)), must(whole.Columns(1, 3))
+		}),
+		"both must be in SBUF": func(ctx context.Context, core *lnc.Core) error {
+			t := tile[int8](core, lnc.PrivateHBM, 2, 2)
+			return lnc.SendRecv(ctx, core, t, t, 1, 1, 0)
+		},
+		"must be in shared HBM": func(ctx context.Context, core *lnc.Core) error {
+			return lnc.CoreBarrier(ctx, core, sbuf(core, 2, 2))
+		},
+	} {
+		t.Run(words, func(t *testing.T) {
+			run(t, patient, func(ctx context.Context, core *lnc.Core) error {
+				if core.ProgramID() == 0 {
+					return says(violate(ctx, core), words)
+				}
+				err := addAcross(ctx, core, sbuf(core, 2, 2), sbuf(core, 2, 2))
+				if !errors.Is(err, weft.ErrPeerLost) {
+					t.Errorf("the other core got %v, want ErrPeerLost", err)
+				}
+				return says(err, words)
+			})
+		})
+	}
+}
+
+func TestOneCoreCannotExchange(t *testing.T) {
+	oneCore(t, patient, func(core *lnc.Core) {
+		x := sbuf(core, 2, 2)
+		expect(t, says(lnc.SendRecvCompute(t.Context(), core, x, x, 0, 0, weft.Add), "LNC degree above 1"))
+		expect(t, says(lnc.CoreBarrier(t.Context(), core, must(lnc.Shared([]int{1}, 1))), "LNC degree above 1"))
+	})
+}
+
+func TestATileIsItsCoresAlone(t *testing.T) {
+	leaked := make(chan lnc.Tile[float32], 1)
+	run(t, patient, func(ctx context.Context, core *lnc.Core) error {
+		if core.ProgramID() == 0 {
+			leaked <- sbuf(core, 2, 2)
+			return nil
+		}
+		theirs := <-leaked
+		return errors.Join(says(lnc.Free(core, theirs), "another core"), says(addAcross(ctx, core, theirs, theirs), "SBUF of another core"))
+	})
+}
+
+func TestASecondExchangeIsRefused(t *testing.T) {
+	refused := make(chan struct{})
+	run(t, patient, func(ctx context.Context, core *lnc.Core) error {
+		results := make(chan error, 2)
+		exchange := func() { results <- addAcross(ctx, core, sbuf(core, 2, 2), sbuf(core, 2, 2)) }
+		if core.ProgramID() == 0 {
+			<-refused
+			exchange()
+			return <-results
+		}
+		go exchange()
+		go exchange()
+		first := <-results
+		close(refused)
+		return errors.Join(says(first, "one at a time"), <-results)
+	})
+}
+
+func TestTimeoutNamesTheOtherCore(t *testing.T) {
+	err := lnc.Run(t.Context(), lnc.Options{Timeout: 20 * time.Millisecond}, func(ctx context.Context, core *lnc.Core) error {
+		if core.ProgramID() == 1 {
+			<-ctx.Done()
+			return nil
+		}
+		return onPipe(0)(ctx, core)
+	})
+	expect(t, says(err, "timed out", "rank 1"))
+}
+
+func TestBadSetUp(t *testing.T) {
+	ctx, idle := t.Context(), func(context.Context, *lnc.Core) error { return nil }
+	expect(t, says(lnc.Run(ctx, lnc.Options{Degree: 3}, idle), "1 or 2, not 3"))
+	expect(t, says(lnc.Run(ctx, lnc.Options{Target: 7}, idle), "unknown target"))
+	expect(t, says(lnc.Run(ctx, lnc.Options{}, nil), "kernel is nil"))
+	expect(t, says(errorOf(lnc.Attach(nil, lnc.Options{})), "Comm is nil"))
+	expect(t, says(errorOf(lnc.NewTile[int](nil, lnc.SBUF, 1)), "Core is nil"))
+	expect(t, says(lnc.CoreBarrier(ctx, nil, lnc.Tile[int]{}), "Core is nil"))
+	expect(t, weft.Run(ctx, 3, weft.Options{}, func(_ context.Context, c *weft.Comm) error {
+		return says(errorOf(lnc.Attach(c, lnc.Options{})), "size 2", "size 3")
+	}))
+}
+
+func TestInstructionsDoNotAllocate(t *testing.T) {
+	const runs = 200
+	run(t, patient, func(ctx context.Context, core *lnc.Core) error {
+		whole, narrow := sbuf(core, 16, 64), tile[reduce.BFloat16](core, lnc.SBUF, 16, 32)
+		shared, peer := tile[float32](core, lnc.SharedHBM, 16, 32), 1-core.ProgramID()
+		step := func() {
+			left, right := must(whole.Columns(0, 32)), must(whole.Columns(32, 64))
+			check(addAcross(ctx, core, whole, whole))
+			check(addAcross(ctx, core, left, right))
+			check(lnc.SendRecv(ctx, core, left, right, peer, peer, 1))
+			check(lnc.CoreBarrier(ctx, core, shared))
+			check(lnc.DMACopy(core, left, shared))
+			check(lnc.TensorTensor(core, left, narrow, must(right.Reshape(16, 2, 16)), weft.Max))
+		}
+		if core.ProgramID() == 0 {
+			return prints(testing.AllocsPerRun(runs, step), "0")
+		}
+		for range runs + 1 {
+			step()
+		}
+		return nil
+	})
+}
+
+// BenchmarkExchange times one exchange and a pass over its result, which moves the data back into each core's cache.
+func BenchmarkExchange(b *testing.B) {
+	type operands struct {
+		c                 *weft.Comm
+		core              *lnc.Core
+		src, dst, scratch lnc.Tile[float32]
+		srcRow, dstRow    []float32
+		peer              int
+	}
+	forms := []struct {
+		name     string
+		exchange func(ctx context.Context, o *operands) error
+	}{
+		{"SendRecvReduce", func(ctx context.Context, o *operands) error {
+			return weft.SendRecvReduce(ctx, o.c, o.srcRow, o.dstRow, o.peer, o.peer, weft.Add)
+		}},
+		{"SendRecvCompute", func(ctx context.Context, o *operands) error {
+			return lnc.SendRecvCompute(ctx, o.core, o.src, o.dst, o.peer, o.peer, weft.Add)
+		}},
+		{"SendRecv+TensorTensor", func(ctx context.Context, o *operands) error {
+			check(lnc.SendRecv(ctx, o.core, o.src, o.scratch, o.peer, o.peer, 0))
+			return lnc.TensorTensor(o.core, o.dst, o.src, o.scratch, weft.Add)
+		}},
+	}
+	for _, bytes := range []int{4 << 10, 64 << 10} {
+		b.Run(fmt.Sprint("bytes=", bytes), func(b *testing.B) {
+			expect(b, weft.Run(b.Context(), 2, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+				core := must(lnc.Attach(c, lnc.Options{}))
+				o := operands{c: c, core: core, peer: 1 - c.Rank()}
+				o.src, o.dst, o.scratch = sbuf(core, 1, bytes/4), sbuf(core, 1, bytes/4), sbuf(core, 1, bytes/4)
+				o.srcRow, o.dstRow = o.src.Row(0), o.dst.Row(0)
+				// The forms take turns, so that each meets the same placement of the two threads.
+				const turn = 100
+				spent, steps := make([]time.Duration, len(forms)), 0
+				for ; steps < b.N; steps += turn {
+					for i, form := range forms {
+						start := time.Now()
+						for k := range turn {
+							o.srcRow[0] = float32(k + c.Rank())
+							if check(form.exchange(ctx, &o)); o.dstRow[0] != float32(2*k+1) {
+								return fmt.Errorf("%s gave %v at step %d", form.name, o.dstRow[0], k)
+							}
+							copy(o.srcRow, o.dstRow)
+						}
+						spent[i] += time.Since(start)
+					}
+				}
+				for i, form := range forms {
+					if c.Rank() == 0 {
+						b.ReportMetric(float64(spent[i])/float64(steps), form.name+"-ns")
+					}
+				}
+				return nil
+			}))
+		})
+	}
+}

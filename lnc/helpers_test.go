@@ -1,0 +1,100 @@
+package lnc_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/lnc"
+)
+
+type kernel = func(ctx context.Context, core *lnc.Core) error
+
+// patient ends a test that would hang.
+var patient = lnc.Options{Timeout: time.Minute}
+
+// must is for steps that are not under test. Run turns its panic into the test's error.
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func tile[T weft.Element](core *lnc.Core, space lnc.Space, shape ...int) lnc.Tile[T] {
+	return must(lnc.NewTile[T](core, space, shape...))
+}
+
+func sbuf(core *lnc.Core, shape ...int) lnc.Tile[float32] {
+	return tile[float32](core, lnc.SBUF, shape...)
+}
+
+// holding returns one partition of SBUF with these values.
+func holding[T weft.Element](core *lnc.Core, values ...T) lnc.Tile[T] {
+	t := tile[T](core, lnc.SBUF, 1, len(values))
+	copy(t.Row(0), values)
+	return t
+}
+
+func elements[T weft.Element](t lnc.Tile[T]) (all []T) {
+	for p := range t.Shape()[0] {
+		all = append(all, t.Row(p)...)
+	}
+	return all
+}
+
+func addAcross[T weft.Element](ctx context.Context, core *lnc.Core, src, dst lnc.Tile[T]) error {
+	peer := 1 - core.ProgramID()
+	return lnc.SendRecvCompute(ctx, core, src, dst, peer, peer, weft.Add)
+}
+
+func run(tb testing.TB, opts lnc.Options, k kernel) {
+	tb.Helper()
+	if err := lnc.Run(tb.Context(), opts, k); err != nil {
+		tb.Fatal(err)
+	}
+}
+
+// oneCore returns a core for local instructions.
+func oneCore(tb testing.TB, opts lnc.Options, use func(core *lnc.Core)) {
+	tb.Helper()
+	opts.Degree = 1
+	run(tb, opts, func(_ context.Context, core *lnc.Core) error {
+		use(core)
+		return nil
+	})
+}
+
+// says returns nil if err has all the words.
+func says(err error, words ...string) error {
+	for _, w := range words {
+		if err == nil || !strings.Contains(err.Error(), w) {
+			return fmt.Errorf("want an error with %q, got: %s", w, fmt.Sprint(err))
+		}
+	}
+	return nil
+}
+
+// prints returns nil if got is formatted as want.
+func prints[T any](got T, want string) error {
+	if text := fmt.Sprint(got); text != want {
+		return fmt.Errorf("got %s, want %s", text, want)
+	}
+	return nil
+}
+
+func expect(tb testing.TB, problem error) {
+	tb.Helper()
+	if problem != nil {
+		tb.Error(problem)
+	}
+}
+
+func errorOf[T any](_ T, err error) error { return err }

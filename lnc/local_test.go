@@ -1,0 +1,101 @@
+package lnc_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/lnc"
+	"github.com/weftfabric/weft/reduce"
+)
+
+func converted[D, S weft.Element](core *lnc.Core, values ...S) []D {
+	dst := tile[D](core, lnc.PrivateHBM, len(values))
+	check(lnc.DMACopy(core, dst, holding(core, values...)))
+	return elements(dst)
+}
+
+func TestDMACopyConverts(t *testing.T) {
+	nan, half := float32(math.NaN()), reduce.NewFloat16
+	oneCore(t, patient, func(core *lnc.Core) {
+		expect(t, prints(converted[reduce.BFloat16, float32](core, 257, 259, nan), "[256 260 NaN]"))
+		expect(t, prints(converted[reduce.Float8E4M3](core, half(240), half(480), half(-1.5)), "[240 +Inf -1.5]"))
+		expect(t, prints(converted[float32](core, half(0.5)), "[0.5]"))
+		expect(t, prints(converted[float64](core, half(-2048)), "[-2048]"))
+		expect(t, prints(converted[reduce.Float16](core, 2049.0, 1e300), "[2048 +Inf]"))
+		expect(t, prints(converted[float32](core, 0.25, 1e300), "[0.25 +Inf]"))
+		expect(t, prints(converted[int8, float32](core, 0.5, 1.5, 2.5, -2.5, 300, -300, nan), "[0 2 2 -2 127 -128 0]"))
+		expect(t, prints(converted[uint64](core, -1.0, 1<<63, 1<<64), "[0 9223372036854775808 18446744073709551615]"))
+		expect(t, prints(converted[int64](core, math.Inf(-1), 1<<63), "[-9223372036854775808 9223372036854775807]"))
+		expect(t, prints(converted[float32, int32](core, 1<<24+1), "[1.6777216e+07]"))
+		expect(t, prints(converted[float64, int32](core, 1<<24+1), "[1.6777217e+07]"))
+		expect(t, prints(converted[uint32, int64](core, -5, 1<<24+1, 1<<40), "[0 16777217 4294967295]"))
+		expect(t, prints(converted[int16, uint64](core, 7, math.MaxUint64), "[7 32767]"))
+	})
+}
+
+func combined[D, A, B weft.Element](core *lnc.Core, op weft.Op, a A, b B) D {
+	dst := tile[D](core, lnc.PSUM, 1, 1)
+	check(lnc.TensorTensor(core, dst, holding(core, a), holding(core, b), op))
+	return dst.Row(0)[0]
+}
+
+func TestTensorTensorArithmetic(t *testing.T) {
+	bf := reduce.NewBFloat16
+	oneCore(t, patient, func(core *lnc.Core) {
+		expect(t, prints(combined[reduce.BFloat16](core, weft.Add, bf(256), bf(1)), "256"))
+		expect(t, prints(combined[float32](core, weft.Add, bf(256), bf(1)), "257"))
+		expect(t, prints(combined[reduce.BFloat16](core, weft.Add, float32(257), bf(1)), "258"))
+		expect(t, prints(combined[float64](core, weft.Add, float32(1<<24), int8(1)), "1.6777217e+07"))
+		expect(t, prints(combined[int8](core, weft.Add, float32(100), int8(100)), "127"))
+		expect(t, prints(combined[int8](core, weft.Add, int8(100), int8(100)), "-56"))
+		expect(t, prints(combined[int8](core, weft.Add, int8(100), uint8(100)), "-56"))
+		expect(t, prints(combined[int32](core, weft.Add, int32(-2), uint32(1<<30+1)), "1073741823"))
+		expect(t, prints(combined[uint64](core, weft.Max, int64(-1), uint64(5)), "5"))
+		expect(t, prints(combined[int64](core, weft.Min, int8(-1), uint64(math.MaxUint64)), "-1"))
+		expect(t, prints(combined[float32](core, weft.Min, bf(1), math.NaN()), "NaN"))
+	})
+}
+
+func TestLocalInstructionsOnLongViews(t *testing.T) {
+	const width = 2500 // more than is converted at once
+	oneCore(t, patient, func(core *lnc.Core) {
+		counts, floats := tile[int16](core, lnc.SBUF, 3, width), sbuf(core, 3, 2*width+1)
+		for i := range 3 * width {
+			counts.Row(i / width)[i%width] = int16(i)
+		}
+		left, right := must(floats.Columns(0, width)), must(floats.Columns(width+1, 2*width+1))
+		check(lnc.DMACopy(core, left, counts))
+		check(lnc.TensorTensor(core, right, left, counts, weft.Add))
+		check(lnc.TensorTensor(core, left, left, right, weft.Add))
+		for i := range 3 * width {
+			row, column := floats.Row(i/width), i%width
+			if row[column] != float32(3*i) || row[width] != 0 || row[width+1+column] != float32(2*i) {
+				t.Errorf("element %d: left %v, gap %v, right %v", i, row[column], row[width], row[width+1+column])
+				return
+			}
+		}
+	})
+}
+
+func TestLocalViolations(t *testing.T) {
+	oneCore(t, patient, func(core *lnc.Core) {
+		x, psum, hbm := sbuf(core, 2, 3), tile[float32](core, lnc.PSUM, 2, 3), tile[float32](core, lnc.PrivateHBM, 2, 3)
+		left, right := must(x.Columns(0, 2)), must(x.Columns(1, 3))
+		for words, err := range map[string]error{
+			"does not reach PSUM":           lnc.DMACopy(core, x, psum),
+			"dst has 4 and src has 6":       lnc.DMACopy(core, left, hbm),
+			"dst overlaps src":              lnc.DMACopy(core, left, right),
+			"all must be in SBUF or PSUM":   lnc.TensorTensor(core, x, x, hbm, weft.Add),
+			"both in PSUM":                  lnc.TensorTensor(core, x, psum, psum, weft.Add),
+			"unknown operation":             lnc.TensorTensor(core, x, x, x, 9),
+			"partition counts differ":       lnc.TensorTensor(core, x, x, sbuf(core, 3, 2), weft.Add),
+			"elements per partition differ": lnc.TensorTensor(core, left, x, x, weft.Add),
+			"dst overlaps b":                lnc.TensorTensor(core, left, left, right, weft.Add),
+			"b is the zero Tile":            lnc.TensorTensor(core, x, x, lnc.Tile[int]{}, weft.Add),
+		} {
+			expect(t, says(err, words))
+		}
+		expect(t, lnc.TensorTensor(core, psum, psum, x, weft.Add))
+	})
+}
