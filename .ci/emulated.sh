@@ -17,7 +17,7 @@ echo "x86-64 with AVX2, but no operating-system support for its registers"
 WEFT_TEST_KERNELS=go go test -run 'DefaultFamily|KnownResults' -exec "qemu-x86_64 -cpu max,-xsave" ./internal/kernel
 
 echo "32-bit x86"
-WEFT_TEST_KERNELS=go GOARCH=386 CGO_ENABLED=0 go test -short -exec qemu-i386 "${packages[@]}"
+WEFT_TEST_KERNELS=go GOARCH=386 CGO_ENABLED=0 go test -short "${packages[@]}"
 
 for platform in darwin/arm64 windows/amd64; do
 	echo "building for $platform"

@@ -68,7 +68,7 @@ func TestConversions(t *testing.T) {
 		for _, c := range conversions {
 			whole := make([]byte, len(c.want))
 			c.run(d, whole, c.in)
-			requireSame(t, "from "+c.from.String(), c.to, whole, c.want)
+			t.Run(c.from.String()+"-to-"+c.to.String(), func(t *testing.T) { requireSame(t, "conversion", c.to, whole, c.want) })
 
 			for n := range longest + 1 {
 				first := len(c.in)/c.from.Size() - n

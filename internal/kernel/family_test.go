@@ -48,7 +48,7 @@ func TestDefaultFamily(t *testing.T) {
 
 // TestFingerprints checks that families which claim the same NaNs give the very same bits.
 func TestFingerprints(t *testing.T) {
-	const n = 1000
+	const n = 4000
 	seen := map[string][]byte{}
 	eachFamily(t, func(t *testing.T, d *dispatcher) {
 		var results []byte

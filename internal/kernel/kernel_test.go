@@ -79,12 +79,16 @@ func (r *rig) load(typ Type, op Op, data [][]byte) {
 	r.typ, r.op, r.data, r.want = typ, op, data, map[int][]byte{}
 	n := len(data[0]) / typ.Size()
 	for _, count := range []int{1, 2, 3, mostSources} {
-		got, want := make([]byte, len(data[0])), make([]byte, len(data[0]))
-		r.d.many(typ, op, pointer(got), pointers(data[:count]...), n)
-		Reference(typ, op, pointer(want), pointers(data[:count]...), n)
-		requireSame(r.t, fmt.Sprintf("%v of %d sources", op, count), typ, got, want)
-		r.want[count] = got
+		r.want[count] = make([]byte, len(data[0]))
+		r.d.many(typ, op, pointer(r.want[count]), pointers(data[:count]...), n)
 	}
+	r.t.Run(fmt.Sprintf("%v-%v-reference", typ, op), func(t *testing.T) {
+		want := make([]byte, len(data[0]))
+		for count, got := range r.want {
+			Reference(typ, op, pointer(want), pointers(data[:count]...), n)
+			requireSame(t, fmt.Sprintf("%d sources", count), typ, got, want)
+		}
+	})
 }
 
 func (r *rig) check(f form, l layout) {
@@ -255,18 +259,20 @@ func TestKnownResults(t *testing.T) {
 	}
 	eachFamily(t, func(t *testing.T, d *dispatcher) {
 		for _, c := range cases {
-			for _, n := range []int{1, 3, 7, 8, 9, 33, 300} {
-				var srcs []unsafe.Pointer
-				for _, bits := range c.sources {
-					srcs = append(srcs, pointer(bytes.Repeat(pack(c.typ, bits), n)))
+			t.Run(c.name, func(t *testing.T) {
+				for _, n := range []int{1, 3, 7, 8, 9, 33, 300} {
+					var srcs []unsafe.Pointer
+					for _, bits := range c.sources {
+						srcs = append(srcs, pointer(bytes.Repeat(pack(c.typ, bits), n)))
+					}
+					for range 2 {
+						got := bytes.Repeat([]byte{0x11}, n*c.typ.Size())
+						d.many(c.typ, c.op, pointer(got), srcs, n)
+						requireSame(t, c.name, c.typ, got, bytes.Repeat(pack(c.typ, c.want), n))
+						slices.Reverse(srcs)
+					}
 				}
-				for range 2 {
-					got := bytes.Repeat([]byte{0x11}, n*c.typ.Size())
-					d.many(c.typ, c.op, pointer(got), srcs, n)
-					requireSame(t, c.name, c.typ, got, bytes.Repeat(pack(c.typ, c.want), n))
-					slices.Reverse(srcs)
-				}
-			}
+			})
 		}
 	})
 }
