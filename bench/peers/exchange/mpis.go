@@ -135,6 +135,6 @@ func (m installation) run(ctx context.Context, ranks int, j job) ([]sample, erro
 		return nil, err
 	}
 	var samples []sample
-	err = json.Unmarshal(text, &samples)
+	err = errors.Join(json.Unmarshal(text, &samples), os.Remove(j.Output))
 	return samples, err
 }

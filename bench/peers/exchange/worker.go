@@ -75,7 +75,7 @@ func work(ctx context.Context, j job) error {
 		}
 		samples = append(samples, rounds...)
 	}
-	mpi.Stop()
+	defer mpi.Stop() // not after an error, when the other ranks may never come to it
 	if mpi.Rank != 0 {
 		return nil
 	}

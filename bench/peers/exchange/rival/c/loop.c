@@ -7,6 +7,7 @@
 typedef void pass_function(float *src, const float *dst, long n, float scale, float k);
 
 static int rank, size;
+static MPI_Win window;
 static _Atomic uint64_t *mine, *theirs;
 
 /* Returns rank * 65536 + size. */
@@ -15,7 +16,6 @@ long rival_start(void) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
 
-  MPI_Win window;
   MPI_Aint bytes;
   int unit;
   char *base;
@@ -29,7 +29,10 @@ long rival_start(void) {
   return rank * 65536L + size;
 }
 
-long rival_stop(void) { return MPI_Finalize(); }
+long rival_stop(void) {
+  MPI_Win_free(&window);
+  return MPI_Finalize();
+}
 
 /* Each of two ranks writes its own cache line and waits for the other's: the least an exchange can cost. */
 long rival_handshakes(long steps) {
