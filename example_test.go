@@ -1,0 +1,66 @@
+package weft_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+
+	"github.com/weftfabric/weft"
+)
+
+func Example() {
+	err := weft.Run(context.Background(), 4, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		v := []float32{1, float32(c.Rank())}
+		if err := weft.AllReduce(ctx, c, v, v, weft.Add); err != nil {
+			return err
+		}
+		if c.Rank() == 0 {
+			fmt.Println(v)
+		}
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: [4 6]
+}
+
+// Two ranks swap their data and keep the larger of each pair, in one step.
+func ExampleSendRecvReduce() {
+	data := [2][]int32{{1, 8, 3}, {7, 2, 9}}
+	err := weft.Run(context.Background(), 2, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		mine, peer := data[c.Rank()], 1-c.Rank()
+		return weft.SendRecvReduce(ctx, c, mine, mine, peer, peer, weft.Max)
+	})
+	fmt.Println(data, err)
+	// Output: [[7 8 9] [7 8 9]] <nil>
+}
+
+// Six ranks form a 2x3 grid, and each row sums its own ranks.
+func ExampleComm_Split() {
+	sums := make([]int, 6)
+	err := weft.Run(context.Background(), 6, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		row, err := c.Split(ctx, c.Rank()/3, 0)
+		if err != nil {
+			return err
+		}
+		defer row.Close()
+		return weft.AllReduce(ctx, row, []int{c.Rank()}, sums[c.Rank():][:1], weft.Add)
+	})
+	fmt.Println(sums, err)
+	// Output: [3 3 3 12 12 12] <nil>
+}
+
+// Ranks that disagree get an error that shows both sides, not a wrong result or a hang.
+func Example_mismatch() {
+	err := weft.Run(context.Background(), 2, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		v := make([]float32, 100*(1+c.Rank()))
+		return weft.AllReduce(ctx, c, v, v, weft.Add)
+	})
+	fmt.Println(errors.Is(err, weft.ErrMismatch))
+	fmt.Println(errors.Unwrap(err))
+	// Output:
+	// true
+	// weft: AllReduce: ranks disagree: rank 0 called AllReduce(100 float32, add), rank 1 called AllReduce(200 float32, add)
+}
