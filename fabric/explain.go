@@ -69,9 +69,16 @@ func (m *mapper) smallHosts() []Finding {
 // explain says why a problem has no solution. If ctx ends meanwhile, it says less.
 func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 	reasons := m.blamePins(ctx)
+	m.addSkeletons(problem)
 	found, valid := search.Nearest(ctx, problem)
 	if valid {
 		return searchFault(errors.New("a placement was ruled out, and then found"))
+	}
+	unpinned := found == nil && len(reasons) == 0 && len(m.graph.Pinnings) > 0
+	if unpinned {
+		problem = m.problem(make([]meshPins, len(m.pins)))
+		m.addSkeletons(problem)
+		found, _ = search.Nearest(ctx, problem)
 	}
 	if found == nil {
 		if len(reasons) == 0 {
@@ -82,7 +89,9 @@ func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 	}
 	s := m.survey(found)
 	findings, err := s.verify()
-	if i := slices.IndexFunc(findings, func(f Finding) bool { return isError(f) && f.Code != codeLinksShort }); i >= 0 {
+	if i := slices.IndexFunc(findings, func(f Finding) bool {
+		return isError(f) && f.Code != codeLinksShort && (!unpinned || f.Code != codePinning)
+	}); i >= 0 {
 		err = errors.New(findings[i].Message)
 	}
 	if err != nil {

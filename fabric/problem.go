@@ -101,11 +101,7 @@ func (m *mapper) problem(pins []meshPins) *search.Problem {
 
 func (m *mapper) shape(mesh *mgd.Mesh, pins *meshPins) *search.Shape {
 	n := mesh.Chips()
-	s := &search.Shape{Demand: demandOf(mesh.Channels), Neighbours: make([][]int, n), Rank: make([]int, n), Ranks: mesh.HostRows * mesh.HostCols}
-	for _, pair := range mesh.Pairs() {
-		s.Neighbours[pair.A] = append(s.Neighbours[pair.A], pair.B)
-		s.Neighbours[pair.B] = append(s.Neighbours[pair.B], pair.A)
-	}
+	s := &search.Shape{Demand: demandOf(mesh.Channels), Neighbours: neighboursOf(mesh), Rank: make([]int, n), Ranks: mesh.HostRows * mesh.HostCols}
 	for chip := range n {
 		s.Rank[chip] = mesh.Rank(chip)
 	}
@@ -123,6 +119,38 @@ func (m *mapper) shape(mesh *mgd.Mesh, pins *meshPins) *search.Shape {
 		s.Preferred = m.cornerShapes(mesh, *s)
 	}
 	return s
+}
+
+func neighboursOf(mesh *mgd.Mesh) [][]int {
+	neighbours := make([][]int, mesh.Chips())
+	for _, pair := range mesh.Pairs() {
+		neighbours[pair.A] = append(neighbours[pair.A], pair.B)
+		neighbours[pair.B] = append(neighbours[pair.B], pair.A)
+	}
+	return neighbours
+}
+
+// addSkeletons tells the search for a nearest placement what each mesh is without
+// its express links and wraps, which are the cables that a system lacks all at once.
+func (m *mapper) addSkeletons(p *search.Problem) {
+	done := map[*search.Shape]bool{}
+	for i, shape := range p.Meshes {
+		if done[shape] {
+			continue
+		}
+		done[shape] = true
+		mesh, plain := m.graph.Meshes[i], *shape
+		for _, wrap := range [][2]bool{{true, true}, {true, false}, {false, true}, {false, false}} {
+			less := mesh
+			less.WrapY, less.WrapX, less.Express = wrap[0], wrap[1], nil
+			same := less.WrapY == mesh.WrapY && less.WrapX == mesh.WrapX && len(mesh.Express) == 0
+			if !same && (mesh.WrapY || !less.WrapY) && (mesh.WrapX || !less.WrapX) {
+				skeleton := plain
+				skeleton.Neighbours = neighboursOf(&less)
+				shape.Skeletons = append(shape.Skeletons, &skeleton)
+			}
+		}
+	}
 }
 
 // cornerShapes returns tt-metal's implicit pinnings for a mesh of whole Galaxies:

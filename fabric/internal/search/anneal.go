@@ -2,7 +2,6 @@ package search
 
 import (
 	"math/bits"
-	"slices"
 )
 
 // annealer improves the placement on a board by local moves, some of them uphill.
@@ -14,6 +13,7 @@ type annealer struct {
 	best       []embedding
 	bestAbsent int
 	bestTotal  cost
+	improvedAt int64
 
 	undo     []lifted
 	troubles []int
@@ -57,7 +57,21 @@ func (a *annealer) record() {
 	if a.absent < a.bestAbsent || a.absent == a.bestAbsent && a.total < a.bestTotal {
 		a.best, a.bestAbsent, a.bestTotal = append(a.best[:0], a.placed...), a.absent, a.total
 		a.spend(len(a.placed))
+		a.improvedAt = a.steps
 	}
+}
+
+// refine runs for at most so many steps, and leaves the best placement on the board.
+// It stops sooner if a third of them bring nothing.
+func (a *annealer) refine(steps int64) {
+	a.record()
+	for range 3 {
+		start := a.steps
+		if a.run(steps/3, 0); a.improvedAt <= start {
+			break
+		}
+	}
+	a.load(a.best)
 }
 
 // run moves meshes for so many steps, or until a whole placement costs no more than goal.
@@ -73,7 +87,9 @@ func (a *annealer) run(steps int64, goal cost) {
 		spent := &trading
 		if other == nobody || !a.has(mesh) || retiling < trading {
 			spent = &retiling
-			a.retile(mesh, other)
+			if other == nobody || !a.has(mesh) || a.pick(2) == 0 || !a.slide(mesh, other) {
+				a.retile(mesh, other)
+			}
 		} else {
 			a.trade(mesh, other, ceiling-before)
 		}
@@ -141,66 +157,4 @@ func (a *annealer) revert() {
 			a.put(l.mesh, l.was)
 		}
 	}
-}
-
-// trade gives mesh the chips of a like mesh that touches other. Along a chain of meshes
-// it reverses all those between the two, which changes only the connections at the ends.
-func (a *annealer) trade(mesh, other int, leeway cost) {
-	a.countLinks(a.placed[other].image)
-	target := nobody
-	if len(a.near) > 0 {
-		target = a.near[a.pick(len(a.near))]
-	}
-	a.clearLinks()
-	if target == nobody || target == mesh || target == other || a.Meshes[target] != a.Meshes[mesh] {
-		return
-	}
-	beyond, chained := a.findChain(other, mesh, target)
-	if !chained || a.pick(8) == 0 {
-		a.chain = append(a.chain[:0], mesh, target)
-	} else if beyond != nobody && leeway < brokenEnergy && a.touches(mesh, other) && a.touches(target, beyond) && !a.touches(mesh, beyond) {
-		return // it would break a connection and mend none
-	}
-	for _, member := range a.chain {
-		a.evict(member)
-	}
-	for i, member := range a.chain {
-		a.put(member, a.undo[len(a.chain)-1-i].was)
-	}
-}
-
-// findChain walks from first, away from its partner before, up to last.
-// It also returns the partner beyond last, if there is one.
-func (a *annealer) findChain(before, first, last int) (beyond int, ok bool) {
-	a.chain = a.chain[:0]
-	for mesh := first; len(a.chain) < len(a.Meshes); {
-		partners := a.partners[mesh]
-		if a.spend(3); len(partners) > 2 || !a.has(mesh) {
-			break
-		}
-		a.chain = append(a.chain, mesh)
-		beyond = nobody
-		if i := slices.IndexFunc(partners, func(p partner) bool { return p.mesh != before }); i >= 0 {
-			beyond = partners[i].mesh
-		}
-		if mesh == last {
-			for i, member := range a.chain {
-				if a.Meshes[member] != a.Meshes[a.chain[len(a.chain)-1-i]] {
-					return nobody, false
-				}
-			}
-			return beyond, true
-		}
-		if beyond == nobody || beyond == first {
-			break
-		}
-		before, mesh = mesh, beyond
-	}
-	return nobody, false
-}
-
-func (a *annealer) touches(mesh, other int) bool {
-	defer a.clearLinks()
-	a.countLinks(a.placed[mesh].image)
-	return a.toMesh[other] > 0
 }

@@ -12,15 +12,14 @@ type embedder struct {
 	*Hardware
 	levels []int // 0, and each number of links that some edge has, ascending
 
-	// The question, set by open. The caller may then change allowance and noisy.
+	// The question, set by open. The caller may then change the tactics.
 	*plan
-	region    []int
-	zones     []zone
-	floor     int
-	tolerant  bool
-	unit      cost // the least fine for a short pair
-	allowance cost // the most in fines
-	noisy     bool // break ties at random
+	region   []int
+	zones    []zone
+	floor    int
+	tolerant bool
+	unit     cost // the least fine for a short pair
+	tactics
 
 	// By chip.
 	holder     []int
@@ -47,6 +46,14 @@ type embedder struct {
 	moves                                   []move
 	seen                                    marks
 	queue, distance, usableStore, zoneStore []int
+}
+
+type tactics struct {
+	allowance cost // the most in fines
+	clean     int  // so many chips are placed before any pair may be short
+	foresight int  // how far to look ahead where pairs may be short
+	greedy    bool // try only the moves with the best outlook
+	noisy     bool // break ties at random
 }
 
 // move is a candidate chip for the next logical chip.
@@ -96,6 +103,9 @@ func (e *embedder) zoneBound(chip int) cost {
 // off and given more steps later, since another is often thousands of times quicker.
 func (e *embedder) restarting(starts []int, deadline int64, visit func(image []int) bool) outcome {
 	patience, slow := 1500*int64(e.size())+20_000, 0
+	if e.tolerant {
+		patience *= 2
+	}
 	for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
 		switch e.from(queue[0], min(deadline, e.after(patience)), visit) {
 		case satisfied:
@@ -134,8 +144,8 @@ func (e *embedder) extend(k int) outcome {
 		return exhausted
 	}
 	first := len(e.moves)
-	if e.tolerant {
-		e.listTolerantMoves(k)
+	if e.tolerant && k >= e.clean {
+		e.listTolerantMoves(k, maxJumps)
 		e.lookAhead(k, first)
 	} else {
 		e.listExactMoves(k)
@@ -144,6 +154,9 @@ func (e *embedder) extend(k int) outcome {
 	slices.SortStableFunc(e.moves[first:], func(a, b move) int { return cmp.Or(cmp.Compare(a.outlook, b.outlook), a.tie-b.tie) })
 	result := exhausted
 	for i := first; i < end && result == exhausted; i++ {
+		if e.greedy && k >= e.clean && e.moves[i].outlook > e.moves[first].outlook {
+			break
+		}
 		result = e.try(k, e.moves[i])
 	}
 	e.moves = e.moves[:first]

@@ -46,6 +46,8 @@ type Shape struct {
 	Layouts []Layout
 	// Preferred holds this shape with more pins, best first, to be used where that costs nothing.
 	Preferred []*Shape
+	// Skeletons holds this shape without classes of pairs that hardware often lacks as a whole.
+	Skeletons []*Shape
 }
 
 // Layout holds some logical chips to some kinds.

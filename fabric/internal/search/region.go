@@ -21,7 +21,7 @@ func (e *embedder) open(p *plan, region []int, floor int, tolerant bool) (starts
 	for _, chip := range e.region {
 		e.holder[chip] = outside
 	}
-	e.plan, e.floor, e.tolerant, e.allowance, e.noisy = p, floor, tolerant, 0, false
+	e.plan, e.floor, e.tolerant, e.tactics = p, floor, tolerant, tactics{}
 	e.region = append(e.region[:0], region...)
 	e.image = slices.Grow(e.image[:0], p.size())[:p.size()]
 	e.unplaced = slices.Grow(e.unplaced[:0], p.size())[:p.size()]

@@ -39,11 +39,30 @@ func (a *annealer) fill(deadline int64) {
 func (a *annealer) force(steps int64) {
 	for mesh, shape := range a.Meshes {
 		if !a.has(mesh) && !a.past(a.limit) {
-			if found := a.embedder.nearest(a.planOf(shape), a.freeChips(), steps/int64(a.absent)); found.image != nil {
+			if found := a.nearest(shape, a.freeChips(), steps/int64(a.absent)); found.image != nil {
 				a.put(mesh, found)
 			}
 		}
 	}
+}
+
+// nearest returns the cheapest embedding it can find, acceptable or not.
+func (s *solver) nearest(shape *Shape, region []int, steps int64) embedding {
+	e, p := s.embedder, s.planOf(shape)
+	steps += 10_000 * int64(p.size())
+	best := e.widest(p, region, 1, steps/4)
+	if best.image == nil {
+		for _, skeleton := range shape.Skeletons {
+			e.restarting(e.open(s.planOf(skeleton), region, 1, false), s.after(steps/16), func(image []int) bool {
+				s.spend(6 * p.pairs)
+				if price := s.priceOf(shape, image); best.image == nil || price < best.cost {
+					best = embedding{slices.Clone(image), price}
+				}
+				return false
+			})
+		}
+	}
+	return e.improve(p, region, best, steps)
 }
 
 func (a *annealer) freeChips() (chips []int) {

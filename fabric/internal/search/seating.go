@@ -2,7 +2,6 @@ package search
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 )
 
@@ -17,7 +16,7 @@ type seating struct {
 	uncovered int   // free chips that no open seat covers
 	slack     int   // chips that will stay free
 	toPlace   int   // chips of the absent meshes
-	connected bool  // partners join all the meshes
+	outlook
 
 	twins    []int           // by mesh: equal for meshes that may trade places
 	refuted  map[[2]int]bool // twins and seat, on the current path
@@ -58,46 +57,6 @@ func (s *seating) least(d Demand) int {
 	return d.Need
 }
 
-// findTwins groups meshes of one class that have the same connections, such as
-// none. Meshes that are also connected to each other differ only in naming themselves.
-func (s *seating) findTwins() {
-	s.twins = make([]int, len(s.Meshes))
-	first := map[string]int{}
-	for mesh := range s.Meshes {
-		s.twins[mesh] = mesh
-		var plain, clique []string
-		uniform := len(s.sides[mesh]) > 0
-		for _, side := range s.sides[mesh] {
-			demand := s.Connections[side.connection].Demand
-			s.spend(200)
-			if len(side.mine.Meshes)+len(side.other.Meshes) > 2 {
-				plain, uniform = append(plain, fmt.Sprint("group", side.connection, side.mine.Meshes[0])), false
-				continue
-			}
-			plain = append(plain, fmt.Sprint(demand, side.mine.Chip, side.other))
-			uniform = uniform && side.mine.Chip == AnyChip && demand == s.Connections[s.sides[mesh][0].connection].Demand
-		}
-		slices.Sort(plain)
-		keys := [][]string{plain}
-		if uniform {
-			clique = append(clique, fmt.Sprint(mesh), fmt.Sprint(s.partners[mesh][0].Demand))
-			for _, p := range s.partners[mesh] {
-				clique = append(clique, fmt.Sprint(p.mesh))
-			}
-			slices.Sort(clique)
-			keys = append(keys, clique)
-		}
-		for i, parts := range keys {
-			key := fmt.Sprintf("%d %d %q", i, s.classOf[mesh], parts)
-			if twin, known := first[key]; known {
-				s.twins[mesh] = s.twins[twin]
-			} else {
-				first[key] = mesh
-			}
-		}
-	}
-}
-
 // run searches for so many steps, and leaves the board as it found it: empty.
 // Each attempt starts from the mesh that has failed most, where a proof is shortest.
 func (s *seating) run(steps int64) ([]embedding, outcome) {
@@ -109,25 +68,14 @@ func (s *seating) run(steps int64) ([]embedding, outcome) {
 			return cmp.Or(s.failures[b]-s.failures[a], len(s.partners[b])-len(s.partners[a]),
 				len(s.classes[s.classOf[a]].seats)-len(s.classes[s.classOf[b]].seats))
 		})
-		s.connected = !slices.ContainsFunc(s.order[1:], s.startsGroup())
-		s.deadline = min(deadline, s.after(steps>>max(0, 4-s.attempts/2)))
+		s.prepareOutlook()
+		s.deadline = min(deadline, s.after(max(steps>>max(0, 5-s.attempts/4), 20_000*int64(len(s.order)))))
 		var found []embedding
 		if result := s.extend(0, &found); result != cutShort {
 			return found, result
 		}
 	}
 	return nil, cutShort
-}
-
-// startsGroup returns a test for a mesh that comes before all its partners.
-func (s *seating) startsGroup() func(mesh int) bool {
-	position := make([]int, len(s.order))
-	for i, mesh := range s.order {
-		position[mesh] = i
-	}
-	return func(mesh int) bool {
-		return !slices.ContainsFunc(s.partners[mesh], func(p partner) bool { return position[p.mesh] < position[mesh] })
-	}
 }
 
 func (s *seating) extend(k int, found *[]embedding) outcome {
@@ -146,7 +94,7 @@ func (s *seating) extend(k int, found *[]embedding) outcome {
 		s.take(mesh, id)
 		if s.past(s.deadline) {
 			result = cutShort
-		} else if s.uncovered <= s.slack && s.canConnect(mesh) {
+		} else if s.uncovered <= s.slack && s.keepsLinks(mesh) {
 			result = s.extend(k+1, found)
 		}
 		s.leave(mesh)
@@ -159,15 +107,23 @@ func (s *seating) extend(k int, found *[]embedding) outcome {
 }
 
 type choice struct {
-	seat int
-	cost cost
-	tie  int
+	seat   int
+	astray int
+	cost   cost
+	tie    int
 }
 
 // choices returns the seats that meet the connections that a mesh completes, best first.
 func (s *seating) choices(mesh int) (choices []choice) {
+	if !s.survey(mesh) {
+		return nil
+	}
 	for _, id := range s.openSeats(mesh) {
 		if s.spend(10); s.refuted[[2]int{s.twins[mesh], id}] {
+			continue
+		}
+		astray, possible := s.astray(s.seats[id].image)
+		if !possible {
 			continue
 		}
 		s.put(mesh, s.seats[id].embedding)
@@ -177,12 +133,14 @@ func (s *seating) choices(mesh int) (choices []choice) {
 			if s.attempts > 0 {
 				tie += s.pick(4 + tie/4)
 			}
-			choices = append(choices, choice{id, s.total, tie})
+			choices = append(choices, choice{id, astray, s.total, tie})
 		}
 		s.lift(mesh)
 	}
 	s.spend(30 * len(choices))
-	slices.SortFunc(choices, func(a, b choice) int { return cmp.Or(cmp.Compare(a.cost, b.cost), a.tie-b.tie, a.seat-b.seat) })
+	slices.SortFunc(choices, func(a, b choice) int {
+		return cmp.Or(a.astray-b.astray, cmp.Compare(a.cost, b.cost), a.tie-b.tie, a.seat-b.seat)
+	})
 	return choices
 }
 
@@ -262,48 +220,4 @@ func (s *seating) reopen(id int) {
 			s.uncovered--
 		}
 	}
-}
-
-// canConnect checks that the meshes round a newly placed one keep enough links for
-// their absent partners, and that the absent meshes have enough chips within reach.
-func (s *seating) canConnect(newest int) bool {
-	s.countLinks(s.placed[newest].image)
-	s.queue = append(append(s.queue[:0], s.near...), newest)
-	s.clearLinks()
-	for _, mesh := range s.queue {
-		if owed := s.owed(mesh); owed > 0 && owed > s.freeLinks(mesh) {
-			return false
-		}
-	}
-	if !s.connected || s.toPlace == 0 {
-		return true
-	}
-	s.seenChips.reset()
-	s.queue = s.queue[:0]
-	for _, mesh := range s.order[:len(s.order)-s.absent] {
-		if s.owed(mesh) > 0 {
-			s.queue = append(s.queue, s.placed[mesh].image...)
-		}
-	}
-	goal := len(s.queue) + s.toPlace
-	for i := 0; i < len(s.queue) && len(s.queue) < goal; i++ {
-		s.spend(2 + len(s.Edges[s.queue[i]]))
-		for _, edge := range s.Edges[s.queue[i]] {
-			if s.cover[edge.To] > 0 && s.seenChips.add(edge.To) {
-				s.queue = append(s.queue, edge.To)
-			}
-		}
-	}
-	return len(s.queue) >= goal
-}
-
-// owed returns the links that a mesh must still give to absent partners.
-func (s *seating) owed(mesh int) (links int) {
-	s.spend(1 + len(s.partners[mesh]))
-	for _, p := range s.partners[mesh] {
-		if !s.has(p.mesh) {
-			links += s.least(p.Demand)
-		}
-	}
-	return links
 }

@@ -2,6 +2,9 @@ package search
 
 import "slices"
 
+// anyNumber is more pairs than a mesh has.
+const anyNumber = 1 << 21
+
 // embedding is one placed mesh. The zero value is none.
 type embedding struct {
 	image []int
@@ -83,22 +86,30 @@ func (e *embedder) improveAt(p *plan, region []int, floor int, best embedding, s
 		e.allowance = ceiling
 		return ceiling < least
 	}
-	// A tight allowance prunes hard, and a few missing cables are the common case.
-	for _, allowance := range []cost{least, least + e.unit, least + 3*e.unit, unlimited} {
+	if best.image == nil { // any answer at all, however poor
+		e.allowance = unlimited
+		e.restarting(starts, e.after(steps/2), func(image []int) bool { visit(image); return true })
+	}
+	// A tight allowance prunes hard, and a few missing cables are the common case. So does a clean
+	// beginning: some part of the hardware is usually whole, and a wrong start dies in it cheaply.
+	passes := []struct {
+		extra  cost // short pairs beyond the least possible
+		clean  int
+		greedy bool
+	}{
+		{0, 0, false}, {2, p.size() / 2, true}, {3, p.size() / 4, true}, {3, p.size() / 8, true},
+		{anyNumber, p.size() / 4, true}, {anyNumber, p.size() / 8, true}, {anyNumber, 0, true}, {anyNumber, 0, false},
+	}
+	e.foresight = lookAheadDepth
+	first, deadline := least, e.after(steps)
+	for i, pass := range passes {
 		if ceiling < least {
 			break
 		}
-		e.allowance = min(allowance, ceiling)
-		result := e.restarting(starts, e.after(steps/4), visit)
-		if result == exhausted {
+		e.allowance, e.clean, e.greedy = min(first+pass.extra*e.unit, ceiling), pass.clean, pass.greedy
+		if e.restarting(starts, e.after((deadline-e.steps)/int64(min(len(passes)-i, 4))), visit) == exhausted && !pass.greedy {
 			least = max(least, e.allowance+1)
 		}
 	}
 	return best
-}
-
-// nearest returns the cheapest embedding it can find, acceptable or not.
-func (e *embedder) nearest(p *plan, region []int, steps int64) embedding {
-	steps += 20_000 * int64(p.size())
-	return e.improve(p, region, e.widest(p, region, 1, steps/4), steps)
 }

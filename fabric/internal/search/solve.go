@@ -91,19 +91,23 @@ func Nearest(ctx context.Context, p *Problem) (Placement, bool) {
 	a := s.newAnnealer(false)
 	if len(p.Meshes) > 1 {
 		a.fill(s.after(s.glance))
-		a.run(s.glance, 0)
-		s.load(a.best)
+		a.refine(s.annealing())
 	}
 	a.tolerant = true
 	a.force(2 * s.glance)
 	if len(p.Meshes) > 1 {
-		a.run(2*s.glance, 0)
-		s.load(a.best)
+		a.refine(s.annealing())
 	}
 	if s.absent > 0 || s.err != nil {
 		return nil, false
 	}
 	return s.placement(), s.total < unacceptable
+}
+
+// annealing returns the steps to spend on an improvement. A small problem has few placements to try.
+func (s *solver) annealing() int64 {
+	chips := int64(min(len(s.Host), 1<<10))
+	return min(2*s.glance, 1000*chips*chips*int64(len(s.Meshes)))
 }
 
 func (s *solver) placement() (chips Placement) {
@@ -239,15 +243,13 @@ func (s *solver) polish() {
 	valid := slices.Clone(s.placed)
 	if s.catalog != nil {
 		s.load(nil)
-		if found, result := newSeating(s.board, s.catalog, true).run(s.glance); result == satisfied {
+		if found, result := newSeating(s.board, s.catalog, true).run(s.glance/2); result == satisfied {
 			s.load(found)
 			return
 		}
 		s.load(valid)
 	}
-	a := s.newAnnealer(false)
-	a.run(min(2*s.glance, 20_000*int64(len(s.Host)*len(s.Meshes))), 0)
-	s.load(a.best)
+	s.newAnnealer(false).refine(s.annealing())
 }
 
 // prefer turns each mesh on its own chips to meet preferred pins, where that costs nothing.

@@ -1,20 +1,28 @@
 package search
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 const (
 	lookAheadDepth = 3
 	maxJumps       = 6
+	probeWidth     = 3 // moves tried at each level of a look ahead
 )
 
 // listTolerantMoves lists chips for the k-th logical chip that may leave pairs short.
-func (e *embedder) listTolerantMoves(k int) {
+func (e *embedder) listTolerantMoves(k, jumps int) {
 	x, back, first := e.order[k], e.back[k], len(e.moves)
 	e.seen.reset()
 	for _, y := range back {
 		for _, edge := range e.Edges[e.image[y]] {
 			e.offer(k, edge.To)
 		}
+	}
+	// A chip that closes a cycle is seldom wrong.
+	if e.greedy && len(back) > 1 && slices.ContainsFunc(e.moves[first:], func(m move) bool { return m.fines == 0 }) {
+		e.moves = e.moves[:first+len(slices.DeleteFunc(e.moves[first:], func(m move) bool { return m.fines > 0 }))]
 	}
 	// A chip that has lost all its links to the placed ones is found through the
 	// neighbours it keeps, or not at all: so try the most damaged chips too.
@@ -31,10 +39,10 @@ func (e *embedder) listTolerantMoves(k int) {
 			e.offer(k, chip)
 		}
 	}
-	if len(e.moves) > near+maxJumps {
+	if len(e.moves) > near+jumps {
 		e.spend(8 * (len(e.moves) - near))
 		slices.SortStableFunc(e.moves[near:], func(a, b move) int { return a.tie - b.tie })
-		e.moves = e.moves[:near+maxJumps]
+		e.moves = e.moves[:near+jumps]
 	}
 }
 
@@ -57,7 +65,7 @@ func (e *embedder) offer(k, chip int) {
 // a search that may pay fines would otherwise go on paying for it to the end.
 func (e *embedder) lookAhead(k, first int) {
 	for i, end := first, len(e.moves); i < end && end > first+1; i++ {
-		outlook := e.probe(k, e.moves[i], lookAheadDepth, e.allowance+1)
+		outlook := e.probe(k, e.moves[i], e.foresight, e.allowance+1)
 		e.moves[i].outlook = outlook
 	}
 }
@@ -72,10 +80,10 @@ func (e *embedder) probe(k int, m move, depth int, best cost) cost {
 		best = now
 	default:
 		first := len(e.moves)
-		e.listTolerantMoves(k + 1)
+		e.listTolerantMoves(k+1, 1)
 		end := len(e.moves)
-		slices.SortStableFunc(e.moves[first:], func(a, b move) int { return int(min(max(a.fines-b.fines, -1), 1)) })
-		for i := first; i < end && best > now; i++ {
+		slices.SortStableFunc(e.moves[first:], func(a, b move) int { return cmp.Compare(a.fines, b.fines) })
+		for i := first; i < min(end, first+probeWidth) && best > now; i++ {
 			best = e.probe(k+1, e.moves[i], depth-1, best)
 		}
 		e.moves = e.moves[:first]
