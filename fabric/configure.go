@@ -29,16 +29,12 @@ func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
 	}
 	f.joinMeshes(s)
 
-	findings := slices.Concat(s.shortfalls(configuring), f.cutOffs(s), inputFindings(p.graph, c))
-	f.report = s.report(errorsFirst(findings))
+	findings := slices.Concat(s.misplacements(), s.shortfalls(configuring), f.cutOffs(s), inputFindings(p.graph, c))
+	warnings := slices.DeleteFunc(slices.Clone(findings), isError)
+	errs := slices.DeleteFunc(findings, func(f Finding) bool { return !isError(f) })
+	f.report = s.report(append(errs, warnings...))
 	if f.report.Status == Failed {
 		return nil, &NoFitError{Findings: f.report.Findings, Nearest: p, report: f.report}
 	}
 	return f, nil
-}
-
-func errorsFirst(findings []Finding) []Finding {
-	isError := func(f Finding) bool { return f.Severity == SeverityError }
-	isWarning := func(f Finding) bool { return !isError(f) }
-	return append(slices.DeleteFunc(slices.Clone(findings), isWarning), slices.DeleteFunc(findings, isError)...)
 }

@@ -59,32 +59,33 @@ func (f *Fabric) meshesCutOff(s *survey) (findings []Finding) {
 		}
 	}
 
-	joined := make([][]int, len(f.meshes))
+	beyond := make([][][]int, len(f.meshes)) // for a dead end's first mesh, the ends it is connected to
 	for _, c := range f.graph.Connections {
 		check(c.A.Meshes, c.B.Meshes)
-		if a, b := c.A.Meshes, c.B.Meshes; len(a) == 1 && len(b) == 1 {
-			joined[a[0]], joined[b[0]] = append(joined[a[0]], b[0]), append(joined[b[0]], a[0])
+		for _, ends := range [][2][]int{{c.A.Meshes, c.B.Meshes}, {c.B.Meshes, c.A.Meshes}} {
+			if near := ends[0]; len(f.withLiveChips(near)) == 0 {
+				beyond[near[0]] = append(beyond[near[0]], ends[1])
+			}
 		}
 	}
-	seen := make([]bool, len(f.meshes))
 	for mesh := range f.meshes {
-		neighbours := f.borderOfDead(mesh, joined, seen)
-		for i := 1; i < len(neighbours); i++ {
-			check(neighbours[:1], neighbours[i:i+1])
+		border := f.takeBorder(nil, mesh, beyond)
+		for i := 1; i < len(border); i++ {
+			check(border[0], border[i])
 		}
 	}
 	return findings
 }
 
-// borderOfDead returns the live meshes next to the run of dead ones that holds mesh, if that is not yet seen.
-func (f *Fabric) borderOfDead(mesh int, joined [][]int, seen []bool) (border []int) {
-	if len(f.meshes[mesh].pieces) > 0 {
-		return []int{mesh}
-	}
-	if !seen[mesh] {
-		seen[mesh] = true
-		for _, next := range joined[mesh] {
-			border = append(border, f.borderOfDead(next, joined, seen)...)
+// takeBorder appends the live ends around the run of dead meshes that holds mesh, and takes that run out of beyond.
+func (f *Fabric) takeBorder(border [][]int, mesh int, beyond [][][]int) [][]int {
+	ends := beyond[mesh]
+	beyond[mesh] = nil
+	for _, end := range ends {
+		if len(f.withLiveChips(end)) > 0 {
+			border = append(border, end)
+		} else {
+			border = f.takeBorder(border, end[0], beyond)
 		}
 	}
 	return border

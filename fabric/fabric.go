@@ -18,8 +18,8 @@ type Fabric struct {
 	report *Report
 
 	// Routes are worked out on demand, one destination at a time.
-	detours   memo[slot, detourStep]
-	distances memo[int, int32]
+	detourMemo   memo[slot, detourStep]
+	crossingMemo memo[int, int32]
 }
 
 // Link is the live Ethernet links from one chip to a neighbour.

@@ -95,7 +95,7 @@ func (f *Fabric) walkMesh(at slot, target, layer int, visit func(Hop) bool) bool
 	m, start := &f.meshes[at.mesh], at.chip
 	var detours []detourStep
 	if m.level != nil && start != target {
-		detours = f.detours.get(slot{at.mesh, target}, func() []detourStep { return m.detoursTo(target) })
+		detours = f.detours(slot{at.mesh, target})
 	}
 	for chip := start; chip != target; {
 		var p port

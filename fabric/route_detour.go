@@ -17,6 +17,7 @@ const (
 // detourStep is one chip's entry for one destination.
 type detourStep struct {
 	port  int32 // index into the chip's ports
+	hops  int32 // to the destination
 	phase int8
 }
 
@@ -25,6 +26,11 @@ func (s detourStep) vc() int {
 		return 0
 	}
 	return 1
+}
+
+// detours returns every chip's entry for a live target in a faulty mesh.
+func (f *Fabric) detours(target slot) []detourStep {
+	return f.detourMemo.get(target, func() []detourStep { return f.meshes[target.mesh].detoursTo(target.chip) })
 }
 
 // detoursTo searches outwards from the target, and gives each chip the first legal hop that reaches it.
@@ -38,22 +44,22 @@ func (m *liveMesh) detoursTo(target int) []detourStep {
 		chip = ports[slices.IndexFunc(ports, func(p port) bool { return m.level[p.to.chip] < m.level[chip] })].to.chip
 	}
 
-	steps, distance := make([]detourStep, m.Chips()), slices.Repeat([]int{-1}, m.Chips())
-	distance[target] = 0
+	steps := slices.Repeat([]detourStep{{hops: -1}}, m.Chips())
+	steps[target].hops = 0
 	queue := append(make([]int, 0, m.Chips()), target)
 	for i := 0; i < len(queue); i++ {
 		via := queue[i]
 		for _, back := range m.ports[via] {
-			chip, phase := back.to.chip, steps[via].phase
+			chip, hops, phase := back.to.chip, steps[via].hops+1, steps[via].phase
 			if up := m.level[via] < m.level[chip]; up != (phase == lastUp || phase == firstUp) {
 				phase++
 			}
 			switch {
 			case phase > firstUp || phase == firstUp && onSpine[chip]:
 				continue
-			case distance[chip] < 0:
-				distance[chip], queue = distance[via]+1, append(queue, chip)
-			case distance[chip] != distance[via]+1:
+			case steps[chip].hops < 0:
+				queue = append(queue, chip)
+			case steps[chip].hops != hops:
 				continue
 			default:
 				// Of equally short hops, dimension order's spreads the load best.
@@ -62,7 +68,7 @@ func (m *liveMesh) detoursTo(target int) []detourStep {
 				}
 			}
 			port := slices.IndexFunc(m.ports[chip], func(p port) bool { return p.to.chip == via })
-			steps[chip] = detourStep{int32(port), phase}
+			steps[chip] = detourStep{int32(port), hops, phase}
 		}
 	}
 	return steps

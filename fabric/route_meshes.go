@@ -85,17 +85,26 @@ func (f *Fabric) orderMeshes() {
 
 // nearestExit returns the closest of the exits that lead to a mesh of the same island in the fewest crossings.
 func (f *Fabric) nearestExit(at slot, mesh int) port {
-	crossings := f.distances.get(mesh, func() []int32 { return f.crossingsTo(mesh) })
+	crossings := f.crossingMemo.get(mesh, func() []int32 { return f.crossingsTo(mesh) })
 	m := &f.meshes[at.mesh]
-	best, shortest := port{}, m.Rows+m.Cols
+	best, shortest := port{}, m.Chips()
 	for _, exit := range m.exits {
 		if crossings[exit.to.mesh] < crossings[at.mesh] {
-			if distance := m.gridDistance(at.chip, exit.from.chip); distance < shortest {
+			if distance := f.exitDistance(at, exit.from); distance < shortest {
 				best, shortest = exit, distance
 			}
 		}
 	}
 	return best
+}
+
+// exitDistance is tt-metal's measure while the grid is whole. Round a fault that
+// could send a packet to and fro between two exits, so there the hops are counted.
+func (f *Fabric) exitDistance(at, exit slot) int {
+	if m := &f.meshes[at.mesh]; m.level == nil {
+		return m.gridDistance(at.chip, exit.chip)
+	}
+	return int(f.detours(exit)[at.chip].hops)
 }
 
 // crossingsTo returns how many crossings each mesh is from the target, or -1.

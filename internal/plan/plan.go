@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/weftfabric/weft/fabric"
@@ -29,10 +30,10 @@ type Plan struct {
 	Cluster *cluster.Cluster // without what was excluded or taken down
 	Ideal   bool             // the cluster was made to fit
 	Report  *fabric.Report
-	Nearest bool           // mapping failed, and Report holds the nearest placement
 	Fabric  *fabric.Fabric // nil unless the status is healthy or degraded
 
 	placement  *fabric.Placement
+	nearest    *fabric.Placement
 	beforeDown *cluster.Cluster
 }
 
@@ -97,6 +98,18 @@ func (p *Plan) BeforeDown() *fabric.Fabric {
 	return f
 }
 
+// ConfiguresAnyway reports whether mapping failed, but the nearest placement would work with detours.
+func (p *Plan) ConfiguresAnyway() bool {
+	if p.nearest == nil {
+		return false
+	}
+	_, err := fabric.Configure(p.nearest, p.Cluster)
+	return err == nil
+}
+
+// Nearest reports whether mapping failed, and Report holds the nearest placement.
+func (p *Plan) Nearest() bool { return p.nearest != nil }
+
 func (p *Plan) place(ctx context.Context, opts Options) (*fabric.Placement, error) {
 	if opts.Placement != "" {
 		return readPlacement(opts.Placement, p.Graph)
@@ -116,16 +129,16 @@ func (p *Plan) place(ctx context.Context, opts Options) (*fabric.Placement, erro
 // refused turns a verdict into a report, and passes on any other error.
 func (p *Plan) refused(err error) (*Plan, error) {
 	if noFit, ok := errors.AsType[*fabric.NoFitError](err); ok {
-		p.Report, p.Nearest = noFit.Report(), p.placement == nil && noFit.Nearest != nil
+		if p.Report = noFit.Report(); p.placement == nil {
+			p.nearest = noFit.Nearest
+		}
 		return p, nil
 	}
 	if !errors.Is(err, fabric.ErrUndecided) {
 		return nil, err
 	}
-	p.Report = &fabric.Report{
-		Version: 1, Status: fabric.Undecided, Meshes: []fabric.MeshReport{},
-		Findings: []fabric.Finding{{Severity: fabric.SeverityWarning, Code: "undecided", Message: err.Error()}},
-	}
+	p.Report = &fabric.Report{Version: 1, Status: fabric.Undecided, Meshes: []fabric.MeshReport{}}
+	p.warn("undecided", strings.TrimPrefix(err.Error(), "undecided: "))
 	for _, w := range p.Graph.Warnings {
 		p.warn(w.Code, w.String())
 	}

@@ -24,6 +24,9 @@ func (v *view) sketches() string {
 	for _, line := range lines {
 		text += strings.TrimRight(line, " ") + "\n"
 	}
+	if strings.Contains(text, "/") {
+		text += "(live links of each pair; found/wanted where they are short)\n"
+	}
 	return text
 }
 

@@ -43,7 +43,7 @@ const (
 	headHeight = 104
 	lineHeight = 19
 	charWidth  = 7 // a generous mean, for text of 12 pixels
-	minWidth   = 780
+	minWidth   = 860
 )
 
 const (
@@ -77,7 +77,7 @@ func SVG(w io.Writer, p *plan.Plan, load Load) error {
 		pic.busiest = max(pic.busiest, bytes)
 	}
 	board := pic.arrange()
-	width := max(minWidth, board.width()+2*margin, len(pic.headline())*11+2*margin)
+	width := max(minWidth, board.width()+2*margin, len(pic.headline())*12+2*margin, len(pic.subtitle())*charWidth+2*margin)
 	hostColumns, hostRows := pic.hostGrid(width)
 	notes := pic.notes((width - 2*margin) / charWidth)
 	hostsTop := headHeight + board.height() + lineHeight
@@ -105,19 +105,23 @@ func SVG(w io.Writer, p *plan.Plan, load Load) error {
 	return pic.out.Flush()
 }
 
-func (p *picture) drawHead() {
-	p.text(margin, 36, fmt.Sprintf(`font-size="20" font-weight="bold" fill="%s"`, statusColours[p.Report.Status]), p.headline())
-	subtitle := fmt.Sprintf("%s on %s", shorten(filepath.Base(p.Graph.File), 56), p.describeCluster())
-	if p.Nearest {
+func (p *picture) subtitle() string {
+	subtitle := fmt.Sprintf("%s; cluster: %s", shorten(filepath.Base(p.Graph.File), 56), p.describeCluster())
+	if p.Nearest() {
 		subtitle += "; the nearest placement"
 	}
-	p.text(margin, 58, `fill="`+faintColour+`"`, subtitle)
+	return subtitle
+}
+
+func (p *picture) drawHead() {
+	p.text(margin, 36, fmt.Sprintf(`font-size="20" font-weight="bold" fill="%s"`, statusColours[p.Report.Status]), p.headline())
+	p.text(margin, 58, `fill="`+faintColour+`"`, p.subtitle())
 
 	x, y := margin, 82
 	key := func(look stroke, meaning string) {
 		p.printf(`<path d="M%d %dh26" %s/>`, x, y-4, look)
 		p.text(x+32, y, "", meaning)
-		x += 44 + len(meaning)*6
+		x += 50 + len(meaning)*13/2
 	}
 	switch {
 	case !p.placed:
@@ -134,7 +138,7 @@ func (p *picture) drawHead() {
 	if len(p.joins) > 0 {
 		p.printf(`<rect x="%d" y="%d" width="18" height="13" rx="3" fill="none" stroke="%s" stroke-width="2"/>`, x, y-11, exitColour)
 		p.text(x+24, y, "", "exit chip")
-		x += 88
+		x += 96
 	}
 	p.text(x, y, "", "h0:5 is host 0, chip 5")
 }
@@ -211,12 +215,30 @@ func (p *picture) carried(a, b fabric.Node) int64 {
 	return max(p.load[[2]fabric.Node{a, b}], p.load[[2]fabric.Node{b, a}])
 }
 
-// drawLink draws a path with its count at a point, and a description for the pointer.
-func (p *picture) drawLink(path string, at point, s supply, bytes int64, description string) {
-	if bytes > 0 {
-		description += fmt.Sprintf("; %d bytes one way", bytes)
+// line is a pair or a join, ready to draw.
+type line struct {
+	path        string
+	label       point
+	supply      supply
+	bytes       int64
+	description string // shown under the pointer
+	quiet       bool   // thin and unlabelled unless it is short or loaded
+}
+
+func (p *picture) drawLine(l line) {
+	s, at, look := l.supply, l.label, p.strokeFor(l.supply.state(), l.bytes)
+	if l.bytes > 0 {
+		l.description += fmt.Sprintf("; %d bytes one way", l.bytes)
 	}
-	p.printf(`<g class="%s"><title>%s</title><path d="%s" %s/>`, [...]string{"link", "link short", "link dead"}[s.state()], escape(description), path, p.strokeFor(s.state(), bytes))
+	quiet := l.quiet && look == strokes[full]
+	if quiet {
+		look = stroke{colour: "#b7a6e0", width: 1}
+	}
+	p.printf(`<g class="%s"><title>%s</title><path d="%s" %s/>`, [...]string{"link", "link short", "link dead"}[s.state()], escape(l.description), l.path, look)
+	defer p.printf(`</g>`)
+	if quiet {
+		return
+	}
 	label, fill, style := s.String(), "#fff", `fill="`+faintColour+`"`
 	if s.state() != full {
 		fill, style = stateColours[s.state()], `fill="#fff" font-weight="bold"`
@@ -224,7 +246,6 @@ func (p *picture) drawLink(path string, at point, s supply, bytes int64, descrip
 	width := 6*len(label) + 5
 	p.printf(`<rect x="%d" y="%d" width="%d" height="13" rx="4" fill="%s"/>`, at.x-width/2, at.y-7, width, fill)
 	p.text(at.x, at.y+3, `font-size="10" text-anchor="middle" `+style, label)
-	p.printf(`</g>`)
 }
 
 func (p *picture) text(x, y int, attributes, text string) {

@@ -156,6 +156,6 @@ func (p *picture) drawJoins(b *board) {
 			bytes = max(bytes, p.carried(pair[0], pair[1]))
 		}
 		path, label := b.connect(j.a, j.b)
-		p.drawLink(path, label, j.shown(), bytes, description)
+		p.drawLine(line{path, label, j.shown(), bytes, description, false})
 	}
 }

@@ -97,7 +97,7 @@ func (p *picture) drawPair(m *meshView, pair mgd.Pair, express bool, card box) {
 		if p.placed {
 			description += fmt.Sprintf(", %d found", s.have)
 		}
-		p.drawLink(path, at, s, p.carried(from, to), description)
+		p.drawLine(line{path, at, s, p.carried(from, to), description, express})
 	}
 	const stubX, stubY = pitchX - chipWidth/2, pitchY - chipHeight/2
 	switch middle := (point{(a.x + b.x) / 2, (a.y + b.y) / 2}); {

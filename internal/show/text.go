@@ -21,7 +21,7 @@ func Text(w io.Writer, p *plan.Plan) error {
 	fmt.Fprintf(&text, "descriptor  %s (%s)\n", printable(filepath.Base(p.Graph.File)), p.Graph.Arch)
 	fmt.Fprintf(&text, "cluster     %s\n", v.describeCluster())
 	if v.placed {
-		if p.Nearest {
+		if p.Nearest() {
 			fmt.Fprintln(&text, "placement   the nearest one found")
 		}
 		text.WriteString("\n" + v.meshTable())
@@ -31,6 +31,9 @@ func Text(w io.Writer, p *plan.Plan) error {
 	}
 	if lines := findingLines(p.Report.Findings); len(lines) > 0 {
 		text.WriteString("\n" + strings.Join(lines, "\n") + "\n")
+	}
+	if p.ConfiguresAnyway() {
+		text.WriteString("\nMapping needs a link on every pair. To route round the dead ones, save this\nreport with --json and pass it to --placement.\n")
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
