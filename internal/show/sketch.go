@@ -10,14 +10,15 @@ import (
 
 const (
 	screenWidth   = 80
+	screenHeight  = 24
 	maxSketchRows = 8
 	sketchGap     = 5
 )
 
-// sketches draws all the meshes side by side if they fit, and else the faulty ones that do.
-func (v *view) sketches() string {
+// sketches draws all the meshes side by side if they fit in some lines, and else the small ones with faults.
+func (v *view) sketches(room int) string {
 	lines, all := v.sketchRow(func(*meshView) bool { return true })
-	if !all {
+	if !all || len(lines) > room {
 		lines, _ = v.sketchRow(func(m *meshView) bool { return m.state != full })
 	}
 	text := ""

@@ -25,7 +25,7 @@ func Text(w io.Writer, p *plan.Plan) error {
 			fmt.Fprintln(&text, "placement   the nearest one found")
 		}
 		text.WriteString("\n" + v.meshTable())
-		if sketch := v.sketches(); sketch != "" {
+		if sketch := v.sketches(screenHeight - 1 - strings.Count(text.String(), "\n")); sketch != "" {
 			text.WriteString("\n" + sketch)
 		}
 	}

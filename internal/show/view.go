@@ -284,7 +284,7 @@ func (v *view) faults() string {
 func (v *view) describeCluster() string {
 	size := fmt.Sprintf("%s, %s, %s", plural(len(v.Cluster.Hosts()), "host"), plural(len(v.Cluster.Chips), "chip"), plural(len(v.Cluster.Links), "live link"))
 	if v.Ideal {
-		return "ideal (a perfect cluster, made to fit): " + size
+		return "ideal (perfect, made to fit): " + size
 	}
 	return size
 }
