@@ -65,15 +65,31 @@ type environment func(name string) string
 
 // Read finds the job of the process whose variables getenv returns.
 func Read(getenv func(name string) string) (Job, error) {
-	env := environment(getenv)
-	for _, l := range launchers {
-		// RANK is too common a word to mean a job on its own.
-		if env(l.rank) != "" && (l.rank != "RANK" || env.first(l.size) != "") {
-			return l.read(env)
-		}
+	if l := find(getenv); l != nil {
+		return l.read(getenv)
 	}
 	return Job{}, errors.New("no launcher started this process: " +
 		"run it with `weft launch -n N -- PROGRAM`, mpirun, srun or torchrun, or call Join or Run instead")
+}
+
+// Launched says which launcher started the process and with how many ranks, on any hosts. The size is 0 if none did.
+func Launched(getenv func(name string) string) (by string, size int) {
+	env, l := environment(getenv), find(getenv)
+	if l == nil || l.rank == slurmRank && outsideSlurmStep(env) {
+		return "", 0
+	}
+	size, _ = env.number(env.first(l.size))
+	return l.name, size
+}
+
+func find(env environment) *launcher {
+	for i, l := range launchers {
+		// RANK is too common a word to mean a job on its own.
+		if env(l.rank) != "" && (l.rank != "RANK" || env.first(l.size) != "") {
+			return &launchers[i]
+		}
+	}
+	return nil
 }
 
 func (l *launcher) read(env environment) (job Job, err error) {

@@ -1,0 +1,151 @@
+//go:build mpi && cgo && linux
+
+package mpi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/hosts"
+	"github.com/weftfabric/weft/internal/jobenv"
+	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/shm"
+	"github.com/weftfabric/weft/mpi/internal/libmpi"
+)
+
+// protocolVersion changes with anything that package hosts sends.
+const protocolVersion = 1
+
+// hello is what each process tells the others. Its size is the same in every version.
+type hello struct {
+	version, wordBits uint32
+	kernels           uint64
+	nonce             uint64
+	place             place
+}
+
+// place is equal in processes that can share memory. Containers on one machine may not be able to.
+type place struct {
+	machine, user    uint32
+	networkNamespace uint64
+}
+
+var joined atomic.Bool
+
+func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
+	switch {
+	case kernel.Err() != nil:
+		return nil, kernel.Err()
+	case ctx.Err() != nil:
+		return nil, engine.Interrupted(ctx, nil)
+	case joined.Swap(true):
+		return nil, errors.New("this process has joined already: Split its Comm for more")
+	}
+	n := &network{closing: make(chan bool), closed: make(chan error), receives: map[libmpi.Request]struct{}{}}
+	hostOpts := hosts.Options{Timeout: opts.Timeout}
+	var hellos []hello
+	started := make(chan error, 1)
+	// Nothing interrupts MPI's start-up, and the thread that makes it must also end it.
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		var err error
+		hellos, err = n.start(hostOpts)
+		if started <- err; err == nil {
+			n.serve()
+		}
+	}()
+	select {
+	case err := <-started:
+		if err != nil {
+			return nil, err
+		}
+	case <-ctx.Done():
+		return nil, fmt.Errorf("waiting for the other ranks to start MPI: %w", engine.Interrupted(ctx, nil))
+	case <-time.After(engine.Patience(opts.Timeout)):
+		return nil, engine.TimedOut(engine.Patience(opts.Timeout), nil)
+	}
+
+	hostOf := assignHosts(hellos)
+	local, err := joinHost(ctx, hellos[0].nonce, hostOf, n.world.Rank, hostOpts)
+	if err != nil {
+		return nil, fmt.Errorf("among the ranks of this host, numbered from 0: %w", err)
+	}
+	anchor, err := local.Split(ctx, local.Rank(), 0)
+	if err != nil {
+		return nil, errors.Join(err, local.Close())
+	}
+	return n.node.Start(n.world.Rank, hostOf, local, anchor), nil
+}
+
+func (n *network) start(opts hosts.Options) (hellos []hello, err error) {
+	if n.finalizes, err = libmpi.Start(false); err != nil {
+		return nil, err
+	}
+	if n.world, err = libmpi.Open(); err != nil {
+		return nil, err
+	}
+	// Under a launcher that it does not know, an MPI makes every process a job of its own.
+	if by, size := jobenv.Launched(os.Getenv); size > 1 && n.world.Size == 1 {
+		return nil, fmt.Errorf("%s started %d ranks, but MPI sees only this one: "+
+			"use the mpirun of the MPI that the program was built with (-tags mpi,openmpi or -tags mpi,mpich)", by, size)
+	}
+	var namespace unix.Stat_t
+	_ = unix.Stat("/proc/self/ns/net", &namespace) // without it, MPI's word is all there is
+	mine := hello{
+		version: protocolVersion, wordBits: bits.UintSize, kernels: uint64(kernel.Fingerprint()), nonce: rand.Uint64(),
+		place: place{uint32(n.world.FirstOnMachine), uint32(os.Geteuid()), namespace.Ino},
+	}
+	if hellos, err = libmpi.AllGather(mine, n.world.Size); err != nil {
+		return nil, err
+	}
+	for rank, h := range hellos {
+		if first := hellos[0]; h.version != first.version || h.wordBits != first.wordBits {
+			return nil, fmt.Errorf("%w: rank 0 has protocol version %d and %d-bit words, rank %d version %d and %d-bit words",
+				engine.ErrMismatch, first.version, first.wordBits, rank, h.version, h.wordBits)
+		}
+		opts.MixedKernels = opts.MixedKernels || h.kernels != mine.kernels
+	}
+	n.node = hosts.NewNode(n, opts)
+	return hellos, nil
+}
+
+// assignHosts numbers each rank's host by its first rank. A machine with
+// more ranks than can share memory counts as several hosts.
+func assignHosts(hellos []hello) []int {
+	type host struct{ first, ranks int }
+	hostOf, filling := make([]int, len(hellos)), map[place]host{}
+	for rank, h := range hellos {
+		current := filling[h.place]
+		if current.ranks%shm.MaxProcesses == 0 {
+			current = host{first: rank}
+		}
+		current.ranks++
+		hostOf[rank], filling[h.place] = current.first, current
+	}
+	return hostOf
+}
+
+func joinHost(ctx context.Context, job uint64, hostOf []int, rank int, opts hosts.Options) (*engine.Comm, error) {
+	local, size := 0, 0
+	for r, host := range hostOf {
+		if r == rank {
+			local = size
+		}
+		if host == hostOf[rank] {
+			size++
+		}
+	}
+	return shm.Join(ctx, fmt.Sprintf("MPI job %x, host %d", job, hostOf[rank]), local, size, shm.Options{Timeout: opts.LocalTimeout()})
+}

@@ -1,0 +1,195 @@
+//go:build mpi && cgo && linux
+
+package mpi
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weftfabric/weft/internal/hosts"
+	"github.com/weftfabric/weft/mpi/internal/libmpi"
+)
+
+const (
+	noticeTag = 0
+
+	// MPI has no way to wake a process, so notices are polled for.
+	pollEvery     = 10 * time.Millisecond
+	busyPollEvery = time.Millisecond
+
+	// closeWithin bounds the wait for other ranks after a failure, of which one may be frozen.
+	closeWithin = 5 * time.Second
+)
+
+// network is the hosts.Network of MPI.
+type network struct {
+	world     libmpi.World
+	finalizes bool
+	node      *hosts.Node
+	closing   chan bool // whether after a failure
+	closed    chan error
+
+	mu       sync.Mutex // held in every call to MPI
+	receives map[libmpi.Request]struct{}
+	chores   []chore
+}
+
+// chore is a request that no call waits for.
+type chore struct {
+	request  libmpi.Request
+	buffer   []byte // from libmpi.Buffer, or nil
+	incoming bool   // the buffer will hold a notice
+}
+
+func (n *network) MaxTag() int { return n.world.MaxTag }
+
+func (n *network) Send(process, tag int, p unsafe.Pointer, bytes int) (hosts.Request, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	r, err := libmpi.Send(process, tag, p, bytes, false)
+	return hosts.Request(r), err
+}
+
+func (n *network) Receive(process, tag int, p unsafe.Pointer, bytes int) (hosts.Request, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	r, err := libmpi.Receive(process, tag, p, bytes)
+	if err == nil {
+		n.receives[r] = struct{}{}
+	}
+	return hosts.Request(r), err
+}
+
+func (n *network) Done(r hosts.Request) (bool, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	done, err := libmpi.Request(r).Done()
+	if done || err != nil {
+		delete(n.receives, libmpi.Request(r))
+	}
+	return done, err
+}
+
+// Abandon leaves a send to be drained by its receiver's Close, since MPI cannot be relied on to cancel one.
+func (n *network) Abandon(r hosts.Request) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	request := libmpi.Request(r)
+	if _, receives := n.receives[request]; receives {
+		delete(n.receives, request)
+		request.Cancel()
+	}
+	n.chores = append(n.chores, chore{request: request})
+}
+
+func (n *network) Notify(process int, notice []byte) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	buffer := libmpi.Buffer(len(notice))
+	copy(buffer, notice)
+	r, err := libmpi.Send(process, noticeTag, address(buffer), len(buffer), true)
+	n.addChore(chore{request: r, buffer: buffer}, err)
+}
+
+func address(buffer []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(buffer)) }
+
+// addChore drops one that could not begin: the rank that misses a notice still has its timeout.
+func (n *network) addChore(c chore, err error) {
+	if err != nil {
+		libmpi.Free(c.buffer)
+		return
+	}
+	n.chores = append(n.chores, c)
+}
+
+func (n *network) Yield(d time.Duration) {
+	runtime.Gosched()
+	if d == 0 {
+		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		return
+	}
+	// An idle Go program rounds time.Sleep up to a millisecond.
+	interval := unix.NsecToTimespec(int64(d))
+	_ = unix.Nanosleep(&interval, nil)
+}
+
+func (n *network) Close(afterFailure bool) error {
+	n.closing <- afterFailure
+	return <-n.closed
+}
+
+// serve delivers notices until Close, on the thread that started MPI.
+func (n *network) serve() {
+	timer := time.NewTimer(pollEvery)
+	defer timer.Stop()
+	for {
+		select {
+		case afterFailure := <-n.closing:
+			n.closed <- n.leave(afterFailure)
+			return
+		case <-timer.C:
+		}
+		if n.poll(noticeTag) {
+			timer.Reset(busyPollEvery)
+		} else {
+			timer.Reset(pollEvery)
+		}
+	}
+}
+
+// poll takes in the messages with a tag, and reports whether notices are in flight.
+func (n *network) poll(tag int) (busy bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for m, found := libmpi.Probe(tag); found; m, found = libmpi.Probe(tag) {
+		buffer := libmpi.Buffer(m.Bytes)
+		r, err := libmpi.Receive(m.From, m.Tag, address(buffer), m.Bytes)
+		if n.addChore(chore{r, buffer, m.Tag == noticeTag}, err); err != nil {
+			break
+		}
+	}
+	n.chores = slices.DeleteFunc(n.chores, func(c chore) bool {
+		done, err := c.request.Done()
+		if !done && err == nil {
+			busy = busy || c.buffer != nil
+			return false
+		}
+		if c.incoming && err == nil {
+			n.node.Deliver(c.buffer)
+		}
+		libmpi.Free(c.buffer)
+		return true
+	})
+	return busy
+}
+
+var errLeftAlone = errors.New("mpi: some ranks have not closed their Comm, so MPI is not finalized: mpirun will end the job when this process exits")
+
+// leave waits until no process has a message in flight, taking in whatever failed calls left behind.
+// A process enters the barrier once its own messages have been received, so all have been when it ends.
+func (n *network) leave(afterFailure bool) (err error) {
+	var barrier libmpi.Request
+	for start, passed := time.Now(), false; ; n.Yield(min(time.Since(start)/16, pollEvery)) {
+		n.poll(libmpi.AnyTag)
+		switch {
+		case passed && len(n.chores) == 0:
+			defer joined.Store(false)
+			return libmpi.Close(n.finalizes)
+		case afterFailure && time.Since(start) > closeWithin:
+			return errLeftAlone
+		case barrier == 0 && len(n.chores) == 0:
+			barrier, err = libmpi.Barrier()
+		case barrier != 0 && !passed:
+			passed, err = barrier.Done()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
