@@ -121,7 +121,7 @@ func choose(families []Family, name string) (dispatcher, error) {
 func cgoBreakEven(t Type) int {
 	switch t {
 	case Float16:
-		return 4
+		return 8
 	case BFloat16:
 		return 16
 	}

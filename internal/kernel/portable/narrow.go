@@ -76,9 +76,26 @@ func addBFloat16(dst, a, b unsafe.Pointer, n int) {
 func widenBFloat16(dst, src unsafe.Pointer, n int)  { convert(dst, src, n, minifloat.WidenBFloat16) }
 func narrowBFloat16(dst, src unsafe.Pointer, n int) { convert(dst, src, n, roundBFloat16) }
 
+// addFloat16 does the usual case, where both terms and the sum are normal numbers, without a call.
 func addFloat16(dst, a, b unsafe.Pointer, n int) {
-	half := &minifloat.Float16
-	pairwise(dst, a, b, n, func(x, y uint16) uint16 { return round(half, half.Widen(x)+half.Widen(y)) })
+	const (
+		sign, leastNormal, inf = 0x8000, 0x0400, 0x7C00
+		dropped                = 23 - 10
+		rebias                 = (127 - 15) << 23
+	)
+	normal := func(magnitude uint32) bool { return magnitude-leastNormal < inf-leastNormal }
+	value := func(x uint32) float32 { return math.Float32frombits(x&sign<<16 | (x&^sign<<dropped + rebias)) }
+	half, d, xs, ys := &minifloat.Float16, slice[uint16](dst, n), slice[uint16](a, n), slice[uint16](b, n)
+	for i := range d {
+		x, y := uint32(xs[i]), uint32(ys[i])
+		sum := math.Float32bits(value(x) + value(y))
+		scaled := sum&^(1<<31) - rebias
+		if normal(x&^sign) && normal(y&^sign) && normal(scaled>>dropped) {
+			d[i] = uint16(sum>>16&sign | (scaled+1<<(dropped-1)-1+scaled>>dropped&1)>>dropped)
+		} else {
+			d[i] = round(half, half.Widen(xs[i])+half.Widen(ys[i]))
+		}
+	}
 }
 
 func widenFloat16(dst, src unsafe.Pointer, n int) { convert(dst, src, n, minifloat.Float16.Widen) }

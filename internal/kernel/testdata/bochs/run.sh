@@ -50,7 +50,14 @@ log: /dev/null
 END
 # Debian's build starts in its debugger, and stops with status 1 when the machine turns off.
 printf 'continue\nquit\n' >commands
-touch console
+touch console screen
 TERM=xterm timeout 3000 bochs -q -f bochsrc -rc commands </dev/null >screen 2>&1 &
-tail --pid=$! -n +1 -f console
+emulator=$!
+# It draws its screen on a terminal of its own, and stalls unless that is read.
+until terminal=$(grep -aom1 '/dev/pts/[0-9]*' screen); do
+	kill -0 "$emulator" || { cat screen; exit 1; }
+	sleep 0.1
+done
+{ stty raw -echo && cat; } <"$terminal" >/dev/null 2>&1 &
+tail --pid="$emulator" -n +1 -f console
 grep -q '^failed programs: 0' console
