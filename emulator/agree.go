@@ -1,0 +1,183 @@
+package emulator
+
+import (
+	"context"
+	"time"
+
+	"github.com/weftfabric/weft/internal/engine"
+)
+
+// intent is the call that a rank has begun, and whose agreement it still lacks.
+type intent struct {
+	signature engine.Signature
+	meeting   bool // everyone's
+	to, from  int  // the partners', or NoRank
+}
+
+var noIntent = intent{to: engine.NoRank, from: engine.NoRank}
+
+func (i *intent) needs(rank int) bool { return i.meeting || i.to == rank || i.from == rank }
+
+func (i *intent) agreed() bool { return !i.meeting && i.to == engine.NoRank && i.from == engine.NoRank }
+
+func (m *member) mismatch(a, b *member) error {
+	return m.fail(engine.Mismatch(a.rank, a.intent.signature, b.rank, b.intent.signature))
+}
+
+// meet returns nil when every rank has begun the same collective, and then does so on all of them.
+// It carries the colors and keys of a Split, which cross no link.
+func (m *member) meet(ctx context.Context, call *engine.Call) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.stopped(ctx, nobody); err != nil {
+		return m.fail(err)
+	}
+	m.intent.signature, m.intent.meeting = call.Signature(), true
+	if m.exchanging > 0 {
+		for i := range m.members {
+			if other := &m.members[i]; !other.intent.meeting && other.intent.needs(m.rank) {
+				return m.mismatch(m, other)
+			}
+		}
+	}
+	if call.Kind == engine.Split {
+		m.choice = bytesOf(call.Src, call.Type.Size())
+	}
+	m.progress.Store(int64(sinceStart()))
+	if m.arrived++; m.arrived == len(m.members) {
+		if err := m.adjourn(call.Kind); err != nil {
+			return err
+		}
+	}
+	if err := m.awaitAgreement(ctx); err != nil {
+		return err
+	}
+	if call.Kind == engine.Split {
+		copy(bytesOf(call.Dst, call.Type.Size()), m.choices)
+	}
+	return nil
+}
+
+// adjourn is the work of the last rank to arrive.
+func (m *member) adjourn(kind engine.Kind) error {
+	for i := range m.members {
+		if m.members[i].intent.signature != m.members[0].intent.signature {
+			return m.mismatch(&m.members[0], &m.members[i])
+		}
+	}
+	m.arrived, m.choices = 0, m.choices[:0]
+	for i := range m.members {
+		other := &m.members[i]
+		if kind == engine.Split {
+			m.choices = append(m.choices, other.choice...)
+		}
+		other.intent.meeting = false
+		other.wake()
+	}
+	return nil
+}
+
+// offer begins an exchange, and matches those of its sides whose partners have begun theirs.
+// A call lasts until both its sides are matched, so the n-th send to a rank meets that rank's n-th receive.
+func (m *member) offer(ctx context.Context, call *engine.Call) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.stopped(ctx, nobody); err != nil {
+		return m.fail(err)
+	}
+	m.intent = intent{signature: call.Signature(), to: call.To, from: call.From}
+	m.exchanging++
+	for _, rank := range [...]int{call.To, call.From} {
+		if rank == engine.NoRank {
+			continue
+		}
+		partner := &m.members[rank]
+		// After matching what can be matched, two ranks that still need each other would wait for ever.
+		if !match(m, partner) || !match(partner, m) || m.intent.needs(rank) && partner.intent.needs(m.rank) {
+			return m.mismatch(m, partner)
+		}
+		partner.wake()
+	}
+	return nil
+}
+
+// match pairs a send with its receive, if both are there. It reports false if they disagree.
+func match(sender, receiver *member) bool {
+	if sender.intent.to != receiver.rank || receiver.intent.from != sender.rank {
+		return true
+	}
+	if !sender.intent.signature.Feeds(&receiver.intent.signature) {
+		return false
+	}
+	sender.intent.to, receiver.intent.from = engine.NoRank, engine.NoRank
+	return true
+}
+
+// awaitPartners follows offer.
+func (m *member) awaitPartners(ctx context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	err := m.awaitAgreement(ctx)
+	m.exchanging--
+	return err
+}
+
+// awaitAgreement gives up mu only while it sleeps. A rank that stops waiting has
+// therefore failed the group before any other can take it to be present.
+func (m *member) awaitAgreement(ctx context.Context) error {
+	for since := sinceStart(); !m.intent.agreed(); {
+		if err := m.stopped(ctx, m.late); err != nil {
+			return m.fail(err)
+		}
+		if rank := m.absent(); rank != engine.NoRank {
+			return m.fail(engine.Lost(rank, "has returned or closed its Comm"))
+		}
+		since = max(since, time.Duration(m.progress.Load()))
+		remaining := m.patience - (sinceStart() - since)
+		if remaining <= 0 {
+			return m.fail(engine.TimedOut(m.patience, m.late()))
+		}
+		m.mu.Unlock()
+		m.sleep(ctx, remaining)
+		m.mu.Lock()
+	}
+	return nil
+}
+
+func (m *member) sleep(ctx context.Context, most time.Duration) {
+	if m.timer == nil {
+		m.timer = time.NewTimer(most)
+	} else {
+		m.timer.Reset(most)
+	}
+	select {
+	case <-m.bell:
+	case <-ctx.Done():
+	case <-m.timer.C:
+	}
+	m.timer.Stop()
+}
+
+// absent returns a rank that this one needs and that has left, or NoRank.
+func (m *member) absent() int {
+	if m.intent.meeting {
+		return m.departed
+	}
+	for _, rank := range [...]int{m.intent.to, m.intent.from} {
+		if rank != engine.NoRank && m.members[rank].left {
+			return rank
+		}
+	}
+	return engine.NoRank
+}
+
+// late lists the ranks that hold this one up.
+func (m *member) late() []int {
+	var ranks []int
+	for rank := range m.members {
+		if m.intent.needs(rank) && !m.members[rank].intent.meeting {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
+}

@@ -1,0 +1,139 @@
+package emulator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"unsafe"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/shm"
+	"github.com/weftfabric/weft/lnc"
+	"github.com/weftfabric/weft/reduce"
+)
+
+// chipChannel is the shared memory in which a chip's two cores meet for one group's reductions.
+// Each group has its own, since groups run concurrently with each other and with the user's Core.LNC.
+type chipChannel [coresPerChip]*engine.Comm
+
+// workTile is the tile in private HBM in which a rank reduces a chunk.
+type workTile struct {
+	core *lnc.Core
+	typ  kernel.Type
+	data []byte
+	typedTile
+}
+
+// typedTile is an [lnc.Tile] whose type is known only at run time.
+type typedTile interface {
+	sendRecvCompute(ctx context.Context, core *lnc.Core, op weft.Op, n int) error
+	free(core *lnc.Core) error
+}
+
+type tileOf[T weft.Element] struct{ lnc.Tile[T] }
+
+func newTile[T weft.Element](core *lnc.Core, n int) (typedTile, unsafe.Pointer, error) {
+	t, err := lnc.NewTile[T](core, lnc.PrivateHBM, 1, n)
+	if err != nil {
+		return nil, nil, err
+	}
+	return &tileOf[T]{t}, unsafe.Pointer(unsafe.SliceData(t.Row(0))), nil
+}
+
+func (t *tileOf[T]) sendRecvCompute(ctx context.Context, core *lnc.Core, op weft.Op, n int) error {
+	part, err := t.Slice(1, 0, n)
+	if err != nil {
+		return err
+	}
+	other := 1 - core.ProgramID()
+	return lnc.SendRecvCompute(ctx, core, part, part, other, other, op)
+}
+
+func (t *tileOf[T]) free(core *lnc.Core) error { return lnc.Free(core, t.Tile) }
+
+var tileMakers = [...]func(*lnc.Core, int) (typedTile, unsafe.Pointer, error){
+	kernel.Float64: newTile[float64], kernel.Float32: newTile[float32],
+	kernel.Float16: newTile[reduce.Float16], kernel.BFloat16: newTile[reduce.BFloat16],
+	kernel.Float8E4M3: newTile[reduce.Float8E4M3], kernel.Float8E4M3FN: newTile[reduce.Float8E4M3FN],
+	kernel.Float8E5M2: newTile[reduce.Float8E5M2],
+	kernel.Int8:       newTile[int8], kernel.Int16: newTile[int16], kernel.Int32: newTile[int32], kernel.Int64: newTile[int64],
+	kernel.Uint8: newTile[uint8], kernel.Uint16: newTile[uint16], kernel.Uint32: newTile[uint32], kernel.Uint64: newTile[uint64],
+}
+
+// prepareTile makes the rank's tile hold at least n elements of a type.
+func (m *member) prepareTile(ctx context.Context, typ kernel.Type, n int) error {
+	t := &m.tile
+	if t.typ == typ && len(t.data) >= n*typ.Size() {
+		return nil
+	}
+	var err error
+	if t.core == nil {
+		t.core, err = m.openChannel()
+	} else {
+		err = t.free(t.core)
+	}
+	var p unsafe.Pointer
+	if err == nil {
+		t.typedTile, p, err = tileMakers[typ](t.core, n)
+	}
+	if err != nil {
+		return cmp.Or(m.interrupted(ctx), err)
+	}
+	t.typ, t.data = typ, unsafe.Slice((*byte)(p), n*typ.Size())
+	return nil
+}
+
+func (m *member) openChannel() (*lnc.Core, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	channel, err := m.channel()
+	if err != nil {
+		return nil, err
+	}
+	return lnc.Attach((*weft.Comm)(channel), lnc.Options{})
+}
+
+// channel returns this rank's end of its chip's channel, which is made on first use. The caller holds mu.
+func (m *member) channel() (*engine.Comm, error) {
+	channel := m.channels[m.core.chip]
+	if channel == nil {
+		// A core that was to use it may have failed already, and will not come back to close its end.
+		if failed := m.failure.Load(); failed != nil && m.doomed.Load() <= m.collective {
+			return nil, failed.fault.Relayed(failed.rank)
+		}
+		// It needs no timeout: both cores are inside the call, and one that fails closes its end.
+		pair, err := shm.LocalAmong(coresPerChip, len(m.cores), shm.Options{Timeout: -1})
+		if err != nil {
+			return nil, err
+		}
+		channel = (*chipChannel)(pair)
+		m.channels[m.core.chip] = channel
+	}
+	return channel[m.core.id], nil
+}
+
+func (m *member) closeChannel() {
+	m.mu.Lock()
+	channel := m.channels[m.core.chip]
+	m.mu.Unlock()
+	if channel != nil {
+		_ = channel[m.core.id].Close() // memory of the Go heap goes back without fail
+	}
+}
+
+// reduceOnChip combines the first n elements of the two cores' tiles.
+func (m *member) reduceOnChip(ctx context.Context, op kernel.Op, n int) error {
+	err := m.tile.sendRecvCompute(ctx, m.tile.core, weft.Op(op), n)
+	// The channel's error would call the other core rank 0 or 1. The group is about to hear its real name and cause.
+	for errors.Is(err, weft.ErrPeerLost) {
+		if err := m.pause(ctx); err != nil {
+			return err
+		}
+	}
+	if err != nil {
+		return cmp.Or(m.interrupted(ctx), err)
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+package emulator
+
+import (
+	"context"
+
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+// runCollective moves the data of a collective that all ranks have agreed on.
+func (m *member) runCollective(ctx context.Context, call *engine.Call) error {
+	t, err := m.tree()
+	if err != nil || call.Src.Len == 0 {
+		return err
+	}
+	l := &layout{tree: t, elements: max(call.Src.Len, call.Dst.Len), root: call.Root}
+	switch call.Kind {
+	case engine.AllToAll:
+		return m.allToAll(ctx, call)
+	case engine.Reduce:
+		return m.converge(ctx, l, call)
+	case engine.ReduceScatter:
+		l.block = call.Dst.Len
+		return m.converge(ctx, l, call)
+	case engine.AllGather:
+		l.block = call.Src.Len
+	case engine.AllReduce:
+		// One rank has each result and the rest have copies, so all have the same bits.
+		if err := m.converge(ctx, l, call); err != nil {
+			return err
+		}
+	}
+	return m.spread(ctx, l, call)
+}
+
+// reduction is an operation on the type in which operands travel.
+type reduction struct {
+	typ kernel.Type
+	op  kernel.Op
+}
+
+func (r reduction) apply(dst, a, b []byte) {
+	kernel.Reduce(r.typ, r.op, pointerTo(dst), pointerTo(a), pointerTo(b), len(dst)/r.typ.Size())
+}
+
+// converge reduces all ranks' src, and leaves each element in the dst of its owner.
+// A partial result crosses each edge of the tree once, towards the owner.
+func (m *member) converge(ctx context.Context, l *layout, call *engine.Call) error {
+	how, width := reduction{call.Type, call.Op}, call.Type.Size()
+	if call.Type.Narrow() && call.Op == kernel.Add && len(m.members) > 2 {
+		how.typ = kernel.Float32
+	}
+	most := min(l.elements, m.packetBytes/how.typ.Size())
+	if err := m.prepareTile(ctx, how.typ, most); err != nil {
+		return err
+	}
+	src, dst, mine := bytesOf(call.Src, width), bytesOf(call.Dst, width), l.ownedBy(m.rank)
+	for s := range spans(l.elements, most) {
+		if err := m.step(ctx); err != nil {
+			return err
+		}
+		c := chunk{s, m.tile.data, how.typ.Size()}
+		for run, at := range l.runs(s) {
+			convert(how.typ, c.inside(run), call.Type, src[at*width:], run.len())
+		}
+		if err := m.convergeChunk(ctx, l, how, &c); err != nil {
+			return err
+		}
+		if result := c.clip(mine); result.len() > 0 {
+			convert(call.Type, dst[(result.lo-mine.lo)*width:], how.typ, c.inside(result), result.len())
+		}
+	}
+	return nil
+}
+
+// convert copies n elements between two types that are the same, or are float32 and a narrow float.
+func convert(to kernel.Type, dst []byte, from kernel.Type, src []byte, n int) {
+	dst, src = dst[:n*to.Size()], src[:n*from.Size()]
+	switch {
+	case to == from:
+		copy(dst, src)
+	case from.Narrow():
+		kernel.Widen(from, pointerTo(dst), pointerTo(src), n)
+	default:
+		kernel.Narrow(to, pointerTo(dst), pointerTo(src), n)
+	}
+}
+
+func (m *member) convergeChunk(ctx context.Context, l *layout, how reduction, c *chunk) error {
+	b := &l.branches[m.rank]
+	if b.paired {
+		if err := m.reduceOnChip(ctx, how.op, c.len()); err != nil {
+			return err
+		}
+	}
+	under := l.ownedUnder(m.rank)
+	if b.parent != nil && b.parent.onChip() {
+		return m.receiveInto(ctx, b.parent.rank, c.inside(under))
+	}
+	for _, child := range b.children {
+		if child.onChip() {
+			continue
+		}
+		for _, part := range c.outside(l.ownedUnder(child.rank)) {
+			if err := m.receiveReduced(ctx, child.rank, how, part, part); err != nil {
+				return err
+			}
+		}
+	}
+	if b.parent != nil {
+		for _, part := range c.outside(under) {
+			if err := m.send(ctx, *b.parent, part); err != nil {
+				return err
+			}
+		}
+		if err := m.receiveReduced(ctx, b.parent.rank, how, c.inside(under), c.inside(under)); err != nil {
+			return err
+		}
+	}
+	for _, child := range b.children {
+		if err := m.send(ctx, child, c.inside(l.ownedUnder(child.rank))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// spread copies each element from its owner to every rank's dst. It crosses each edge of the tree once.
+func (m *member) spread(ctx context.Context, l *layout, call *engine.Call) error {
+	width := call.Type.Size()
+	src, dst, mine := bytesOf(call.Src, width), bytesOf(call.Dst, width), l.ownedBy(m.rank)
+	most := min(l.elements, m.packetBytes/width)
+	var stage *packet // blocks travel in the tree's order, which is not that of dst
+	if l.block > 0 {
+		stage = newPacket(most * width)
+		defer stage.free()
+	}
+	for s := range spans(l.elements, most) {
+		if err := m.step(ctx); err != nil {
+			return err
+		}
+		c := chunk{s, dst[s.lo*width:], width}
+		if stage != nil {
+			c.data = stage.data
+			if own := c.clip(mine); own.len() > 0 {
+				copy(c.inside(own), src[(own.lo-mine.lo)*width:])
+			}
+		}
+		if err := m.spreadChunk(ctx, l, &c); err != nil {
+			return err
+		}
+		if stage != nil {
+			for run, at := range l.runs(s) {
+				copy(dst[at*width:], c.inside(run))
+			}
+		}
+	}
+	return nil
+}
+
+func (m *member) spreadChunk(ctx context.Context, l *layout, c *chunk) error {
+	b := &l.branches[m.rank]
+	for _, child := range b.children {
+		if err := m.receiveInto(ctx, child.rank, c.inside(l.ownedUnder(child.rank))); err != nil {
+			return err
+		}
+	}
+	if b.parent != nil {
+		under := l.ownedUnder(m.rank)
+		if err := m.send(ctx, *b.parent, c.inside(under)); err != nil {
+			return err
+		}
+		for _, part := range c.outside(under) {
+			if err := m.receiveInto(ctx, b.parent.rank, part); err != nil {
+				return err
+			}
+		}
+	}
+	for _, child := range b.children {
+		for _, part := range c.outside(l.ownedUnder(child.rank)) {
+			if err := m.send(ctx, child, part); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

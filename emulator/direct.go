@@ -1,0 +1,87 @@
+package emulator
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/sysmem"
+)
+
+// The calls here send each byte along the route from its source to its destination.
+
+// exchange sends all of src before it receives. A partner may take the two sides
+// in separate calls, in either order, and dst may be src.
+func (m *member) exchange(ctx context.Context, call *engine.Call) error {
+	src, dst := bytesOf(call.Src, call.Type.Size()), bytesOf(call.Dst, call.Type.Size())
+	var to peer
+	for _, rank := range [...]int{call.From, call.To} {
+		if rank == engine.NoRank {
+			continue
+		}
+		var err error
+		if to, err = m.peer(rank); err != nil {
+			return err
+		}
+	}
+	sent := src
+	if call.To == engine.NoRank {
+		sent = nil
+	}
+	if err := sysmem.Check(int64(len(sent))); err != nil {
+		return fmt.Errorf("holding src in flight: %w", err)
+	}
+	if err := m.offer(ctx, call); err != nil {
+		return err
+	}
+	for s := range spans(len(sent), m.packetBytes) {
+		if err := m.interrupted(ctx); err != nil {
+			return err
+		}
+		m.deliver(to, sent[s.lo:s.hi])
+	}
+	if err := m.awaitPartners(ctx); err != nil {
+		return err
+	}
+	for s := range spans(len(dst), m.packetBytes) {
+		var err error
+		if call.Kind == engine.SendRecvReduce {
+			err = m.receiveReduced(ctx, call.From, reduction{call.Type, call.Op}, dst[s.lo:s.hi], src[s.lo:s.hi])
+		} else {
+			err = m.receiveInto(ctx, call.From, dst[s.lo:s.hi])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// allToAll pairs the ranks off afresh in each round, and has each pair swap blocks, which also works in place.
+func (m *member) allToAll(ctx context.Context, call *engine.Call) error {
+	size, width := len(m.members), call.Type.Size()
+	n := call.Src.Len / size
+	for round := range size {
+		to, err := m.peer((round - m.rank + size) % size)
+		if err != nil {
+			return err
+		}
+		src, dst := bytesOf(call.Src.Block(to.rank, n, width), width), bytesOf(call.Dst.Block(to.rank, n, width), width)
+		if to.rank == m.rank {
+			copy(dst, src)
+			continue
+		}
+		for s := range spans(len(src), m.packetBytes) {
+			if err := m.step(ctx); err != nil {
+				return err
+			}
+			if err := m.send(ctx, to, src[s.lo:s.hi]); err != nil {
+				return err
+			}
+			if err := m.receiveInto(ctx, to.rank, dst[s.lo:s.hi]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

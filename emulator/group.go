@@ -1,0 +1,238 @@
+package emulator
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weftfabric/weft/internal/engine"
+)
+
+// A call has two parts. First its ranks agree on it, under the group's lock: see agree.go. That part can
+// time out, since a rank may never come. Then data moves in packets. All ranks are by then inside the call,
+// and take its steps in one order, so that part ends unless one of them fails.
+
+// group is the ranks of one Comm.
+type group struct {
+	*machine
+	members []member
+	tree    func() (*tree, error)
+
+	failure  atomic.Pointer[failure] // the first; written under mu
+	doomed   atomic.Int64            // the earliest collective that a failed rank left unfinished
+	progress atomic.Int64            // when a collective last moved, as sinceStart
+
+	mu         sync.Mutex
+	arrived    int    // ranks that wait at the meeting
+	exchanging int    // ranks in an exchange whose sides may be unmatched
+	departed   int    // the first rank to close its Comm, or NoRank
+	choices    []byte // of all ranks, in the Split that ended last
+	children   map[childKey]*child
+	channels   map[int]*chipChannel // by chip
+}
+
+type failure struct {
+	rank  int
+	fault engine.Fault
+}
+
+// member is one rank's end of a group: its [engine.Transport].
+type member struct {
+	*group
+	*engine.Heap
+	rank  int
+	core  *core
+	bell  chan struct{}
+	inbox inbox
+
+	cause    atomic.Pointer[error] // why this rank gave up
+	finished atomic.Int64          // collectives
+
+	// Guarded by group.mu.
+	intent intent
+	choice []byte // its color and key, in a Split
+	left   bool
+
+	// Used by the running call alone.
+	collective int64 // its number, from 1; for an exchange, one that every failure dooms
+	timer      *time.Timer
+	tile       workTile
+	last       struct {
+		chip  int
+		route route
+	}
+}
+
+func newGroup(m *machine, cores []*core) *group {
+	g := &group{
+		machine: m, members: make([]member, len(cores)), departed: engine.NoRank,
+		children: map[childKey]*child{}, channels: map[int]*chipChannel{},
+	}
+	g.doomed.Store(math.MaxInt64)
+	g.tree = sync.OnceValues(g.newTree)
+	for rank, c := range cores {
+		e := &g.members[rank]
+		e.group, e.Heap, e.rank, e.core, e.bell = g, &c.heap, rank, c, make(chan struct{}, 1)
+		e.inbox.awaited, e.intent, e.last.chip = engine.NoRank, noIntent, c.chip
+	}
+	return g
+}
+
+var start = time.Now()
+
+func sinceStart() time.Duration { return time.Since(start) }
+
+func (m *member) Do(ctx context.Context, call *engine.Call) error {
+	if call.Kind.Exchange() {
+		m.collective = math.MaxInt64 - 1
+		return m.exchange(ctx, call)
+	}
+	m.collective = m.finished.Load() + 1
+	err := m.meet(ctx, call)
+	if err == nil && call.Kind != engine.Split {
+		err = m.runCollective(ctx, call)
+	}
+	if err == nil {
+		m.finished.Add(1)
+	}
+	return err
+}
+
+// peer returns the way to a rank. The last route is kept, since neighbouring ranks share a chip.
+func (m *member) peer(rank int) (peer, error) {
+	if chip := m.members[rank].core.chip; chip != m.last.chip {
+		r, err := m.route(m.core.chip, chip)
+		if err != nil {
+			return peer{}, err
+		}
+		m.last.chip, m.last.route = chip, r
+	}
+	return peer{rank, m.last.route}, nil
+}
+
+func (m *member) wake() {
+	select {
+	case m.bell <- struct{}{}:
+	default:
+	}
+}
+
+// stopped says why the rank must stop waiting for the ranks that late lists, or is nil.
+func (m *member) stopped(ctx context.Context, late func() []int) error {
+	if cause := m.cause.Load(); cause != nil {
+		return *cause
+	}
+	// The context is read first: a peer records its failure before it cancels the run.
+	ended, failed := ctx.Err() != nil, m.failure.Load()
+	switch {
+	case ended && (failed == nil || !engine.CancelledByPeer(ctx)):
+		return engine.Interrupted(ctx, late())
+	case failed != nil:
+		return failed.fault.Relayed(failed.rank)
+	}
+	return nil
+}
+
+func nobody() []int { return nil }
+
+// interrupted is stopped for a call that is moving data, which outlives a rank that fails after doing its part.
+func (m *member) interrupted(ctx context.Context) error {
+	if ctx.Err() == nil && m.doomed.Load() > m.collective && m.cause.Load() == nil {
+		return nil
+	}
+	return m.stopped(ctx, nobody)
+}
+
+// step comes before each packet's worth of a collective.
+func (m *member) step(ctx context.Context) error {
+	m.progress.Store(int64(sinceStart()))
+	return m.interrupted(ctx)
+}
+
+// pause sleeps until something may have changed for a call that is moving data.
+func (m *member) pause(ctx context.Context) error {
+	if err := m.interrupted(ctx); err != nil {
+		return err
+	}
+	select {
+	case <-m.bell:
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+// fail records that the rank has given up, and returns the cause. The caller holds mu.
+func (m *member) fail(cause error) error {
+	if !m.cause.CompareAndSwap(nil, &cause) {
+		return cause
+	}
+	m.wake()
+	m.failure.CompareAndSwap(nil, &failure{m.rank, engine.FaultOf(cause)})
+	if unfinished := m.finished.Load() + 1; unfinished < m.doomed.Load() {
+		m.doomed.Store(unfinished)
+		for i := range m.members {
+			m.members[i].wake()
+		}
+	}
+	return cause
+}
+
+func (m *member) Abort(cause error) {
+	m.mu.Lock()
+	_ = m.fail(cause)
+	m.mu.Unlock()
+	m.closeChannel()
+}
+
+func (m *member) Close() error {
+	m.closeChannel()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.left = true
+	if m.departed == engine.NoRank {
+		m.departed = m.rank
+	}
+	for i := range m.members {
+		if other := &m.members[i]; other.intent.needs(m.rank) {
+			other.wake()
+		}
+	}
+	return nil
+}
+
+// childKey names a group that a Split makes: which collective that was, and the group's first rank here.
+type childKey struct {
+	collective int64
+	first      int
+}
+
+type child struct {
+	*group
+	unclaimed int
+}
+
+// Subgroup needs no meeting of its own: the Split that precedes it succeeds on all ranks or on none.
+func (m *member) Subgroup(_ context.Context, ranks []int) (engine.Transport, error) {
+	if ranks == nil {
+		return nil, nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	key := childKey{m.collective, ranks[0]}
+	c := m.children[key]
+	if c == nil {
+		cores := make([]*core, len(ranks))
+		for i, rank := range ranks {
+			cores[i] = m.members[rank].core
+		}
+		c = &child{newGroup(m.machine, cores), len(ranks)}
+		m.children[key] = c
+	}
+	if c.unclaimed--; c.unclaimed == 0 {
+		delete(m.children, key)
+	}
+	return &c.members[slices.Index(ranks, m.rank)], nil
+}
