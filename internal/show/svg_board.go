@@ -122,15 +122,16 @@ func (b *board) connect(upper, lower int) (path string, label point) {
 	}
 
 	// Ends keep to the side that faces the other card, clear of the straight line in the middle.
-	startX, endX := from.x+from.width*3/4, to.x+to.width/4
+	// Those on a top edge lie further out than those on the bottom edge above it.
+	startX, side := from.x+from.width*3/4, -1
 	if q.x < p.x {
-		startX, endX = from.x+from.width/4, to.x+to.width*3/4
+		startX, side = from.x+from.width/4, +1
 	}
 	startX += b.lane('b', upper) * 2
 	y := bottom + gutter/2 + b.lane('h', p.y)
 	path, label = fmt.Sprintf("M%d %dV%d", startX, bottom, y), point{startX, bottom + 9}
 	if q.y == p.y {
-		return path + fmt.Sprintf("H%dV%d", endX+b.lane('b', lower)*2, bottom), label
+		return path + fmt.Sprintf("H%dV%d", to.x+to.width*(2+side)/4+b.lane('b', lower)*2, bottom), label
 	}
 	if q.y > p.y+1 {
 		column := max(q.x, 1) // whose left gutter is taken
@@ -140,7 +141,7 @@ func (b *board) connect(upper, lower int) (path string, label point) {
 		}
 		path += fmt.Sprintf("H%dV%d", x, to.y-gutter/2+b.lane('h', q.y-1))
 	}
-	return path + fmt.Sprintf("H%dV%d", endX+b.lane('t', lower)*2, to.y), label
+	return path + fmt.Sprintf("H%dV%d", to.x+to.width*(4+3*side)/8+b.lane('t', lower), to.y), label
 }
 
 func (p *picture) drawJoins(b *board) {
