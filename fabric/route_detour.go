@@ -35,15 +35,8 @@ func (f *Fabric) detours(target slot) []detourStep {
 
 // detoursTo searches outwards from the target, and gives each chip the first legal hop that reaches it.
 //
-// No chip is left out: those on one path from the root down to the target are kept from the
-// earliest phase, so the root can follow that path, and all others can at worst go up.
+// No chip is left out: the root's shortest paths only go down, and all other chips can at worst go up.
 func (m *liveMesh) detoursTo(target int) []detourStep {
-	onSpine := make([]bool, m.Chips())
-	for chip := target; m.level[chip] > 0; onSpine[chip] = true {
-		ports := m.ports[chip]
-		chip = ports[slices.IndexFunc(ports, func(p port) bool { return m.level[p.to.chip] < m.level[chip] })].to.chip
-	}
-
 	steps := slices.Repeat([]detourStep{{hops: -1}}, m.Chips())
 	steps[target].hops = 0
 	queue := append(make([]int, 0, m.Chips()), target)
@@ -55,7 +48,7 @@ func (m *liveMesh) detoursTo(target int) []detourStep {
 				phase++
 			}
 			switch {
-			case phase > firstUp || phase == firstUp && onSpine[chip]:
+			case phase > firstUp:
 				continue
 			case steps[chip].hops < 0:
 				queue = append(queue, chip)
