@@ -52,7 +52,10 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 	case joined.Swap(true):
 		return nil, errors.New("this process has joined already: Split its Comm for more")
 	}
-	n := &network{closing: make(chan bool), closed: make(chan error), receives: map[libmpi.Request]struct{}{}}
+	n := &network{
+		closing: make(chan bool), left: make(chan error), closed: make(chan error, 1),
+		receives: map[libmpi.Request]struct{}{},
+	}
 	hostOpts := hosts.Options{Timeout: opts.Timeout}
 	var hellos []hello
 	started := make(chan error, 1)

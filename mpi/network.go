@@ -4,6 +4,7 @@ package mpi
 
 import (
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -25,6 +26,8 @@ const (
 
 	// closeWithin bounds the wait for other ranks after a failure, of which one may be frozen.
 	closeWithin = 5 * time.Second
+	// finalizeWithin bounds MPI_Finalize, which all ranks are then known to have reached.
+	finalizeWithin = time.Minute
 )
 
 // network is the hosts.Network of MPI.
@@ -33,6 +36,7 @@ type network struct {
 	finalizes bool
 	node      *hosts.Node
 	closing   chan bool // whether after a failure
+	left      chan error
 	closed    chan error
 
 	mu       sync.Mutex // held in every call to MPI
@@ -121,7 +125,16 @@ func (n *network) Yield(d time.Duration) {
 
 func (n *network) Close(afterFailure bool) error {
 	n.closing <- afterFailure
-	return <-n.closed
+	if err := <-n.left; err != nil {
+		return err
+	}
+	select {
+	case err := <-n.closed:
+		joined.Store(false)
+		return err
+	case <-time.After(finalizeWithin):
+		return fmt.Errorf("mpi: MPI_Finalize has not returned after %v", finalizeWithin)
+	}
 }
 
 // serve delivers notices until Close, on the thread that started MPI.
@@ -131,7 +144,10 @@ func (n *network) serve() {
 	for {
 		select {
 		case afterFailure := <-n.closing:
-			n.closed <- n.leave(afterFailure)
+			err := n.leave(afterFailure)
+			if n.left <- err; err == nil {
+				n.closed <- libmpi.Close(n.finalizes)
+			}
 			return
 		case <-timer.C:
 		}
@@ -179,8 +195,7 @@ func (n *network) leave(afterFailure bool) (err error) {
 		n.poll(libmpi.AnyTag)
 		switch {
 		case passed && len(n.chores) == 0:
-			defer joined.Store(false)
-			return libmpi.Close(n.finalizes)
+			return nil
 		case afterFailure && time.Since(start) > closeWithin:
 			return errLeftAlone
 		case barrier == 0 && len(n.chores) == 0:

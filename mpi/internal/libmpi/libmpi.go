@@ -4,9 +4,6 @@
 package libmpi
 
 /*
-#cgo !openmpi,!mpich pkg-config: mpi
-#cgo openmpi pkg-config: ompi
-#cgo mpich pkg-config: mpich
 #include <stdlib.h>
 #include "shim.h"
 */
@@ -15,6 +12,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"time"
 	"unsafe"
 )
 
@@ -65,8 +63,15 @@ func Open() (World, error) {
 	return World{int(rank), int(size), int(first), int(maxTag)}, err
 }
 
-// Close undoes Open, or finalizes MPI on the thread that started it. It is collective.
-func Close(finalize bool) error { return errorOf(C.weft_mpi_close(flag(finalize))) }
+// Close undoes Open, or finalizes MPI on the thread that started it. All ranks call it just after a barrier.
+func Close(finalize bool) error {
+	if finalize && C.weft_mpi_is_mpich() != 0 {
+		// MPICH 4.0 over UCX's TCP hangs if one rank finalizes while another is still polling: that one
+		// acknowledges the first's disconnection, and then nobody is left to acknowledge its own.
+		time.Sleep(250 * time.Millisecond)
+	}
+	return errorOf(C.weft_mpi_close(flag(finalize)))
+}
 
 // AllGather returns every rank's value, which must hold no pointer.
 func AllGather[T any](mine T, size int) ([]T, error) {

@@ -47,6 +47,14 @@ int weft_mpi_finalized(void) {
     return finalized;
 }
 
+int weft_mpi_is_mpich(void) {
+#ifdef MPICH
+    return 1;
+#else
+    return 0;
+#endif
+}
+
 int weft_mpi_open(int *rank, int *size, int *first_on_machine, int *max_tag) {
     TRY(MPI_Comm_dup(MPI_COMM_WORLD, &world));
     TRY(MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN));

@@ -15,6 +15,7 @@ typedef struct {
 
 int weft_mpi_start(int threads_multiple, int *started_here, int *provided_enough);
 int weft_mpi_finalized(void);
+int weft_mpi_is_mpich(void);
 int weft_mpi_open(int *rank, int *size, int *first_on_machine, int *max_tag);
 int weft_mpi_close(int finalize);
 int weft_mpi_allgather(const void *mine, void *all, int bytes);
