@@ -1,7 +1,6 @@
 package fabric
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -227,17 +226,12 @@ func checkSmallCase(t *testing.T, seed uint64) Status {
 	}
 
 	// What maps also configures, even from its stored report.
-	w, _ := newWiring(c)
-	stored, err := json.Marshal(newSurvey(p, w).report(findings))
-	if err != nil {
-		t.Fatal(err)
+	f, err := Configure(p, c)
+	if err != nil || f.Report().Status != got {
+		t.Fatalf("seed %d: maps as %s, but does not configure so: %v", seed, got, err)
 	}
-	if p, err = ReadPlacement(stored, g); err != nil {
+	if _, err := Configure(storedAndRead(t, f.Report(), g), c); err != nil {
 		t.Fatalf("seed %d: %v", seed, err)
-	}
-	s := newSurvey(p, w)
-	if later := statusOf(append(s.misplacements(), s.shortfalls(configuring)...)); later != got {
-		t.Fatalf("seed %d: maps as %s, but configures as %s", seed, got, later)
 	}
 	return got
 }

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -147,4 +148,75 @@ func mapVerdict(tb testing.TB, g *mgd.Graph, c *cluster.Cluster) (Status, []Find
 
 func (c corpusCase) accepts(s Status) bool {
 	return string(s) == c.expected || c.expected == "placed" && (s == Healthy || s == Degraded)
+}
+
+func mustMap(tb testing.TB, g *mgd.Graph, c *cluster.Cluster) *Placement {
+	tb.Helper()
+	p, err := Map(tb.Context(), g, c)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return p
+}
+
+func mustNotFit(tb testing.TB, g *mgd.Graph, c *cluster.Cluster) *NoFitError {
+	tb.Helper()
+	_, err := Map(tb.Context(), g, c)
+	noFit, ok := errors.AsType[*NoFitError](err)
+	if !ok {
+		tb.Fatalf("got %v, want a NoFitError", err)
+	}
+	return noFit
+}
+
+func storedAndRead(tb testing.TB, r *Report, g *mgd.Graph) *Placement {
+	tb.Helper()
+	stored, err := json.Marshal(r)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	p, err := ReadPlacement(stored, g)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return p
+}
+
+// Files of the corpus.
+const (
+	galaxyTorus = "mgd/single_galaxy_torus_xy_graph_descriptor.textproto"
+	podTorus    = "mgd/32x4_quad_bh_galaxy_torus_xy_graph_descriptor.textproto"
+
+	wormholeGalaxy = "clusters/wormhole/6u_cluster_desc"
+	unwrapped      = "clusters/blackhole/bh_6u_cluster_desc"
+	onePod         = "clusters/superclusters/blackhole/SC16_32x4_revAB_aisleD/SC4_32x4_revAB_aisleD_mapping.yaml"
+	fourPods       = "clusters/superclusters/blackhole/SC16_32x4_revAB_aisleD/SC16_32x4_revAB_aisleD_mapping.yaml"
+	subtorusPod    = "clusters/superclusters/blackhole/SC20_32x4_revC_subtorus_aisleC/SC4_32x4_revC_subtorus_aisleC_mapping.yaml"
+)
+
+func pinText(chip, tray, location int, more string) string {
+	return fmt.Sprintf("pinnings { logical_fabric_node_id { chip_id: %d } physical_asic_position { tray_id: %d asic_location: %d } %s }\n", chip, tray, location, more)
+}
+
+// randomCut picks n linked pairs. For odd seeds they crowd round one chip, which is the harder case.
+func randomCut(c *cluster.Cluster, n int, seed uint64) map[idPair]bool {
+	random := rand.New(rand.NewPCG(seed, 4))
+	cut, centre := map[idPair]bool{}, random.IntN(len(c.Chips))
+	for len(cut) < n {
+		if l := c.Links[random.IntN(len(c.Links))]; seed%2 == 0 || l.A.Chip == centre || l.B.Chip == centre {
+			cut[idsOfLink(c, l)] = true
+		}
+	}
+	return cut
+}
+
+// shortPairs returns the physical pairs that findings name.
+func shortPairs(findings []Finding) map[idPair]bool {
+	pairs := map[idPair]bool{}
+	for _, f := range findings {
+		if f.Code == codeLinksShort {
+			pairs[pairOfIDs(f.Between[0].UniqueID, f.Between[1].UniqueID)] = true
+		}
+	}
+	return pairs
 }

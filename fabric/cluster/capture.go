@@ -151,7 +151,7 @@ func (r *captureReader) readUniqueIDs() {
 // linkEnds yields the two ends of each entry of a list of links.
 func (r *captureReader) linkEnds(key string) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(a, b *yaml.Node) bool) {
-		for link := range r.items(r.keys[key], key) {
+		for link := range r.listItems(key) {
 			// A third item, routing_enabled, is one that tt-umd never reads.
 			if link.Kind != yaml.SequenceNode || len(link.Content) < 2 || len(link.Content) > 3 {
 				r.Addf(link.Line, "an entry of %s must be a list of two ends", key)
@@ -197,12 +197,11 @@ func (r *captureReader) readPort(end *yaml.Node) (Port, bool) {
 }
 
 func (r *captureReader) readLocalLinks() {
-	const key = "ethernet_connections"
-	if r.keys[key] == nil {
-		r.warnf(0, codeNote, "%s is missing, so no two chips of this host are linked; is the file cut short?", key)
+	if r.keys[localKey] == nil {
+		r.warnf(0, codeNote, "%s is missing, so no two chips of this host are linked; is the file cut short?", localKey)
 	}
 	peer := map[Port]Port{}
-	for first, second := range r.linkEnds(key) {
+	for first, second := range r.linkEnds(localKey) {
 		a, okA := r.readPort(first)
 		b, okB := r.readPort(second)
 		if !okA || !okB {
@@ -228,7 +227,7 @@ func (r *captureReader) readLocalLinks() {
 
 func (r *captureReader) readRemoteLinks() {
 	index := map[Port]int{}
-	for first, second := range r.linkEnds("ethernet_connections_to_remote_devices") {
+	for first, second := range r.linkEnds(remoteKey) {
 		near, nearOK := r.readPort(first)
 		farID, farChannel, farOK := r.readEnd(second, "remote_chip_id", math.MaxUint64)
 		if !nearOK || !farOK {

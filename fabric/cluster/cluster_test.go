@@ -165,6 +165,33 @@ func TestAMisspeltKeyIsAWarning(t *testing.T) {
 	equal(t, c.Warnings, []Warning{{"unknown-field", "f", 3, `unknown key "chip_uniqe_ids" is ignored; the nearest known name is "chip_unique_ids"`}})
 }
 
+func TestLongListsReadAsShortOnesDo(t *testing.T) {
+	const links = 8000
+	for _, item := range []string{
+		"  -\n    - chip: 0\n      chan: %d\n    - chip: 1\n      chan: %[1]d\n",
+		"- - chip: 0\n    chan: %d\n# a comment\n\n  - {chip: 1, chan: %[1]d}\n",
+	} {
+		text := []byte(twoChips + localKey + ":\n")
+		for channel := range links {
+			text = fmt.Appendf(text, item, channel)
+		}
+		if list, _ := cutLongList(text, localKey); list == nil {
+			t.Fatal("the list is too short to test anything")
+		}
+		c, err := Parse("f", append(text, "chip_unique_ids: {0: 5, 1: 6}\nextra: 1"...))
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, []int{len(c.Links), c.Links[links-1].B.Channel, int(c.Chips[1].UniqueID), c.Warnings[0].Line}, []int{links, links - 1, 6, 5*links + 4})
+
+		last := strings.LastIndex(string(text), "chan")
+		for damage, want := range map[string]string{"chan: x}": "", "chan: @": "YAML syntax error"} {
+			_, err = Parse("f", append(text[:last:last], damage...))
+			mustFail(t, err, fmt.Sprintf("f:%d: %s", 5*links+2, want))
+		}
+	}
+}
+
 // host has the chips id and id+1. Each of remote is a channel of its chip 0, a far id and a far channel.
 func host(id int, remote ...[3]int) string {
 	text := fmt.Sprintf("%s%schip_unique_ids: {0: %d, 1: %d}\nethernet_connections_to_remote_devices:\n", twoChips, oneLink, id, id+1)

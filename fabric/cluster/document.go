@@ -27,8 +27,9 @@ const (
 // document is one YAML file, with typed access that reports errors by line.
 type document struct {
 	input.Problems
-	keys     map[string]*yaml.Node // the top level
-	warnings []Warning
+	keys      map[string]*yaml.Node // the top level
+	longLists map[string]*longList  // top-level values that keys holds as empty
+	warnings  []Warning
 }
 
 func parseDocument(name string, data []byte) (*document, error) {
@@ -41,6 +42,10 @@ func parseDocument(name string, data []byte) (*document, error) {
 	}
 	if estimateNodes(text) > maxNodes {
 		return nil, fmt.Errorf("%s: the file has more than the limit of %d values", name, maxNodes)
+	}
+	longLists := map[string]*longList{}
+	for _, key := range []string{localKey, remoteKey} {
+		longLists[key], text = cutLongList(text, key)
 	}
 	var root, next yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
@@ -63,7 +68,7 @@ func parseDocument(name string, data []byte) (*document, error) {
 	if root.Content[0].Kind != yaml.MappingNode {
 		return nil, fmt.Errorf("%s: not a cluster file: expected YAML keys such as arch and ethernet_connections", name)
 	}
-	d := &document{Problems: input.Problems{File: name}, keys: map[string]*yaml.Node{}}
+	d := &document{Problems: input.Problems{File: name}, keys: map[string]*yaml.Node{}, longLists: longLists}
 	for key, value := range d.entries(root.Content[0], "the file") {
 		if d.keys[key.Value] != nil {
 			d.Addf(key.Line, "%.80q is given twice", key.Value)
@@ -83,13 +88,18 @@ func estimateNodes(text []byte) int {
 
 var syntaxMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 
-func syntaxError(name string, err error) error {
-	line, message := 0, err.Error()
+func syntaxProblem(err error) (line int, message string) {
+	message = err.Error()
 	if parts := syntaxMessage.FindStringSubmatch(message); parts != nil {
 		line, _ = strconv.Atoi(parts[1])
 		message = parts[2]
 	}
-	return errors.New(input.At(name, line, "YAML syntax error: "+message))
+	return line, "YAML syntax error: " + message
+}
+
+func syntaxError(name string, err error) error {
+	line, message := syntaxProblem(err)
+	return errors.New(input.At(name, line, message))
 }
 
 // measure returns how many values n stands for, without expanding its aliases.
@@ -181,10 +191,14 @@ func (d *document) smallNumber(n *yaml.Node, what string) (int, bool) {
 	return int(value), ok
 }
 
-const mappingKey = "rank_to_cluster_mock_cluster_desc"
+const (
+	mappingKey = "rank_to_cluster_mock_cluster_desc"
+	localKey   = "ethernet_connections"
+	remoteKey  = "ethernet_connections_to_remote_devices"
+)
 
 var knownKeys = []string{
-	"arch", "chips", "chip_unique_ids", "ethernet_connections", "ethernet_connections_to_remote_devices",
+	"arch", "chips", "chip_unique_ids", localKey, remoteKey,
 	"chips_with_mmio", "harvesting", "boards", "chip_to_boardtype", "chip_to_bus_id", "asic_locations",
 	"chip_pci_bdfs", "io_device_type", "cluster_id", mappingKey,
 }
