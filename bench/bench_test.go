@@ -1,0 +1,201 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/lnc"
+)
+
+var all = []string{"all"}
+
+func mustRun(t *testing.T, cfg Config) []Result {
+	t.Helper()
+	report, err := Run(t.Context(), cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range report.Results {
+		if r.Wrong != 0 || r.P50Ns > r.P99Ns || r.Iterations == 0 || r.RanksAre != "goroutines" {
+			t.Errorf("%+v", r)
+		}
+	}
+	return report.Results
+}
+
+func TestEveryCallTypeAndOperation(t *testing.T) {
+	results := mustRun(t, Config{Calls: all, Types: all, Ops: all, Sizes: []int64{1100}, Iterations: 1})
+	if want := 15*(8*3+5) + 1; len(results) != want {
+		t.Errorf("%d results, want %d", len(results), want)
+	}
+}
+
+func TestGroupsAndWorkloads(t *testing.T) {
+	for _, ranks := range []int{1, 2, 3, 17} {
+		for _, bare := range []bool{false, true} {
+			mustRun(t, Config{
+				Calls: all, Types: []string{"float32", "float8_e4m3fn"}, Sizes: []int64{0, 21, 30001},
+				Ranks: ranks, Root: ranks - 1, BareCall: bare, Alloc: bare, Iterations: 2,
+			})
+		}
+	}
+}
+
+func TestFigures(t *testing.T) {
+	results := mustRun(t, Config{Calls: all, Sizes: []int64{4100}, Ranks: 4, Duration: time.Millisecond})
+	want := map[string]struct {
+		size   int64
+		count  int
+		factor float64
+	}{
+		"all-reduce": {4100, 1025, 1.5}, "reduce-scatter": {4096, 256, 0.75}, "all-gather": {4096, 256, 0.75}, "all-to-all": {4096, 256, 0.75},
+		"reduce": {4100, 1025, 1}, "broadcast": {4100, 1025, 1}, "barrier": {}, "kernel": {4100, 1025, 1},
+		"sendrecv": {4100, 1025, 1}, "sendrecv-reduce": {4100, 1025, 1}, "sendrecv-unfused": {4100, 1025, 1},
+	}
+	if len(results) != len(want) {
+		t.Errorf("%d results, want %d", len(results), len(want))
+	}
+	for _, r := range results {
+		w := want[r.Call]
+		bytes := float64(w.size)
+		if r.Size != w.size || r.Count != w.count || len(r.RoundsNs) != maxRounds || (r.FusedSpeedup > 0) != (r.Call == "sendrecv-reduce") ||
+			math.Abs(r.AlgBW*r.TimeNs-bytes) > 0.1 || math.Abs(r.BusBW*r.TimeNs-bytes*w.factor) > 0.1 {
+			t.Errorf("%+v, want %+v", r, w)
+		}
+	}
+}
+
+// faulty is a binder whose calls a test has tampered with.
+type faulty struct {
+	binder
+	tamper func(t *trial, calls int)
+}
+
+func (f faulty) bind(ctx context.Context, t *trial) error {
+	err := f.binder.bind(ctx, t)
+	invoke, calls := t.invoke, 0
+	t.invoke = func() error {
+		before := slices.Clone(t.dst)
+		err := invoke()
+		if calls++; f.tamper != nil {
+			f.tamper(t, calls)
+		} else if calls > 1 {
+			copy(t.dst, before)
+		}
+		return err
+	}
+	return err
+}
+
+func TestTheCheckCanFail(t *testing.T) {
+	for name, tamper := range map[string]func(t *trial, calls int){
+		"no result after the first call": nil,
+		"one bit, after the first call": func(t *trial, calls int) {
+			if calls > 1 && len(t.dst) > 0 {
+				t.dst[len(t.dst)-1] = t.dst[len(t.dst)-1-t.period()] ^ 1
+			}
+		},
+		"two chunks swapped": func(t *trial, _ int) {
+			for i := 0; i < 64 && len(t.dst) > 0; i++ {
+				t.dst[i], t.dst[4096+i] = t.dst[4096+i], t.dst[i]
+			}
+		},
+	} {
+		for _, typ := range []kernel.Type{kernel.Float32, kernel.Float8E5M2, kernel.Int16} {
+			t.Run(fmt.Sprint(name, "/", typ), func(t *testing.T) {
+				honest := binders[typ]
+				defer func() { binders[typ] = honest }()
+				binders[typ] = func(core *lnc.Core) binder { return faulty{honest(core), tamper} }
+				for _, bare := range []bool{false, true} {
+					report, err := Run(t.Context(), Config{
+						Calls: all, Types: []string{typ.String()}, Ops: all, Sizes: []int64{16 << 10}, Root: 1, Iterations: 1, BareCall: bare,
+					})
+					if err != nil {
+						t.Fatal(err)
+					}
+					for _, r := range report.Results {
+						if r.Wrong == 0 && r.Call != "barrier" {
+							t.Errorf("%s %s, workload %s: the fault went unnoticed", r.Call, r.Op, r.Workload)
+						}
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestPlanRoundsAndLeavesOut(t *testing.T) {
+	p, err := newPlan(Config{Calls: []string{"lnc-unfused", "AllGather"}, Sizes: []int64{32 << 20, 4, 1024, 1030, 16 << 20}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, r := range p.results {
+		got = append(got, fmt.Sprint(r.Call, " ", r.Size))
+	}
+	want := []string{"lnc-unfused 1024", "lnc-unfused 16777216", "all-gather 1024", "all-gather 16777216", "all-gather 33554432"}
+	if !slices.Equal(got, want) || len(p.notes) != 3 {
+		t.Errorf("got %q with notes %q", got, p.notes)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for want, cfg := range map[string]Config{
+		"unknown call":          {Calls: []string{"gather"}},
+		"unknown element type":  {Types: []string{"float24"}},
+		"unknown operation":     {Ops: []string{"prod"}},
+		"not -1":                {Ranks: -1},
+		"root 2":                {Root: 2},
+		"negative":              {Sizes: []int64{-8}},
+		"need 2 ranks":          {Calls: []string{"lnc"}, Ranks: 3},
+		"starts at one element": {Sizes: []int64{3}},
+		"1TiB on 2048 rank":     {Sizes: []int64{1 << 40}, Ranks: 2048},
+		"not fit in memory":     {Sizes: []int64{math.MaxInt64}, Calls: []string{"kernel"}},
+	} {
+		if _, err := Run(t.Context(), cfg); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want %q", cfg, err, want)
+		}
+	}
+}
+
+func TestCancel(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err := Run(ctx, Config{Sizes: []int64{64}, Duration: time.Hour, Progress: func(int, int) { cancel() }})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRunOnLeavesTheGroupUsable(t *testing.T) {
+	err := weft.Run(t.Context(), 3, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		report, err := RunOn(ctx, c, Config{Calls: []string{"kernel", "reduce"}, Sizes: []int64{64}, Alloc: true, Iterations: 10})
+		if err != nil {
+			return err
+		}
+		if (report != nil) != (c.Rank() == 0) || report != nil && (report.Results[1].Ranks != 3 || report.Results[1].Iterations != 10) {
+			t.Errorf("rank %d got %+v", c.Rank(), report)
+		}
+		return c.Barrier(ctx)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestPercentile(t *testing.T) {
+	values := make([]float64, 200)
+	for i := range values {
+		values[i] = float64(200 - i)
+	}
+	if p50, p99, only := percentile(values, 50), percentile(values, 99), percentile(values[:1], 50); p50 != 100 || p99 != 198 || only != 200 {
+		t.Errorf("got %v, %v and %v", p50, p99, only)
+	}
+}

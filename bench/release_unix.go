@@ -1,0 +1,13 @@
+//go:build unix
+
+package bench
+
+import "golang.org/x/sys/unix"
+
+func osRelease() string {
+	var name unix.Utsname
+	if unix.Uname(&name) != nil {
+		return ""
+	}
+	return unix.ByteSliceToString(name.Release[:])
+}
