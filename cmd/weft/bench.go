@@ -1,0 +1,169 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/bench"
+	"github.com/weftfabric/weft/internal/against"
+	"github.com/weftfabric/weft/internal/atomicfile"
+	"github.com/weftfabric/weft/internal/benchjob"
+	"github.com/weftfabric/weft/internal/benchview"
+	"github.com/weftfabric/weft/internal/launch"
+)
+
+func init() { commands = append(commands, newBenchCommand) }
+
+func newBenchCommand() *cobra.Command {
+	var f benchFlags
+	cmd := &cobra.Command{
+		Use:   "bench [CALL...]",
+		Short: "Time collectives, exchanges and kernels over a sweep of sizes",
+		Long: `Time calls over a sweep of sizes, and verify their results. The exit code is 1 if any is wrong.
+
+A CALL is one of these, or the name of a row, or all. The default is all-reduce.
+
+  collectives  all-reduce reduce-scatter all-gather all-to-all reduce broadcast barrier
+  fusion       sendrecv-reduce sendrecv-unfused
+  lnc          lnc-sendrecv-compute lnc-unfused lnc-sendrecv
+               sendrecv kernel`,
+		Example: `  weft bench all-reduce -b 8 -e 128M -f 2 -g 4 --processes
+  weft bench fusion -d bfloat16 --plot fusion.svg
+  weft bench --against trn3
+  weft bench --json > before.json; weft bench --against before.json`,
+		RunE: f.run,
+	}
+	f.register(cmd.Flags())
+	for _, pair := range [][]string{{"iters", "time"}, {"stepfactor", "stepbytes"}, {"join", "processes"}, {"join", "ranks"}} {
+		cmd.MarkFlagsMutuallyExclusive(pair...)
+	}
+	return cmd
+}
+
+func (f *benchFlags) run(cmd *cobra.Command, calls []string) (err error) {
+	if f.serve != "" {
+		return benchjob.Serve(cmd.Context(), f.serve, cmd.OutOrStdout())
+	}
+	if err := f.check(); err != nil {
+		return err
+	}
+	var reference *against.Reference
+	if f.against != "" {
+		if reference, err = against.Load(f.against, decimalMarks[f.decimal]); err != nil {
+			return err
+		}
+	}
+	cfg, err := f.sweep(calls, reference)
+	if err != nil {
+		return err
+	}
+	var joined *weft.Comm
+	if f.join {
+		if joined, err = weft.JoinEnv(cmd.Context(), weft.Options{}); err != nil {
+			return err
+		}
+		defer joined.Close()
+		cfg.Ranks = joined.Size()
+	}
+	planned, err := cfg.Plan()
+	if err != nil {
+		return err
+	}
+	if err := f.checkPlot(planned); err != nil {
+		return err
+	}
+	report, err := f.measure(cmd, cfg, joined)
+	if report == nil {
+		return err
+	}
+	return f.write(cmd, benchview.New(report, reference))
+}
+
+func (f *benchFlags) checkPlot(planned []bench.Result) error {
+	if f.plot == "" {
+		return nil
+	}
+	if err := atomicfile.Check(f.plot, f.against); err != nil {
+		return err
+	}
+	if extension := filepath.Ext(f.plot); extension != "" && !strings.EqualFold(extension, ".svg") {
+		return fmt.Errorf("--plot writes SVG, not %s", extension)
+	}
+	return benchview.CheckPlot(planned)
+}
+
+// measure returns no report on a joined rank other than 0.
+func (f *benchFlags) measure(cmd *cobra.Command, cfg bench.Config, joined *weft.Comm) (report *bench.Report, err error) {
+	var clearProgress func()
+	cfg.Progress, clearProgress = benchProgress(cmd.ErrOrStderr())
+	defer clearProgress()
+	switch {
+	case joined != nil:
+		report, err = bench.RunOn(cmd.Context(), joined, cfg)
+	case f.processes:
+		report, err = benchjob.Launch(cmd.Context(), cfg, []string{"bench", "--serve"}, cmd.ErrOrStderr())
+		if _, started := errors.AsType[*launch.RankError](err); !started {
+			return report, err
+		}
+	default:
+		report, err = bench.Run(cmd.Context(), cfg)
+	}
+	if err != nil {
+		return nil, &exitError{exitFailed, err}
+	}
+	return report, nil
+}
+
+// benchProgress draws a bar on a terminal, and only between results, so that it takes no CPU from them.
+func benchProgress(stderr io.Writer) (progress func(done, total int), erase func()) {
+	file, ok := stderr.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return nil, func() {}
+	}
+	var bar *progressbar.ProgressBar
+	progress = func(done, total int) {
+		if bar == nil {
+			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(file), progressbar.OptionSetDescription("timing"),
+				progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(false), progressbar.OptionSetRenderBlankState(true),
+				progressbar.OptionClearOnFinish())
+		}
+		_ = bar.Set(done)
+	}
+	return progress, func() {
+		if bar != nil {
+			_ = bar.Clear()
+		}
+	}
+}
+
+func (f *benchFlags) write(cmd *cobra.Command, d *benchview.Document) error {
+	if err := benchview.Formats[f.format](d, cmd.OutOrStdout()); err != nil {
+		return err
+	}
+	if f.format == "csv" || f.format == "benchstat" {
+		for _, note := range d.AllNotes() {
+			cmd.PrintErrln("weft: note:", note)
+		}
+	}
+	if d.Against != nil && !d.Compared() {
+		cmd.PrintErrf("weft: warning: %s has no figure for these calls, types, operations, ranks and sizes\n", f.against)
+	}
+	if f.plot != "" {
+		if err := atomicfile.Write(f.plot, d.WriteSVG); err != nil {
+			return err
+		}
+	}
+	if wrong := d.Wrong(); wrong > 0 {
+		return &exitError{exitFailed, fmt.Errorf("%d elements were wrong", wrong)}
+	}
+	return nil
+}

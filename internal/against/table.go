@@ -1,0 +1,269 @@
+package against
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weftfabric/weft/internal/spelling"
+)
+
+// table is a spreadsheet's rows under their header.
+type table struct {
+	*header
+	rows      []row
+	delimiter rune
+	decimal   byte // 0 while unknown
+}
+
+const wantColumns = `want a header with a size and a time, such as "bytes,time (us)"`
+
+// findTable tries each delimiter, and skips whatever stands above the header.
+func findTable(text string) (*table, error) {
+	const titleRows = 100
+	problem := errors.New("no table found: " + wantColumns)
+	var best *table
+	for _, delimiter := range "\t;,|" {
+		rows, err := splitRows(text, delimiter)
+		if err != nil {
+			return nil, err
+		}
+		for i, r := range rows[:min(len(rows), titleRows)] {
+			h := parseHeader(r)
+			if len(h.sizes) > 0 && len(h.times) > 0 {
+				// A title can look like a header, but then no number follows it.
+				followed := i+1 < len(rows) && slices.ContainsFunc(rows[i+1].cells, isNumber)
+				if best == nil || len(best.rows) > 0 && !slices.ContainsFunc(best.rows[0].cells, isNumber) || followed && len(r.cells) > len(best.cells) {
+					best = &table{header: h, rows: rows[i+1:], delimiter: delimiter}
+				}
+				if followed {
+					break
+				}
+			} else if len(r.cells) > 1 && len(h.sizes) > 0 {
+				problem = fmt.Errorf("line %d: no column of times among %.200q: %s", r.line, r.cells, wantColumns)
+			} else if len(r.cells) > 1 && len(h.times) > 0 {
+				problem = fmt.Errorf("line %d: no column of sizes in bytes among %.200q: %s", r.line, r.cells, wantColumns)
+			}
+		}
+	}
+	if best == nil {
+		return nil, problem
+	}
+	return best, nil
+}
+
+func isNumber(cell string) bool {
+	n := parseNumber(cell)
+	return n.asPoint || n.asComma
+}
+
+func (r *Reference) parseTable(text string, decimal byte) error {
+	t, err := findTable(text)
+	if err != nil {
+		return err
+	}
+	t.takeUnitRow()
+	size, times := t.sizes[0], t.chosenTimes()
+	var titles []string
+	for _, q := range times {
+		titles = append(titles, strconv.Quote(q.title))
+	}
+	r.Source = fmt.Sprintf("measured elsewhere; sizes from column %q, times from %s", size.title, strings.Join(titles, ", "))
+	t.rows = slices.DeleteFunc(t.rows, func(line row) bool { return t.skips(r, line) })
+	if t.decimal = decimal; decimal == 0 {
+		t.inferDecimal(r)
+	}
+	for _, line := range t.rows {
+		if err := t.readRow(r, line, times); err != nil {
+			return fmt.Errorf("line %d: %w", line.line, err)
+		}
+	}
+	return nil
+}
+
+// takeUnitRow reads the units from a second header row, as nccl-tests prints them.
+func (t *table) takeUnitRow() {
+	if len(t.rows) == 0 || slices.ContainsFunc(t.rows[0].cells, isNumber) {
+		return
+	}
+	joined := row{t.line, slices.Clone(t.cells)}
+	for i := range joined.cells {
+		if unit := strings.Trim(t.rows[0].cell(i), "()[]"); unit != "" {
+			_, isTime := timeUnit(unit)
+			if _, isSize := byteUnit(unit); isTime || isSize {
+				joined.cells[i] += " (" + unit + ")"
+			}
+		}
+	}
+	if h := parseHeader(joined); !slices.Equal(joined.cells, t.cells) && len(h.sizes) > 0 && len(h.times) > 0 {
+		t.header, t.rows = h, t.rows[1:]
+	}
+}
+
+var summaryPattern = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|average|avg|mean|geomean|median):?$`)
+
+// skips reports whether a row is a comment, the header again, a sum or a footnote.
+func (t *table) skips(r *Reference, line row) bool {
+	size := line.cell(t.sizes[0].column)
+	first := cmp.Or(line.cells...)
+	switch {
+	case strings.HasPrefix(first, "#"), slices.Equal(line.cells, t.cells):
+		return true
+	case summaryPattern.MatchString(first) && (size == first || size == "" || first == line.cells[0] && !t.labelled(0)),
+		!slices.ContainsFunc(line.cells, isNumber) && (first == line.cells[len(line.cells)-1] || size == ""):
+		r.note("left out: line %d, %.40q", line.line, first)
+		return true
+	}
+	return false
+}
+
+func (t *table) labelled(column int) bool {
+	return slices.ContainsFunc(t.labels, func(l label) bool { return l.column == column && l.kind == "op" })
+}
+
+// inferDecimal looks for a cell that is a number with one mark only, and failing that follows a convention that it states.
+func (t *table) inferDecimal(r *Reference) {
+	size, time := t.sizes[0], t.chosenTimes()[0]
+	for _, column := range append([]int{time.column}, t.numeric...) {
+		for _, line := range t.rows {
+			cell := line.cell(column)
+			n := parseNumber(cell)
+			if t.decimal = n.only(); t.decimal != 0 {
+				return
+			}
+			// Bytes come whole.
+			if column == size.column && size.unit <= 1 && n.unit == "" && n.ambiguous() && !strings.HasSuffix(cell, "000") {
+				t.decimal = n.grouping()
+				return
+			}
+		}
+	}
+	for _, line := range t.rows {
+		cell := line.cell(time.column)
+		n := parseNumber(cell)
+		if !n.ambiguous() {
+			continue
+		}
+		unit, ok := timeUnit(n.unit)
+		if !ok {
+			unit = time.unit
+		}
+		switch comma := strings.Contains(cell, ","); {
+		case unit == 1 && (comma || t.delimiter == ';'):
+			t.decimal = n.grouping() // nobody times to the picosecond
+		case comma && t.delimiter == ';':
+			t.decimal = ','
+		case !comma && (t.delimiter == ',' || t.delimiter != ';' && unit != 1):
+			t.decimal = '.'
+		default:
+			return
+		}
+		if value, _ := n.value(t.decimal); t.delimiter != ',' || t.decimal != '.' || strings.Contains(cell, ",") {
+			r.note("%q on line %d was read as %v; if that is wrong, pass --decimal", cell, line.line, value)
+		}
+		return
+	}
+}
+
+var missing = []string{"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none"}
+
+func isMissing(cell string) bool { return slices.Contains(missing, strings.ToLower(cell)) }
+
+func (t *table) readRow(r *Reference, line row, times []quantity) error {
+	if len(line.cells) > len(t.cells) && isNumber(line.cells[len(t.cells)]) {
+		return fmt.Errorf("%d cells under a header of %d: if a number holds a %q, quote it", len(line.cells), len(t.cells), t.delimiter)
+	}
+	c, known, err := t.readLabels(r, line)
+	if err != nil || !known {
+		return err
+	}
+	for _, q := range times {
+		if isMissing(line.cell(q.column)) {
+			if len(times) == 1 {
+				r.note("left out: line %d, which has no time", line.line)
+			}
+			continue
+		}
+		size := t.sizes[0]
+		size.unit = cmp.Or(size.unit, 1)
+		bytes, err := t.read(line, size, byteUnit)
+		if err != nil {
+			return err
+		}
+		// A size in a larger unit may have been rounded for show, and is then taken to the nearest byte.
+		if bytes >= 1<<53 || size.unit == 1 && parseNumber(line.cell(size.column)).unit == "" && bytes != math.Round(bytes) {
+			return fmt.Errorf("%q under %q is not a possible number of bytes", line.cell(size.column), size.title)
+		}
+		ns, err := t.read(line, q, timeUnit)
+		if err != nil {
+			return err
+		}
+		if ns < 1e-3 || ns > 1e15 {
+			return fmt.Errorf("%q under %q is not a possible time", line.cell(q.column), q.title)
+		}
+		c.Size, c.Call = int64(math.Round(bytes)), cmp.Or(q.call, c.Call)
+		r.Figures = append(r.Figures, Figure{c, ns})
+	}
+	return nil
+}
+
+// read returns a cell in bytes or nanoseconds. Its own unit overrides the header's.
+func (t *table) read(line row, q quantity, parseUnit func(string) (float64, bool)) (float64, error) {
+	cell := line.cell(q.column)
+	n := parseNumber(cell)
+	value, err := n.value(t.decimal)
+	unit, ok := q.unit, true
+	if n.unit != "" {
+		unit, ok = parseUnit(n.unit)
+	}
+	switch {
+	case err != nil:
+	case !ok:
+		err = fmt.Errorf("has the unknown unit %q", n.unit)
+	case unit == 0:
+		err = fmt.Errorf(`has no unit: name one in the header, as in "%s (us)"`, q.title)
+	default:
+		// Fifteen digits drop the binary error of the product, so that 1.845 us is 1845 ns.
+		return strconv.ParseFloat(strconv.FormatFloat(value*unit, 'g', 15, 64), 64)
+	}
+	return 0, fmt.Errorf("%.40q under %q %w", cell, q.title, err)
+}
+
+// readLabels reports whether the row is of something that a sweep can time.
+func (t *table) readLabels(r *Reference, line row) (c Case, known bool, err error) {
+	for _, l := range t.labels {
+		cell := line.cell(l.column)
+		call, isCall := spelling.Call(cell)
+		op, opErr := spelling.Op(cell)
+		typ, typeErr := spelling.Type(cell)
+		switch workload := strings.ToLower(cell); {
+		case isMissing(cell):
+		case l.kind == "ranks":
+			ranks, err := parseNumber(cell).value(t.decimal)
+			if err != nil || ranks < 1 || ranks > math.MaxInt32 || ranks != math.Round(ranks) {
+				return c, false, fmt.Errorf("%.40q is not a number of ranks", cell)
+			}
+			c.Ranks = int(ranks)
+		case l.kind == "workload":
+			if workload == "step" || workload == "call" {
+				c.Workload = workload
+			}
+		// Teams head a column of calls "op" or "type" as readily as one of operations or types.
+		case isCall:
+			c.Call = call
+		case opErr == nil:
+			c.Op = op.String()
+		case typeErr == nil:
+			c.Type = typ.String()
+		default:
+			r.note("left out: rows whose %q is %.40q, which weft bench does not time", t.cells[l.column], cell)
+			return c, false, nil
+		}
+	}
+	return c, true, nil
+}
