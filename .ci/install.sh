@@ -1,0 +1,105 @@
+#!/usr/bin/env bash
+# Weft as its users get it, outside the checkout: by go install, as a dependency, and as a C library.
+# Needs git, cmake and pkg-config.
+set -euo pipefail
+
+module=github.com/weftfabric/weft
+work=$(mktemp -d)
+trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
+
+# The tracked files as they are now, released as v0.0.1.
+mkdir "$work/origin"
+git ls-files -z | xargs -0 cp --parents -t "$work/origin"
+cd "$work/origin"
+git init -q
+git add -A --force
+git -c user.name=ci -c user.email=ci@localhost -c commit.gpgsign=false commit -qm snapshot
+git -c tag.gpgsign=false tag v0.0.1
+
+# The same files as v0.0.2 of a module proxy. A module's zip leaves out the modules inside it.
+releases=$work/proxy/$module/@v
+mkdir -p "$releases"
+mapfile -t nested < <(git ls-files '*/go.mod' | sed 's|/go.mod$||; s|^|:(exclude)|')
+git archive --format=zip --prefix="$module@v0.0.2/" -o "$releases/v0.0.2.zip" HEAD -- . "${nested[@]}"
+cp go.mod "$releases/v0.0.2.mod"
+echo '{"Version": "v0.0.2"}' >"$releases/v0.0.2.info"
+echo v0.0.2 >"$releases/list"
+
+# Made-up versions stay out of the user's module cache, which serves the dependencies that it has checked.
+go mod download
+GOPROXY=file://$work/proxy,file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)
+export GOPROXY GOMODCACHE=$work/modules GOSUMDB=off GOWORK=off GOFLAGS=-trimpath
+cd "$work"
+
+runs() {
+	"$1" run --json >report.json
+	grep -Eq '"wrong": ?0\b' report.json
+}
+
+echo "-- go install from a git URL"
+GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$work/origin.insteadOf" GIT_CONFIG_VALUE_0="https://$module" \
+	GOPRIVATE=$module GOBIN=$work/from-git go install "$module/cmd/weft@latest"
+go version -m from-git/weft | grep -E "mod\s+$module\s+v0.0.1"
+runs from-git/weft
+
+echo "-- go install from a module zip"
+GOBIN=$work/from-zip go install "$module/cmd/weft@v0.0.2"
+runs from-zip/weft
+GOBIN=$work/from-zip go install "$module/examples/train@v0.0.2"
+from-zip/weft launch -n 3 -- from-zip/train -on env | grep "^3 ranks"
+
+echo "-- a module that imports weft"
+mkdir user
+cd user
+cat >main.go <<'GO'
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"slices"
+
+	"github.com/weftfabric/weft"
+)
+
+func main() {
+	err := weft.Run(context.Background(), 4, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		sum := slices.Repeat([]float32{float32(c.Rank() + 1)}, 100_000)
+		err := weft.AllReduce(ctx, c, sum, sum, weft.Add)
+		if c.Rank() == 0 {
+			fmt.Println(slices.Min(sum), slices.Max(sum))
+		}
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+GO
+go mod init example.com/user 2>/dev/null
+go get "$module@v0.0.2"
+go mod tidy
+go mod vendor
+for mode in readonly vendor; do
+	for cgo in 0 1; do
+		CGO_ENABLED=$cgo go build -mod=$mode -o user .
+		diff <(./user) <(echo 10 10)
+		diff <(go version -m user | awk '$1 == "dep" { print $2 }') \
+			<(printf '%s\n' github.com/klauspost/cpuid/v2 $module golang.org/x/sys)
+	done
+	# Vendoring must have kept the C kernels, which only this build has.
+	[[ $(go tool nm user | grep -c ' [Tt] weft_') -gt 0 ]]
+done
+
+echo "-- a C program, against libweft installed from the module zip"
+cd "$work"
+source=$GOMODCACHE/$module@v0.0.2
+cmake -S "$source" -B build --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DBUILD_TESTING=OFF
+cmake --build build --parallel "$(nproc)" >/dev/null
+cmake --install build --prefix "$work/prefix" >/dev/null
+rm -rf build
+pc=$(find prefix -name weft.pc)
+read -ra flags <<<"$(pkg-config --cflags --libs "$work/$pc")"
+cc "$source/native/test/consumer/main.c" "${flags[@]}" -Wl,-rpath,"$(pkg-config --variable=libdir "$work/$pc")" -o consumer
+diff <(./consumer) <(echo 11 22 33)

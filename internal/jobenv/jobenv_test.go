@@ -1,0 +1,141 @@
+package jobenv_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/weftfabric/weft/internal/jobenv"
+)
+
+// with returns an environment of NAME=value words, of which later ones win.
+func with(settings string) func(string) string {
+	values := map[string]string{}
+	for setting := range strings.FieldsSeq(settings) {
+		name, value, _ := strings.Cut(setting, "=")
+		values[name] = value
+	}
+	return func(name string) string { return values[name] }
+}
+
+const (
+	weft     = "WEFT_RANK=1 WEFT_SIZE=4 WEFT_JOB=a "
+	openMPI  = "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_SIZE=4 PMIX_NAMESPACE=77 "
+	hydra    = "PMI_RANK=1 PMI_SIZE=4 MPI_LOCALNRANKS=4 "
+	torchrun = "RANK=1 WORLD_SIZE=4 LOCAL_WORLD_SIZE=4 MASTER_ADDR=localhost MASTER_PORT=29500 TORCHELASTIC_RUN_ID=none "
+	srun     = "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=4 SLURM_NTASKS=16 SLURM_STEP_NUM_NODES=1 SLURM_NNODES=4 SLURM_JOB_ID=9 SLURM_STEP_ID=0 "
+	sbatch   = "SLURM_PROCID=0 SLURM_NTASKS=16 SLURM_NNODES=4 SLURM_JOB_ID=9 SLURM_JOB_NODELIST=n[1-4] "
+)
+
+func read(t *testing.T, settings string) jobenv.Job {
+	t.Helper()
+	job, err := jobenv.Read(with(settings))
+	if err != nil {
+		t.Fatalf("%s: %v", settings, err)
+	}
+	return job
+}
+
+func TestTheInnermostLauncherCounts(t *testing.T) {
+	for settings, launcher := range map[string]string{
+		weft: "weft", openMPI: "Open MPI", hydra: "PMI", torchrun: "torchrun", srun: "Slurm",
+		sbatch + openMPI:  "Open MPI",
+		sbatch + hydra:    "PMI",
+		sbatch + torchrun: "torchrun",
+		"RANK=7 " + srun:  "Slurm",
+		srun + "PMI_RANK=1 PMI_SIZE=4 PMI_JOBID=9.0":                  "PMI",
+		sbatch + "SLURM_PROCID=1 " + weft:                             "weft",
+		openMPI + "OMPI_COMM_WORLD_LOCAL_SIZE=1 " + weft:              "weft",
+		"SLURM_PROCID=1 SLURM_NTASKS=4 SLURM_NNODES=1 SLURM_JOB_ID=9": "Slurm",
+	} {
+		if job := read(t, settings); !strings.HasPrefix(job.Launcher, launcher) || job.Rank != 1 || job.Size != 4 {
+			t.Errorf("%s: got %+v, want rank 1 of 4 under %s", settings, job, launcher)
+		}
+	}
+}
+
+func TestRanksShareANameAndJobsDoNot(t *testing.T) {
+	const otherRank = "WEFT_RANK=2 OMPI_COMM_WORLD_RANK=2 PMI_RANK=2 RANK=2 SLURM_PROCID=2"
+	for settings, differences := range map[string]string{
+		weft:     "WEFT_JOB=b",
+		openMPI:  "PMIX_NAMESPACE=78 OMPI_MCA_orte_precondition_transports=ab-cd WEFT_JOB=b",
+		hydra:    "PMI_KVSNAME=kvs_1 WEFT_JOB=b",
+		torchrun: "MASTER_PORT=29501 TORCHELASTIC_RUN_ID=x TORCHELASTIC_RESTART_COUNT=1",
+		srun:     "SLURM_JOB_ID=10 SLURM_STEP_ID=1",
+	} {
+		job := read(t, settings)
+		for setting := range strings.FieldsSeq(otherRank) {
+			if name, _, _ := strings.Cut(setting, "="); with(settings)(name) != "" {
+				if peer := read(t, settings+setting); peer.Rank != 2 || peer.Name != job.Name {
+					t.Errorf("%+v and %+v should be ranks of one job", job, peer)
+				}
+			}
+		}
+		for difference := range strings.FieldsSeq(differences) {
+			if read(t, settings+difference).Name == job.Name {
+				t.Errorf("under %s, a job with %s has the same name", job.Launcher, difference)
+			}
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	const spans = "build with -tags mpi"
+	for settings, words := range map[string]string{
+		"":                                       "no launcher",
+		"RANK=3":                                 "no launcher",
+		"PMI_RANK=0":                             "but PMI_SIZE is not",
+		weft + "WEFT_RANK=x":                     `WEFT_RANK="x"`,
+		weft + "WEFT_SIZE=-4":                    `WEFT_SIZE="-4"`,
+		weft + "WEFT_RANK=4":                     "WEFT_RANK=4 is not below WEFT_SIZE=4",
+		sbatch:                                   "srun did not start it",
+		sbatch + "SLURM_STEP_ID=4294967290":      "srun did not start it",
+		openMPI + "OMPI_COMM_WORLD_LOCAL_SIZE=2": spans,
+		hydra + "MPI_LOCALNRANKS=3":              spans,
+		torchrun + "LOCAL_WORLD_SIZE=1":          spans,
+		srun + "SLURM_STEP_NUM_NODES=2":          spans,
+		srun + "SLURM_STEP_NUM_NODES=2 PMI_RANK=1 PMI_SIZE=4": spans,
+	} {
+		if _, err := jobenv.Read(with(settings)); !strings.Contains(fmt.Sprint(err), words) {
+			t.Errorf("%s: got %v, want %q", settings, err, words)
+		}
+	}
+}
+
+func TestLaunched(t *testing.T) {
+	for settings, want := range map[string]int{"": 0, sbatch: 0, hydra + "MPI_LOCALNRANKS=1": 4} {
+		if _, size := jobenv.Launched(with(settings)); size != want {
+			t.Errorf("%s: size %d, want %d", settings, size, want)
+		}
+	}
+}
+
+func TestMain(m *testing.M) {
+	if os.Args[len(os.Args)-1] != "print-name" {
+		os.Exit(m.Run())
+	}
+	job, err := jobenv.Read(os.Getenv)
+	fmt.Println(job.Name, err)
+}
+
+func TestAJobWithNoIDIsKnownByItsLauncher(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs /proc")
+	}
+	launch := func() string {
+		// The second rank is inside a wrapper script.
+		const script = `export PMI_SIZE=2; PMI_RANK=0 "$0" print-name; PMI_RANK=1 sh -c '"$0" print-name; true' "$0"; true`
+		output, err := exec.CommandContext(t.Context(), "sh", "-c", script, os.Args[0]).Output()
+		names := strings.Split(string(output), "\n")
+		if err != nil || len(names) != 3 || names[0] != names[1] || !strings.HasSuffix(names[0], "<nil>") {
+			t.Fatalf("the ranks of one job printed %q: %v", output, err)
+		}
+		return names[0]
+	}
+	if first, second := launch(), launch(); first == second {
+		t.Errorf("two jobs are both called %s", first)
+	}
+}

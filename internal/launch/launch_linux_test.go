@@ -1,0 +1,184 @@
+package launch_test
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/launch"
+)
+
+const roleVariable = "LAUNCH_TEST_ROLE"
+
+func shell(ranks int, script string) launch.Job {
+	return launch.Job{Ranks: ranks, Command: []string{"sh", "-c", script}, Grace: 100 * time.Millisecond}
+}
+
+func TestMain(m *testing.M) {
+	var err error
+	switch ctx := context.Background(); os.Getenv(roleVariable) {
+	case "launcher":
+		job := shell(2, os.Args[1])
+		job.Stdout = os.Stdout
+		err = launch.Run(ctx, job)
+	case "rank":
+		var c *weft.Comm
+		if c, err = weft.JoinEnv(ctx, weft.Options{Timeout: time.Minute}); err == nil {
+			sum := []int{c.Rank() + len(os.Args[1])}
+			err = weft.AllReduce(ctx, c, sum, sum, weft.Add)
+			fmt.Println(sum[0])
+		}
+	default:
+		os.Exit(m.Run())
+	}
+	if err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+}
+
+func TestJobsSideBySideDoNotMeet(t *testing.T) {
+	var jobs sync.WaitGroup
+	for argument, want := range map[string]string{"": "3\n3\n3\n", "x": "6\n6\n6\n", "xx": "9\n9\n9\n"} {
+		jobs.Go(func() {
+			var out strings.Builder
+			job := launch.Job{Ranks: 3, Command: []string{os.Args[0], argument}, Env: []string{roleVariable + "=rank"}, Stdout: &out, Stderr: &out}
+			if err := launch.Run(t.Context(), job); err != nil || out.String() != want {
+				t.Errorf("got %q and %v, want %q", &out, err, want)
+			}
+		})
+	}
+	jobs.Wait()
+}
+
+// output is a pipe that every process of a job inherits, so that it ends only when all have.
+type output struct {
+	t      *testing.T
+	lines  *bufio.Reader
+	writer *os.File
+}
+
+func newOutput(t *testing.T) *output {
+	t.Parallel()
+	r, w, err := os.Pipe()
+	if err == nil {
+		err = r.SetReadDeadline(time.Now().Add(30 * time.Second))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = r.Close() })
+	return &output{t, bufio.NewReader(r), w}
+}
+
+// expect reads so many lines, in any order.
+func (o *output) expect(want ...string) {
+	o.t.Helper()
+	var got []string
+	for range want {
+		line, _ := o.lines.ReadString('\n')
+		got = append(got, strings.TrimSpace(line))
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		o.t.Fatalf("got %q, want %q", got, want)
+	}
+}
+
+func (o *output) expectEnd() {
+	o.t.Helper()
+	_ = o.writer.Close()
+	if rest, err := io.ReadAll(o.lines); err != nil || len(rest) > 0 {
+		o.t.Errorf("want no process left, got %q and %v", rest, err)
+	}
+}
+
+func TestAFailureEndsEvenAStubbornRank(t *testing.T) {
+	out := newOutput(t)
+	job := shell(3, `trap "" TERM; [ $WEFT_RANK = 1 ] && exit 7; sleep 60; true`)
+	job.Stdout = out.writer
+	if failure, ok := errors.AsType[*launch.RankError](launch.Run(t.Context(), job)); !ok || failure.Rank != 1 || failure.State.ExitCode() != 7 {
+		t.Errorf("got %v", failure)
+	}
+	out.expectEnd()
+}
+
+func TestWhatRanksLeaveInTheBackgroundEnds(t *testing.T) {
+	out := newOutput(t)
+	job := shell(2, `sleep 60 &`)
+	job.Stdout = out.writer
+	if err := launch.Run(t.Context(), job); err != nil {
+		t.Error(err)
+	}
+	out.expectEnd()
+}
+
+func TestTheContextEndsTheJob(t *testing.T) {
+	out := newOutput(t)
+	job := shell(2, `sleep 60; true`)
+	job.Stdout = out.writer
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if err := launch.Run(ctx, job); !errors.Is(err, context.DeadlineExceeded) {
+		t.Error(err)
+	}
+	out.expectEnd()
+}
+
+// startLauncher runs two ranks of a script under a launcher that is another process.
+func startLauncher(t *testing.T, setUp string) (*output, func(syscall.Signal)) {
+	out := newOutput(t)
+	// The pause lets the keeper hear of the rank before the test goes on.
+	cmd := exec.Command(os.Args[0], setUp+`; sleep 60 & sleep 0.2; echo ready; until wait; do :; done`)
+	cmd.Env, cmd.Stdout = append(os.Environ(), roleVariable+"=launcher"), out.writer
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	out.expect("ready", "ready")
+	return out, func(sig syscall.Signal) {
+		if err := cmd.Process.Signal(sig); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestSignalsReachEveryRank(t *testing.T) {
+	out, send := startLauncher(t, `trap 'echo usr1 $WEFT_RANK; sleep 60 &' USR1; trap 'echo term $WEFT_RANK; exit 0' TERM`)
+	send(syscall.SIGUSR1)
+	out.expect("usr1 0", "usr1 1")
+	send(syscall.SIGTERM)
+	out.expect("term 0", "term 1")
+	out.expectEnd()
+}
+
+func TestASecondRequestKills(t *testing.T) {
+	out, send := startLauncher(t, `trap 'echo not yet; sleep 60 &' TERM`)
+	send(syscall.SIGTERM)
+	out.expect("not yet", "not yet")
+	time.Sleep(200 * time.Millisecond)
+	send(syscall.SIGTERM)
+	if line, _ := out.lines.ReadString('\n'); !strings.Contains(line, "failed: signal: killed") {
+		t.Errorf("the launcher said %q", line)
+	}
+	out.expectEnd()
+}
+
+func TestNothingOutlivesAKilledLauncher(t *testing.T) {
+	out, send := startLauncher(t, `trap "" TERM HUP`)
+	send(syscall.SIGKILL)
+	out.expectEnd()
+}

@@ -1,0 +1,40 @@
+//go:build mpi && cgo && linux
+
+package mpi_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/weftfabric/weft"
+)
+
+var lastRank = flag.String("last-rank", "", "end the job by having its last rank freeze or die")
+
+// TestTheJobEnds leaves it to its caller to see that mpirun returns, with a failure.
+func TestTheJobEnds(t *testing.T) {
+	signal, known := map[string]syscall.Signal{"freezes": syscall.SIGSTOP, "dies": syscall.SIGKILL}[*lastRank]
+	if !known {
+		t.Skip("needs -last-rank freezes or -last-rank dies")
+	}
+	buf := make([]float32, 1<<20)
+	check(t, weft.AllReduce(t.Context(), world, buf, buf, weft.Add))
+	if check(t, world.Barrier(t.Context())); world.Rank() == world.Size()-1 {
+		time.Sleep(100 * time.Millisecond) // until the others have left the barrier
+		check(t, syscall.Kill(os.Getpid(), signal))
+		time.Sleep(time.Minute)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	err := weft.AllReduce(ctx, world, buf, buf, weft.Add)
+	if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, weft.ErrPeerLost) {
+		t.Fatalf("rank %d got %v", world.Rank(), err)
+	}
+	fmt.Printf("rank %d stopped waiting: %v\n", world.Rank(), err)
+}

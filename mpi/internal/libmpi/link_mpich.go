@@ -1,0 +1,6 @@
+//go:build mpi && cgo && linux && mpich && !openmpi
+
+package libmpi
+
+// #cgo pkg-config: mpich
+import "C"

@@ -1,0 +1,6 @@
+//go:build mpi && cgo && linux && openmpi
+
+package libmpi
+
+// #cgo pkg-config: ompi
+import "C"
