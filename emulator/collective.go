@@ -9,28 +9,49 @@ import (
 
 // runCollective moves the data of a collective that all ranks have agreed on.
 func (m *member) runCollective(ctx context.Context, call *engine.Call) error {
-	t, err := m.tree()
+	trees, err := m.trees()
 	if err != nil || call.Src.Len == 0 {
 		return err
 	}
-	l := &layout{tree: t, elements: max(call.Src.Len, call.Dst.Len), root: call.Root}
-	switch call.Kind {
-	case engine.AllToAll:
+	if call.Kind == engine.AllToAll {
 		return m.allToAll(ctx, call)
-	case engine.Reduce:
-		return m.converge(ctx, l, call)
-	case engine.ReduceScatter:
-		l.block = call.Dst.Len
-		return m.converge(ctx, l, call)
-	case engine.AllGather:
-		l.block = call.Src.Len
-	case engine.AllReduce:
-		// One rank has each result and the rest have copies, so all have the same bits.
-		if err := m.converge(ctx, l, call); err != nil {
+	}
+	for i, t := range trees {
+		if err := m.runOnTree(ctx, call, t, i, len(trees)); err != nil {
 			return err
 		}
 	}
-	return m.spread(ctx, l, call)
+	return nil
+}
+
+// runOnTree moves the i-th of some equal shares of a collective's data.
+func (m *member) runOnTree(ctx context.Context, call *engine.Call, t *tree, i, shares int) error {
+	l := &layout{tree: t, part: span{0, call.Src.Len}.share(i, shares), root: call.Root}
+	switch call.Kind {
+	case engine.Reduce:
+		return m.converge(ctx, l, call)
+	case engine.Broadcast:
+		return m.spread(ctx, l, call)
+	case engine.ReduceScatter:
+		l.block, l.part = call.Dst.Len, span{0, call.Dst.Len}.share(i, shares)
+		return m.converge(ctx, l, call)
+	case engine.AllGather:
+		l.block = call.Src.Len
+		return m.spread(ctx, l, call)
+	}
+	// In an all-reduce one rank computes each element and the rest get copies, so all have the same bits.
+	// Partial sums may be wider than results. Sending half of them each way evens out a link's two directions.
+	whole := l.part
+	for half, root := range [...]int{t.order[0], t.order[len(t.order)-1]} {
+		l.part, l.root = whole.share(half, 2), root
+		if err := m.converge(ctx, l, call); err != nil {
+			return err
+		}
+		if err := m.spread(ctx, l, call); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // reduction is an operation on the type in which operands travel.
@@ -46,16 +67,19 @@ func (r reduction) apply(dst, a, b []byte) {
 // converge reduces all ranks' src, and leaves each element in the dst of its owner.
 // A partial result crosses each edge of the tree once, towards the owner.
 func (m *member) converge(ctx context.Context, l *layout, call *engine.Call) error {
+	if l.part.len() == 0 {
+		return nil
+	}
 	how, width := reduction{call.Type, call.Op}, call.Type.Size()
 	if call.Type.Narrow() && call.Op == kernel.Add && len(m.members) > 2 {
 		how.typ = kernel.Float32
 	}
-	most := min(l.elements, m.packetBytes/how.typ.Size())
+	most := min(l.elements(), m.packetBytes/how.typ.Size())
 	if err := m.prepareTile(ctx, how.typ, most); err != nil {
 		return err
 	}
 	src, dst, mine := bytesOf(call.Src, width), bytesOf(call.Dst, width), l.ownedBy(m.rank)
-	for s := range spans(l.elements, most) {
+	for s := range spans(l.elements(), most) {
 		if err := m.step(ctx); err != nil {
 			return err
 		}
@@ -67,7 +91,7 @@ func (m *member) converge(ctx context.Context, l *layout, call *engine.Call) err
 			return err
 		}
 		if result := c.clip(mine); result.len() > 0 {
-			convert(call.Type, dst[(result.lo-mine.lo)*width:], how.typ, c.inside(result), result.len())
+			convert(call.Type, dst[l.inBlock(result.lo)*width:], how.typ, c.inside(result), result.len())
 		}
 	}
 	return nil
@@ -127,23 +151,26 @@ func (m *member) convergeChunk(ctx context.Context, l *layout, how reduction, c 
 
 // spread copies each element from its owner to every rank's dst. It crosses each edge of the tree once.
 func (m *member) spread(ctx context.Context, l *layout, call *engine.Call) error {
+	if l.part.len() == 0 {
+		return nil
+	}
 	width := call.Type.Size()
 	src, dst, mine := bytesOf(call.Src, width), bytesOf(call.Dst, width), l.ownedBy(m.rank)
-	most := min(l.elements, m.packetBytes/width)
+	most := min(l.elements(), m.packetBytes/width)
 	var stage *packet // blocks travel in the tree's order, which is not that of dst
 	if l.block > 0 {
 		stage = newPacket(most * width)
 		defer stage.free()
 	}
-	for s := range spans(l.elements, most) {
+	for s := range spans(l.elements(), most) {
 		if err := m.step(ctx); err != nil {
 			return err
 		}
-		c := chunk{s, dst[s.lo*width:], width}
+		c := chunk{s, dst[l.inBlock(s.lo)*width:], width}
 		if stage != nil {
 			c.data = stage.data
 			if own := c.clip(mine); own.len() > 0 {
-				copy(c.inside(own), src[(own.lo-mine.lo)*width:])
+				copy(c.inside(own), src[l.inBlock(own.lo)*width:])
 			}
 		}
 		if err := m.spreadChunk(ctx, l, &c); err != nil {

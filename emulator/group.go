@@ -19,7 +19,7 @@ import (
 type group struct {
 	*machine
 	members []member
-	tree    func() (*tree, error)
+	trees   func() ([]*tree, error)
 
 	failure  atomic.Pointer[failure] // the first; written under mu
 	doomed   atomic.Int64            // the earliest collective that a failed rank left unfinished
@@ -72,7 +72,7 @@ func newGroup(m *machine, cores []*core) *group {
 		children: map[childKey]*child{}, channels: map[int]*chipChannel{},
 	}
 	g.doomed.Store(math.MaxInt64)
-	g.tree = sync.OnceValues(g.newTree)
+	g.trees = sync.OnceValues(g.newTrees)
 	for rank, c := range cores {
 		e := &g.members[rank]
 		e.group, e.Heap, e.rank, e.core, e.bell = g, &c.heap, rank, c, make(chan struct{}, 1)

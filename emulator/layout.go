@@ -18,22 +18,30 @@ func spans(n, most int) iter.Seq[span] {
 	}
 }
 
-// layout says which rank owns each element of a collective's long buffer: the one that is to have
-// it reduced, or that has it to hand out. Elements are numbered so that those of any subtree stand together.
+// share returns the i-th of some nearly equal parts of s.
+func (s span) share(i, parts int) span {
+	edge := func(i int) int { return s.lo + int(int64(s.len())*int64(i)/int64(parts)) }
+	return span{edge(i), edge(i + 1)}
+}
+
+// layout is the elements of a collective that go over one tree, and which rank owns each: the one that is
+// to have it reduced, or that has it to hand out. It numbers them so that those of any subtree stand together.
 type layout struct {
 	*tree
-	elements int
-	root     int // owns them all, unless block is set
-	block    int // each rank owns this many, in the tree's order
+	part  span // of the buffer, or of each of its blocks
+	root  int  // owns them all, unless block is set
+	block int  // the length of the block that each rank owns
 }
+
+func (l *layout) elements() int { return l.owned(span{0, len(l.order)}).len() }
 
 // owned returns the elements of the ranks at some positions of the tree's order.
 func (l *layout) owned(positions span) span {
 	if l.block > 0 {
-		return span{positions.lo * l.block, positions.hi * l.block}
+		return span{positions.lo * l.part.len(), positions.hi * l.part.len()}
 	}
 	if at := l.branches[l.root].subtree.lo; positions.lo <= at && at < positions.hi {
-		return span{0, l.elements}
+		return span{0, l.part.len()}
 	}
 	return span{}
 }
@@ -45,17 +53,16 @@ func (l *layout) ownedBy(rank int) span {
 
 func (l *layout) ownedUnder(rank int) span { return l.owned(l.branches[rank].subtree) }
 
-// runs yields the consecutive parts of some elements, each with where it starts in the caller's buffer.
+// inBlock returns where an element is in its owner's block, or without blocks in the buffer.
+func (l *layout) inBlock(element int) int { return l.part.lo + element%l.part.len() }
+
+// runs yields the consecutive parts of some elements, each with where it starts in the long buffer.
 func (l *layout) runs(elements span) iter.Seq2[span, int] {
 	return func(yield func(span, int) bool) {
-		if l.block == 0 {
-			yield(elements, elements.lo)
-			return
-		}
 		for lo := elements.lo; lo < elements.hi; {
-			position, offset := lo/l.block, lo%l.block
-			run := span{lo, min(elements.hi, (position+1)*l.block)}
-			if !yield(run, l.order[position]*l.block+offset) {
+			position := lo / l.part.len()
+			run := span{lo, min(elements.hi, (position+1)*l.part.len())}
+			if !yield(run, l.order[position]*l.block+l.inBlock(lo)) {
 				return
 			}
 			lo = run.hi

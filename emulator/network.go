@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weftfabric/weft/fabric"
+	"github.com/weftfabric/weft/fabric/mgd"
 )
 
 // network is the fabric's live chips, numbered in order, and the links between them.
@@ -51,15 +52,15 @@ func newNetwork(f *fabric.Fabric) *network {
 	return n
 }
 
-func (n *network) columns(chip int) int {
+func (n *network) mesh(chip int) *mgd.Mesh {
 	g := n.fabric.Graph()
 	mesh, _ := g.Index(n.nodes[chip].Mesh)
-	return g.Meshes[mesh].Cols
+	return &g.Meshes[mesh]
 }
 
 // position returns where a chip is in its mesh.
 func (n *network) position(chip int) (row, col int) {
-	cols := n.columns(chip)
+	cols := n.mesh(chip).Cols
 	return n.nodes[chip].Chip / cols, n.nodes[chip].Chip % cols
 }
 
