@@ -2,6 +2,7 @@ package weft
 
 import (
 	"context"
+	"unsafe"
 
 	"github.com/weftfabric/weft/internal/elem"
 	"github.com/weftfabric/weft/internal/engine"
@@ -30,46 +31,33 @@ const NoRank = engine.NoRank
 // but each must be its partner's. It returns when both partners have made the matching call: the n-th send
 // to a rank matches that rank's n-th receive from this one. A rank may name itself on both sides.
 func SendRecv[T Element](ctx context.Context, c *Comm, src, dst []T, to, from int) error {
-	return c.engine().Do(ctx, &engine.Call{
-		Kind: engine.SendRecv, Type: elem.TypeOf[T](), To: to, From: from, Src: engine.Slice(src), Dst: engine.Slice(dst),
-	})
+	return c.engine().DoSlices(ctx, engine.SendRecv, elem.TypeOf[T](), 0, start(src), start(dst), len(src), len(dst), to, from)
 }
 
 // SendRecvReduce sends src to rank to, and sets dst[i] = op(src[i], received[i]) with what rank from sends.
 // Both partners must call it too, with the same op. If from is [NoRank], dst is not used.
 func SendRecvReduce[T Element](ctx context.Context, c *Comm, src, dst []T, to, from int, op Op) error {
-	return c.engine().Do(ctx, &engine.Call{
-		Kind: engine.SendRecvReduce, Type: elem.TypeOf[T](), Op: kernel.Op(op), To: to, From: from,
-		Src: engine.Slice(src), Dst: engine.Slice(dst),
-	})
+	return c.engine().DoSlices(ctx, engine.SendRecvReduce, elem.TypeOf[T](), kernel.Op(op), start(src), start(dst), len(src), len(dst), to, from)
 }
 
 // AllReduce sets every rank's dst[i] to op over all ranks' src[i].
 func AllReduce[T Element](ctx context.Context, c *Comm, src, dst []T, op Op) error {
-	return c.engine().Do(ctx, &engine.Call{
-		Kind: engine.AllReduce, Type: elem.TypeOf[T](), Op: kernel.Op(op), Src: engine.Slice(src), Dst: engine.Slice(dst),
-	})
+	return c.engine().DoSlices(ctx, engine.AllReduce, elem.TypeOf[T](), kernel.Op(op), start(src), start(dst), len(src), len(dst), 0, 0)
 }
 
 // ReduceScatter gives rank r block r of the reduction of all ranks' src. len(src) is Size times len(dst).
 func ReduceScatter[T Element](ctx context.Context, c *Comm, src, dst []T, op Op) error {
-	return c.engine().Do(ctx, &engine.Call{
-		Kind: engine.ReduceScatter, Type: elem.TypeOf[T](), Op: kernel.Op(op), Src: engine.Slice(src), Dst: engine.Slice(dst),
-	})
+	return c.engine().DoSlices(ctx, engine.ReduceScatter, elem.TypeOf[T](), kernel.Op(op), start(src), start(dst), len(src), len(dst), 0, 0)
 }
 
 // AllGather sets block r of every rank's dst to rank r's src. len(dst) is Size times len(src).
 func AllGather[T Element](ctx context.Context, c *Comm, src, dst []T) error {
-	return c.engine().Do(ctx, &engine.Call{
-		Kind: engine.AllGather, Type: elem.TypeOf[T](), Src: engine.Slice(src), Dst: engine.Slice(dst),
-	})
+	return c.engine().DoSlices(ctx, engine.AllGather, elem.TypeOf[T](), 0, start(src), start(dst), len(src), len(dst), 0, 0)
 }
 
 // AllToAll cuts src and dst into Size equal blocks, and sets block r of dst to this rank's block of rank r's src.
 func AllToAll[T Element](ctx context.Context, c *Comm, src, dst []T) error {
-	return c.engine().Do(ctx, &engine.Call{
-		Kind: engine.AllToAll, Type: elem.TypeOf[T](), Src: engine.Slice(src), Dst: engine.Slice(dst),
-	})
+	return c.engine().DoSlices(ctx, engine.AllToAll, elem.TypeOf[T](), 0, start(src), start(dst), len(src), len(dst), 0, 0)
 }
 
 // Reduce sets the root's dst[i] to op over all ranks' src[i]. On other ranks dst is not used, and may be nil.
@@ -85,3 +73,5 @@ func Broadcast[T Element](ctx context.Context, c *Comm, buf []T, root int) error
 		Kind: engine.Broadcast, Type: elem.TypeOf[T](), Root: root, Src: engine.Slice(buf), Dst: engine.Slice(buf),
 	})
 }
+
+func start[T Element](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/kernel"
 )
 
 // Bits of Comm.state. A call may start only when it is exactly stateOpen.
@@ -84,9 +87,32 @@ func (c *Comm) Do(ctx context.Context, call *Call) error {
 	}
 	c.call = *call
 	err := c.run(ctx)
+	c.call.Src.Strides, c.call.Dst.Strides, c.call.Label, c.call.Root = nil, nil, nil, 0
+	return c.finish(err)
+}
+
+// DoSlices is Do for a call with no root, strides or label, at the least cost: a small exchange
+// takes about as long as copying a Call and walking through every check would.
+func (c *Comm) DoSlices(ctx context.Context, kind Kind, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, srcLen, dstLen, to, from int) error {
+	if !c.enter() {
+		return c.refusal()
+	}
+	call := &c.call
+	call.Kind, call.Type, call.Op, call.To, call.From = kind, t, op, to, from
+	call.Src.Ptr, call.Src.Len, call.Dst.Ptr, call.Dst.Len = src, srcLen, dst, dstLen
+
+	bytes, gap := uintptr(srcLen*t.Size()), uintptr(src)-uintptr(dst)
+	plain := kind == AllReduce && c.size > 1 || kind.Exchange() && to == from && to != c.rank && uint(to) < uint(c.size)
+	if plain && srcLen == dstLen && (gap == 0 || gap >= bytes && -gap >= bytes) && op.Valid() && ctx != nil {
+		return c.finish(c.transport.Do(ctx, call))
+	}
+	return c.finish(c.run(ctx))
+}
+
+func (c *Comm) finish(err error) error {
 	c.call.Src.Ptr, c.call.Dst.Ptr = nil, nil
 	if err != nil {
-		err = c.fail(fmt.Errorf("weft: %v: %w", call.Kind, err), err)
+		err = c.fail(fmt.Errorf("weft: %v: %w", c.call.Kind, err), err)
 	}
 	c.leave()
 	return err

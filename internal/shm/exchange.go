@@ -24,7 +24,7 @@ type progress struct {
 	recvDone       bool
 	offers         uint64 // this rank's route flags
 	start          uint64 // where its message starts in its ring
-	awaitsAck      bool   // the receiver works on this rank's buffers, and says when it is done
+	direct         bool   // the receiver works on this rank's buffers, and says when it is done
 	theirs         *post
 	route          route // a copy of theirs, whose start follows the chunks
 	visibleHead    uint64
@@ -40,33 +40,42 @@ func (g *group) transfer(ctx context.Context, t *transfer) error {
 	}
 	s := progress{head: t.call.Head(), sendDone: t.to == engine.NoRank, recvDone: t.from == engine.NoRank}
 	g.postTransfer(t, &s)
+	return g.complete(ctx, t, &s)
+}
+
+// complete moves both sides of a posted transfer on until they are done.
+func (g *group) complete(ctx context.Context, t *transfer, s *progress) error {
+	x := &g.exchange
 	for {
 		moved := false
 		if x.wantSender|x.wantReceiver != 0 {
-			matched, err := g.match(ctx, t, &s)
+			matched, err := g.match(ctx, t, s)
 			if err != nil {
 				return err
 			}
 			moved = matched
 		}
-		if !s.sendDone && g.stepSend(t, &s) {
+		if !s.sendDone && g.stepSend(t, s) {
 			moved = true
 		}
 		starved := !s.recvDone
 		if starved && x.wantSender == 0 {
 			var err error
 			before := s.received
-			if starved, err = g.stepRecv(ctx, t, &s); err != nil {
+			if starved, err = g.stepRecv(ctx, t, s); err != nil {
 				return err
 			}
 			moved = moved || s.recvDone || s.received != before
 		}
 		if moved {
 			g.progressed()
-			if s.sendDone && s.recvDone {
-				return nil
+			if !s.sendDone || !s.recvDone {
+				continue
 			}
-			continue
+			if s.offers&probed != 0 {
+				g.probe()
+			}
+			return nil
 		}
 		on := awaited{engine.NoRank, engine.NoRank, x.wantSender|x.wantReceiver == 0}
 		if !s.sendDone {
@@ -83,19 +92,25 @@ func (g *group) transfer(ctx context.Context, t *transfer) error {
 
 func (g *group) postTransfer(t *transfer, s *progress) {
 	p := g.nextPost(t.call)
+	g.exchange.call = t.call
 	if bytes := t.send.Len * t.width; bytes <= inlineBytes {
 		t.send.Pack(unsafe.Pointer(&p.route), 0, t.send.Len, t.width)
 		s.sent = t.send.Len
 	} else {
 		s.start = g.exchange.written
 		r := route{start: s.start}
-		if bytes >= g.tuning.pairDirect {
+		if g.probeDue(bytes) {
+			r.flags = probed
+		}
+		g.countTraffic(bytes)
+		// Between far cores, the ring's streaming stores beat touching the partner's cached lines.
+		if bytes >= g.tuning.halves && (!g.exchange.distance.far || bytes > g.tuning.stream/2) {
 			g.offer(t, &r, bytes)
 		}
-		if r.flags == 0 && g.stageChunk(t, s) {
-			r.flags = firstStaged
+		if r.flags&(offersPull|offersHalves) == 0 && g.stageChunk(t, s) {
+			r.flags |= firstStaged
 		}
-		s.offers, s.awaitsAck = r.flags, r.flags&offersPull != 0
+		s.offers, s.direct = r.flags, r.flags&offersPull != 0
 		p.route = r
 	}
 	g.publish(p, &s.head, t.to, t.from)
@@ -145,10 +160,9 @@ func (g *group) stepSend(t *transfer, s *progress) (moved bool) {
 	x := &g.exchange
 	matched := x.wantReceiver == 0
 	switch {
-	case s.awaitsAck:
-		s.sendDone = matched && (x.acksDue-g.me.acks.Load())%ackReceived == 0
-	case s.sent == t.send.Len:
-		s.sendDone = matched
+	case s.direct || s.sent == t.send.Len:
+		needsAck := s.direct || s.offers&probed != 0
+		s.sendDone = matched && (!needsAck || (x.acksDue-g.me.acks.Load())%ackReceived == 0)
 	case matched || s.offers&offersHalves == 0:
 		if g.stageChunk(t, s) {
 			g.me.head.Store(x.written)
@@ -188,7 +202,7 @@ func (g *group) stepRecv(ctx context.Context, t *transfer, s *progress) (starved
 				return true, nil
 			}
 		}
-		t.consume(g.inRing(t.from, at), s.received, n, false)
+		t.consume(g.inRing(t.from, at), s.received, n, g.streamsResult(t))
 		s.route.start = end
 		if s.received+n < t.recv.Len {
 			sender.tail.Store(end)
@@ -206,8 +220,18 @@ func (g *group) stepRecv(ctx context.Context, t *transfer, s *progress) (starved
 
 func (g *group) finishRecv(t *transfer, s *progress) {
 	s.recvDone = true
+	if s.route.flags&probed != 0 {
+		g.readProbe(t.from)
+	}
 	g.members[t.from].acks.Add(ackSent)
 	g.wake(t.from)
+}
+
+// streamsResult reports whether the result is too large to be worth keeping in the caches.
+// With a far partner that size is lower: its lines would have to be fetched from the other cache first.
+func (g *group) streamsResult(t *transfer) bool {
+	bytes := t.recv.Len * t.width
+	return t.recv.Strides == nil && (bytes > g.tuning.stream || bytes > g.tuning.stream/2 && g.exchange.distance.far)
 }
 
 // consume puts n received elements, the first of them element first, into the result.

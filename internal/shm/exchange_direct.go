@@ -16,7 +16,7 @@ func (g *group) offer(t *transfer, r *route, bytes int) {
 	if r.src = g.host.address(t.send.Ptr, bytes); r.src == 0 {
 		return
 	}
-	if t.send.Ptr != t.recv.Ptr {
+	if t.send.Ptr != t.recv.Ptr && bytes >= g.tuning.pull {
 		r.flags |= offersPull
 	}
 	kind := t.call.Kind
@@ -36,7 +36,7 @@ func (g *group) pullChunk(ctx context.Context, t *transfer, s *progress, n int) 
 	if err != nil {
 		return err
 	}
-	t.consume(unsafe.Add(src, s.received*t.width), s.received, n, bytes > g.tuning.stream && t.recv.Strides == nil)
+	t.consume(unsafe.Add(src, s.received*t.width), s.received, n, g.streamsResult(t))
 	g.beat(s.received * t.width)
 	return g.endTouch(ctx)
 }
@@ -74,13 +74,13 @@ func (g *group) reduceHalf(ctx context.Context, t *transfer, s *progress) error 
 			a, b = b, a
 		}
 		kernel.ReduceTwice(t.call.Type, t.call.Op, unsafe.Add(t.recv.Ptr, at), unsafe.Add(theirDst, at),
-			unsafe.Add(a, at), unsafe.Add(b, at), min(g.tuning.directChunk, end-at)/t.width, bytes > g.tuning.stream)
+			unsafe.Add(a, at), unsafe.Add(b, at), min(g.tuning.directChunk, end-at)/t.width, g.streamsResult(t))
 		g.beat(at - begin)
 		if err := g.endTouch(ctx); err != nil {
 			return err
 		}
 	}
-	s.awaitsAck = true
+	s.direct = true
 	g.finishRecv(t, s)
 	return nil
 }

@@ -4,7 +4,7 @@
 //
 // A group's memory is one block, zero at the start:
 //
-//	header | member × n | result | common table (two ranks only) | (ring, two staging buffers) × n
+//	header | member × n | result | common table (two ranks only) | (ring, two staging buffers, probe) × n
 //
 // Each rank owns one member and one ring, so memory grows with ranks, not with pairs.
 // The comment on each field below says who writes it. Words with different writers are
@@ -24,6 +24,7 @@
 //	header.released  hands all of that on to every rank, with the result area
 //	header.failed    publishes that rank's fault
 //
+// The one exception is the stamp of a swap, which needs only to be a release (see storeRelease).
 // Streaming stores are fenced by the kernel that makes them. Two handshakes rely on a store
 // being ordered before a later load, which sequential consistency gives:
 //
@@ -51,6 +52,7 @@ const (
 	apartBytes  = 2 * lineBytes
 	pageBytes   = 4096
 	inlineBytes = 32
+	postCount   = 2
 	faultBytes  = 504
 	commonSlots = 4096
 )
@@ -72,7 +74,7 @@ type header struct {
 }
 
 type member struct {
-	posts [2]post // by the owner, in turn: its last two exchanges
+	posts [postCount]post // by the owner, in turn: its last two exchanges
 
 	head atomic.Uint64 // by the owner: the ring position written up to
 	_    [apartBytes - 8]byte
@@ -114,6 +116,7 @@ const (
 	firstStaged  = 1 << iota // the first chunk is in the ring already
 	offersPull               // the receiver is to read src
 	offersHalves             // if the partner offers the same, each reduces half into both results
+	probed                   // the receiver is to read the sender's probe buffer just before it acknowledges
 )
 
 // What a partner adds to member.acks when it is done with a side of a post.
@@ -155,7 +158,7 @@ func layOut(size int, t *tuning) layout {
 		l.channels += commonSlots * 8
 	}
 	l.channels = roundUp(l.channels, pageBytes)
-	l.channelBytes = t.ringBytes + 2*t.stageBytes
+	l.channelBytes = t.ringBytes + 2*t.stageBytes + t.probeBytes
 	l.bytes = l.channels + size*l.channelBytes
 	return l
 }

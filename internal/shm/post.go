@@ -26,19 +26,25 @@ func recvSide(stamp uint64) uint32 { return uint32(stamp >> 32) }
 // tally counts the sends to one partner and the receives from it.
 type tally struct{ sent, received uint8 }
 
+func (t *tally) nextStamp(partner int) uint64 {
+	return uint64(side(partner, t.sent+1)) | uint64(side(partner, t.received+1))<<32
+}
+
 // exchangeState is a rank's private side of its posts and ring.
 type exchangeState struct {
 	tallies          []tally
 	posted           uint
 	lastTo, lastFrom int
 	acksDue          uint64
+	theirPost        uint   // which of its posts the last sender used
+	nextStamp        uint64 // of a swap with the same partner; zero unless its posts have been coming in turn
 
 	// What the partners' stamps will hold for the running call; zero once matched, or for no side.
 	wantReceiver, wantSender uint32
 	call                     *engine.Call
 
 	written, freed uint64 // ring positions: the end of the last chunk, and a bound on the reader
-	stores         storePolicy
+	distance       distance
 }
 
 func (x *exchangeState) init(size int) {
@@ -68,7 +74,7 @@ func (g *group) changePartners(ctx context.Context, to, from int) error {
 		}
 	}
 	g.progressed()
-	x.lastTo, x.lastFrom, x.freed = to, from, x.written
+	x.lastTo, x.lastFrom, x.freed, x.nextStamp = to, from, x.written, 0
 	return nil
 }
 
@@ -76,8 +82,7 @@ func (g *group) changePartners(ctx context.Context, to, from int) error {
 func (g *group) nextPost(call *engine.Call) *post {
 	x := &g.exchange
 	x.posted++
-	x.call = call
-	p := &g.me.posts[x.posted&1]
+	p := &g.me.posts[x.posted%postCount]
 	// An unchanged label is left alone, and so stays in the partner's cache.
 	if call.Label != nil && p.label != *call.Label {
 		p.label = *call.Label
@@ -101,6 +106,7 @@ func (g *group) publish(p *post, head *engine.Head, to, from int) {
 		stamp, x.wantSender = stamp|uint64(side(from, t.received))<<32, side(g.rank, t.received)
 		x.acksDue += ackReceived
 	}
+	x.nextStamp = 0
 	p.head = *head
 	p.stamp.Store(stamp)
 	if to != engine.NoRank {
@@ -115,9 +121,14 @@ func (g *group) publish(p *post, head *engine.Head, to, from int) {
 // and whether the same post also receives from that call.
 func (g *group) findSender(to, from int) (p *post, mutual bool) {
 	x := &g.exchange
-	for i := range 2 {
+	for i := range uint(postCount) {
 		p := &g.members[from].posts[i]
 		if stamp := p.stamp.Load(); sendSide(stamp) == x.wantSender {
+			x.nextStamp = 0
+			if to == from && i == (x.theirPost+1)%postCount {
+				x.nextStamp = x.tallies[from].nextStamp(from)
+			}
+			x.theirPost = i
 			return p, to == from && x.wantReceiver != 0 && recvSide(stamp) == x.wantReceiver
 		}
 	}
@@ -128,7 +139,7 @@ func (g *group) findSender(to, from int) (p *post, mutual bool) {
 // and whether the same post also sends to that call.
 func (g *group) findReceiver(to, from int) (p *post, mutual bool) {
 	x := &g.exchange
-	for i := range 2 {
+	for i := range postCount {
 		p := &g.members[to].posts[i]
 		if stamp := p.stamp.Load(); recvSide(stamp) == x.wantReceiver {
 			return p, to == from && x.wantSender != 0 && sendSide(stamp) == x.wantSender

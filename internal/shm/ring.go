@@ -23,6 +23,12 @@ func (g *group) inRing(rank int, at uint64) unsafe.Pointer {
 	return unsafe.Add(g.ring(rank), at&uint64(g.tuning.ringBytes-1))
 }
 
+// hasRoom goes by what is already known of the reader, and so may say no too early.
+func (g *group) hasRoom(bytes int) bool {
+	x := &g.exchange
+	return g.place(x.written, bytes)+uint64(bytes)-x.freed <= uint64(g.tuning.ringBytes)
+}
+
 // stageChunk copies the next chunk into the ring, if there is room. The caller publishes it.
 func (g *group) stageChunk(t *transfer, s *progress) bool {
 	x := &g.exchange
@@ -31,23 +37,27 @@ func (g *group) stageChunk(t *transfer, s *progress) bool {
 		n = g.tuning.chunkBytes / t.width
 	}
 	bytes := n * t.width
-	at := g.place(x.written, bytes)
-	end := at + uint64(bytes)
-	if end-x.freed > uint64(g.tuning.ringBytes) {
-		if x.freed = max(x.freed, g.me.tail.Load()); end-x.freed > uint64(g.tuning.ringBytes) {
+	if !g.hasRoom(bytes) {
+		if x.freed = max(x.freed, g.me.tail.Load()); !g.hasRoom(bytes) {
 			return false
 		}
 	}
+	at := g.place(x.written, bytes)
 	if t.send.Strides != nil {
 		t.send.Pack(g.inRing(g.rank, at), s.sent, n, t.width)
 	} else {
-		x.stores.copy(g.inRing(g.rank, at), unsafe.Add(t.send.Ptr, s.sent*t.width), bytes)
+		g.store(at, unsafe.Add(t.send.Ptr, s.sent*t.width), bytes)
 	}
-	x.written = end
+	x.written = at + uint64(bytes)
 	s.sent += n
 	return true
 }
 
-type storePolicy struct{}
-
-func (*storePolicy) copy(dst, src unsafe.Pointer, bytes int) { kernel.Copy(dst, src, bytes) }
+// store writes a chunk to this rank's ring. For a far reader it goes through memory.
+func (g *group) store(at uint64, src unsafe.Pointer, bytes int) {
+	if g.exchange.distance.far && bytes >= g.tuning.farFrom {
+		kernel.CopyStream(g.inRing(g.rank, at), src, bytes)
+	} else {
+		kernel.Copy(g.inRing(g.rank, at), src, bytes)
+	}
+}

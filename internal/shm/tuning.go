@@ -18,7 +18,8 @@ type Options struct {
 	Timeout time.Duration // as weft.Options.Timeout
 
 	// Tiny shrinks every buffer and threshold, so that tests reach each protocol and the
-	// ring's wraparound with a few hundred elements. Rank 0's value holds for all.
+	// ring's wraparound with a few hundred elements, and makes ranks near and far by turns.
+	// Rank 0's value holds for all.
 	Tiny bool
 }
 
@@ -43,8 +44,12 @@ type tuning struct {
 	stageBytes            int // each of a rank's two staging buffers
 	resultBytes           int // the largest reduction that the last to arrive does alone from staging
 
-	pairDirect  int // from here up, an exchange reads and writes reachable buffers in place
-	groupDirect int // likewise a collective among processes
+	probeBytes, probeEvery int // how distance is measured; it is not if the probe is empty
+
+	farFrom     int // from here up, a chunk for a far reader is streamed
+	halves      int // from here up, near partners with reachable buffers each reduce half
+	pull        int // and a near receiver reads a reachable source
+	groupDirect int // and a collective among processes works in place
 	alone       int // up to this many bytes over all ranks, the last to arrive does all the work
 	stream      int // above this, a result would only push its inputs out of the caches
 	directChunk int // work between two looks at whether the group has failed
@@ -59,7 +64,8 @@ func (m machine) tune(size int, sameHeap bool) tuning {
 	if m.Tiny {
 		return tuning{
 			ringBytes: 1024, chunkBytes: 256, stageBytes: size * apartBytes, resultBytes: apartBytes,
-			pairDirect: 1024, groupDirect: 512, alone: size * apartBytes, stream: 2048, directChunk: 192,
+			probeBytes: 256, probeEvery: 4096, farFrom: 128, halves: 1024, pull: 1536,
+			groupDirect: 512, alone: size * apartBytes, stream: 2048, directChunk: 192,
 		}
 	}
 	l2, l3 := cacheSize(m.L2, mib, 2*mib), cacheSize(m.L3, 32*mib, 64*mib)
@@ -68,7 +74,11 @@ func (m machine) tune(size int, sameHeap bool) tuning {
 		ringBytes:   min(max(2*l2, 2*mib), 128*mib/m.Ranks),
 		stageBytes:  512 * kib,
 		resultBytes: 8 * kib,
-		pairDirect:  l2,
+		probeBytes:  16 * kib,
+		probeEvery:  4 * mib,
+		farFrom:     2 * kib,
+		halves:      l2 / 2,
+		pull:        2 * l2,
 		groupDirect: 16 * kib,
 		alone:       8 * kib,
 		stream:      l3 / 4,
@@ -80,7 +90,8 @@ func (m machine) tune(size int, sameHeap bool) tuning {
 		t.ringBytes = max(t.ringBytes/perCPU, 16*kib)
 		t.stageBytes = max(2*t.stageBytes/perCPU, 128*kib)
 		t.resultBytes = 16 * kib
-		t.pairDirect = min(t.pairDirect, t.ringBytes/2)
+		t.halves = min(t.halves, t.ringBytes/2)
+		t.pull, t.probeBytes = t.halves, 0
 		t.alone = 256 * kib
 	}
 	t.ringBytes, t.stageBytes = floorPowerOfTwo(t.ringBytes), floorPowerOfTwo(t.stageBytes)
@@ -90,7 +101,7 @@ func (m machine) tune(size int, sameHeap bool) tuning {
 		t.stageBytes, t.resultBytes = 4*kib, 0
 	}
 	if size == 1 {
-		t.ringBytes, t.stageBytes, t.resultBytes = 0, 0, 0
+		t.ringBytes, t.stageBytes, t.resultBytes, t.probeBytes = 0, 0, 0, 0
 	}
 	return t
 }
