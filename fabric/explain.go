@@ -82,8 +82,11 @@ func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 	}
 	if found == nil {
 		if len(reasons) == 0 {
-			reasons = []Finding{{Severity: SeverityError, Code: codeNoPlacement,
-				Message: "no placement keeps the host ranks and pinnings and has the links needed, and no near one was found"}}
+			message := "no placement has the links needed, and no near one was found"
+			if ctx.Err() != nil {
+				message += " before the time ran out"
+			}
+			reasons = []Finding{{Severity: SeverityError, Code: codeNoPlacement, Message: message}}
 		}
 		return m.noFit(reasons, nil)
 	}

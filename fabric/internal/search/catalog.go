@@ -23,50 +23,41 @@ type seat struct {
 	class int
 }
 
-// catalog lists every seat of every class.
+// catalog lists seats.
 type catalog struct {
-	classes []class
-	classOf []int // by mesh
-	seats   []seat
-	onChip  [][]int // the seats that cover each chip
+	classes  []class
+	classOf  []int // by mesh
+	seats    []seat
+	onChip   [][]int // the seats that cover each chip
+	complete bool    // no seat is left out, so a search of it is a proof
+
+	known  map[string]int // seats by class, chips and ports
+	stored int            // counts towards maxCatalogChips
+	sorted []int
+	key    []byte
 }
 
-// newCatalog returns nil if the steps do not suffice, or if there are too many seats ever to list.
-func (s *solver) newCatalog(steps int64) (c *catalog, tooMany bool) {
-	c = &catalog{onChip: make([][]int, len(s.Host))}
+func (s *solver) emptyCatalog() *catalog {
+	c := &catalog{onChip: make([][]int, len(s.Host)), known: map[string]int{}}
 	c.classify(s)
-	deadline, stored := s.after(steps), 0
-	for id := range c.classes {
-		class := &c.classes[id]
-		known := map[string]int{}
-		var sorted []int
-		var key []byte
-		visit := func(image []int) bool {
-			s.spend(30 + 12*len(image))
-			sorted = append(sorted[:0], image...)
-			slices.Sort(sorted)
-			for _, port := range class.ports {
-				sorted = append(sorted, image[port])
-			}
-			key = appendInts(key[:0], sorted)
-			at, listed := known[string(key)]
-			if listed && c.seats[at].cost == 0 {
-				return false
-			}
-			s.spend(6 * class.plan.pairs)
-			price := s.priceOf(class.plan.Shape, image)
-			if !listed {
-				known[string(key)] = len(c.seats)
-				c.add(seat{embedding{slices.Clone(image), price}, id})
-				stored += len(image) + 8
-			} else if price < c.seats[at].cost {
-				copy(c.seats[at].image, image)
-				c.seats[at].cost = price
-			}
-			return stored > maxCatalogChips
-		}
-		for _, start := range s.embedder.open(class.plan, s.everything, class.plan.Need, false) {
-			if result := s.embedder.from(start, deadline, visit); result != exhausted {
+	return c
+}
+
+// listSeats returns the complete catalog, or nil if the steps do not suffice.
+// It also reports whether there are too many seats ever to list.
+func (s *solver) listSeats(steps int64) (c *catalog, tooMany bool) {
+	c = s.emptyCatalog()
+	begin, deadline := s.steps, s.after(steps)
+	for id, class := range c.classes {
+		starts := s.embedder.open(class.plan, s.everything, class.plan.Need, false)
+		for i, start := range starts {
+			result := s.embedder.from(start, deadline, func(image []int) bool {
+				c.offer(s, id, image)
+				return c.stored > maxCatalogChips
+			})
+			// Give up early if the pace so far shows that the end is out of reach.
+			spent := s.steps - begin
+			if result != exhausted || spent > steps/8 && spent/int64(i+1) > 2*steps/int64(len(starts)) {
 				return nil, result == satisfied
 			}
 		}
@@ -74,7 +65,80 @@ func (s *solver) newCatalog(steps int64) (c *catalog, tooMany bool) {
 			return nil, false
 		}
 	}
+	c.complete, c.known = true, nil
 	return c, false
+}
+
+// sampleSeats returns a few seats from each start: the most compact, which tile best.
+// A shape that bends freely, such as a line, has far too many to list.
+func (s *solver) sampleSeats(steps int64) *catalog {
+	const perStart = 6
+	type sample struct {
+		image []int
+		inner int
+	}
+	c, e, deadline := s.emptyCatalog(), s.embedder, s.after(steps)
+	for id, class := range c.classes {
+		if s.past(deadline) {
+			break
+		}
+		starts := e.open(class.plan, s.everything, class.plan.Need, false)
+		for _, start := range starts {
+			var best []sample
+			e.from(start, s.after(steps/int64(len(c.classes))/int64(len(starts))), func(image []int) bool {
+				inner := e.innerEdges()
+				at := slices.IndexFunc(best, func(other sample) bool { return other.inner < inner })
+				if at < 0 {
+					at = len(best)
+				}
+				if at < perStart {
+					best = slices.Insert(best[:min(len(best), perStart-1)], at, sample{slices.Clone(image), inner})
+				}
+				return false
+			})
+			for _, kept := range best {
+				if c.stored <= maxCatalogChips {
+					c.offer(s, id, kept.image)
+				}
+			}
+		}
+	}
+	c.known = nil
+	return c
+}
+
+// innerEdges counts, twice, the edges among the chips of a finished embedding.
+func (e *embedder) innerEdges() (ends int) {
+	e.spend(10 + len(e.image))
+	for _, chip := range e.image {
+		ends += len(e.usable[chip]) - e.freeDegree[chip]
+	}
+	return ends
+}
+
+// offer lists an embedding, unless a seat that is no dearer stands for it.
+func (c *catalog) offer(s *solver, class int, image []int) {
+	plan := c.classes[class].plan
+	s.spend(30 + 12*len(image))
+	c.sorted = append(c.sorted[:0], image...)
+	slices.Sort(c.sorted)
+	for _, port := range c.classes[class].ports {
+		c.sorted = append(c.sorted, image[port])
+	}
+	c.sorted = append(c.sorted, class)
+	c.key = appendInts(c.key[:0], c.sorted)
+	at, listed := c.known[string(c.key)]
+	if listed && c.seats[at].cost == 0 {
+		return
+	}
+	s.spend(6 * plan.pairs)
+	if price := s.priceOf(plan.Shape, image); !listed {
+		c.known[string(c.key)] = len(c.seats)
+		c.add(seat{embedding{slices.Clone(image), price}, class})
+	} else if price < c.seats[at].cost {
+		copy(c.seats[at].image, image)
+		c.seats[at].cost = price
+	}
 }
 
 func appendInts(key []byte, numbers []int) []byte {
@@ -113,6 +177,7 @@ func (c *catalog) classify(s *solver) {
 func (c *catalog) add(s seat) {
 	id := len(c.seats)
 	c.seats = append(c.seats, s)
+	c.stored += len(s.image) + 8
 	c.classes[s.class].seats = append(c.classes[s.class].seats, id)
 	for _, chip := range s.image {
 		c.onChip[chip] = append(c.onChip[chip], id)

@@ -81,6 +81,7 @@ func (s *seating) survey(next int) bool {
 // hopsBetween counts the absent meshes on the shortest chain of them from a placed mesh to an absent one.
 func (s *seating) hopsBetween(home, goal int) int {
 	clear(s.hopsTo)
+	s.spend(len(s.hopsTo) / 8)
 	s.queue = append(s.queue[:0], home)
 	for i := 0; s.hopsTo[goal] == 0; i++ {
 		mesh := s.queue[i]

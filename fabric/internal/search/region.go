@@ -9,8 +9,9 @@ import (
 // component or, where pairs may be short, a host or the whole region.
 type zone struct {
 	chips           []int
-	shortage        int // ends of pairs that its degrees cannot serve
-	starved, hunger int // as in tally, with nothing placed
+	damaged         []int // chips with fewer neighbours than some logical chip; listed only if pairs may be short
+	shortage        int   // ends of pairs that its degrees cannot serve
+	starved, hunger int   // as in tally, with nothing placed
 	bipartite       bool
 	coloured        [2]int
 }
@@ -144,6 +145,9 @@ func (e *embedder) appraise(z *zone) bool {
 	e.seen.reset()
 	for _, chip := range z.chips {
 		byDegree[min(e.reach[chip], len(byDegree)-1)]++
+		if e.tolerant && e.reach[chip] < len(byDegree)-1 {
+			z.damaged = append(z.damaged, chip)
+		}
 		if lack := e.minDegree - e.reach[chip]; lack > 0 {
 			z.starved++
 			z.hunger += lack

@@ -37,9 +37,10 @@ func (a *annealer) fill(deadline int64) {
 
 // force places the absent meshes wherever they lack the least.
 func (a *annealer) force(steps int64) {
+	steps /= int64(max(a.absent, 1))
 	for mesh, shape := range a.Meshes {
 		if !a.has(mesh) && !a.past(a.limit) {
-			if found := a.nearest(shape, a.freeChips(), steps/int64(a.absent)); found.image != nil {
+			if found := a.nearest(shape, a.freeChips(), steps); found.image != nil {
 				a.put(mesh, found)
 			}
 		}

@@ -23,13 +23,13 @@ type Placement [][]int
 const (
 	glance        = 30_000_000
 	glancePerChip = 5_000
-	glancesToGive = 128 // up, in Solve
+	glancesToGive = 64 // up, in Solve
 )
 
 type solver struct {
 	*board
 	embedder   *embedder
-	catalog    *catalog // nil until it is listed in full
+	catalog    *catalog // the latest, if any was needed
 	plans      map[*Shape]*plan
 	kindSizes  []int
 	everything []int
@@ -84,17 +84,17 @@ func Probe(ctx context.Context, p *Problem) Verdict {
 // Nearest returns the placement that lacks the fewest links of those it tries, or nil
 // if it finds none that keeps to ranks and pins. It also reports whether that one is valid.
 func Nearest(ctx context.Context, p *Problem) (Placement, bool) {
-	s := newSolver(ctx, p, 8)
+	s := newSolver(ctx, p, glancesToGive)
 	if !s.enoughChips() {
 		return nil, false
 	}
 	a := s.newAnnealer(false)
 	if len(p.Meshes) > 1 {
-		a.fill(s.after(s.glance))
+		a.fill(s.after(s.glance + 200_000*int64(len(p.Meshes))))
 		a.refine(s.annealing())
 	}
 	a.tolerant = true
-	a.force(2 * s.glance)
+	a.force(s.glance)
 	if len(p.Meshes) > 1 {
 		a.refine(s.annealing())
 	}
@@ -179,40 +179,39 @@ func (s *solver) decideOne() Verdict {
 	return Fits
 }
 
-// decideMany gives the complete search and the annealer turns of growing length.
+// decideMany tries a greedy fill, and then gives the seating and the annealer turns of growing length.
 func (s *solver) decideMany() Verdict {
-	checked := map[*Shape]bool{}
-	deadline := s.after(s.glance)
-	for _, shape := range s.Meshes {
-		if !checked[shape] && !s.past(deadline) {
-			checked[shape] = true
-			if _, result := s.embedder.exact(s.planOf(shape), s.everything, shape.Need, s.glance/2); result == exhausted {
-				return NoFit
-			}
-		}
+	if !s.hostsCanJoin() || !s.shapesCanFit() {
+		return NoFit
 	}
-	var seats *seating
-	var tooMany bool
-	var resume []embedding
 	a := s.newAnnealer(false)
-	for turn := s.glance; !s.past(s.limit); turn = min(2*turn, s.limit-s.steps) {
-		if seats == nil && !tooMany {
-			if s.catalog, tooMany = s.newCatalog(2 * turn); s.catalog != nil {
-				seats = newSeating(s.board, s.catalog, false)
-				if !seats.canPack(turn / 2) {
-					return NoFit
-				}
+	if a.fill(s.after(s.glance / 4)); s.absent == 0 && s.total == 0 {
+		return Fits
+	}
+	s.load(nil)
+
+	var seats *seating
+	var resume []embedding
+	tooMany := false
+	for turn := s.glance; !s.past(s.limit); turn = min(2*turn, (s.limit-s.steps)/2+s.glance) {
+		if seats == nil || !seats.complete && !tooMany {
+			if s.catalog, tooMany = s.listSeats(2 * turn); s.catalog == nil {
+				s.catalog = s.sampleSeats(turn)
 			}
-		}
-		if seats != nil {
-			switch found, result := seats.run(turn); result {
-			case exhausted:
+			seats = newSeating(s.board, s.catalog, false)
+			if seats.complete && !seats.canPack(turn/2) {
 				return NoFit
-			case satisfied:
-				s.load(found)
-				return Fits
 			}
 		}
+		found, result := seats.run(turn)
+		if result == satisfied {
+			s.load(found)
+			return Fits
+		}
+		if result == exhausted && seats.complete {
+			return NoFit
+		}
+
 		if s.pick(2) == 0 {
 			s.load(resume)
 		}
@@ -225,6 +224,21 @@ func (s *solver) decideMany() Verdict {
 		s.load(nil)
 	}
 	return Undecided
+}
+
+// shapesCanFit looks for a shape that would not fit even alone.
+func (s *solver) shapesCanFit() bool {
+	checked := map[*Shape]bool{}
+	deadline := s.after(s.glance)
+	for _, shape := range s.Meshes {
+		if !checked[shape] && !s.past(deadline) {
+			checked[shape] = true
+			if _, result := s.embedder.exact(s.planOf(shape), s.everything, shape.Need, s.glance/2); result == exhausted {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // polish tries to make the valid placement on the board lack fewer links.
@@ -243,7 +257,7 @@ func (s *solver) polish() {
 	valid := slices.Clone(s.placed)
 	if s.catalog != nil {
 		s.load(nil)
-		if found, result := newSeating(s.board, s.catalog, true).run(s.glance/2); result == satisfied {
+		if found, result := newSeating(s.board, s.catalog, true).run(s.glance / 2); result == satisfied {
 			s.load(found)
 			return
 		}

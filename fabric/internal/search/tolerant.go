@@ -33,8 +33,12 @@ func (e *embedder) listTolerantMoves(k, jumps int) {
 		return
 	}
 	near := len(e.moves)
-	e.spend(len(e.zone.chips))
-	for _, chip := range e.zone.chips {
+	targets := e.zone.damaged
+	if near == first {
+		targets = e.zone.chips
+	}
+	e.spend(len(targets))
+	for _, chip := range targets {
 		if e.holder[chip] == free && (near == first || e.reach[chip] < len(e.Neighbours[x])) {
 			e.offer(k, chip)
 		}
