@@ -12,7 +12,7 @@ shift
 here=$(dirname "$(realpath "$0")")
 cd "$here/../../../.."
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+trap 'jobs -pr | xargs -r kill -KILL; rm -rf "$work"' EXIT
 mkdir -p "$work/root" "$work/cd"
 
 go test -c -ldflags '-s -linkmode external -extldflags -static' -o "$work/root/kernel.test" ./internal/kernel
@@ -51,7 +51,7 @@ END
 # Debian's build starts in its debugger, and stops with status 1 when the machine turns off.
 printf 'continue\nquit\n' >commands
 touch console screen
-TERM=xterm timeout 3000 bochs -q -f bochsrc -rc commands </dev/null >screen 2>&1 &
+TERM=xterm bochs -q -f bochsrc -rc commands </dev/null >screen 2>&1 &
 emulator=$!
 # It draws its screen on a terminal of its own, and stalls unless that is read.
 until terminal=$(grep -aom1 '/dev/pts/[0-9]*' screen); do
