@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 	"unsafe"
@@ -48,6 +49,10 @@ func (p *plan) run(ctx context.Context, c *weft.Comm) (_ *Report, err error) {
 		ranksAre = "goroutines"
 	}
 	for _, h := range p.heats {
+		// Garbage would otherwise grow as large as the buffers, and be collected during a round.
+		if c.Rank() == 0 || ranksAre == "processes" {
+			runtime.GC()
+		}
 		s.progress(done)
 		trials, err := s.runHeat(ctx, h)
 		if err != nil {

@@ -60,6 +60,9 @@ func (t *trial) round(ctx context.Context, cfg *Config, round int) error {
 	if t.result.Workload == "call" {
 		t.spoil() // or else the result just checked would pass again
 	}
+	if err := t.rouse(ctx); err != nil {
+		return err
+	}
 	warmup := cfg.Warmup
 	if warmup == 0 {
 		warmup = n/10 + 1
@@ -80,6 +83,33 @@ func (t *trial) round(ctx context.Context, cfg *Config, round int) error {
 	t.result.RoundsNs = append(t.result.RoundsNs, rounded(mean))
 	t.result.Iterations += n
 	return t.checkLast(ctx)
+}
+
+// rouse undoes what the checks do to the scheduling. Ranks that slept through one often wake on the same CPU,
+// where a short round would find them taking turns. So they meet until that is quick, or is not going to be.
+func (t *trial) rouse(ctx context.Context) error {
+	const meetings, quick, patience = 16, 3 * time.Microsecond, 4 * time.Millisecond
+	for spent := time.Duration(0); spent < patience; {
+		start := time.Now()
+		for range meetings {
+			if err := t.comm.Barrier(ctx); err != nil {
+				return err
+			}
+		}
+		slowest, err := t.slowest(ctx, float64(time.Since(start)))
+		if err != nil || time.Duration(slowest) < meetings*quick {
+			return err
+		}
+		spent += time.Duration(slowest)
+	}
+	return nil
+}
+
+// slowest returns the longest of the ranks' times.
+func (t *trial) slowest(ctx context.Context, ns float64) (float64, error) {
+	times := []float64{ns}
+	err := weft.AllReduce(ctx, t.comm, times, times, weft.Max)
+	return times[0], err
 }
 
 // iterations returns the number of steps to time in a round, which is the same on every rank.
@@ -131,9 +161,7 @@ func (t *trial) timeSteps(ctx context.Context, n int, singles []float64) (float6
 	if singles == nil {
 		last = time.Since(start)
 	}
-	mean := []float64{float64(last) / float64(n)}
-	err := weft.AllReduce(ctx, t.comm, mean, mean, weft.Max)
-	return mean[0], err
+	return t.slowest(ctx, float64(last)/float64(n))
 }
 
 // pass reads the whole result and writes the whole next input. A rank that gets no result reworks its input.

@@ -50,6 +50,8 @@ var (
 
 	bandwidthPattern = regexp.MustCompile(`(?i)bw\b|bw_|bandwidth|throughput|b/s|bps|b_s\b|per.s(ec|econd)?\b`)
 	camelPattern     = regexp.MustCompile(`(\p{Ll}{2})(\p{Lu})`)
+	prefixPattern    = regexp.MustCompile(`(\b[kmgt]i?) (b\b|bytes?\b)`)
+	bracketPattern   = regexp.MustCompile(`[(\[]\s*\pL{1,9}\s*[)\]]`)
 	spreadPattern    = regexp.MustCompile(`^(min|max|minimum|maximum|std|stdev|stddev|sd|error|jitter|total|clock|rounds|p\d+)$`)
 )
 
@@ -74,6 +76,7 @@ func byteUnit(word string) (float64, bool) {
 // words cuts "Time (µs)", time_us and timeUs alike.
 func words(title string) []string {
 	title = strings.ToLower(camelPattern.ReplaceAllString(title, "$1 $2"))
+	title = prefixPattern.ReplaceAllString(title, "$1$2")
 	return strings.FieldsFunc(title, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
@@ -107,6 +110,8 @@ func parseHeader(r row) *header {
 	return h
 }
 
+func (h *header) complete() bool { return len(h.sizes) > 0 && len(h.times) > 0 }
+
 func (h *header) addSize(column int, title []string) bool {
 	rest, unit := cutUnit(title, byteUnit)
 	q := quantity{column: column, title: h.cells[column], unit: unit}
@@ -114,6 +119,8 @@ func (h *header) addSize(column int, title []string) bool {
 	case hasAny(rest, "elements", "elems", "count", "partition", "partitions", "world", "batch", "group", "element"):
 		return false
 	case unit == 0 && !hasAny(rest, "size", "sizes", "nbytes", "msgsize"):
+		return false
+	case unit == 0 && bracketPattern.MatchString(q.title): // an unknown unit must not pass for bytes
 		return false
 	case unit == 0 || len(rest) > 0 && !hasAny(rest, "size", "rank", "core", "message"):
 		q.rank = 1

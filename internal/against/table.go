@@ -35,13 +35,13 @@ func findTable(text string) (*table, error) {
 		}
 		for i, r := range rows[:min(len(rows), titleRows)] {
 			h := parseHeader(r)
-			if len(h.sizes) > 0 && len(h.times) > 0 {
-				// A title can look like a header, but then no number follows it.
-				followed := i+1 < len(rows) && slices.ContainsFunc(rows[i+1].cells, isNumber)
-				if best == nil || len(best.rows) > 0 && !slices.ContainsFunc(best.rows[0].cells, isNumber) || followed && len(r.cells) > len(best.cells) {
-					best = &table{header: h, rows: rows[i+1:], delimiter: delimiter}
+			if h.complete() {
+				// A title can look like a header, but then another follows it.
+				found := &table{header: h, rows: rows[i+1:], delimiter: delimiter}
+				if found.takeUnitRow(); best == nil || found.hasData() && (!best.hasData() || len(r.cells) > len(best.cells)) {
+					best = found
 				}
-				if followed {
+				if found.hasData() {
 					break
 				}
 			} else if len(r.cells) > 1 && len(h.sizes) > 0 {
@@ -57,6 +57,19 @@ func findTable(text string) (*table, error) {
 	return best, nil
 }
 
+// hasData reports whether a row with a number comes before any other header.
+func (t *table) hasData() bool {
+	for _, line := range t.rows {
+		if slices.ContainsFunc(line.cells, isNumber) {
+			return true
+		}
+		if parseHeader(line).complete() && !slices.Equal(line.cells, t.cells) {
+			break
+		}
+	}
+	return false
+}
+
 func isNumber(cell string) bool {
 	n := parseNumber(cell)
 	return n.asPoint || n.asComma
@@ -67,7 +80,6 @@ func (r *Reference) parseTable(text string, decimal byte) error {
 	if err != nil {
 		return err
 	}
-	t.takeUnitRow()
 	size, times := t.sizes[0], t.chosenTimes()
 	var titles []string
 	for _, q := range times {
@@ -78,6 +90,7 @@ func (r *Reference) parseTable(text string, decimal byte) error {
 	if t.decimal = decimal; decimal == 0 {
 		t.inferDecimal(r)
 	}
+	t.dropIdleLabels(r)
 	for _, line := range t.rows {
 		if err := t.readRow(r, line, times); err != nil {
 			return fmt.Errorf("line %d: %w", line.line, err)
@@ -100,36 +113,37 @@ func (t *table) takeUnitRow() {
 			}
 		}
 	}
-	if h := parseHeader(joined); !slices.Equal(joined.cells, t.cells) && len(h.sizes) > 0 && len(h.times) > 0 {
+	if h := parseHeader(joined); !slices.Equal(joined.cells, t.cells) && h.complete() {
 		t.header, t.rows = h, t.rows[1:]
 	}
 }
 
-var summaryPattern = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|average|avg|mean|geomean|median):?$`)
+var (
+	summaryPattern = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|average|avg|mean|geomean|median):?$`)
+	// A spreadsheet's errors start as comments do.
+	errorPattern = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?]|#{2,})$`)
+)
 
 // skips reports whether a row is a comment, the header again, a sum or a footnote.
 func (t *table) skips(r *Reference, line row) bool {
 	size := line.cell(t.sizes[0].column)
 	first := cmp.Or(line.cells...)
+	isOp := first == line.cells[0] && slices.Contains(t.labels, label{0, "op"}) && size != "" && strings.EqualFold(first, "sum")
+	footnote := !slices.ContainsFunc(line.cells, isNumber) && (first == line.cells[len(line.cells)-1] || size == "")
 	switch {
-	case strings.HasPrefix(first, "#"), slices.Equal(line.cells, t.cells):
+	case strings.HasPrefix(first, "#") && !errorPattern.MatchString(first), slices.Equal(line.cells, t.cells):
 		return true
-	case summaryPattern.MatchString(first) && (size == first || size == "" || first == line.cells[0] && !t.labelled(0)),
-		!slices.ContainsFunc(line.cells, isNumber) && (first == line.cells[len(line.cells)-1] || size == ""):
+	case summaryPattern.MatchString(first) && !isOp, footnote:
 		r.note("left out: line %d, %.40q", line.line, first)
 		return true
 	}
 	return false
 }
 
-func (t *table) labelled(column int) bool {
-	return slices.ContainsFunc(t.labels, func(l label) bool { return l.column == column && l.kind == "op" })
-}
-
-// inferDecimal looks for a cell that is a number with one mark only, and failing that follows a convention that it states.
+// inferDecimal looks for a cell that is a number with one mark only.
 func (t *table) inferDecimal(r *Reference) {
-	size, time := t.sizes[0], t.chosenTimes()[0]
-	for _, column := range append([]int{time.column}, t.numeric...) {
+	size, times := t.sizes[0], t.chosenTimes()
+	for _, column := range append([]int{times[0].column}, t.numeric...) {
 		for _, line := range t.rows {
 			cell := line.cell(column)
 			n := parseNumber(cell)
@@ -143,6 +157,13 @@ func (t *table) inferDecimal(r *Reference) {
 			}
 		}
 	}
+	for i := 0; i < len(times) && t.decimal == 0; i++ {
+		t.followConvention(r, times[i])
+	}
+}
+
+// followConvention settles the mark by the first time such as 1,845, if the delimiter or the unit makes one reading much the likelier.
+func (t *table) followConvention(r *Reference, time quantity) {
 	for _, line := range t.rows {
 		cell := line.cell(time.column)
 		n := parseNumber(cell)
@@ -234,13 +255,39 @@ func (t *table) read(line row, q quantity, parseUnit func(string) (float64, bool
 	return 0, fmt.Errorf("%.40q under %q %w", cell, q.title, err)
 }
 
+// dropIdleLabels ignores a column that says the same unknown thing on every row, such as a team's name for its kernel.
+func (t *table) dropIdleLabels(r *Reference) {
+	t.labels = slices.DeleteFunc(t.labels, func(l label) bool {
+		if len(t.rows) == 0 || l.kind == "ranks" || l.kind == "workload" {
+			return false
+		}
+		cell := t.rows[0].cell(l.column)
+		if new(Case).take(cell) || slices.ContainsFunc(t.rows, func(line row) bool { return line.cell(l.column) != cell }) {
+			return false
+		}
+		r.note("ignored: column %q, which says %.40q throughout", t.cells[l.column], cell)
+		return true
+	})
+}
+
+// take reads a call, an operation or a type, whichever the cell names: teams head a column of calls "op" or "type" too.
+func (c *Case) take(cell string) bool {
+	if call, ok := spelling.Call(cell); ok {
+		c.Call = call
+	} else if op, err := spelling.Op(cell); err == nil {
+		c.Op = op.String()
+	} else if typ, err := spelling.Type(cell); err == nil {
+		c.Type = typ.String()
+	} else {
+		return isMissing(cell)
+	}
+	return true
+}
+
 // readLabels reports whether the row is of something that a sweep can time.
 func (t *table) readLabels(r *Reference, line row) (c Case, known bool, err error) {
 	for _, l := range t.labels {
 		cell := line.cell(l.column)
-		call, isCall := spelling.Call(cell)
-		op, opErr := spelling.Op(cell)
-		typ, typeErr := spelling.Type(cell)
 		switch workload := strings.ToLower(cell); {
 		case isMissing(cell):
 		case l.kind == "ranks":
@@ -253,14 +300,7 @@ func (t *table) readLabels(r *Reference, line row) (c Case, known bool, err erro
 			if workload == "step" || workload == "call" {
 				c.Workload = workload
 			}
-		// Teams head a column of calls "op" or "type" as readily as one of operations or types.
-		case isCall:
-			c.Call = call
-		case opErr == nil:
-			c.Op = op.String()
-		case typeErr == nil:
-			c.Type = typ.String()
-		default:
+		case !c.take(cell):
 			r.note("left out: rows whose %q is %.40q, which weft bench does not time", t.cells[l.column], cell)
 			return c, false, nil
 		}

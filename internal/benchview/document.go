@@ -25,6 +25,8 @@ type Document struct {
 type Row struct {
 	bench.Result
 	AgainstNs float64 `json:"against_ns,omitempty"`
+
+	theirs against.Case
 }
 
 // New joins a report and a reference, which may be nil.
@@ -35,7 +37,10 @@ func New(report *bench.Report, reference *against.Reference) *Document {
 		row := Row{Result: result}
 		if reference != nil {
 			if figure, ok := reference.Match(result); ok {
-				row.AgainstNs = figure.TimeNs
+				row.AgainstNs, row.theirs = figure.TimeNs, figure.Case
+				if figure.Call != "" && figure.Call != result.Call {
+					d.note(fmt.Sprintf("beside %s stands %s's %s, which does the same work", result.Call, reference.Name, figure.Call))
+				}
 				if figure.Workload != "" && figure.Workload != result.Workload {
 					d.note(fmt.Sprintf("%s timed the workload %q, which is not this sweep's", reference.Name, figure.Workload))
 				}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -83,7 +82,8 @@ func (d *Document) series() []series {
 		}
 		ours[i].points = append(ours[i].points, plotter.XY{X: float64(r.Size), Y: r.TimeNs})
 		if r.AgainstNs > 0 {
-			theirs[i].name = fmt.Sprintf("%.18s: %s", oneLine(d.Against.Name), name)
+			what := seriesName(bench.Result{Call: r.theirs.Call, Type: r.theirs.Type, Op: r.theirs.Op})
+			theirs[i].name = oneLine(fmt.Sprintf("%.18s %s", d.Against.Name, what))
 			theirs[i].points = append(theirs[i].points, plotter.XY{X: float64(r.Size), Y: r.AgainstNs})
 		}
 	}
@@ -102,7 +102,7 @@ func (d *Document) WriteSVG(w io.Writer) error {
 	}
 	small, normal := style(9), style(10.5)
 	small.Color = color.Gray{80}
-	caption := wrap(notes, small, plotWidth-2*margin)
+	caption := wrap(notes, small, 0.82*plotWidth) // with room for a viewer whose font is wider
 	const perRow = 3
 	legendHeight := lineHeight * vg.Length((len(all)+perRow-1)/perRow)
 	captionHeight := small.Font.Size * 1.35 * vg.Length(len(caption))
@@ -112,11 +112,15 @@ func (d *Document) WriteSVG(w io.Writer) error {
 	canvas.SetColor(color.White)
 	canvas.Fill(canvas.Rectangle.Path())
 
-	timePanel, err := panel("Time, lower is better", all, func(p plotter.XY) float64 { return p.Y }, logarithmic)
+	timePanel, err := panel("Time, lower is better", all, func(p plotter.XY) float64 { return p.Y }, logarithmic(timeLabel))
 	if err != nil {
 		return err
 	}
-	bandwidthPanel, err := panel("Size over time (algbw) in GB/s, higher is better", all, func(p plotter.XY) float64 { return p.X / p.Y }, fromZero)
+	scale := fromZero
+	if d.has(func(r Row) bool { return r.AgainstNs > 0 && (r.AgainstNs > 10*r.TimeNs || r.TimeNs > 10*r.AgainstNs) }) {
+		scale = logarithmic(plainLabel) // or one side would lie flat on the axis
+	}
+	bandwidthPanel, err := panel("Size over time (algbw) in GB/s, higher is better", all, func(p plotter.XY) float64 { return p.X / p.Y }, scale)
 	if err != nil {
 		return err
 	}
@@ -200,9 +204,19 @@ func enclose(low, high, base float64) (float64, float64) {
 	return math.Pow(base, first), math.Pow(base, last)
 }
 
-func logarithmic(axis *plot.Axis) {
-	axis.Min, axis.Max = enclose(axis.Min, axis.Max, 10)
-	axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(timeTicks)
+func logarithmic(label func(float64) string) func(*plot.Axis) {
+	return func(axis *plot.Axis) {
+		axis.Min, axis.Max = enclose(axis.Min, axis.Max, 10)
+		axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(func(low, high float64) (ticks []plot.Tick) {
+			for decade := low; decade < 1.01*high; decade *= 10 {
+				ticks = append(ticks, plot.Tick{Value: min(decade, high), Label: label(decade)})
+				for multiple := 2.0; multiple < 10 && multiple*decade < high; multiple++ {
+					ticks = append(ticks, plot.Tick{Value: multiple * decade})
+				}
+			}
+			return ticks
+		})
+	}
 }
 
 func fromZero(axis *plot.Axis) {
@@ -216,7 +230,7 @@ func fromZero(axis *plot.Axis) {
 			}
 		}
 		for i := 0.0; i*step <= high; i++ {
-			ticks = append(ticks, plot.Tick{Value: i * step, Label: strconv.FormatFloat(i*step, 'g', 6, 64)})
+			ticks = append(ticks, plot.Tick{Value: i * step, Label: plainLabel(i * step)})
 		}
 		return ticks
 	})
@@ -234,18 +248,17 @@ func sizeTicks(low, high float64) (ticks []plot.Tick) {
 	return ticks
 }
 
-func timeTicks(low, high float64) (ticks []plot.Tick) {
-	for decade := low; decade < 1.01*high; decade *= 10 {
-		value, unit := decade, "ns"
-		for _, next := range []string{"µs", "ms", "s"} {
-			if value > 999 {
-				value, unit = value/1000, next
-			}
-		}
-		ticks = append(ticks, plot.Tick{Value: decade, Label: fmt.Sprintf("%.4g %s", value, unit)})
-		for multiple := 2.0; multiple < 10 && multiple*decade < high; multiple++ {
-			ticks = append(ticks, plot.Tick{Value: multiple * decade})
+// gap parts a label from its tick.
+const gap = "\u00a0\u00a0"
+
+func plainLabel(value float64) string { return fmt.Sprintf("%.6g%s", value, gap) }
+
+func timeLabel(ns float64) string {
+	value, unit := ns, "ns"
+	for _, next := range []string{"µs", "ms", "s"} {
+		if value > 999 {
+			value, unit = value/1000, next
 		}
 	}
-	return ticks
+	return fmt.Sprintf("%.4g %s%s", value, unit, gap)
 }
