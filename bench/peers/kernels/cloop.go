@@ -8,9 +8,9 @@ package kernels
 #include <stddef.h>
 #include <stdint.h>
 
-// The repeats run in C, so that it pays nothing for cgo.
+// The repeats run in C, so that it pays nothing for cgo. Unaligned, a loop this short can take twice as long.
 #define ADD(name, T) \
-	static __attribute__((noinline)) void name##_once(T *restrict dst, const T *restrict a, const T *restrict b, size_t n) { \
+	static __attribute__((noinline, aligned(64), optimize("align-loops=64"))) void name##_once(T *restrict dst, const T *restrict a, const T *restrict b, size_t n) { \
 		for (size_t i = 0; i < n; i++) dst[i] = a[i] + b[i]; \
 	} \
 	static void name(void *dst, void *a, void *b, size_t n, int repeats) { \
