@@ -1,4 +1,4 @@
-//go:build linux && amd64
+//go:build linux && amd64 && cgo
 
 // Command exchange times Weft beside each installed MPI and beside Go channels, and prints Markdown tables.
 //
