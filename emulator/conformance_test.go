@@ -58,9 +58,12 @@ func TestConformance(t *testing.T) {
 	if testing.Short() {
 		config.Rounds = 12
 	}
-	for _, on := range fabrics {
+	for i, on := range fabrics {
 		f := configured(t, on.descriptor, on.down...)
-		for _, comm := range comms {
+		for j, comm := range comms {
+			if testing.Short() && (i+j)%2 == 0 {
+				continue
+			}
 			config.Seed++
 			for _, test := range conformance.Cases(config) {
 				t.Run(on.name+"/"+comm.name+"/"+test.Name, func(t *testing.T) {

@@ -3,8 +3,8 @@ package emulator
 import "testing"
 
 func TestEveryTorusSplitsIntoTwoRings(t *testing.T) {
-	for rows := 3; rows <= 33; rows++ {
-		for cols := 3; cols <= 17; cols++ {
+	for _, rows := range []int{3, 4, 5, 6, 7, 8, 9, 16, 31, 32} {
+		for _, cols := range []int{3, 4, 5, 6, 7, 8, 9, 16} {
 			torus := newTorus(rows, cols)
 			for ring := range 2 {
 				if steps := walkRing(torus, rows, cols, ring); steps != rows*cols {

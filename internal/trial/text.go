@@ -59,7 +59,7 @@ func (r *Report) describeCall() string {
 	}
 	text := fmt.Sprintf("%s of %s of %s on each core", name, sysmem.Format(r.Bytes), r.Type)
 	if r.Bytes != r.spec.Bytes {
-		text += fmt.Sprintf(" (%d bytes, which the ranks divide)", r.Bytes)
+		text += " (rounded to equal blocks)"
 	}
 	return text
 }

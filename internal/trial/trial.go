@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -44,9 +45,12 @@ type caller func(c *engine.Comm, ctx context.Context, call *engine.Call) error
 
 func (s Spec) run(ctx context.Context, f *fabric.Fabric, do caller) (*outcome, error) {
 	cores, groups := s.arrange(f)
-	if err := s.checkMemory(groups); err != nil {
+	available := min(sysmem.Available(), math.MaxInt)
+	if err := s.checkMemory(groups, available); err != nil {
 		return nil, err
 	}
+	// Left alone, the collector would let garbage grow as large as the tiles.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(min(available, debug.SetMemoryLimit(-1))))
 	s.prepare(cores, groups)
 
 	traffic, err := emulator.Run(ctx, f, emulator.Options{}, func(ctx context.Context, on *emulator.Core) error {
@@ -127,8 +131,8 @@ func (s Spec) memory(groups [][]*core) (need float64) {
 	return need
 }
 
-func (s Spec) checkMemory(groups [][]*core) error {
-	need, available := s.memory(groups), min(sysmem.Available(), math.MaxInt)
+func (s Spec) checkMemory(groups [][]*core, available int64) error {
+	need := s.memory(groups)
 	if need <= float64(available) {
 		return nil
 	}
