@@ -125,6 +125,18 @@ func TestAllReduceIsBandwidthOptimal(t *testing.T) {
 	}
 }
 
+func TestATorusKeepsBothPathsAfterOneFault(t *testing.T) {
+	const bytes = 4000
+	descriptor := grid(4, 3, true, true)
+	for _, l := range configured(t, descriptor).Links() {
+		for _, fault := range []string{fmt.Sprint(l.From, "-", l.To), l.From.String()} {
+			if got := run(t, configured(t, descriptor, fault), patient, allReduce[int8](bytes)).Busiest().Bytes; got != bytes/4 {
+				t.Errorf("without %s the busiest link carried %d bytes, want %d", fault, got, bytes/4)
+			}
+		}
+	}
+}
+
 func TestBytesOfEachCollective(t *testing.T) {
 	const chips, ranks, n = 6, 12, 1200 // n bfloat16 elements in the longer buffer
 	type call = func(ctx context.Context, c *weft.Comm, long []reduce.BFloat16) error

@@ -41,6 +41,9 @@ func (r *Report) Text(w io.Writer, links bool) error {
 	line("wrong", "%d of %d elements, against the portable reference", r.Wrong, r.Checked)
 	if r.BeforeDown != nil {
 		text.WriteString("\n" + r.costOfFaults())
+		if after, before := r.Traffic.BusiestLink, r.BeforeDown.Traffic.BusiestLink; after != nil && before != nil && after.Bytes < before.Bytes {
+			text.WriteString("(a fault can lighten a link: fewer cores send less, and a mesh regains planes when its thinnest pair goes)\n")
+		}
 	}
 	if links && r.Traffic.Bytes > 0 {
 		text.WriteString("\n" + r.Traffic.linkTable())
