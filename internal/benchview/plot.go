@@ -110,7 +110,7 @@ func (d *Document) WriteSVG(w io.Writer) error {
 	svg := vgsvg.New(plotWidth, height)
 	canvas := draw.New(svg)
 	canvas.SetColor(color.White)
-	canvas.Fill(canvas.Rectangle.Path())
+	canvas.Fill(canvas.Path())
 
 	timePanel, err := panel("Time, lower is better", all, func(p plotter.XY) float64 { return p.Y }, logarithmic(timeLabel))
 	if err != nil {
