@@ -69,6 +69,7 @@ func (m *mapper) smallHosts() []Finding {
 // explain says why a problem has no solution. If ctx ends meanwhile, it says less.
 func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 	reasons := m.blamePins(ctx)
+	hints := m.blameHosts(ctx)
 	m.addSkeletons(problem)
 	found, valid := search.Nearest(ctx, problem)
 	if valid {
@@ -88,7 +89,7 @@ func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 			}
 			reasons = []Finding{{Severity: SeverityError, Code: codeNoPlacement, Message: message}}
 		}
-		return m.noFit(reasons, nil)
+		return m.noFit(append(reasons, hints...), nil)
 	}
 	s := m.survey(found)
 	findings, err := s.verify()
@@ -100,7 +101,21 @@ func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 	if err != nil {
 		return searchFault(err)
 	}
-	return m.noFit(append(reasons, findings...), s)
+	return m.noFit(slices.Concat(reasons, findings, hints), s)
+}
+
+// blameHosts says so if the links are all there, but not on the hosts that host_topology wants.
+func (m *mapper) blameHosts(ctx context.Context) []Finding {
+	if slices.Max(m.hardware.Host) == 0 {
+		return nil
+	}
+	oneHost := m.problem(m.pins)
+	oneHost.Host = make([]int, len(oneHost.Host))
+	if search.Probe(ctx, oneHost) != search.Fits {
+		return nil
+	}
+	return []Finding{{Severity: SeverityWarning, Code: codeHostTopology,
+		Message: "the descriptor would fit if a host rank could span hosts; check that host_topology cuts each mesh as the hosts do"}}
 }
 
 // blamePins names pinnings that no placement can keep, if the descriptor fits without any.

@@ -25,6 +25,7 @@ const (
 	codeArchMismatch   = "arch-mismatch"
 	codeHostTooSmall   = "host-too-small"
 	codeHostRank       = "host-rank-split"
+	codeHostTopology   = "host-topology"
 	codePinning        = "pinning-unmet"
 	codePinningIgnored = "pinning-ignored"
 	codeNoPlacement    = "no-placement"

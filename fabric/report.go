@@ -1,9 +1,11 @@
 package fabric
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/internal/input"
@@ -109,13 +111,25 @@ func decodeReport(data []byte) ([]storedMesh, error) {
 	case report.Version > reportVersion:
 		return nil, fmt.Errorf("the report has version %d, and this release reads version %d", report.Version, reportVersion)
 	case err != nil:
-		return nil, fmt.Errorf("not a report of weft check --json: %w", err)
+		return nil, fmt.Errorf("not a report of weft check --json: %s", jsonProblem(err, text))
 	case report.Version < 1:
 		return nil, errors.New("not a report of weft check --json: it has no version")
 	case len(report.Meshes) == 0:
 		return nil, fmt.Errorf("the report holds no placement; its status is %q", report.Status)
 	}
 	return report.Meshes, nil
+}
+
+// jsonProblem words a decoder's error with its line, and without Go's types.
+func jsonProblem(err error, text []byte) string {
+	line := func(offset int64) int { return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Sprintf("line %d: %v", line(syntax.Offset), err)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Sprintf("line %d: unexpected %s for %q", line(wrong.Offset), wrong.Value, wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:])
+	}
+	return err.Error()
 }
 
 func (stored *storedMesh) read(m *mgd.Mesh, arch string, used map[uint64]Node) ([]cluster.Chip, error) {

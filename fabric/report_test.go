@@ -54,6 +54,7 @@ func TestReadPlacementRefusesWithTheCause(t *testing.T) {
 		{`"version":1,`, ``, "has no version"},
 		{`{"version"`, `"version"`, "not a report"},
 		{`"meshes"`, `"other"`, `holds no placement; its status is "failed"`},
+		{`"id":0`, "\n" + `"id":"0"`, `line 2: unexpected string for "id"`},
 		{`"id":0`, `"id":3`, "places mesh 3"},
 		{`"rows":1,"cols":2`, `"rows":2,"cols":1`, "is 2x1 in the report"},
 		{`"chips":[`, `"chips":[{},`, "has 3 chips in the report"},

@@ -118,9 +118,11 @@ func aliasBomb() string {
 func brokenFiles() map[string]string {
 	links := func(entries string) string { return twoChips + "ethernet_connections: [" + entries + "]" }
 	return map[string]string{
-		"f: the file is empty":                "",
-		"empty but for comments":              "# nothing",
-		"the arguments may be swapped":        "mesh_descriptors {\n  name: \"M\"\n}\n",
+		"f: the file is empty":         "",
+		"empty but for comments":       "# nothing",
+		"the arguments may be swapped": "mesh_descriptors {\n  name: \"M\"\n}\n",
+		"f:1: YAML syntax error: found character that cannot start any token in \"```yaml\"": "```yaml\n" + twoChips,
+		"indent with spaces, not tabs":        "arch:\n\t0: blackhole",
 		"f:2: YAML syntax error":              twoChips + "\tboards: 1",
 		"f: not a cluster file: expected":     "just words",
 		"it has neither an arch key":          "colour: red",

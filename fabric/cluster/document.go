@@ -52,11 +52,11 @@ func parseDocument(name string, data []byte) (*document, error) {
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: the file is empty but for comments", name)
 	} else if err != nil {
-		return nil, syntaxError(name, err)
+		return nil, syntaxError(name, err, text)
 	}
 	for err := decoder.Decode(&next); !errors.Is(err, io.EOF); err = decoder.Decode(&next) {
 		if err != nil {
-			return nil, syntaxError(name, err)
+			return nil, syntaxError(name, err, text)
 		}
 		if !isNull(next.Content[0]) {
 			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; give each host a file of its own", name, next.Line)
@@ -88,17 +88,29 @@ func estimateNodes(text []byte) int {
 
 var syntaxMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 
-func syntaxProblem(err error) (line int, message string) {
+// syntaxProblem words the parser's error on text, and returns its line there.
+func syntaxProblem(err error, text []byte) (line int, message string) {
 	message = err.Error()
 	if parts := syntaxMessage.FindStringSubmatch(message); parts != nil {
 		line, _ = strconv.Atoi(parts[1])
 		message = parts[2]
 	}
+	if strings.Contains(message, "cannot start any token") { // which does not say what it found
+		line = max(line, 1)
+		for range line - 1 {
+			_, text, _ = bytes.Cut(text, []byte("\n"))
+		}
+		text, _, _ = bytes.Cut(text, []byte("\n"))
+		message += fmt.Sprintf(" in %.40q", text)
+		if bytes.Contains(text, []byte("\t")) {
+			message += "; indent with spaces, not tabs"
+		}
+	}
 	return line, "YAML syntax error: " + message
 }
 
-func syntaxError(name string, err error) error {
-	line, message := syntaxProblem(err)
+func syntaxError(name string, err error, text []byte) error {
+	line, message := syntaxProblem(err, text)
 	return errors.New(input.At(name, line, message))
 }
 

@@ -83,7 +83,7 @@ func (d *document) listItems(key string) iter.Seq[*yaml.Node] {
 		for piece, line := range list.pieces() {
 			var root yaml.Node
 			if err := yaml.Unmarshal(piece, &root); err != nil {
-				at, message := syntaxProblem(err)
+				at, message := syntaxProblem(err, piece)
 				d.Addf(line-1+max(at, 1), "%s", message)
 				return
 			}

@@ -83,6 +83,11 @@ func (r *reader) expand(root child) {
 		}
 	}
 	walk(root)
+	for i := range meshes {
+		if !r.afford(nil, 4*len(meshes[i].Express)) {
+			return
+		}
+	}
 
 	index := r.number(meshes)
 	end := func(s span) End { return End{slices.Clip(index[s.first : s.first+s.meshes]), s.chip} }

@@ -130,7 +130,7 @@ func (r *reader) readPinning(p *mgdpb.AsicPinning) {
 	}
 	for _, mesh := range slices.Sorted(maps.Keys(chips)) {
 		slices.Sort(chips[mesh])
-		if r.afford(p, len(positions)) {
+		if r.afford(p, int(min(int64(len(positions))*int64(1+len(chips[mesh])/8), maxExpansion+1))) {
 			r.graph.Pinnings = append(r.graph.Pinnings, Pinning{mesh, slices.Compact(chips[mesh]), positions, revision, r.lines[p]})
 		}
 	}
