@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Weft as its users get it, outside the checkout: by go install, as a dependency, and as a C library.
 # Needs git, cmake and pkg-config.
-set -euo pipefail
+set -Eeuo pipefail
 
 module=github.com/weftfabric/weft
 work=$(mktemp -d)
+trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
 trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
 
 # The tracked files as they are now, released as v0.0.1.
@@ -16,19 +17,19 @@ git add -A --force
 git -c user.name=ci -c user.email=ci@localhost -c commit.gpgsign=false commit -qm snapshot
 git -c tag.gpgsign=false tag v0.0.1
 
-# The same files as v0.0.2 of a module proxy. A module's zip leaves out the modules inside it.
+# The same release in a module proxy. A module's zip leaves out the modules inside it.
 releases=$work/proxy/$module/@v
 mkdir -p "$releases"
 mapfile -t nested < <(git ls-files '*/go.mod' | sed 's|/go.mod$||; s|^|:(exclude)|')
-git archive --format=zip --prefix="$module@v0.0.2/" -o "$releases/v0.0.2.zip" HEAD -- . "${nested[@]}"
-cp go.mod "$releases/v0.0.2.mod"
-echo '{"Version": "v0.0.2"}' >"$releases/v0.0.2.info"
-echo v0.0.2 >"$releases/list"
+git archive --format=zip --prefix="$module@v0.0.1/" -o "$releases/v0.0.1.zip" HEAD -- . "${nested[@]}"
+cp go.mod "$releases/v0.0.1.mod"
+echo '{"Version": "v0.0.1"}' >"$releases/v0.0.1.info"
+echo v0.0.1 >"$releases/list"
 
 # Made-up versions stay out of the user's module cache, which serves the dependencies that it has checked.
 go mod download
 GOPROXY=file://$work/proxy,file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)
-export GOPROXY GOMODCACHE=$work/modules GOSUMDB=off GOWORK=off GOFLAGS=-trimpath
+export GOPROXY GOMODCACHE=$work/modules GOSUMDB=off GOWORK=off GOFLAGS=
 cd "$work"
 
 runs() {
@@ -43,9 +44,11 @@ go version -m from-git/weft | grep -E "mod\s+$module\s+v0.0.1"
 runs from-git/weft
 
 echo "-- go install from a module zip"
-GOBIN=$work/from-zip go install "$module/cmd/weft@v0.0.2"
+chmod -R u+w modules
+rm -r "modules/$module@v0.0.1" "modules/cache/download/$module" modules/cache/vcs
+GOBIN=$work/from-zip go install "$module/cmd/weft@v0.0.1"
 runs from-zip/weft
-GOBIN=$work/from-zip go install "$module/examples/train@v0.0.2"
+GOBIN=$work/from-zip go install "$module/examples/train@v0.0.1"
 from-zip/weft launch -n 3 -- from-zip/train -on env | grep "^3 ranks"
 
 echo "-- a module that imports weft"
@@ -78,7 +81,7 @@ func main() {
 }
 GO
 go mod init example.com/user 2>/dev/null
-go get "$module@v0.0.2"
+go get "$module@v0.0.1"
 go mod tidy
 go mod vendor
 for mode in readonly vendor; do
@@ -89,13 +92,13 @@ for mode in readonly vendor; do
 			<(printf '%s\n' github.com/klauspost/cpuid/v2 $module golang.org/x/sys)
 	done
 	# Vendoring must have kept the C kernels, which only this build has.
-	[[ $(go tool nm user | grep -c ' [Tt] weft_') -gt 0 ]]
+	[[ $(go tool nm user | grep -c ' weft_family_') -gt 0 ]]
 done
 
 echo "-- a C program, against libweft installed from the module zip"
 cd "$work"
-source=$GOMODCACHE/$module@v0.0.2
-cmake -S "$source" -B build --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DBUILD_TESTING=OFF
+source=$GOMODCACHE/$module@v0.0.1
+cmake -S "$source" -B build --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DWEFT_BUILD_TESTS=OFF
 cmake --build build --parallel "$(nproc)" >/dev/null
 cmake --install build --prefix "$work/prefix" >/dev/null
 rm -rf build

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -199,8 +200,8 @@ func BenchmarkExchange(b *testing.B) {
 				o.srcRow, o.dstRow = o.src.Row(0), o.dst.Row(0)
 				// The forms take turns, so that each meets the same placement of the two threads.
 				const turn = 100
-				spent, steps := make([]time.Duration, len(forms)), 0
-				for ; steps < b.N; steps += turn {
+				spent := make([][]time.Duration, len(forms))
+				for steps := 0; steps < b.N; steps += turn {
 					for i, form := range forms {
 						start := time.Now()
 						for k := range turn {
@@ -210,12 +211,12 @@ func BenchmarkExchange(b *testing.B) {
 							}
 							copy(o.srcRow, o.dstRow)
 						}
-						spent[i] += time.Since(start)
+						spent[i] = append(spent[i], time.Since(start))
 					}
 				}
 				for i, form := range forms {
-					if c.Rank() == 0 {
-						b.ReportMetric(float64(spent[i])/float64(steps), form.name+"-ns")
+					if slices.Sort(spent[i]); c.Rank() == 0 {
+						b.ReportMetric(float64(spent[i][len(spent[i])/2])/turn, form.name+"-median-ns")
 					}
 				}
 				return nil

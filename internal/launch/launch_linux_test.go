@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
@@ -29,9 +30,20 @@ func TestMain(m *testing.M) {
 	var err error
 	switch ctx := context.Background(); os.Getenv(roleVariable) {
 	case "launcher":
-		job := shell(2, os.Args[1])
-		job.Stdout = os.Stdout
-		err = launch.Run(ctx, job)
+		err = launch.Run(ctx, launch.Job{Ranks: 2, Command: os.Args[1:], Env: []string{roleVariable + "=listener"}, Stdout: os.Stdout})
+	case "listener":
+		signals := make(chan os.Signal, 4)
+		signal.Notify(signals, syscall.SIGUSR1, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+		time.Sleep(200 * time.Millisecond) // until the keeper has heard of this rank
+		fmt.Println("ready")
+		for sig := os.Signal(nil); sig != syscall.SIGINT; {
+			select {
+			case sig = <-signals:
+				fmt.Println(sig, os.Getenv("WEFT_RANK"))
+			case <-time.After(time.Minute):
+				return
+			}
+		}
 	case "rank":
 		var c *weft.Comm
 		if c, err = weft.JoinEnv(ctx, weft.Options{Timeout: time.Minute}); err == nil {
@@ -135,11 +147,10 @@ func TestTheContextEndsTheJob(t *testing.T) {
 	out.expectEnd()
 }
 
-// startLauncher runs two ranks of a script under a launcher that is another process.
-func startLauncher(t *testing.T, setUp string) (*output, func(syscall.Signal)) {
+// startLauncher runs two ranks, which print their signals and end at SIGINT, under a launcher that is another process.
+func startLauncher(t *testing.T, wrapper ...string) (*output, func(syscall.Signal)) {
 	out := newOutput(t)
-	// The pause lets the keeper hear of the rank before the test goes on.
-	cmd := exec.Command(os.Args[0], setUp+`; sleep 60 & sleep 0.2; echo ready; until wait; do :; done`)
+	cmd := exec.Command(os.Args[0], append(wrapper, os.Args[0])...)
 	cmd.Env, cmd.Stdout = append(os.Environ(), roleVariable+"=launcher"), out.writer
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -157,18 +168,21 @@ func startLauncher(t *testing.T, setUp string) (*output, func(syscall.Signal)) {
 }
 
 func TestSignalsReachEveryRank(t *testing.T) {
-	out, send := startLauncher(t, `trap 'echo usr1 $WEFT_RANK; sleep 60 &' USR1; trap 'echo term $WEFT_RANK; exit 0' TERM`)
+	if signal.Ignored(syscall.SIGINT) {
+		t.Skip("SIGINT is ignored, as in a shell's background job, and the launcher would leave it so")
+	}
+	out, send := startLauncher(t)
 	send(syscall.SIGUSR1)
-	out.expect("usr1 0", "usr1 1")
-	send(syscall.SIGTERM)
-	out.expect("term 0", "term 1")
+	out.expect("user defined signal 1 0", "user defined signal 1 1")
+	send(syscall.SIGINT)
+	out.expect("interrupt 0", "interrupt 1")
 	out.expectEnd()
 }
 
 func TestASecondRequestKills(t *testing.T) {
-	out, send := startLauncher(t, `trap 'echo not yet; sleep 60 &' TERM`)
+	out, send := startLauncher(t)
 	send(syscall.SIGTERM)
-	out.expect("not yet", "not yet")
+	out.expect("terminated 0", "terminated 1")
 	time.Sleep(200 * time.Millisecond)
 	send(syscall.SIGTERM)
 	if line, _ := out.lines.ReadString('\n'); !strings.Contains(line, "failed: signal: killed") {
@@ -178,7 +192,7 @@ func TestASecondRequestKills(t *testing.T) {
 }
 
 func TestNothingOutlivesAKilledLauncher(t *testing.T) {
-	out, send := startLauncher(t, `trap "" TERM HUP`)
+	out, send := startLauncher(t, "sh", "-c", `"$0"; true`)
 	send(syscall.SIGKILL)
 	out.expectEnd()
 }
