@@ -16,6 +16,11 @@ const (
 	yieldTime     = time.Millisecond
 	crowdedYields = 64
 
+	// A yield that took this long ran something else. If that ended the wait it was probably the peer,
+	// on this same CPU, where spinning only delays it. Every so often a wait spins anyway, to find out.
+	switchedYield  = 1500 * time.Nanosecond
+	spinAgainEvery = 64
+
 	// A yield this slow gave a whole time slice to other work, which a sleeper would have preempted.
 	slowYield         = 2 * time.Millisecond
 	waitsAfterSlow    = 32
@@ -42,7 +47,9 @@ const everyone = -2
 // waiter is the state of the current wait. A wait is a loop that tests its condition and calls
 // pause, and calls progressed whenever the condition holds.
 type waiter struct {
-	polls, spins int
+	polls, spins, mostSpins int
+	handovers               uint
+	switched                bool // the last yield ran something else
 
 	yields, mostYields int
 	skipYields         int
@@ -55,10 +62,11 @@ type waiter struct {
 }
 
 func (w *waiter) init(in *world) {
-	w.spins, w.mostYields = spinPolls, 1<<30
+	w.mostSpins, w.mostYields = spinPolls, 1<<30
 	if in.machine.crowded() {
-		w.spins, w.mostYields = 0, crowdedYields
+		w.mostSpins, w.mostYields = 0, crowdedYields
 	}
+	w.spins = w.mostSpins
 	if in.sameHeap {
 		w.timer = time.NewTimer(time.Hour)
 		w.timer.Stop()
@@ -77,7 +85,13 @@ func (g *group) endSlowWait() {
 	if w.announced {
 		g.me.sleeping.Store(0)
 	}
-	w.yields, w.nap, w.announced, w.verdict = 0, 0, false, nil
+	w.spins = w.mostSpins
+	if w.switched && w.nap == 0 {
+		if w.handovers++; w.handovers%spinAgainEvery != 0 {
+			w.spins = 0
+		}
+	}
+	w.yields, w.nap, w.announced, w.switched, w.verdict = 0, 0, false, false, nil
 }
 
 // pause lets a little time pass: it spins, then yields, then sleeps until woken.
@@ -118,7 +132,7 @@ func (g *group) yield() {
 	w := &g.wait
 	w.yields++
 	// Mostly the scheduler that the peer is waiting in, and now and then the other one.
-	rarely := w.yields%16 == 0
+	rarely := w.yields%16 == 0 || g.sameHeap && w.mostSpins > 0 && w.yields%2 == 0
 	if g.sameHeap || rarely || joinedHere.Load() > 1 {
 		runtime.Gosched()
 	}
@@ -129,7 +143,7 @@ func (g *group) yield() {
 	if t-w.lastYield > slowYield {
 		w.skipYields = waitsAfterSlow
 	}
-	w.lastYield = t
+	w.switched, w.lastYield = t-w.lastYield > switchedYield, t
 	if t-w.since > yieldTime || w.yields >= w.mostYields {
 		w.nap = firstNap
 	}

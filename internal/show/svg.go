@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"html"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/weftfabric/weft/fabric"
+	"github.com/weftfabric/weft/internal/atomicfile"
 	"github.com/weftfabric/weft/internal/plan"
 )
 
@@ -23,15 +23,7 @@ func SVGFile(path string, p *plan.Plan, load Load) error {
 	if ext := strings.ToLower(filepath.Ext(path)); slices.Contains([]string{".textproto", ".yaml", ".yml", ".json"}, ext) {
 		return fmt.Errorf("--svg %s: will not write a picture to a %s file", path, ext)
 	}
-	file, err := os.Create(path)
-	if err != nil {
-		return fmt.Errorf("--svg: %w", err)
-	}
-	err = SVG(file, p, load)
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
+	if err := atomicfile.Write(path, func(w io.Writer) error { return SVG(w, p, load) }); err != nil {
 		return fmt.Errorf("--svg: %w", err)
 	}
 	return nil
