@@ -46,7 +46,7 @@ func (g *group) transfer(ctx context.Context, t *transfer) error {
 // complete moves both sides of a posted transfer on until they are done.
 func (g *group) complete(ctx context.Context, t *transfer, s *progress) error {
 	x := &g.exchange
-	for {
+	for rounds := 0; ; {
 		moved := false
 		if x.wantSender|x.wantReceiver != 0 {
 			matched, err := g.match(ctx, t, s)
@@ -69,13 +69,17 @@ func (g *group) complete(ctx context.Context, t *transfer, s *progress) error {
 		}
 		if moved {
 			g.progressed()
-			if !s.sendDone || !s.recvDone {
-				continue
+			if s.sendDone && s.recvDone {
+				if s.offers&probed != 0 {
+					g.probe()
+				}
+				return nil
 			}
-			if s.offers&probed != 0 {
-				g.probe()
+			// A long transfer whose partner keeps pace never pauses for long enough to notice.
+			if rounds++; rounds%64 == 0 && ctx.Err() != nil {
+				return g.stopped(ctx, nil)
 			}
-			return nil
+			continue
 		}
 		on := awaited{engine.NoRank, engine.NoRank, x.wantSender|x.wantReceiver == 0}
 		if !s.sendDone {
@@ -207,9 +211,6 @@ func (g *group) stepRecv(ctx context.Context, t *transfer, s *progress) (starved
 		if s.received+n < t.recv.Len {
 			sender.tail.Store(end)
 			g.wake(t.from)
-			if ctx.Err() != nil {
-				return false, g.stopped(ctx, nil)
-			}
 		}
 	}
 	if s.received += n; s.received == t.recv.Len {
