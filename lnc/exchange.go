@@ -19,11 +19,46 @@ import (
 // dst may be exactly src, and must otherwise share no element with it.
 // The other core must pass the same type, shape, space and op.
 func SendRecvCompute[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T], sendTo, recvFrom int, op weft.Op) error {
+	s, d := &src.view, &dst.view
 	call := engine.Call{Kind: engine.SendRecvReduce, Op: kernel.Op(op), To: sendTo, From: recvFrom}
-	if err := core.checkExchange(&call, &src.view, &dst.view); err != nil {
+	// Two whole tiles of one kind meet every rule about tiles, and a small exchange has no time to go through them.
+	if k := s.kind; k != nil && k == d.kind && k.core == core && sendTo == k.peer && recvFrom == k.peer &&
+		!s.memory.freed.Load() && !d.memory.freed.Load() {
+		call.Type, call.Label = s.typ, &k.label
+		call.Src.Ptr, call.Src.Len, call.Dst.Ptr, call.Dst.Len = s.ptr, s.len, d.ptr, s.len
+		return core.comm.Do(ctx, &call)
+	}
+	if err := core.checkExchange(&call, s, d); err != nil {
 		return core.reject("SendRecvCompute", err)
 	}
-	return core.exchange(ctx, &call, engine.TileSendRecvCompute, 0, &src.view, &dst.view)
+	return core.exchange(ctx, &call, engine.TileSendRecvCompute, 0, s, d)
+}
+
+// kind is shared by a core's whole tiles of one shape and space, if SendRecvCompute accepts them.
+type kind struct {
+	core  *Core
+	peer  int
+	label engine.Label
+}
+
+// mostKinds bounds what a core remembers. Forgetting a kind only sends some exchanges through the full checks.
+const mostKinds = 1024
+
+func (core *Core) kindOf(v *view) *kind {
+	if space := v.memory.space; core.NumPrograms() == 1 || space != SBUF && space != PrivateHBM {
+		return nil
+	}
+	var label engine.Label
+	v.describe(&label, engine.TileSendRecvCompute, 0)
+	core.memory.Lock()
+	defer core.memory.Unlock()
+	if core.kinds[label] == nil {
+		if core.kinds == nil || len(core.kinds) == mostKinds {
+			core.kinds = map[engine.Label]*kind{}
+		}
+		core.kinds[label] = &kind{core, 1 - core.ProgramID(), label}
+	}
+	return core.kinds[label]
 }
 
 // SendRecv is NKI's sendrecv. It sends src to core sendTo and receives core recvFrom's into dst, under the rules

@@ -111,7 +111,7 @@ func (core *Core) newTile(space Space, t kernel.Type, shape []int) (view, error)
 		core.release(v.memory)
 		return view{}, err
 	}
-	if core.opts.FillNaN {
+	if v.kind = core.kindOf(&v); core.opts.FillNaN {
 		err = core.markUnwritten(&v)
 	}
 	return v, err
