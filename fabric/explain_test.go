@@ -90,6 +90,7 @@ func TestReasons(t *testing.T) {
 		{gridText("8, 8", "", "1, 2", "2") + rootIsM, c, codeTooFewChips, "needs 64 chips, and the cluster has 32"},
 		{gridText("16, 4", "", "1, 1", "2") + rootIsM, pod, codeHostTooSmall, "1 host rank of 64 or more chips"},
 		{gridText("32, 4", "RING, RING", "1, 4", "2") + rootIsM, pod, codeHostTopology, "would fit if a host rank could span hosts"},
+		{gridText("1, 32", "", "1, 1", "2") + rootIsM + pinText(1, 3, 5, "") + pinText(17, 2, 7, "") + pinText(21, 2, 7, ""), pod, codePinning, "M0D21 to tray 2 location 7 cannot be met together with the 1 other"},
 		{pair + pinText(0, 5, 1, ""), c, codePinning, "test.textproto:4: the pinning of M0D0 to tray 5 location 1 cannot be met: no chip"},
 		{pair + pinText(0, 1, 1, "") + pinText(1, 4, 8, ""), c, codePinning, "M0D0 to tray 1 location 1 cannot be met together with the 1 other named"},
 		{gridText("8, 4", "", "1, 1", "2") + rootIsM + pinText(3, 1, 1, "") + pinText(0, 1, 3, ""), c, codePinning, "M0D0 to tray 1 location 3 cannot be met; without"},

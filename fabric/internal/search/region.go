@@ -174,19 +174,29 @@ func (e *embedder) appendStarts(starts []int, z *zone) []int {
 	return starts
 }
 
-// coloursFit checks sizes and pins with the first chip on the given side. In a bipartite
-// zone that fixes the side of every chip, which backtracking would take very long to learn.
+// coloursFit checks that a zone has chips enough for the shape and for each set of like pins, with the
+// first chip on the given side. In a bipartite zone that fixes the side of every chip,
+// which backtracking would take very long to learn.
 func (e *embedder) coloursFit(z *zone, side int) bool {
 	if z.bipartite && (z.coloured[side] < e.coloured[0] || z.coloured[1-side] < e.coloured[1]) {
 		return false
 	}
 	const enough = 64
-	for _, k := range e.pinned[:min(len(e.pinned), enough)] {
-		x := e.order[k]
-		e.spend(len(z.chips))
-		if !slices.ContainsFunc(z.chips, func(chip int) bool {
-			return e.allows(x, e.Kind[chip]) && (!z.bipartite || e.side[chip] == side^e.colour[x])
-		}) {
+	pinned := e.pinned[:min(len(e.pinned), enough)]
+	for _, k := range pinned {
+		x, rivals := e.order[k], 0
+		for _, other := range pinned {
+			if y := e.order[other]; slices.Equal(e.Allowed[x], e.Allowed[y]) && (!z.bipartite || e.colour[x] == e.colour[y]) {
+				rivals++
+			}
+		}
+		e.spend(len(z.chips) + len(pinned))
+		for _, chip := range z.chips {
+			if e.allows(x, e.Kind[chip]) && (!z.bipartite || e.side[chip] == side^e.colour[x]) {
+				rivals--
+			}
+		}
+		if rivals > 0 {
 			return false
 		}
 	}

@@ -23,7 +23,7 @@ type Placement [][]int
 const (
 	glance        = 30_000_000
 	glancePerChip = 5_000
-	glancesToGive = 64 // up, in Solve
+	glancesToGive = 128 // up, in Solve
 )
 
 type solver struct {
