@@ -21,8 +21,9 @@ const (
 	noticeTag = 0
 
 	// MPI has no way to wake a process, so notices are polled for.
-	pollEvery     = 10 * time.Millisecond
-	busyPollEvery = time.Millisecond
+	pollEvery      = 50 * time.Millisecond
+	busyPollEvery  = time.Millisecond
+	leavePollEvery = 10 * time.Millisecond // ranks leave the last barrier about this far apart
 
 	// closeWithin bounds the wait for other ranks after a failure, of which one may be frozen.
 	closeWithin = 5 * time.Second
@@ -191,7 +192,7 @@ var errLeftAlone = errors.New("mpi: some ranks have not closed their Comm, so MP
 // A process enters the barrier once its own messages have been received, so all have been when it ends.
 func (n *network) leave(afterFailure bool) (err error) {
 	var barrier libmpi.Request
-	for start, passed := time.Now(), false; ; n.Yield(min(time.Since(start)/16, pollEvery)) {
+	for start, passed := time.Now(), false; ; n.Yield(min(time.Since(start)/16, leavePollEvery)) {
 		n.poll(libmpi.AnyTag)
 		switch {
 		case passed && len(n.chores) == 0:
