@@ -14,7 +14,7 @@
 // # What MPI cannot promise
 //
 // Mismatches, cancellations, timeouts and ranks that close their Comm give errors, as on one host. But when a process
-// dies, or exits with a Comm open, mpirun ends the whole job, usually before any call can return [weft.ErrPeerLost].
+// dies, or exits with a Comm open, mpirun ends other ranks, usually before any call can return [weft.ErrPeerLost].
 // A host that drops off the network is noticed only by the timeout. And a process can join only once.
 package mpi
 
