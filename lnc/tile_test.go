@@ -36,6 +36,9 @@ func TestBadTiles(t *testing.T) {
 		x, gone := sbuf(core, 4, 6), sbuf(core, 1, 1)
 		check(lnc.Free(core, gone))
 		expect(t, newTile(lnc.PrivateHBM, 129, 1, 1, 1, 1, 1))
+		if math.MaxInt > math.MaxInt32 {
+			expect(t, says(newTile(lnc.PrivateHBM, math.MaxInt/8), "memory available"))
+		}
 		for words, err := range map[string]error{
 			"at most 128 partitions, not 129": newTile(lnc.SBUF, 129, 1),
 			"1 to 5 axes, not 6":              newTile(lnc.PSUM, 1, 1, 1, 1, 1, 1),
@@ -43,7 +46,6 @@ func TestBadTiles(t *testing.T) {
 			"shape 2x0":                       newTile(lnc.SBUF, 2, 0),
 			"shape -1x2":                      newTile(lnc.SBUF, -1, 2),
 			"too large":                       newTile(lnc.PrivateHBM, math.MaxInt/3, 6),
-			"memory available":                newTile(lnc.PrivateHBM, math.MaxInt/8),
 			"unknown memory space":            newTile(9, 1, 1),
 			"data has 3":                      errorOf(lnc.Shared(make([]int, 3), 2, 2)),
 			"no axis 2":                       errorOf(x.Slice(2, 0, 1)),

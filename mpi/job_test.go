@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"runtime"
 	"slices"
@@ -102,13 +103,18 @@ func TestGoStillHandlesItsFaults(t *testing.T) {
 func TestCallsDoNotAllocate(t *testing.T) {
 	size, rank := world.Size(), world.Rank()
 	src, dst := make([]float32, 4096*size), make([]float32, 4096*size)
-	allocations := testing.AllocsPerRun(50, func() {
+	calls := func() {
 		check(t, weft.AllReduce(t.Context(), world, src, dst, weft.Add))
 		check(t, weft.AllToAll(t.Context(), world, src, dst))
 		check(t, weft.SendRecvReduce(t.Context(), world, src, dst, (rank+1)%size, (rank+size-1)%size, weft.Max))
-	})
-	if allocations != 0 {
-		t.Errorf("%v allocations", allocations)
+	}
+	// The notices of groups that earlier tests closed may still be arriving, and reading those allocates.
+	fewest := testing.AllocsPerRun(50, calls)
+	for range 5 {
+		fewest = min(fewest, testing.AllocsPerRun(50, calls))
+	}
+	if fewest != 0 {
+		t.Errorf("%v allocations", fewest)
 	}
 }
 
@@ -200,9 +206,14 @@ func TestOnlyTheLeadersDataCrosses(t *testing.T) {
 }
 
 func TestJoinEnvPointsHere(t *testing.T) {
+	host, err := os.Hostname()
+	check(t, err)
+	mine, all := []uint32{crc32.ChecksumIEEE([]byte(host))}, make([]uint32, world.Size())
+	check(t, weft.AllGather(t.Context(), world, mine, all))
+
 	c, err := weft.JoinEnv(t.Context(), weft.Options{Timeout: time.Minute})
 	switch {
-	case *link != "":
+	case slices.Min(all) != slices.Max(all):
 		if !strings.Contains(fmt.Sprint(err), "-tags mpi") {
 			t.Errorf("in a job that spans hosts: %v", err)
 		}
