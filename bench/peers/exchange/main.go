@@ -31,6 +31,8 @@ type settings struct {
 	crowd    int
 	far      float64
 	plot     string
+
+	hostNetwork bool
 }
 
 func main() {
@@ -49,11 +51,15 @@ func main() {
 	flag.IntVar(&s.crowd, "crowd", 8, "ranks in the crowded all-reduce against Open MPI; 0 leaves it out")
 	flag.Float64Var(&s.far, "far", 160, "handshake `ns` from which cores count as far")
 	flag.StringVar(&s.plot, "plot", "", "write a plot to this SVG `file`")
+	flag.BoolVar(&s.hostNetwork, "host-network", false, "run mpirun outside a network namespace, where it listens on every interface")
+	inNamespace := flag.Bool("in-namespace", false, "internal: bring loopback up and run the arguments")
 	asWorker := flag.String("worker", "", "internal: be a rank of this job")
 	flag.Parse()
 
 	var err error
 	switch {
+	case *inNamespace && flag.NArg() > 0:
+		err = execWithLoopback(flag.Args())
 	case *asWorker != "":
 		var j job
 		if err = json.Unmarshal([]byte(*asWorker), &j); err == nil {
@@ -87,6 +93,11 @@ func (s *settings) setSizes(list string) error {
 func (s *settings) compare() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if !s.hostNetwork {
+		if err := tryIsolating(); err != nil {
+			return err
+		}
+	}
 	mpis, err := findMPIs(ctx, s.prefixes)
 	if err != nil {
 		return err
@@ -106,14 +117,14 @@ func (s *settings) compare() error {
 			if j.Library, err = m.build(ctx, dir, mpis); err != nil {
 				return err
 			}
-			samples, err := m.run(ctx, 2, j)
+			samples, err := m.run(ctx, 2, j, !s.hostNetwork)
 			if err != nil {
 				return err
 			}
 			r.pairs[i] = append(r.pairs[i], samples...)
 			if m.kind == openMPI && s.crowd > 2 {
 				j.Sizes = crowdSizes
-				if samples, err = m.run(ctx, s.crowd, j); err != nil {
+				if samples, err = m.run(ctx, s.crowd, j, !s.hostNetwork); err != nil {
 					return err
 				}
 				r.crowd = append(r.crowd, samples...)

@@ -115,7 +115,7 @@ func (m installation) build(ctx context.Context, dir string, all []installation)
 }
 
 // run starts this program as the ranks of a job. They pin their own threads, so the launcher must not.
-func (m installation) run(ctx context.Context, ranks int, j job) ([]sample, error) {
+func (m installation) run(ctx context.Context, ranks int, j job, isolated bool) ([]sample, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -128,7 +128,11 @@ func (m installation) run(ctx context.Context, ranks int, j job) ([]sample, erro
 	if m.kind == openMPI {
 		args = append(args, "--bind-to", "none", "--oversubscribe", "--mca", "mpi_yield_when_idle", strconv.FormatBool(ranks > 2))
 	}
-	if output, err := m.command(ctx, m.mpirun, append(args, self, "-worker", string(text))...).CombinedOutput(); err != nil {
+	cmd := m.command(ctx, m.mpirun, append(args, self, "-worker", string(text))...)
+	if isolated {
+		isolate(cmd, self)
+	}
+	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("running under %v: %w\n%s", m, err, output)
 	}
 	if text, err = os.ReadFile(j.Output); err != nil {
