@@ -73,7 +73,7 @@ func (c *Comm) Close() error { return c.engine().Close() }
 
 // Barrier returns when every rank has called it.
 func (c *Comm) Barrier(ctx context.Context) error {
-	return c.engine().Do(ctx, &engine.Call{Kind: engine.Barrier})
+	return c.engine().DoSlices(ctx, engine.Barrier, 0, 0, nil, nil, 0, 0, 0, 0)
 }
 
 // Split is collective. It makes one group of the ranks that pass the same color, numbered in order

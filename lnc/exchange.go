@@ -20,14 +20,12 @@ import (
 // The other core must pass the same type, shape, space and op.
 func SendRecvCompute[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T], sendTo, recvFrom int, op weft.Op) error {
 	s, d := &src.view, &dst.view
-	call := engine.Call{Kind: engine.SendRecvReduce, Op: kernel.Op(op), To: sendTo, From: recvFrom}
 	// Two whole tiles of one kind meet every rule about tiles, and a small exchange has no time to go through them.
 	if k := s.kind; k != nil && k == d.kind && k.core == core && sendTo == k.peer && recvFrom == k.peer &&
 		!s.memory.freed.Load() && !d.memory.freed.Load() {
-		call.Type, call.Label = s.typ, &k.label
-		call.Src.Ptr, call.Src.Len, call.Dst.Ptr, call.Dst.Len = s.ptr, s.len, d.ptr, s.len
-		return core.comm.Do(ctx, &call)
+		return core.comm.DoTiles(ctx, s.typ, kernel.Op(op), s.ptr, d.ptr, s.len, sendTo, &k.label)
 	}
+	call := engine.Call{Kind: engine.SendRecvReduce, Op: kernel.Op(op), To: sendTo, From: recvFrom}
 	if err := core.checkExchange(&call, s, d); err != nil {
 		return core.reject("SendRecvCompute", err)
 	}

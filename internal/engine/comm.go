@@ -25,6 +25,7 @@ type Comm struct {
 	state      atomic.Uint32
 	rank, size int
 	transport  Transport
+	swapper    Swapper // the transport, if it is one
 	strided    bool
 	call       Call   // the running call; kept here so that it is not allocated
 	packed     []byte // copies of strided buffers, for a transport that takes none
@@ -45,6 +46,7 @@ func New(transport Transport, rank, size int) *Comm {
 func newComm(transport Transport, rank, size int, f *family) *Comm {
 	c := &Comm{rank: rank, size: size, transport: transport, family: f, idle: make(chan struct{})}
 	_, c.strided = transport.(StridedTransport)
+	c.swapper, _ = transport.(Swapper)
 	c.state.Store(stateOpen)
 	f.add(c)
 	return c
@@ -85,10 +87,7 @@ func (c *Comm) Do(ctx context.Context, call *Call) error {
 	if !c.enter() {
 		return c.refusal()
 	}
-	c.call = *call
-	err := c.run(ctx)
-	c.call.Src.Strides, c.call.Dst.Strides, c.call.Label, c.call.Root = nil, nil, nil, 0
-	return c.finish(err)
+	return c.finish(ctx, call)
 }
 
 // DoSlices is Do for a call with no root, strides or label, at the least cost: a small exchange
@@ -97,22 +96,40 @@ func (c *Comm) DoSlices(ctx context.Context, kind Kind, t kernel.Type, op kernel
 	if !c.enter() {
 		return c.refusal()
 	}
-	call := &c.call
-	call.Kind, call.Type, call.Op, call.To, call.From = kind, t, op, to, from
-	call.Src.Ptr, call.Src.Len, call.Dst.Ptr, call.Dst.Len = src, srcLen, dst, dstLen
-
 	bytes, gap := uintptr(srcLen*t.Size()), uintptr(src)-uintptr(dst)
-	plain := kind == AllReduce && c.size > 1 || kind.Exchange() && to == from && to != c.rank && uint(to) < uint(c.size)
-	if plain && srcLen == dstLen && (gap == 0 || gap >= bytes && -gap >= bytes) && op.Valid() && ctx != nil {
-		return c.finish(c.transport.Do(ctx, call))
+	if to == from && srcLen == dstLen && (gap == 0 || gap >= bytes && -gap >= bytes) &&
+		c.maySwap(ctx, op) && c.swapper.Swap(kind, t, op, src, dst, srcLen, to, nil) {
+		c.leave()
+		return nil
 	}
-	return c.finish(c.run(ctx))
+	return c.finish(ctx, &Call{Kind: kind, Type: t, Op: op, To: to, From: from, Src: Buffer{Ptr: src, Len: srcLen}, Dst: Buffer{Ptr: dst, Len: dstLen}})
 }
 
-func (c *Comm) finish(err error) error {
+// DoTiles is DoSlices for a labelled SendRecvReduce with one partner, whose buffers are the same or apart.
+func (c *Comm) DoTiles(ctx context.Context, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *Label) error {
+	if !c.enter() {
+		return c.refusal()
+	}
+	if c.maySwap(ctx, op) && c.swapper.Swap(SendRecvReduce, t, op, src, dst, n, peer, label) {
+		c.leave()
+		return nil
+	}
+	return c.finish(ctx, &Call{
+		Kind: SendRecvReduce, Type: t, Op: op, To: peer, From: peer, Src: Buffer{Ptr: src, Len: n}, Dst: Buffer{Ptr: dst, Len: n}, Label: label,
+	})
+}
+
+func (c *Comm) maySwap(ctx context.Context, op kernel.Op) bool {
+	return c.swapper != nil && op <= kernel.Min && ctx != nil && ctx.Err() == nil
+}
+
+// finish runs a call that has entered, and leaves.
+func (c *Comm) finish(ctx context.Context, call *Call) error {
+	c.call = *call
+	err := c.run(ctx)
 	c.call.Src.Ptr, c.call.Dst.Ptr = nil, nil
 	if err != nil {
-		err = c.fail(fmt.Errorf("weft: %v: %w", c.call.Kind, err), err)
+		err = c.fail(fmt.Errorf("weft: %v: %w", call.Kind, err), err)
 	}
 	c.leave()
 	return err

@@ -6,6 +6,8 @@ import (
 	"context"
 	"time"
 	"unsafe"
+
+	"github.com/weftfabric/weft/internal/kernel"
 )
 
 // NoRank leaves out one side of an exchange.
@@ -49,6 +51,14 @@ type Transport interface {
 
 	// Close leaves the group. It is called once, after every other method has returned.
 	Close() error
+}
+
+// Swapper is a Transport with a shortcut for small calls.
+type Swapper interface {
+	// Swap tries a call whose src and dst are n consecutive elements each, and which, if it is an exchange,
+	// has peer on both sides. Only the operation and the overlap have been checked. Unless Swap reports that
+	// it is done, the same call is checked in full and goes to Do, which takes up whatever Swap has begun.
+	Swap(kind Kind, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *Label) (done bool)
 }
 
 // StridedTransport is a Transport whose exchanges accept buffers with Strides.

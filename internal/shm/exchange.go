@@ -95,7 +95,7 @@ func (g *group) complete(ctx context.Context, t *transfer, s *progress) error {
 }
 
 func (g *group) postTransfer(t *transfer, s *progress) {
-	p := g.nextPost(t.call)
+	p := g.nextPost(t.call.Label)
 	g.exchange.call = t.call
 	if bytes := t.send.Len * t.width; bytes <= inlineBytes {
 		t.send.Pack(unsafe.Pointer(&p.route), 0, t.send.Len, t.width)
@@ -136,7 +136,7 @@ func (g *group) match(ctx context.Context, t *transfer, s *progress) (matched bo
 		}
 	}
 	if sender != nil {
-		if !sender.head.Feeds(&s.head) || !sameLabel(t.call, sender) {
+		if !sender.head.Feeds(&s.head) || !sameLabel(t.call.Label, sender) {
 			return false, g.mismatch(t.call, t.from, sender)
 		}
 		x.wantSender, s.theirs = 0, sender
@@ -145,7 +145,7 @@ func (g *group) match(ctx context.Context, t *transfer, s *progress) (matched bo
 		}
 	}
 	if receiver != nil {
-		if !s.head.Feeds(&receiver.head) || !sameLabel(t.call, receiver) {
+		if !s.head.Feeds(&receiver.head) || !sameLabel(t.call.Label, receiver) {
 			return false, g.mismatch(t.call, t.to, receiver)
 		}
 		x.wantReceiver = 0

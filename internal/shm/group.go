@@ -87,11 +87,11 @@ func (g *group) AcceptsStrides() {}
 
 func (g *group) Do(ctx context.Context, call *engine.Call) error {
 	var err error
-	switch bytes := g.swapBytes(call); {
+	switch {
+	case g.exchange.swapping:
+		err = g.completeSwap(ctx, call)
 	case g.header.failed.Load() != 0 || ctx.Err() != nil:
 		err = g.stopped(ctx, nil)
-	case bytes >= 0:
-		err = g.swap(ctx, call, bytes)
 	case call.Kind.Exchange():
 		err = g.sendRecv(ctx, call)
 	case g.pair:

@@ -35,6 +35,8 @@ type exchangeState struct {
 	tallies          []tally
 	posted           uint
 	lastTo, lastFrom int
+	swapping         bool   // Swap has posted the running call, and left the rest to Do
+	swapStart        uint64 // where its message starts in the ring
 	acksDue          uint64
 	theirPost        uint   // which of its posts the last sender used
 	nextStamp        uint64 // of a swap with the same partner; zero unless its posts have been coming in turn
@@ -78,14 +80,13 @@ func (g *group) changePartners(ctx context.Context, to, from int) error {
 	return nil
 }
 
-// nextPost returns the post for the running call, with its signature filled in.
-func (g *group) nextPost(call *engine.Call) *post {
-	x := &g.exchange
-	x.posted++
-	p := &g.me.posts[x.posted%postCount]
+// nextPost returns the post for the running call, with its label filled in.
+func (g *group) nextPost(label *engine.Label) *post {
+	g.exchange.posted++
+	p := &g.me.posts[g.exchange.posted%postCount]
 	// An unchanged label is left alone, and so stays in the partner's cache.
-	if call.Label != nil && p.label != *call.Label {
-		p.label = *call.Label
+	if label != nil && p.label != *label {
+		p.label = *label
 	}
 	return p
 }
@@ -149,8 +150,8 @@ func (g *group) findReceiver(to, from int) (p *post, mutual bool) {
 }
 
 // sameLabel compares labels, once the heads have agreed on whether there is one.
-func sameLabel(call *engine.Call, theirs *post) bool {
-	return call.Label == nil || *call.Label == theirs.label
+func sameLabel(label *engine.Label, theirs *post) bool {
+	return label == nil || *label == theirs.label
 }
 
 func (p *post) signature() engine.Signature {

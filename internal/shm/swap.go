@@ -4,34 +4,18 @@ import (
 	"context"
 	"encoding/binary"
 	"math/bits"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
 )
 
-// swap is the straight-line form of the commonest transfer: one chunk each way, with the same partner
+// A swap is the straight-line form of the commonest transfer: one chunk each way, with the same partner
 // as last time. It speaks the same protocol, and hands over to complete when anything is unusual.
 //
 // A small step costs one handshake plus every instruction between seeing the partner's post and
 // making the next. So what can wait is done after posting, while the cache lines travel.
-
-// swapBytes returns the size of a call that swap can run, and otherwise -1.
-func (g *group) swapBytes(call *engine.Call) int {
-	x := &g.exchange
-	if call.Kind.Exchange() {
-		if call.To != x.lastTo || call.From != x.lastTo || call.Src.Len != call.Dst.Len || call.Src.Strides != nil || call.Dst.Strides != nil {
-			return -1
-		}
-	} else if !g.pair || call.Kind != engine.AllReduce && call.Kind != engine.Barrier {
-		return -1
-	}
-	bytes := call.Src.Len * call.Type.Size()
-	if x.nextStamp == 0 || bytes > inlineBytes && (bytes > g.tuning.chunkBytes || g.probeDue(bytes) || !g.hasRoom(bytes)) {
-		return -1
-	}
-	return bytes
-}
 
 // postWords is the first cache line of a post.
 type postWords struct {
@@ -39,82 +23,116 @@ type postWords struct {
 	payload                 [4]uint64
 }
 
-func (g *group) swap(ctx context.Context, call *engine.Call, bytes int) error {
-	x := &g.exchange
-	start, p := x.written, g.nextPost(call)
+func (g *group) Swap(kind engine.Kind, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *engine.Label) bool {
+	x, bytes := &g.exchange, n*t.Size()
+	if kind.Exchange() && peer != x.lastTo || !kind.Exchange() && (!g.pair || kind != engine.AllReduce && kind != engine.Barrier) ||
+		x.nextStamp == 0 || g.header.failed.Load() != 0 {
+		return false
+	}
+	x.swapStart = x.written
 	var a, b, c, d uint64
-	switch {
-	case bytes == inlineBytes:
-		a, b, c, d = words((*[inlineBytes]byte)(call.Src.Ptr))
-	case bytes < inlineBytes:
-		var padded [inlineBytes]byte
-		copy(padded[:], unsafe.Slice((*byte)(call.Src.Ptr), bytes))
-		a, b, c, d = words(&padded)
-	default:
-		at := g.place(start, bytes)
-		g.store(at, call.Src.Ptr, bytes)
-		g.countTraffic(bytes)
-		x.written, a, d = at+uint64(bytes), start, firstStaged
+	if bytes == inlineBytes {
+		a, b, c, d = words((*[inlineBytes]byte)(src))
+	} else if bytes < inlineBytes {
+		a, b, c, d = shortWords(src, bytes)
+	} else if g.stageWhole(src, bytes) {
+		a, d = x.swapStart, firstStaged
+	} else {
+		return false
 	}
 	// Back to back: the partner may be polling this line, and takes it away at any pause.
-	code, n, mine := headCode(call), uint64(call.Src.Len), (*postWords)(unsafe.Pointer(p))
-	mine.code, mine.send, mine.recv = code, n, n
+	p, code := g.nextPost(label), headCode(kind, t, op, label)
+	mine := (*postWords)(unsafe.Pointer(p))
+	mine.code, mine.send, mine.recv = code, uint64(n), uint64(n)
 	mine.payload[0], mine.payload[1], mine.payload[2], mine.payload[3] = a, b, c, d
 	storeRelease(&p.stamp, x.nextStamp)
 
-	peer := x.lastTo
-	t, partner := &x.tallies[peer], &g.members[peer]
-	t.sent++
-	t.received++
+	peer = x.lastTo
+	tally, partner := &x.tallies[peer], &g.members[peer]
+	tally.sent++
+	tally.received++
 	x.acksDue += ackSent + ackReceived
-	x.call, x.nextStamp = call, t.nextStamp(peer)
-	want := uint64(side(g.rank, t.received)) | uint64(side(g.rank, t.sent))<<32
+	x.nextStamp = tally.nextStamp(peer)
+	want := uint64(side(g.rank, tally.received)) | uint64(side(g.rank, tally.sent))<<32
 	theirs := &partner.posts[(x.theirPost+1)%postCount]
-	for polls := 0; theirs.stamp.Load() != want; polls++ {
-		if polls >= g.wait.spins {
-			g.wait.polls = polls
-			return g.completeSwap(ctx, call, start, want)
-		}
-		relax()
-	}
+	first, second := src, unsafe.Pointer(&theirs.route)
+	reduces, peerFirst := kind.Reduces(), kind == engine.AllReduce && peer < g.rank
 
-	line := (*postWords)(unsafe.Pointer(theirs))
-	if line.code != code || line.send != n || line.recv != n || !sameLabel(call, theirs) {
-		return g.completeSwap(ctx, call, start, want)
+	// A partner in step is less than one spin-loop hint away, so the first polls go without.
+	arrived := theirs.stamp.Load() == want
+	for polls := g.wait.spins; !arrived && polls > 0; polls-- {
+		arrived = theirs.stamp.Load() == want
 	}
-	first, second := call.Src.Ptr, unsafe.Pointer(&theirs.route)
+	line := (*postWords)(unsafe.Pointer(theirs))
+	if !arrived && !g.spinFor(&theirs.stamp, want) ||
+		line.code != code || line.send != uint64(n) || line.recv != uint64(n) || !sameLabel(label, theirs) ||
+		bytes > inlineBytes && theirs.route.flags != firstStaged {
+		x.swapping, x.wantSender, x.wantReceiver = true, sendSide(want), recvSide(want)
+		return false
+	}
 	if bytes > inlineBytes {
-		if theirs.route.flags != firstStaged {
-			return g.completeSwap(ctx, call, start, want)
-		}
 		second = g.inRing(peer, g.place(theirs.route.start, bytes))
 	}
-	if call.Kind.Reduces() {
-		if call.Kind == engine.AllReduce && peer < g.rank {
-			first, second = second, first
-		}
-		kernel.Reduce(call.Type, call.Op, call.Dst.Ptr, first, second, call.Src.Len)
-	} else {
-		kernel.Copy(call.Dst.Ptr, second, bytes)
+	if peerFirst {
+		first, second = second, first
+	}
+	switch k := &kernel.Direct[t][op]; {
+	case !reduces:
+		kernel.Copy(dst, second, bytes)
+	case n <= k.Limit:
+		k.Reduce(dst, first, second, n)
+	default:
+		kernel.Reduce(t, op, dst, first, second, n)
 	}
 	x.theirPost++
-	x.freed = max(x.freed, start)
+	x.freed = max(x.freed, x.swapStart)
 	partner.acks.Add(ackSent + ackReceived)
-	g.wake(peer)
-	return nil
+	if partner.sleeping.Load() != 0 {
+		g.ringBell(peer)
+	}
+	return true
+}
+
+// stageWhole puts a message in the ring, if it is one chunk and nothing more is needed.
+func (g *group) stageWhole(src unsafe.Pointer, bytes int) bool {
+	if bytes > g.tuning.chunkBytes || g.probeDue(bytes) || !g.hasRoom(bytes) {
+		return false
+	}
+	at := g.place(g.exchange.written, bytes)
+	g.store(at, src, bytes)
+	g.countTraffic(bytes)
+	g.exchange.written = at + uint64(bytes)
+	return true
+}
+
+// spinFor is the spinning part of a wait. If it fails, pause goes on from there.
+func (g *group) spinFor(word *atomic.Uint64, want uint64) bool {
+	for range g.wait.spins {
+		if relax(); word.Load() == want {
+			return true
+		}
+	}
+	g.wait.polls = g.wait.spins
+	return false
 }
 
 // completeSwap takes over a swap that has been posted.
-func (g *group) completeSwap(ctx context.Context, call *engine.Call, start, want uint64) error {
+func (g *group) completeSwap(ctx context.Context, call *engine.Call) error {
 	x := &g.exchange
 	peer := x.lastTo
+	x.swapping, x.call = false, call
 	g.me.posts[x.posted%postCount].stamp.Add(0) // orders the post before the look at sleeping
 	g.wake(peer)
-	x.wantSender, x.wantReceiver = sendSide(want), recvSide(want)
 	return g.complete(ctx, &transfer{
 		call: call, to: peer, from: peer, width: call.Type.Size(), send: call.Src, recv: call.Dst, own: call.Src,
 		reduces: call.Kind.Reduces(), peerFirst: call.Kind == engine.AllReduce && peer < g.rank,
-	}, &progress{head: call.Head(), sent: call.Src.Len, start: start})
+	}, &progress{head: call.Head(), sent: call.Src.Len, start: x.swapStart})
+}
+
+func shortWords(src unsafe.Pointer, bytes int) (a, b, c, d uint64) {
+	var padded [inlineBytes]byte
+	copy(padded[:], unsafe.Slice((*byte)(src), bytes))
+	return words(&padded)
 }
 
 func words(p *[inlineBytes]byte) (a, b, c, d uint64) {
@@ -124,9 +142,9 @@ func words(p *[inlineBytes]byte) (a, b, c, d uint64) {
 
 // headCode is the first word of the Head of a call with no root. Made in a register, it spares
 // the stall of loading as one word what was just stored as several bytes.
-func headCode(call *engine.Call) uint64 {
-	code := uint64(call.Kind) | uint64(call.Type)<<8 | uint64(call.Op)<<16
-	if call.Label != nil {
+func headCode(kind engine.Kind, t kernel.Type, op kernel.Op, label *engine.Label) uint64 {
+	code := uint64(kind) | uint64(t)<<8 | uint64(op)<<16
+	if label != nil {
 		code |= 1 << 24
 	}
 	if bigEndian := binary.NativeEndian.Uint16([]byte{0, 1}) == 1; bigEndian {
