@@ -13,11 +13,14 @@ import (
 
 // A step is an exchange that sums src over the ranks into dst, and then next.
 
-// next is the local pass. Its k changes with rank and step, so a stale or skipped exchange fails the check.
-// The C loop has the same formula.
+// next is the local pass.
 func next(src, dst []float32, rank, size, step int) {
-	pass.Run(&src[0], &dst[0], len(src), 0.5/float32(size), float32(1+rank+step&63*3))
+	pass.Run(&src[0], &dst[0], len(src), scaleFor(size), kFor(rank, step))
 }
+
+// The C loop has the same two formulas. k changes with rank and step, so a stale or skipped exchange fails the check.
+func scaleFor(size int) float32   { return 0.5 / float32(size) }
+func kFor(rank, step int) float32 { return float32(1 + rank + step&63*3) }
 
 // period is how often the first input repeats. It is prime, so that a misplaced chunk shows.
 const period = 61

@@ -46,6 +46,7 @@ long rival_handshakes(long steps) {
 }
 
 long rival_steps(long steps, long n, float *src, float *dst, pass_function *pass, long unfused) {
+  const float scale = 0.5f / (float)size;
   for (long step = 0; step < steps; step++) {
     if (unfused) {
       MPI_Sendrecv(src, (int)n, MPI_FLOAT, 1 - rank, 0, dst, (int)n, MPI_FLOAT, 1 - rank, 0, MPI_COMM_WORLD,
@@ -54,7 +55,7 @@ long rival_steps(long steps, long n, float *src, float *dst, pass_function *pass
     } else {
       MPI_Allreduce(src, dst, (int)n, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
     }
-    pass(src, dst, n, 0.5f / (float)size, (float)(1 + rank + (step & 63) * 3));
+    pass(src, dst, n, scale, (float)(1 + rank + (step & 63) * 3));
   }
   return 0;
 }
