@@ -95,7 +95,7 @@ func (m machine) tune(size int, sameHeap bool) tuning {
 		t.alone = 256 * kib
 	}
 	t.ringBytes, t.stageBytes = floorPowerOfTwo(t.ringBytes), floorPowerOfTwo(t.stageBytes)
-	t.chunkBytes = min(32*kib, t.ringBytes/4)
+	t.chunkBytes = min(64*kib, t.ringBytes/4)
 	if sameHeap {
 		// Collectives reach every buffer, and stage only what AllToAll swaps in place.
 		t.stageBytes, t.resultBytes = 4*kib, 0
