@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"runtime"
 	"slices"
@@ -140,9 +141,10 @@ func (w *worker) measure(ctx context.Context, bytes int) (_ []sample, err error)
 		if round == 0 {
 			steps = 2 // few enough that the check still sees each element's first input; not kept
 		}
-		for i := range all {
+		// A new order each round, so that nobody always inherits the same rival's caches.
+		for _, i := range rand.New(rand.NewPCG(uint64(round), uint64(bytes))).Perm(len(all)) {
 			w.handshake(&s)
-			c := all[(i+round)%len(all)]
+			c := all[i]
 			if c.steps != nil {
 				s.Times[c.name], err = turn(ctx, w.comm, c, steps)
 			} else if w.mpi.Rank == 0 {
