@@ -123,6 +123,9 @@ func (g *group) completeSwap(ctx context.Context, call *engine.Call) error {
 	x.swapping, x.call = false, call
 	g.me.posts[x.posted%postCount].stamp.Add(0) // orders the post before the look at sleeping
 	g.wake(peer)
+	if g.wait.spins == 0 && g.members[peer].posts[(x.theirPost+1)%postCount].stamp.Load() == uint64(x.wantSender)|uint64(x.wantReceiver)<<32 {
+		g.wait.spins, g.wait.handovers = g.wait.mostSpins, 0 // it has posted since Swap looked, so it has a CPU of its own
+	}
 	return g.complete(ctx, &transfer{
 		call: call, to: peer, from: peer, width: call.Type.Size(), send: call.Src, recv: call.Dst, own: call.Src,
 		reduces: call.Kind.Reduces(), peerFirst: call.Kind == engine.AllReduce && peer < g.rank,

@@ -16,7 +16,7 @@ const (
 	yieldTime     = time.Millisecond
 	crowdedYields = 64
 
-	// A yield that took this long ran something else. If that ended the wait it was probably the peer,
+	// A yield that took this long ran something else. If that keeps ending waits it is the peer,
 	// on this same CPU, where spinning only delays it. Every so often a wait spins anyway, to find out.
 	switchedYield  = 1500 * time.Nanosecond
 	spinAgainEvery = 64
@@ -86,10 +86,10 @@ func (g *group) endSlowWait() {
 		g.me.sleeping.Store(0)
 	}
 	w.spins = w.mostSpins
-	if w.switched && w.nap == 0 {
-		if w.handovers++; w.handovers%spinAgainEvery != 0 {
-			w.spins = 0
-		}
+	if !w.switched || w.nap != 0 {
+		w.handovers = 0
+	} else if w.handovers++; w.handovers%spinAgainEvery > 2 {
+		w.spins = 0
 	}
 	w.yields, w.nap, w.announced, w.switched, w.verdict = 0, 0, false, false, nil
 }
