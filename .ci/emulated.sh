@@ -9,6 +9,8 @@ packages=(./reduce ./internal/elem ./internal/kernel)
 echo "arm64 with NEON"
 WEFT_TEST_KERNELS="c/neon go" GOARCH=arm64 CGO_ENABLED=1 CC=aarch64-linux-gnu-gcc CGO_CFLAGS="-O2 -Wall -Werror" \
 	go test -exec "qemu-aarch64 -L /usr/aarch64-linux-gnu" "${packages[@]}"
+GOARCH=arm64 CGO_ENABLED=1 CC=aarch64-linux-gnu-gcc CGO_CFLAGS="-O2 -Wall -Werror" \
+	go test -short -run 'TestConformance/tiny/[23]/' -exec "qemu-aarch64 -L /usr/aarch64-linux-gnu" .
 
 echo "x86-64 without AVX"
 WEFT_TEST_KERNELS=go go test -short -exec "qemu-x86_64 -cpu Nehalem" "${packages[@]}"
@@ -21,5 +23,5 @@ WEFT_TEST_KERNELS=go GOARCH=386 CGO_ENABLED=0 go test -short "${packages[@]}"
 
 for platform in darwin/arm64 windows/amd64; do
 	echo "building for $platform"
-	GOOS=${platform%/*} GOARCH=${platform#*/} CGO_ENABLED=0 go build ./...
+	GOOS=${platform%/*} GOARCH=${platform#*/} CGO_ENABLED=0 go build -gcflags='all=-N -l -dwarf=false' ./...
 done
