@@ -13,12 +13,18 @@ import (
 // on a probe buffer, which its receiver has just read. Only speed depends on the answer.
 
 type distance struct {
-	far              bool
-	credit           int // bytes to send before the next probe
-	probes           uint
-	cached, streamed recent
-	sink             byte
+	far            bool
+	credit         int // bytes to send before the next probe
+	probes, chunks timings
+	sink           byte
 }
+
+type timings struct {
+	count            uint
+	cached, streamed recent
+}
+
+func (t *timings) saysFar(cached time.Duration) bool { return 2*cached > 3*t.streamed.median() }
 
 // recent is the last three timings, of which an interrupt may spoil one.
 type recent [3]time.Duration
@@ -27,8 +33,10 @@ func (r *recent) add(d time.Duration) { r[0], r[1], r[2] = d, r[0], r[1] }
 
 func (r *recent) median() time.Duration { return max(min(r[0], r[1]), min(max(r[0], r[1]), r[2])) }
 
-// firstProbes come on consecutive calls, to fill both records.
-const firstProbes = 9
+const (
+	firstTimings    = 9  // fill both records; so many probes come on consecutive calls
+	timedChunkEvery = 13 // a prime, so that it is not always the same part of the ring
+)
 
 var probeSource [16 * kib]byte
 
@@ -48,23 +56,43 @@ func (g *group) countTraffic(bytes int) {
 func (g *group) probe() {
 	d := &g.exchange.distance
 	buffer, source := g.probeBuffer(g.rank), unsafe.Pointer(&probeSource)
-	d.probes++
 	d.sink = load(source, g.tuning.probeBytes) + load(buffer, g.tuning.probeBytes) // so that only the stores are timed
-	start := now()
-	if d.probes%3 == 0 { // less often, since it depends less on the distance
-		kernel.CopyStream(buffer, source, g.tuning.probeBytes)
-		d.streamed.add(now() - start)
-	} else {
-		kernel.Copy(buffer, source, g.tuning.probeBytes)
-		g.me.touching.Store(0) // waits for the stores, as the streaming kernel's fence does
-		d.cached.add(now() - start)
+	if g.timeStore(&d.probes, buffer, source, g.tuning.probeBytes); d.probes.count < firstTimings {
+		return
 	}
-	if d.probes >= firstProbes {
-		d.credit = g.tuning.probeEvery
-		d.far = 2*d.cached.median() > 3*d.streamed.median()
+	d.far, d.credit = d.probes.saysFar(d.probes.cached.median()), g.tuning.probeEvery
+	if d.probes.saysFar(d.probes.cached[0]) != d.far {
+		d.credit /= 16 // the cores may have moved
 	}
 	if g.machine.Tiny {
-		d.far = d.probes&16 != 0
+		d.far = d.probes.count&16 != 0
+	}
+}
+
+// timesChunks reports whether a message laps the ring often enough to be its own probe.
+// That is the better measure then, since memory is as busy as it will be for the rest.
+func (g *group) timesChunks(bytes int) bool {
+	return bytes >= 4*g.tuning.ringBytes && g.tuning.probeBytes > 0
+}
+
+// storeTimed is store for a whole chunk of such a message, after the first lap.
+func (g *group) storeTimed(at uint64, src unsafe.Pointer) {
+	d := &g.exchange.distance
+	if g.timeStore(&d.chunks, g.inRing(g.rank, at), src, g.tuning.chunkBytes); d.chunks.count >= firstTimings {
+		d.far = d.chunks.saysFar(d.chunks.cached.median())
+	}
+}
+
+func (g *group) timeStore(t *timings, dst, src unsafe.Pointer, bytes int) {
+	t.count++
+	start := now()
+	if t.count%3 == 0 { // less often, since it depends less on the distance
+		kernel.CopyStream(dst, src, bytes)
+		t.streamed.add(now() - start)
+	} else {
+		kernel.Copy(dst, src, bytes)
+		g.me.touching.Store(0) // waits for the stores, as the streaming kernel's fence does
+		t.cached.add(now() - start)
 	}
 }
 

@@ -103,15 +103,16 @@ func (g *group) postTransfer(t *transfer, s *progress) {
 	} else {
 		s.start = g.exchange.written
 		r := route{start: s.start}
-		if g.probeDue(bytes) {
-			r.flags = probed
-		}
-		g.countTraffic(bytes)
 		// Between far cores, the ring's streaming stores beat touching the partner's cached lines.
 		if bytes >= g.tuning.halves && (!g.exchange.distance.far || bytes > g.tuning.stream/2) {
 			g.offer(t, &r, bytes)
 		}
-		if r.flags&(offersPull|offersHalves) == 0 && g.stageChunk(t, s) {
+		offered := r.flags != 0
+		if g.probeDue(bytes) && (offered || !g.timesChunks(bytes)) {
+			r.flags |= probed
+		}
+		g.countTraffic(bytes)
+		if !offered && g.stageChunk(t, s) {
 			r.flags |= firstStaged
 		}
 		s.offers, s.direct = r.flags, r.flags&offersPull != 0

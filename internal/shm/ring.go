@@ -43,10 +43,13 @@ func (g *group) stageChunk(t *transfer, s *progress) bool {
 		}
 	}
 	at := g.place(x.written, bytes)
-	if t.send.Strides != nil {
+	switch sent := s.sent * t.width; {
+	case t.send.Strides != nil:
 		t.send.Pack(g.inRing(g.rank, at), s.sent, n, t.width)
-	} else {
-		g.store(at, unsafe.Add(t.send.Ptr, s.sent*t.width), bytes)
+	case sent >= g.tuning.ringBytes && bytes == g.tuning.chunkBytes && sent/bytes%timedChunkEvery == 0 && g.timesChunks(t.send.Len*t.width):
+		g.storeTimed(at, unsafe.Add(t.send.Ptr, sent))
+	default:
+		g.store(at, unsafe.Add(t.send.Ptr, sent), bytes)
 	}
 	x.written = at + uint64(bytes)
 	s.sent += n
