@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -21,8 +22,17 @@ func (r results) plot(file string, threshold float64) error {
 	}
 	p := plot.New()
 	p.Title.Text = "Two ranks sum float32, " + place + " cores (lower is faster)"
-	p.X.Label.Text, p.Y.Label.Text = "Size", "Time of a step ÷ Weft's with Alloc"
-	p.X.Scale, p.Legend.Top = plot.LogScale{}, true
+	p.X.Label.Text, p.Y.Label.Text = "Size", "Time, against Weft with Alloc"
+	p.X.Scale = plot.LogScale{}
+	// Text runs away from the marks, with room to spare, since a viewer may substitute a wider font.
+	p.Legend.Top, p.Legend.Left, p.Legend.XOffs, p.Legend.Padding = true, true, 14*vg.Centimeter, 2
+	p.Title.Padding = 8
+	p.Y.Tick.Marker = plot.TickerFunc(func(_, most float64) (ticks []plot.Tick) {
+		for y := 0; float64(y) <= most; y += 1 + int(most)/12 {
+			ticks = append(ticks, plot.Tick{Value: float64(y), Label: fmt.Sprint(y, "× ")})
+		}
+		return ticks
+	})
 	var ticks plot.ConstantTicks
 	for _, bytes := range r.sizes {
 		ticks = append(ticks, plot.Tick{Value: float64(bytes), Label: sizeName(bytes)})
@@ -49,6 +59,6 @@ func (r results) plot(file string, threshold float64) error {
 		p.Add(line, marks)
 		p.Legend.Add(strings.ReplaceAll(c.title, "`", ""), line, marks)
 	}
-	p.X.Min, p.X.Max, p.Y.Min = float64(slices.Min(r.sizes))/1.5, float64(slices.Max(r.sizes))*1.5, 0
+	p.X.Min, p.X.Max, p.Y.Min = float64(slices.Min(r.sizes))/1.5, float64(slices.Max(r.sizes))*2.5, 0
 	return p.Save(22*vg.Centimeter, 12*vg.Centimeter, file)
 }
