@@ -29,7 +29,9 @@ echo v0.0.1 >"$releases/list"
 # Made-up versions stay out of the user's module cache, which serves the dependencies that it has checked.
 go mod download
 GOPROXY=file://$work/proxy,file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)
-export GOPROXY GOMODCACHE=$work/modules GOSUMDB=off GOWORK=off GOFLAGS=
+# Of the caller's flags only the compiler's stay, so that its build of the standard library serves.
+GOFLAGS=$(grep -o -- '-gcflags=[^ ]*' <<<"${GOFLAGS:-}" || true)
+export GOPROXY GOFLAGS GOMODCACHE=$work/modules GOSUMDB=off GOWORK=off
 cd "$work"
 
 runs() {
