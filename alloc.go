@@ -1,10 +1,6 @@
 package weft
 
-import (
-	"unsafe"
-
-	"github.com/weftfabric/weft/internal/engine"
-)
+import "unsafe"
 
 // Alloc returns n zeroed elements that peers reach without a copy, which makes large calls between
 // processes faster. It is local, not collective, and ranks may mix such memory with ordinary slices.
@@ -25,5 +21,5 @@ func Alloc[T Element](c *Comm, n int) ([]T, error) {
 
 // Free gives back a slice from [Alloc], which must start where that one did and be in no running call.
 func Free[T Element](c *Comm, s []T) error {
-	return c.engine().Free(engine.Slice(s).Ptr, cap(s)*int(unsafe.Sizeof(*new(T))))
+	return c.engine().Free(start(s), cap(s)*int(unsafe.Sizeof(*new(T))))
 }

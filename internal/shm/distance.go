@@ -10,7 +10,8 @@ import (
 // Two cores that share no cache are far: to overwrite a line that the other has read then costs two to
 // five times what a streaming store to memory does, and between near cores no more. A host may move
 // virtual CPUs at any time, so a sender keeps measuring: every few megabytes it times one kind of store
-// on a probe buffer, which its receiver has just read. Only speed depends on the answer.
+// on a probe buffer, which its receiver has just read, or on a long message's own chunks.
+// Only speed depends on the answer.
 
 type distance struct {
 	far            bool

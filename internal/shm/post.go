@@ -20,6 +20,8 @@ import (
 // to tell apart, eight bits of the number are plenty.
 func side(partner int, number uint8) uint32 { return uint32(partner+1)<<8 | uint32(number) }
 
+func stampOf(send, recv uint32) uint64 { return uint64(send) | uint64(recv)<<32 }
+
 func sendSide(stamp uint64) uint32 { return uint32(stamp) }
 func recvSide(stamp uint64) uint32 { return uint32(stamp >> 32) }
 
@@ -27,7 +29,7 @@ func recvSide(stamp uint64) uint32 { return uint32(stamp >> 32) }
 type tally struct{ sent, received uint8 }
 
 func (t *tally) nextStamp(partner int) uint64 {
-	return uint64(side(partner, t.sent+1)) | uint64(side(partner, t.received+1))<<32
+	return stampOf(side(partner, t.sent+1), side(partner, t.received+1))
 }
 
 // exchangeState is a rank's private side of its posts and ring.
@@ -94,22 +96,22 @@ func (g *group) nextPost(label *engine.Label) *post {
 // publish stamps a post whose route is filled in.
 func (g *group) publish(p *post, head *engine.Head, to, from int) {
 	x := &g.exchange
-	var stamp uint64
+	var send, recv uint32
 	if to != engine.NoRank {
 		t := &x.tallies[to]
 		t.sent++
-		stamp, x.wantReceiver = uint64(side(to, t.sent)), side(g.rank, t.sent)
+		send, x.wantReceiver = side(to, t.sent), side(g.rank, t.sent)
 		x.acksDue += ackSent
 	}
 	if from != engine.NoRank {
 		t := &x.tallies[from]
 		t.received++
-		stamp, x.wantSender = stamp|uint64(side(from, t.received))<<32, side(g.rank, t.received)
+		recv, x.wantSender = side(from, t.received), side(g.rank, t.received)
 		x.acksDue += ackReceived
 	}
 	x.nextStamp = 0
 	p.head = *head
-	p.stamp.Store(stamp)
+	p.stamp.Store(stampOf(send, recv))
 	if to != engine.NoRank {
 		g.wake(to)
 	}

@@ -53,7 +53,7 @@ func (g *group) Swap(kind engine.Kind, t kernel.Type, op kernel.Op, src, dst uns
 	tally.received++
 	x.acksDue += ackSent + ackReceived
 	x.nextStamp = tally.nextStamp(peer)
-	want := uint64(side(g.rank, tally.received)) | uint64(side(g.rank, tally.sent))<<32
+	want := stampOf(side(g.rank, tally.received), side(g.rank, tally.sent))
 	theirs := &partner.posts[(x.theirPost+1)%postCount]
 	first, second := src, unsafe.Pointer(&theirs.route)
 	reduces, peerFirst := kind.Reduces(), kind == engine.AllReduce && peer < g.rank
@@ -87,9 +87,7 @@ func (g *group) Swap(kind engine.Kind, t kernel.Type, op kernel.Op, src, dst uns
 	x.theirPost++
 	x.freed = max(x.freed, x.swapStart)
 	partner.acks.Add(ackSent + ackReceived)
-	if partner.sleeping.Load() != 0 {
-		g.ringBell(peer)
-	}
+	g.wake(peer)
 	return true
 }
 
@@ -123,7 +121,7 @@ func (g *group) completeSwap(ctx context.Context, call *engine.Call) error {
 	x.swapping, x.call = false, call
 	g.me.posts[x.posted%postCount].stamp.Add(0) // orders the post before the look at sleeping
 	g.wake(peer)
-	if g.wait.spins == 0 && g.members[peer].posts[(x.theirPost+1)%postCount].stamp.Load() == uint64(x.wantSender)|uint64(x.wantReceiver)<<32 {
+	if g.wait.spins == 0 && g.members[peer].posts[(x.theirPost+1)%postCount].stamp.Load() == stampOf(x.wantSender, x.wantReceiver) {
 		g.wait.spins, g.wait.handovers = g.wait.mostSpins, 0 // it has posted since Swap looked, so it has a CPU of its own
 	}
 	return g.complete(ctx, &transfer{
