@@ -4,12 +4,10 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -17,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 // part is what a child process, which is this test binary again, is to do.
@@ -78,16 +77,16 @@ func (p part) tryStart(tb testing.TB, attributes *syscall.SysProcAttr) (*child, 
 	tb.Helper()
 	needLinux(tb)
 	self, err := os.Executable()
-	must(tb, err)
+	expect.NoError(tb, err)
 	text, err := json.Marshal(p)
-	must(tb, err)
+	expect.NoError(tb, err)
 	cmd := exec.Command(self)
 	cmd.Env = append(os.Environ(), partVariable+"="+string(text), "GORACE=atexit_sleep_ms=0")
 	cmd.Stderr, cmd.SysProcAttr = os.Stderr, attributes
 	_, err = cmd.StdinPipe()
-	must(tb, err)
+	expect.NoError(tb, err)
 	stdout, err := cmd.StdoutPipe()
-	must(tb, err)
+	expect.NoError(tb, err)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -99,7 +98,7 @@ func (p part) tryStart(tb testing.TB, attributes *syscall.SysProcAttr) (*child, 
 func (p part) start(tb testing.TB) *child {
 	tb.Helper()
 	c, err := p.tryStart(tb, nil)
-	must(tb, err)
+	expect.NoError(tb, err)
 	return c
 }
 
@@ -125,25 +124,6 @@ func waitAll(tb testing.TB, children []*child) {
 	for rank, c := range children {
 		if err := c.Wait(); err != nil {
 			tb.Errorf("rank %d: %v", rank, err)
-		}
-	}
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
-func wantError(tb testing.TB, err, sentinel error, words ...string) {
-	tb.Helper()
-	if err == nil || sentinel != nil && !errors.Is(err, sentinel) {
-		tb.Fatalf("got error %v, want one matching %v", err, sentinel)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			tb.Fatalf("error %q does not say %q", err, word)
 		}
 	}
 }

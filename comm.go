@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft/internal/engine"
-	"github.com/weftfabric/weft/internal/shm"
+	"github.com/weftfabric/weft/internal/transport/shm"
 )
 
 var (

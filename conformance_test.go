@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/conformance"
 	"github.com/weftfabric/weft/internal/engine"
-	"github.com/weftfabric/weft/internal/shm"
+	"github.com/weftfabric/weft/internal/testutil/conformance"
+	"github.com/weftfabric/weft/internal/transport/shm"
 )
 
 var seed = flag.Uint64("seed", 1, "seed of the random calls")

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/weftfabric/weft/internal/jobenv"
-	"github.com/weftfabric/weft/internal/shm"
+	"github.com/weftfabric/weft/internal/transport/shm"
 )
 
 // JoinEnv is [Join] for a process started by weft launch, the mpirun of Open MPI, MPICH or Intel MPI, srun or

@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/conformance"
+	"github.com/weftfabric/weft/internal/testutil/conformance"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 func init() {
@@ -105,7 +106,7 @@ func TestPeerKilledBeforeTheFirstExchange(t *testing.T) {
 			peer.kill()
 			return c.Barrier(ctx)
 		})
-		wantError(t, err, weft.ErrPeerLost, fmt.Sprintf("rank %d has exited", victim))
+		expect.Error(t, err, weft.ErrPeerLost, fmt.Sprintf("rank %d has exited", victim))
 	}
 }
 
@@ -115,7 +116,7 @@ func TestPeerKilledWhileTheGroupForms(t *testing.T) {
 		peer := p.as(victim).start(t)
 		defer time.AfterFunc(time.Second, peer.kill).Stop()
 		_, err := weft.Join(t.Context(), p.Name, 1-victim, p.Size, patient)
-		wantError(t, err, weft.ErrPeerLost, fmt.Sprintf("rank %d exited", victim))
+		expect.Error(t, err, weft.ErrPeerLost, fmt.Sprintf("rank %d exited", victim))
 	}
 }
 
@@ -140,7 +141,7 @@ func killMidTransfer(tb testing.TB, random *rand.Rand) time.Duration {
 		})
 		return sums(ctx, c, p, -1)
 	})
-	wantError(tb, err, weft.ErrPeerLost, fmt.Sprint("rank ", order[0]))
+	expect.Error(tb, err, weft.ErrPeerLost, fmt.Sprint("rank ", order[0]))
 	took := time.Since(<-killed)
 	waitAll(tb, others)
 	return took
@@ -165,7 +166,7 @@ func TestFrozenPeerIsNamed(t *testing.T) {
 			opts.Timeout = -1
 		}
 		c, err := weft.Join(t.Context(), p.Name, 0, 2, opts)
-		must(t, err)
+		expect.NoError(t, err)
 		defer c.Close()
 		ctx := t.Context()
 		if byContext {
@@ -174,7 +175,7 @@ func TestFrozenPeerIsNamed(t *testing.T) {
 			defer cancel()
 		}
 		time.AfterFunc(20*time.Millisecond, func() { _ = peer.Process.Signal(syscall.SIGSTOP) })
-		wantError(t, sums(ctx, c, p, -1), context.DeadlineExceeded, "waiting for rank 1")
+		expect.Error(t, sums(ctx, c, p, -1), context.DeadlineExceeded, "waiting for rank 1")
 
 		// The frozen process still exists, and the broken Comm is still open: neither holds the name.
 		p.Role = "sum-once"
@@ -191,8 +192,8 @@ func TestRankThatNeverJoinsIsNamed(t *testing.T) {
 				errs <- err
 			}()
 		}
-		wantError(t, <-errs, context.DeadlineExceeded, name, fmt.Sprint("waiting for rank ", absent))
-		wantError(t, <-errs, context.DeadlineExceeded, name, fmt.Sprint("waiting for rank ", absent))
+		expect.Error(t, <-errs, context.DeadlineExceeded, name, fmt.Sprint("waiting for rank ", absent))
+		expect.Error(t, <-errs, context.DeadlineExceeded, name, fmt.Sprint("waiting for rank ", absent))
 	}
 }
 
@@ -220,7 +221,7 @@ func TestNothingRemainsAfterEveryRankIsKilled(t *testing.T) {
 		sum := sha256.Sum256([]byte(p.Name))
 		sockets := func() int {
 			table, err := os.ReadFile("/proc/net/unix")
-			must(t, err)
+			expect.NoError(t, err)
 			return strings.Count(string(table), fmt.Sprintf("%x", sum[:16]))
 		}
 		children := p.startAll(t)
@@ -232,13 +233,13 @@ func TestNothingRemainsAfterEveryRankIsKilled(t *testing.T) {
 		}
 		for _, c := range children {
 			maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", c.Process.Pid))
-			must(t, err)
+			expect.NoError(t, err)
 			for line := range strings.Lines(string(maps)) {
 				if strings.Contains(line, " rw-s ") && !strings.Contains(line, "/memfd:weft") {
 					t.Errorf("a rank shares a named file: %s", line)
 				}
 			}
-			must(t, c.Process.Signal(signal))
+			expect.NoError(t, c.Process.Signal(signal))
 			_ = c.Wait()
 		}
 		if n := sockets(); n > 0 {
@@ -253,9 +254,9 @@ func TestIntrudersAreRefusedAndTheGroupStillForms(t *testing.T) {
 	p := part{Role: "idle", Name: freshName(), Size: 3}
 	first := p.start(t)
 	_, err := weft.Join(t.Context(), p.Name, 1, 2, patient)
-	wantError(t, err, weft.ErrMismatch, p.Name, "size 2", "size 3")
+	expect.Error(t, err, weft.ErrMismatch, p.Name, "size 2", "size 3")
 	_, err = weft.Join(t.Context(), p.Name, 0, 3, patient)
-	wantError(t, err, nil, p.Name, "rank 0 is claimed twice")
+	expect.Error(t, err, nil, p.Name, "rank 0 is claimed twice")
 
 	p.as(1).start(t)
 	p.as(2).start(t)
@@ -263,23 +264,23 @@ func TestIntrudersAreRefusedAndTheGroupStillForms(t *testing.T) {
 		t.Fatal("the group did not form")
 	}
 	_, err = weft.Join(t.Context(), p.Name, 2, 3, patient)
-	wantError(t, err, nil, p.Name, "rank 2 is claimed twice")
+	expect.Error(t, err, nil, p.Name, "rank 2 is claimed twice")
 }
 
 func TestJoinLeaksNoDescriptorOrMapping(t *testing.T) {
 	count := func() (descriptors, mappings int) {
 		entries, err := os.ReadDir("/proc/self/fd")
-		must(t, err)
+		expect.NoError(t, err)
 		maps, err := os.ReadFile("/proc/self/maps")
-		must(t, err)
+		expect.NoError(t, err)
 		return len(entries), strings.Count(string(maps), "memfd:weft")
 	}
 	cycle := func() {
 		for _, test := range conformance.Cases(conformance.Config{Rounds: 2, MaxLen: 100}) {
-			must(t, place{joined: true}.run(t, 3, patient, test.Run))
+			expect.NoError(t, place{joined: true}.run(t, 3, patient, test.Run))
 		}
 		_, err := weft.Join(t.Context(), freshName(), 0, 2, weft.Options{Timeout: time.Millisecond})
-		wantError(t, err, context.DeadlineExceeded)
+		expect.Error(t, err, context.DeadlineExceeded)
 	}
 	cycle()
 	before, _ := count()

@@ -16,14 +16,15 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/conformance"
+	"github.com/weftfabric/weft/internal/testutil/conformance"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 // errorsOf runs a body and returns each rank's own error; none of them cancels the others.
 func (p place) errorsOf(t *testing.T, size int, opts weft.Options, rank body) []error {
 	t.Helper()
 	errs := make([]error, size)
-	must(t, p.run(t, size, opts, func(ctx context.Context, c *weft.Comm) error {
+	expect.NoError(t, p.run(t, size, opts, func(ctx context.Context, c *weft.Comm) error {
 		errs[c.Rank()] = rank(ctx, c)
 		return nil
 	}))
@@ -81,8 +82,8 @@ func TestBadArgumentsAreNamedAndLeaveDstAlone(t *testing.T) {
 			}
 			return bad(ctx, c, s)
 		})
-		wantError(t, errs[0], nil, words)
-		wantError(t, errs[1], weft.ErrPeerLost, "rank 0", words)
+		expect.Error(t, errs[0], nil, words)
+		expect.Error(t, errs[1], weft.ErrPeerLost, "rank 0", words)
 		if !slices.Equal(s, []int32{1, 2, 3, 4, 5, 6, 7, 8}) {
 			t.Errorf("%s: the slice became %v", words, s)
 		}
@@ -91,18 +92,18 @@ func TestBadArgumentsAreNamedAndLeaveDstAlone(t *testing.T) {
 
 func TestBadGroupsAndCommsAreErrors(t *testing.T) {
 	nothing := func(context.Context, *weft.Comm) error { return nil }
-	wantError(t, weft.Run(t.Context(), 0, patient, nothing), nil, "not 0")
-	wantError(t, weft.Run(t.Context(), 2049, patient, nothing), nil, "2048")
-	wantError(t, weft.Run(t.Context(), 1, patient, nil), nil, "body")
+	expect.Error(t, weft.Run(t.Context(), 0, patient, nothing), nil, "not 0")
+	expect.Error(t, weft.Run(t.Context(), 2049, patient, nothing), nil, "2048")
+	expect.Error(t, weft.Run(t.Context(), 1, patient, nil), nil, "body")
 	for _, c := range []*weft.Comm{nil, {}} {
-		wantError(t, c.Barrier(t.Context()), nil, "not made by")
+		expect.Error(t, c.Barrier(t.Context()), nil, "not made by")
 		_, err := weft.Alloc[int](c, 1)
-		wantError(t, err, nil, "not made by")
-		must(t, c.Close())
+		expect.Error(t, err, nil, "not made by")
+		expect.NoError(t, c.Close())
 	}
 	needLinux(t)
 	for words, p := range map[string]part{"empty": {Size: 1}, "not 65": {Name: "x", Size: 65}, "rank 2 is not": {Name: "x", Rank: 2, Size: 2}} {
-		wantError(t, p.joined(t.Context(), nothing), nil, words)
+		expect.Error(t, p.joined(t.Context(), nothing), nil, words)
 	}
 }
 
@@ -131,9 +132,9 @@ func TestRunReportsTheFirstCause(t *testing.T) {
 				errs[c.Rank()] = err
 				return err
 			})
-			wantError(t, err, test.sentinel, test.words)
-			wantError(t, errs[0], weft.ErrPeerLost, "rank 2")
-			wantError(t, errs[1], weft.ErrPeerLost, "rank 2")
+			expect.Error(t, err, test.sentinel, test.words)
+			expect.Error(t, errs[0], weft.ErrPeerLost, "rank 2")
+			expect.Error(t, errs[1], weft.ErrPeerLost, "rank 2")
 		})
 	}
 }
@@ -188,8 +189,8 @@ func TestSecondCallIsRefusedAndCloseUnblocksTheFirst(t *testing.T) {
 			closers.Wait()
 			return <-results
 		})
-		wantError(t, errs[0], os.ErrClosed)
-		wantError(t, errs[1], weft.ErrPeerLost, "rank 0")
+		expect.Error(t, errs[0], os.ErrClosed)
+		expect.Error(t, errs[1], weft.ErrPeerLost, "rank 0")
 	})
 }
 
@@ -203,7 +204,7 @@ func TestTimeoutNamesTheLateRank(t *testing.T) {
 		return c.Barrier(ctx)
 	})
 	for _, err := range errs {
-		wantError(t, err, context.DeadlineExceeded, "rank 2")
+		expect.Error(t, err, context.DeadlineExceeded, "rank 2")
 	}
 }
 
@@ -238,7 +239,7 @@ func TestCancelledRankOwnsItsSlicesAgain(t *testing.T) {
 				return err
 			})
 			for _, err := range errs {
-				wantError(t, err, context.DeadlineExceeded)
+				expect.Error(t, err, context.DeadlineExceeded)
 			}
 		}
 	})
@@ -247,7 +248,7 @@ func TestCancelledRankOwnsItsSlicesAgain(t *testing.T) {
 func TestAllocAndFree(t *testing.T) {
 	inEachPlace(t, func(t *testing.T, p place) {
 		var kept []int64
-		must(t, p.run(t, 1, patient, func(ctx context.Context, c *weft.Comm) error {
+		expect.NoError(t, p.run(t, 1, patient, func(ctx context.Context, c *weft.Comm) error {
 			for _, n := range []int{-1, math.MaxInt, math.MaxInt / 17, min(1<<38, math.MaxInt)} {
 				if _, err := weft.Alloc[int64](c, n); err == nil && (n < 0 || n > 1<<30) {
 					return fmt.Errorf("Alloc of %d elements succeeded", n)
@@ -266,7 +267,7 @@ func TestAllocAndFree(t *testing.T) {
 			return c.Barrier(ctx)
 		}))
 		// After Close the memory is still there to touch, and is nobody else's.
-		must(t, p.run(t, 1, patient, func(_ context.Context, c *weft.Comm) error {
+		expect.NoError(t, p.run(t, 1, patient, func(_ context.Context, c *weft.Comm) error {
 			fresh, err := weft.Alloc[int64](c, len(kept))
 			for i := range kept {
 				kept[i] = 7
@@ -282,7 +283,7 @@ func TestAllocAndFree(t *testing.T) {
 func TestCallsDoNotAllocate(t *testing.T) {
 	inEachPlace(t, func(t *testing.T, p place) {
 		for _, size := range []int{2, 3} {
-			must(t, p.run(t, size, patient, func(ctx context.Context, c *weft.Comm) error {
+			expect.NoError(t, p.run(t, size, patient, func(ctx context.Context, c *weft.Comm) error {
 				var err error
 				note := func(e error) { err = cmp.Or(err, e) }
 				for _, n := range []int{1, 1000} {
@@ -318,7 +319,7 @@ func TestManyGoroutines(t *testing.T) {
 	if testing.Short() {
 		size = 200
 	}
-	must(t, weft.Run(t.Context(), size, patient, func(ctx context.Context, c *weft.Comm) error {
+	expect.NoError(t, weft.Run(t.Context(), size, patient, func(ctx context.Context, c *weft.Comm) error {
 		rank, all := c.Rank(), make([]int32, size)
 		for i := range all {
 			all[i] = int32(rank*size + i)
@@ -348,7 +349,7 @@ func TestOneThreadAndABusyCollector(t *testing.T) {
 	})
 	inEachPlace(t, func(t *testing.T, p place) {
 		for _, test := range conformance.Cases(conformance.Config{Seed: *seed, Rounds: 12, MaxLen: 1000, RankOrder: true})[:2] {
-			must(t, p.run(t, 3, patient, test.Run))
+			expect.NoError(t, p.run(t, 3, patient, test.Run))
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 var soakExchanges = flag.Int("soak", 200_000, "exchanges in each soak test")
@@ -75,7 +76,7 @@ func soak(ctx context.Context, c *weft.Comm, exchanges int) error {
 }
 
 func TestSoakGoroutines(t *testing.T) {
-	must(t, weft.Run(t.Context(), 2, patient, func(ctx context.Context, c *weft.Comm) error { return soak(ctx, c, *soakExchanges) }))
+	expect.NoError(t, weft.Run(t.Context(), 2, patient, func(ctx context.Context, c *weft.Comm) error { return soak(ctx, c, *soakExchanges) }))
 }
 
 func TestSoakProcesses(t *testing.T) {

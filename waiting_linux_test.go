@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 const smallExchanges = 10_000
@@ -32,14 +33,14 @@ func BenchmarkOneCPU(b *testing.B) {
 	runtime.LockOSThread() // children inherit this thread's affinity
 	defer runtime.UnlockOSThread()
 	var all, one unix.CPUSet
-	must(b, unix.SchedGetaffinity(0, &all))
+	expect.NoError(b, unix.SchedGetaffinity(0, &all))
 	for cpu := 0; one.Count() == 0; cpu++ {
 		if all.IsSet(cpu) {
 			one.Set(cpu)
 		}
 	}
-	must(b, unix.SchedSetaffinity(0, &one))
-	defer func() { must(b, unix.SchedSetaffinity(0, &all)) }()
+	expect.NoError(b, unix.SchedSetaffinity(0, &one))
+	defer func() { expect.NoError(b, unix.SchedSetaffinity(0, &all)) }()
 	for b.Loop() {
 		waitAll(b, part{Role: "small-exchanges", Name: freshName(), Size: 2, N: 8}.startAll(b))
 	}
@@ -62,8 +63,8 @@ func BenchmarkLongWait(b *testing.B) {
 	for b.Loop() {
 		p := part{Role: "late", Name: freshName(), Size: 2, N: seconds}
 		p.as(1).start(b)
-		must(b, p.joined(b.Context(), wait))
-		must(b, weft.Run(b.Context(), 2, patient, func(ctx context.Context, c *weft.Comm) error {
+		expect.NoError(b, p.joined(b.Context(), wait))
+		expect.NoError(b, weft.Run(b.Context(), 2, patient, func(ctx context.Context, c *weft.Comm) error {
 			if c.Rank() == 1 {
 				return wait(ctx, c)
 			}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/kernel"
-	"github.com/weftfabric/weft/internal/spelling"
+	"github.com/weftfabric/weft/internal/names"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
 )
@@ -34,20 +34,20 @@ type call struct {
 }
 
 var calls = map[string]call{
-	spelling.AllReduce:     {origin: fromAll},
-	spelling.ReduceScatter: {origin: fromAll, scatters: true},
-	spelling.AllGather:     {origin: fromEach},
-	spelling.AllToAll:      {origin: fromEach, scatters: true},
-	spelling.Reduce:        {origin: fromAll, rooted: true},
-	spelling.Broadcast:     {origin: fromRoot, rooted: true},
-	spelling.Barrier:       {origin: fromNobody},
-	spelling.SendRecv:      {origin: fromPrevious},
-	spelling.Fused:         {origin: fromOwnAndPrevious, unfused: spelling.Unfused},
-	spelling.Unfused:       {origin: fromOwnAndPrevious},
-	spelling.TileSendRecv:  {origin: fromPrevious, tiles: true},
-	spelling.TileFused:     {origin: fromOwnAndPrevious, tiles: true, unfused: spelling.TileUnfused},
-	spelling.TileUnfused:   {origin: fromOwnAndPrevious, tiles: true},
-	spelling.Kernel:        {origin: fromOwnPair},
+	names.AllReduce:     {origin: fromAll},
+	names.ReduceScatter: {origin: fromAll, scatters: true},
+	names.AllGather:     {origin: fromEach},
+	names.AllToAll:      {origin: fromEach, scatters: true},
+	names.Reduce:        {origin: fromAll, rooted: true},
+	names.Broadcast:     {origin: fromRoot, rooted: true},
+	names.Barrier:       {origin: fromNobody},
+	names.SendRecv:      {origin: fromPrevious},
+	names.Fused:         {origin: fromOwnAndPrevious, unfused: names.Unfused},
+	names.Unfused:       {origin: fromOwnAndPrevious},
+	names.TileSendRecv:  {origin: fromPrevious, tiles: true},
+	names.TileFused:     {origin: fromOwnAndPrevious, tiles: true, unfused: names.TileUnfused},
+	names.TileUnfused:   {origin: fromOwnAndPrevious, tiles: true},
+	names.Kernel:        {origin: fromOwnPair},
 }
 
 func (c call) local() bool     { return c.origin == fromOwnPair }
@@ -134,28 +134,28 @@ func (b *typedBinder[T]) bind(ctx context.Context, t *trial) error {
 	src, dst := elements[T](t.src), elements[T](t.dst)
 	next, previous := (c.Rank()+1)%c.Size(), t.previous()
 	switch t.result.Call {
-	case spelling.AllReduce:
+	case names.AllReduce:
 		t.invoke = func() error { return weft.AllReduce(ctx, c, src, dst, op) }
-	case spelling.ReduceScatter:
+	case names.ReduceScatter:
 		t.invoke = func() error { return weft.ReduceScatter(ctx, c, src, dst, op) }
-	case spelling.AllGather:
+	case names.AllGather:
 		t.invoke = func() error { return weft.AllGather(ctx, c, src, dst) }
-	case spelling.AllToAll:
+	case names.AllToAll:
 		t.invoke = func() error { return weft.AllToAll(ctx, c, src, dst) }
-	case spelling.Reduce:
+	case names.Reduce:
 		t.invoke = func() error { return weft.Reduce(ctx, c, src, dst, root, op) }
-	case spelling.Broadcast:
+	case names.Broadcast:
 		if c.Rank() == root {
 			dst = src
 		}
 		t.invoke = func() error { return weft.Broadcast(ctx, c, dst, root) }
-	case spelling.Barrier:
+	case names.Barrier:
 		t.invoke = func() error { return c.Barrier(ctx) }
-	case spelling.SendRecv:
+	case names.SendRecv:
 		t.invoke = func() error { return weft.SendRecv(ctx, c, src, dst, next, previous) }
-	case spelling.Fused:
+	case names.Fused:
 		t.invoke = func() error { return weft.SendRecvReduce(ctx, c, src, dst, next, previous, op) }
-	case spelling.Unfused:
+	case names.Unfused:
 		// Reducing in place spares the unfused form a third buffer, so that it is at its best.
 		t.invoke = func() error {
 			if err := weft.SendRecv(ctx, c, src, dst, next, previous); err != nil {
@@ -163,7 +163,7 @@ func (b *typedBinder[T]) bind(ctx context.Context, t *trial) error {
 			}
 			return reduce.Into(dst, src, dst, op)
 		}
-	case spelling.Kernel:
+	case names.Kernel:
 		x, y := src[:len(dst)], src[len(dst):]
 		t.invoke = func() error { return reduce.Into(dst, x, y, op) }
 	}
@@ -183,11 +183,11 @@ func (b *typedBinder[T]) bindTiles(ctx context.Context, t *trial) error {
 	t.src = unsafe.Slice((*byte)(pointer(src.Row(0))), t.block)
 	t.dst = unsafe.Slice((*byte)(pointer(dst.Row(0))), t.block)
 	switch t.result.Call {
-	case spelling.TileSendRecv:
+	case names.TileSendRecv:
 		t.invoke = func() error { return lnc.SendRecv(ctx, core, src, dst, peer, peer, 0) }
-	case spelling.TileFused:
+	case names.TileFused:
 		t.invoke = func() error { return lnc.SendRecvCompute(ctx, core, src, dst, peer, peer, op) }
-	case spelling.TileUnfused:
+	case names.TileUnfused:
 		t.invoke = func() error {
 			if err := lnc.SendRecv(ctx, core, src, dst, peer, peer, 0); err != nil {
 				return err

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft/internal/kernel"
-	"github.com/weftfabric/weft/internal/shm"
-	"github.com/weftfabric/weft/internal/spelling"
+	"github.com/weftfabric/weft/internal/names"
 	"github.com/weftfabric/weft/internal/sysmem"
+	"github.com/weftfabric/weft/internal/transport/shm"
 )
 
 const maxResults = 100_000
@@ -37,16 +37,16 @@ type heat struct {
 
 func newPlan(cfg Config) (*plan, error) {
 	p := &plan{Config: cfg}
-	names, callErr := expand(cfg.Calls, spelling.AllReduce, nil, spelling.Calls)
-	types, typeErr := expand(cfg.Types, "float32", kernel.Types(), single(spelling.Type))
-	ops, opErr := expand(cfg.Ops, "add", []kernel.Op{kernel.Add, kernel.Max, kernel.Min}, single(spelling.Op))
-	if err := cmp.Or(callErr, typeErr, opErr, kernel.Err(), p.settle(names)); err != nil {
+	callNames, callErr := expand(cfg.Calls, names.AllReduce, nil, names.Calls)
+	types, typeErr := expand(cfg.Types, "float32", kernel.Types(), single(names.Type))
+	ops, opErr := expand(cfg.Ops, "add", []kernel.Op{kernel.Add, kernel.Max, kernel.Min}, single(names.Op))
+	if err := cmp.Or(callErr, typeErr, opErr, kernel.Err(), p.settle(callNames)); err != nil {
 		return nil, err
 	}
-	if len(names)*len(types)*len(ops) > maxResults/len(p.Sizes) {
+	if len(callNames)*len(types)*len(ops) > maxResults/len(p.Sizes) {
 		return nil, fmt.Errorf("the sweep has more than %d results: ask for fewer sizes, calls, types or operations", maxResults)
 	}
-	p.enumerate(names, types, ops)
+	p.enumerate(callNames, types, ops)
 	if len(p.results) == 0 {
 		return nil, fmt.Errorf("nothing to time: %s", strings.Join(p.notes, "; "))
 	}
@@ -83,7 +83,7 @@ func single[T any](parse func(string) (T, error)) func(string) ([]T, error) {
 }
 
 // settle fills in the defaults, and checks the numbers.
-func (p *plan) settle(names []string) error {
+func (p *plan) settle(callNames []string) error {
 	p.Ranks, p.Duration = cmp.Or(p.Ranks, 2), cmp.Or(p.Duration, 200*time.Millisecond)
 	p.Sizes = slices.Compact(slices.Sorted(slices.Values(p.Sizes)))
 	if len(p.Sizes) == 0 {
@@ -98,20 +98,20 @@ func (p *plan) settle(names []string) error {
 		return fmt.Errorf("root %d is not one of the %d ranks", p.Root, p.Ranks)
 	case p.Iterations < 0 || p.Duration < 0 || p.Sizes[0] < 0:
 		return errors.New("iterations, duration and sizes cannot be negative")
-	case slices.Equal(names, []string{spelling.Kernel}):
+	case slices.Equal(callNames, []string{names.Kernel}):
 		p.Ranks = 1
 	}
 	return nil
 }
 
-func (p *plan) enumerate(names []string, types []kernel.Type, ops []kernel.Op) {
+func (p *plan) enumerate(callNames []string, types []kernel.Type, ops []kernel.Op) {
 	type point struct {
 		typ  kernel.Type
 		op   kernel.Op
 		size int64
 	}
 	heats := map[point]int{}
-	for _, name := range names {
+	for _, name := range callNames {
 		c, types, ops, sizes := calls[name], types, ops, p.Sizes
 		if !c.reduces() {
 			ops = ops[:1]
@@ -175,7 +175,7 @@ func (p *plan) describe(name string, typ kernel.Type, op kernel.Op, size int64) 
 	case c.tiles && p.Ranks != 2:
 		p.note("the lnc calls need 2 ranks")
 	case c.tiles && r.Size > maxTile:
-		p.note("the lnc calls stop at " + spelling.FormatBytes(maxTile) + ", where two tiles fill SBUF")
+		p.note("the lnc calls stop at " + names.FormatBytes(maxTile) + ", where two tiles fill SBUF")
 	case c.tiles && r.Size == 0:
 		p.note("the lnc calls start at " + least)
 	case r.Size == 0 && size > 0:
@@ -201,7 +201,7 @@ func (p *plan) checkMemory() error {
 	// A tenth is left for the channels and for everything else on the machine.
 	if available := sysmem.Available(); need > 0.9*float64(available) {
 		return fmt.Errorf("the sweep does not fit in memory: %s on %d rank(s) needs %s, and %s is available; lower the largest size or the ranks",
-			spelling.FormatBytes(max(p.bufferBytes, p.localBytes, p.tileBytes)), p.Ranks,
+			names.FormatBytes(max(p.bufferBytes, p.localBytes, p.tileBytes)), p.Ranks,
 			sysmem.Format(int64(min(need, math.MaxInt64/2))), sysmem.Format(available))
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
-	"github.com/weftfabric/weft/internal/shm"
+	"github.com/weftfabric/weft/internal/transport/shm"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
 )

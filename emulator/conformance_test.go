@@ -11,7 +11,7 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/emulator"
 	"github.com/weftfabric/weft/fabric"
-	"github.com/weftfabric/weft/internal/conformance"
+	"github.com/weftfabric/weft/internal/testutil/conformance"
 )
 
 const switched = `

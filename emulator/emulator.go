@@ -17,8 +17,8 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/fabric"
 	"github.com/weftfabric/weft/internal/engine"
-	"github.com/weftfabric/weft/internal/shm"
 	"github.com/weftfabric/weft/internal/sysmem"
+	"github.com/weftfabric/weft/internal/transport/shm"
 	"github.com/weftfabric/weft/lnc"
 )
 

@@ -14,6 +14,7 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/emulator"
 	"github.com/weftfabric/weft/fabric"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/lnc"
 )
 
@@ -22,11 +23,11 @@ func square(t *testing.T) *fabric.Fabric { return configured(t, grid(2, 2, false
 func TestBadRunsAreErrors(t *testing.T) {
 	failure := func(_ *emulator.Traffic, err error) error { return err }
 	ctx, f := t.Context(), square(t)
-	wantError(t, failure(emulator.Run(ctx, nil, patient, meetOnChip)), nil, "fabric")
-	wantError(t, failure(emulator.Run(ctx, &fabric.Fabric{}, patient, meetOnChip)), nil, "Configure")
-	wantError(t, failure(emulator.Run(ctx, f, patient, nil)), nil, "body")
-	wantError(t, failure(emulator.Run(ctx, f, emulator.Options{Target: 9}, meetOnChip)), nil, "target")
-	wantError(t, failure(emulator.Run(nil, f, patient, meetOnChip)), nil, "context") //nolint:staticcheck // the mistake under test
+	expect.Error(t, failure(emulator.Run(ctx, nil, patient, meetOnChip)), nil, "fabric")
+	expect.Error(t, failure(emulator.Run(ctx, &fabric.Fabric{}, patient, meetOnChip)), nil, "Configure")
+	expect.Error(t, failure(emulator.Run(ctx, f, patient, nil)), nil, "body")
+	expect.Error(t, failure(emulator.Run(ctx, f, emulator.Options{Target: 9}, meetOnChip)), nil, "target")
+	expect.Error(t, failure(emulator.Run(nil, f, patient, meetOnChip)), nil, "context") //nolint:staticcheck // the mistake under test
 }
 
 func TestOptionsReachTheCore(t *testing.T) {
@@ -56,7 +57,7 @@ func TestMeshesWithNoRouteBetweenThem(t *testing.T) {
 		},
 	} {
 		for _, err := range errorsOf(t, f, patient, call) {
-			wantError(t, err, fabric.ErrNoRoute, "mesh 0", "mesh 1")
+			expect.Error(t, err, fabric.ErrNoRoute, "mesh 0", "mesh 1")
 		}
 	}
 	run(t, f, patient, func(ctx context.Context, core *emulator.Core) error {
@@ -98,9 +99,9 @@ func TestRunReportsTheFirstCause(t *testing.T) {
 			errs[rank] = err
 			return err
 		})
-		wantError(t, err, nil, words)
+		expect.Error(t, err, nil, words)
 		for _, err := range slices.Delete(errs, 5, 6) {
-			wantError(t, err, weft.ErrPeerLost)
+			expect.Error(t, err, weft.ErrPeerLost)
 		}
 	}
 }
@@ -127,7 +128,7 @@ func TestCallsThatCanNeverMatchAreMismatches(t *testing.T) {
 		},
 	} {
 		for _, err := range errorsOf(t, square(t), patient, call) {
-			wantError(t, err, weft.ErrMismatch)
+			expect.Error(t, err, weft.ErrMismatch)
 		}
 	}
 }
@@ -149,8 +150,8 @@ func TestSecondCallIsRefusedAndCloseUnblocksTheFirst(t *testing.T) {
 		}
 		return errors.Join(c.Close(), <-results)
 	})
-	wantError(t, errs[0], os.ErrClosed)
-	wantError(t, errs[7], weft.ErrPeerLost, "rank 0")
+	expect.Error(t, errs[0], os.ErrClosed)
+	expect.Error(t, errs[7], weft.ErrPeerLost, "rank 0")
 }
 
 func TestTimeoutNamesTheLateRank(t *testing.T) {
@@ -171,7 +172,7 @@ func TestTimeoutNamesTheLateRank(t *testing.T) {
 				return call(ctx, c)
 			})
 			for _, err := range errs {
-				wantError(t, err, context.DeadlineExceeded, "waiting for rank 2")
+				expect.Error(t, err, context.DeadlineExceeded, "waiting for rank 2")
 			}
 		})
 	}
@@ -185,7 +186,7 @@ func TestARankThatFailsLaterDoesNotSpoilAFinishedCall(t *testing.T) {
 		}
 		return err
 	}) {
-		must(t, err)
+		expect.NoError(t, err)
 	}
 }
 
@@ -227,11 +228,11 @@ func TestARankStoppedInMidCall(t *testing.T) {
 		for rank, err := range errs {
 			switch {
 			case rank != victim:
-				wantError(t, err, weft.ErrPeerLost, "rank "+strconv.Itoa(victim))
+				expect.Error(t, err, weft.ErrPeerLost, "rank "+strconv.Itoa(victim))
 			case closes:
-				wantError(t, err, os.ErrClosed)
+				expect.Error(t, err, os.ErrClosed)
 			default:
-				wantError(t, err, context.Canceled)
+				expect.Error(t, err, context.Canceled)
 			}
 		}
 	}

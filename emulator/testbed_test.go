@@ -2,9 +2,9 @@ package emulator_test
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +14,9 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/emulator"
 	"github.com/weftfabric/weft/fabric"
+	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/mgd"
-	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -51,29 +52,59 @@ func meshes(mesh string, count int, joined ...[2]int) string {
 	return text + `} top_level_instance { graph { graph_descriptor: "G" graph_id: 0 } }`
 }
 
-// planned puts a descriptor on a perfect cluster, and then takes some of that down.
-func planned(tb testing.TB, descriptor string, down ...string) *plan.Plan {
+// testbed is a descriptor on a cluster. Its Fabric is nil if that does not configure.
+type testbed struct {
+	*fabric.Fabric
+	placement *fabric.Placement
+	cluster   *cluster.Cluster
+}
+
+// planned puts a descriptor on a perfect cluster, and then takes down chips (M0D1), pairs (M0D0-M0D1) and links (M0D0-M0D1:1).
+func planned(tb testing.TB, descriptor string, down ...string) testbed {
 	tb.Helper()
 	g, err := mgd.Parse("test.textproto", []byte(descriptor))
-	must(tb, err)
-	p, err := plan.New(tb.Context(), g, nil, plan.Options{Down: down})
-	must(tb, err)
-	return p
+	expect.NoError(tb, err)
+	c, err := fabric.Ideal(g)
+	expect.NoError(tb, err)
+	placement, err := fabric.Map(tb.Context(), g, c)
+	expect.NoError(tb, err)
+	for _, fault := range down {
+		fault, oneLink := strings.CutSuffix(fault, ":1")
+		var ids []uint64
+		for name := range strings.SplitSeq(fault, "-") {
+			node, err := fabric.ParseNode(name)
+			expect.NoError(tb, err)
+			chip, _ := placement.Chip(node)
+			ids = append(ids, chip.UniqueID)
+		}
+		taken := false
+		c.Links = slices.DeleteFunc(c.Links, func(l cluster.Link) bool {
+			ends := []uint64{c.Chips[l.A.Chip].UniqueID, c.Chips[l.B.Chip].UniqueID}
+			dies := slices.Contains(ends, ids[0]) && slices.Contains(ends, ids[len(ids)-1]) && (!oneLink || !taken)
+			taken = taken || dies
+			return dies
+		})
+		if len(ids) == 1 { // a stranger takes its place
+			c.Chips[slices.IndexFunc(c.Chips, func(chip cluster.Chip) bool { return chip.UniqueID == ids[0] })].UniqueID = ^ids[0]
+		}
+	}
+	f, _ := fabric.Configure(placement, c)
+	return testbed{f, placement, c}
 }
 
 func configured(tb testing.TB, descriptor string, down ...string) *fabric.Fabric {
 	tb.Helper()
-	p := planned(tb, descriptor, down...)
-	if p.Fabric == nil {
-		tb.Fatalf("the fabric does not configure: %v", p.Report.Findings)
+	f := planned(tb, descriptor, down...).Fabric
+	if f == nil {
+		tb.Fatalf("the fabric does not configure without %v", down)
 	}
-	return p.Fabric
+	return f
 }
 
 func run(tb testing.TB, f *fabric.Fabric, opts emulator.Options, core body) *emulator.Traffic {
 	tb.Helper()
 	traffic, err := emulator.Run(tb.Context(), f, opts, core)
-	must(tb, err)
+	expect.NoError(tb, err)
 	return traffic
 }
 
@@ -86,23 +117,4 @@ func errorsOf(tb testing.TB, f *fabric.Fabric, opts emulator.Options, rank func(
 		return nil
 	})
 	return errs
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
-func wantError(tb testing.TB, err, sentinel error, words ...string) {
-	tb.Helper()
-	if err == nil || sentinel != nil && !errors.Is(err, sentinel) {
-		tb.Fatalf("got %v, want an error matching %v", err, sentinel)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			tb.Fatalf("%q does not show %q", err, word)
-		}
-	}
 }

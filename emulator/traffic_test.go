@@ -13,26 +13,26 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/emulator"
 	"github.com/weftfabric/weft/fabric"
-	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
 )
 
 // checkLinksAreLive looks each counted link up in the cluster itself, by unique ids and channels.
-func checkLinksAreLive(t *testing.T, p *plan.Plan, traffic *emulator.Traffic) {
+func checkLinksAreLive(t *testing.T, p testbed, traffic *emulator.Traffic) {
 	t.Helper()
 	type port struct {
 		chip    uint64
 		channel int
 	}
 	live := map[[2]port]bool{}
-	for _, l := range p.Cluster.Links {
-		a, b := port{p.Cluster.Chips[l.A.Chip].UniqueID, l.A.Channel}, port{p.Cluster.Chips[l.B.Chip].UniqueID, l.B.Channel}
+	for _, l := range p.cluster.Links {
+		a, b := port{p.cluster.Chips[l.A.Chip].UniqueID, l.A.Channel}, port{p.cluster.Chips[l.B.Chip].UniqueID, l.B.Channel}
 		live[[2]port{a, b}], live[[2]port{b, a}] = true, true
 	}
 	id := func(n fabric.Node) uint64 {
-		mesh, _ := p.Graph.Index(n.Mesh)
-		return p.Report.Meshes[mesh].Chips[n.Chip].UniqueID
+		chip, _ := p.placement.Chip(n)
+		return chip.UniqueID
 	}
 	for _, load := range traffic.Links {
 		if !live[[2]port{{id(load.From), load.Lane.From}, {id(load.To), load.Lane.To}}] {
@@ -62,7 +62,7 @@ func TestAnExchangeLoadsItsRouteAndNothingElse(t *testing.T) {
 		nodes := p.Fabric.Nodes()
 		for chip, node := range nodes {
 			hops, err := p.Fabric.Route(nodes[0], node)
-			must(t, err)
+			expect.NoError(t, err)
 			want := map[emulator.Load]bool{}
 			for _, hop := range hops {
 				for _, lane := range hop.Lanes {

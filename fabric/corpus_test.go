@@ -7,7 +7,7 @@ import (
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/mgd"
-	"github.com/weftfabric/weft/internal/sharedtest"
+	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
 func TestEveryCorpusFileLoadsAndEveryDescriptorFitsItsIdeal(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/weftfabric/weft/fabric"
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/mgd"
-	"github.com/weftfabric/weft/internal/sharedtest"
+	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
 func configureCorpus(t *testing.T, descriptor, capture string, edit func(*mgd.Graph)) *fabric.Fabric {

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/conformance"
+	"github.com/weftfabric/weft/internal/testutil/conformance"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/mpi"
 )

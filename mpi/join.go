@@ -17,10 +17,10 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/engine"
-	"github.com/weftfabric/weft/internal/hosts"
 	"github.com/weftfabric/weft/internal/jobenv"
 	"github.com/weftfabric/weft/internal/kernel"
-	"github.com/weftfabric/weft/internal/shm"
+	"github.com/weftfabric/weft/internal/transport/multihost"
+	"github.com/weftfabric/weft/internal/transport/shm"
 	"github.com/weftfabric/weft/mpi/internal/libmpi"
 )
 
@@ -56,7 +56,7 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 		closing: make(chan bool), left: make(chan error), closed: make(chan error, 1),
 		receives: map[libmpi.Request]struct{}{},
 	}
-	hostOpts := hosts.Options{Timeout: opts.Timeout}
+	hostOpts := multihost.Options{Timeout: opts.Timeout}
 	var hellos []hello
 	started := make(chan error, 1)
 	// Nothing interrupts MPI's start-up, and the thread that makes it must also end it.
@@ -92,7 +92,7 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 	return n.node.Start(n.world.Rank, hostOf, local, anchor), nil
 }
 
-func (n *network) start(opts hosts.Options) (hellos []hello, err error) {
+func (n *network) start(opts multihost.Options) (hellos []hello, err error) {
 	if n.finalizes, err = libmpi.Start(false); err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (n *network) start(opts hosts.Options) (hellos []hello, err error) {
 		}
 		opts.MixedKernels = opts.MixedKernels || h.kernels != mine.kernels
 	}
-	n.node = hosts.NewNode(n, opts)
+	n.node = multihost.NewNode(n, opts)
 	return hellos, nil
 }
 
@@ -140,7 +140,7 @@ func assignHosts(hellos []hello) []int {
 	return hostOf
 }
 
-func joinHost(ctx context.Context, job uint64, hostOf []int, rank int, opts hosts.Options) (*engine.Comm, error) {
+func joinHost(ctx context.Context, job uint64, hostOf []int, rank int, opts multihost.Options) (*engine.Comm, error) {
 	local, size := 0, 0
 	for r, host := range hostOf {
 		if r == rank {

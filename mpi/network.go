@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weftfabric/weft/internal/hosts"
+	"github.com/weftfabric/weft/internal/transport/multihost"
 	"github.com/weftfabric/weft/mpi/internal/libmpi"
 )
 
@@ -31,11 +31,11 @@ const (
 	finalizeWithin = time.Minute
 )
 
-// network is the hosts.Network of MPI.
+// network is the multihost.Network of MPI.
 type network struct {
 	world     libmpi.World
 	finalizes bool
-	node      *hosts.Node
+	node      *multihost.Node
 	closing   chan bool // whether after a failure
 	left      chan error
 	closed    chan error
@@ -54,24 +54,24 @@ type chore struct {
 
 func (n *network) MaxTag() int { return n.world.MaxTag }
 
-func (n *network) Send(process, tag int, p unsafe.Pointer, bytes int) (hosts.Request, error) {
+func (n *network) Send(process, tag int, p unsafe.Pointer, bytes int) (multihost.Request, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	r, err := libmpi.Send(process, tag, p, bytes, false)
-	return hosts.Request(r), err
+	return multihost.Request(r), err
 }
 
-func (n *network) Receive(process, tag int, p unsafe.Pointer, bytes int) (hosts.Request, error) {
+func (n *network) Receive(process, tag int, p unsafe.Pointer, bytes int) (multihost.Request, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	r, err := libmpi.Receive(process, tag, p, bytes)
 	if err == nil {
 		n.receives[r] = struct{}{}
 	}
-	return hosts.Request(r), err
+	return multihost.Request(r), err
 }
 
-func (n *network) Done(r hosts.Request) (bool, error) {
+func (n *network) Done(r multihost.Request) (bool, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	done, err := libmpi.Request(r).Done()
@@ -82,7 +82,7 @@ func (n *network) Done(r hosts.Request) (bool, error) {
 }
 
 // Abandon leaves a send to be drained by its receiver's Close, since MPI cannot be relied on to cancel one.
-func (n *network) Abandon(r hosts.Request) {
+func (n *network) Abandon(r multihost.Request) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	request := libmpi.Request(r)

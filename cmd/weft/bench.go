@@ -14,10 +14,10 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/bench"
-	"github.com/weftfabric/weft/internal/against"
-	"github.com/weftfabric/weft/internal/atomicfile"
-	"github.com/weftfabric/weft/internal/benchjob"
-	"github.com/weftfabric/weft/internal/benchview"
+	"github.com/weftfabric/weft/cmd/weft/internal/atomicfile"
+	"github.com/weftfabric/weft/cmd/weft/internal/baseline"
+	"github.com/weftfabric/weft/cmd/weft/internal/benchjob"
+	"github.com/weftfabric/weft/cmd/weft/internal/benchview"
 	"github.com/weftfabric/weft/internal/launch"
 )
 
@@ -56,9 +56,9 @@ func (f *benchFlags) run(cmd *cobra.Command, calls []string) (err error) {
 	if err := f.check(); err != nil {
 		return err
 	}
-	var reference *against.Reference
+	var reference *baseline.Reference
 	if f.against != "" {
-		if reference, err = against.Load(f.against, decimalMarks[f.decimal]); err != nil {
+		if reference, err = baseline.Load(f.against, decimalMarks[f.decimal]); err != nil {
 			return err
 		}
 	}

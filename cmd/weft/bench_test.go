@@ -8,7 +8,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/weftfabric/weft/bench"
-	"github.com/weftfabric/weft/internal/benchview"
+	"github.com/weftfabric/weft/cmd/weft/internal/benchview"
 )
 
 func TestBenchCommand(t *testing.T) {

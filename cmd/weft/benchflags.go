@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weftfabric/weft/bench"
-	"github.com/weftfabric/weft/internal/against"
-	"github.com/weftfabric/weft/internal/benchjob"
-	"github.com/weftfabric/weft/internal/benchview"
-	"github.com/weftfabric/weft/internal/spelling"
+	"github.com/weftfabric/weft/cmd/weft/internal/baseline"
+	"github.com/weftfabric/weft/cmd/weft/internal/benchjob"
+	"github.com/weftfabric/weft/cmd/weft/internal/benchview"
+	"github.com/weftfabric/weft/internal/names"
 )
 
 // byteSize is a flag such as 64M.
@@ -24,11 +24,11 @@ func (b *byteSize) String() string {
 	if *b == 0 {
 		return "0"
 	}
-	return spelling.FormatBytes(int64(*b))
+	return names.FormatBytes(int64(*b))
 }
 
 func (b *byteSize) Set(text string) error {
-	bytes, err := spelling.Bytes(text)
+	bytes, err := names.Bytes(text)
 	*b = byteSize(bytes)
 	return err
 }
@@ -117,7 +117,7 @@ func (f *benchFlags) check() error {
 }
 
 // sweep returns what the flags ask for. Where they are silent, it repeats what the reference timed.
-func (f *benchFlags) sweep(calls []string, reference *against.Reference) (cfg bench.Config, err error) {
+func (f *benchFlags) sweep(calls []string, reference *baseline.Reference) (cfg bench.Config, err error) {
 	cfg = f.cfg
 	cfg.Calls, cfg.Alloc, cfg.BareCall = slices.Concat(calls, cfg.Calls), f.memory == "alloc", f.workload == "call"
 	if f.Changed("warmup_iters") && cfg.Warmup == 0 {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weftfabric/weft/internal/plan"
-	"github.com/weftfabric/weft/internal/show"
+	"github.com/weftfabric/weft/cmd/weft/internal/plan"
+	"github.com/weftfabric/weft/cmd/weft/internal/show"
 )
 
 func init() { commands = append(commands, newCheckCommand) }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/weftfabric/weft/internal/sharedtest"
+	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
 func TestCheckAndRouteCommands(t *testing.T) {

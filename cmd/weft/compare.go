@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weftfabric/weft/internal/compare"
+	"github.com/weftfabric/weft/cmd/weft/internal/compare"
 )
 
 func init() { commands = append(commands, newCompareCommand) }

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weftfabric/weft/cmd/weft/internal/plan"
+	"github.com/weftfabric/weft/cmd/weft/internal/show"
 	"github.com/weftfabric/weft/fabric"
-	"github.com/weftfabric/weft/internal/plan"
-	"github.com/weftfabric/weft/internal/show"
 )
 
 // planFlags are the flags that check, route and run share.

@@ -5,16 +5,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weftfabric/weft/internal/plan"
-	"github.com/weftfabric/weft/internal/show"
-	"github.com/weftfabric/weft/internal/trial"
+	"github.com/weftfabric/weft/cmd/weft/internal/plan"
+	"github.com/weftfabric/weft/cmd/weft/internal/run"
+	"github.com/weftfabric/weft/cmd/weft/internal/show"
 )
 
 func init() { commands = append(commands, newRunCommand) }
 
 type runFlags struct {
 	planFlags
-	call  trial.Flags
+	call  run.Flags
 	links bool
 	svg   string
 }
@@ -30,7 +30,7 @@ check every core's result against the portable reference, and report what each l
 MGD is a Mesh Graph Descriptor. Without it, a built-in example runs: a 2x4 mesh that has lost a link.
 CLUSTER is one or more host descriptors, a folder of them, or a mapping file; without it, a perfect one.
 
-Collectives: ` + trial.Collectives() + `.
+Collectives: ` + run.Collectives() + `.
 
 Exit codes: 0 healthy or degraded, 1 failed or a wrong result, 2 bad input, 3 undecided.`,
 		Example: `  weft run
@@ -58,14 +58,14 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	var p *plan.Plan
 	if len(args) == 0 {
 		cmd.PrintErrln("weft: no descriptor was given, so this is the built-in example")
-		p, err = trial.Example(cmd.Context(), f.Options)
+		p, err = run.Example(cmd.Context(), f.Options)
 	} else {
 		p, err = plan.Load(cmd.Context(), args[0], args[1:], f.Options)
 	}
 	if err != nil {
 		return err
 	}
-	report, err := trial.Run(cmd.Context(), p, spec)
+	report, err := run.Run(cmd.Context(), p, spec)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/weftfabric/weft/internal/sharedtest"
+	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
 const (

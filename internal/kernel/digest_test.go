@@ -10,7 +10,7 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/sharedtest"
+	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
 var exhaustive = flag.Bool("exhaustive", false, "also hash all 2^32 sums of each 16-bit float")

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft/internal/jobenv"
-	"github.com/weftfabric/weft/internal/shm"
+	"github.com/weftfabric/weft/internal/transport/shm"
 )
 
 const (

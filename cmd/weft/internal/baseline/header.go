@@ -1,0 +1,174 @@
+package baseline
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/weftfabric/weft/internal/names"
+)
+
+// quantity is a column of sizes or times.
+type quantity struct {
+	column int
+	title  string
+	unit   float64 // bytes or nanoseconds; 0 if the header does not say
+	call   string  // if the header names one
+	rank   int     // the lowest is the best column to read
+}
+
+// header says what a table's columns hold.
+type header struct {
+	row
+	sizes, times []quantity
+	// labels are the columns that name a row's call, type, operation, ranks or workload.
+	labels []label
+	// numeric are all columns known to hold numbers, which show the file's decimal mark.
+	numeric []int
+}
+
+type label struct {
+	column int
+	kind   string
+}
+
+var (
+	timeUnits = map[string]float64{}
+	// NFKC has turned the micro sign into the Greek letter.
+	timeSpellings = map[float64]string{
+		1: "ns nsec nsecs nanos nanosecond nanoseconds", 1e3: "us μs usec usecs μsec micros microsecond microseconds",
+		1e6: "ms msec msecs millis millisecond milliseconds", 1e9: "s sec secs second seconds",
+	}
+
+	labelKinds = map[string]string{
+		"call": "call", "collective": "call", "instruction": "call", "variant": "call", "method": "call", "benchmark": "call",
+		"op": "op", "operation": "op", "redop": "op", "reduceop": "op",
+		"dtype": "type", "type": "type", "datatype": "type",
+		"ranks": "ranks", "nranks": "ranks", "numranks": "ranks", "workload": "workload",
+	}
+
+	bandwidthPattern = regexp.MustCompile(`(?i)bw\b|bw_|bandwidth|throughput|b/s|bps|b_s\b|per.s(ec|econd)?\b`)
+	camelPattern     = regexp.MustCompile(`(\p{Ll}{2})(\p{Lu})`)
+	prefixPattern    = regexp.MustCompile(`(\b[kmgt]i?) (b\b|bytes?\b)`)
+	bracketPattern   = regexp.MustCompile(`[(\[]\s*\pL{1,9}\s*[)\]]`)
+	spreadPattern    = regexp.MustCompile(`^(min|max|minimum|maximum|std|stdev|stddev|sd|error|jitter|total|clock|rounds|p\d+)$`)
+)
+
+func init() {
+	for unit, names := range timeSpellings {
+		for name := range strings.FieldsSeq(names) {
+			timeUnits[name] = unit
+		}
+	}
+}
+
+func timeUnit(word string) (float64, bool) {
+	unit, ok := timeUnits[strings.ToLower(word)]
+	return unit, ok
+}
+
+func byteUnit(word string) (float64, bool) {
+	unit, ok := names.ByteUnit(word)
+	return float64(unit), ok
+}
+
+// words cuts "Time (µs)", time_us and timeUs alike.
+func words(title string) []string {
+	title = strings.ToLower(camelPattern.ReplaceAllString(title, "$1 $2"))
+	title = prefixPattern.ReplaceAllString(title, "$1$2")
+	return strings.FieldsFunc(title, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// cutUnit takes the last word that is a unit out of a title's words.
+func cutUnit(title []string, parse func(string) (float64, bool)) (rest []string, unit float64) {
+	for i, word := range slices.Backward(title) {
+		if unit, ok := parse(word); ok {
+			return slices.Concat(title[:i], title[i+1:]), unit
+		}
+	}
+	return title, 0
+}
+
+func hasAny(title []string, wanted ...string) bool {
+	return slices.ContainsFunc(title, func(word string) bool { return slices.Contains(wanted, word) })
+}
+
+func parseHeader(r row) *header {
+	h := &header{row: r}
+	for column, title := range r.cells {
+		title := words(title)
+		if kind, ok := labelKinds[strings.Join(title, "")]; ok {
+			h.labels = append(h.labels, label{column, kind})
+		} else if bandwidthPattern.MatchString(r.cells[column]) || h.addTime(column, title) || h.addSize(column, title) {
+			h.numeric = append(h.numeric, column)
+		}
+	}
+	byRank := func(a, b quantity) int { return a.rank - b.rank }
+	slices.SortStableFunc(h.sizes, byRank)
+	slices.SortStableFunc(h.times, byRank)
+	return h
+}
+
+func (h *header) complete() bool { return len(h.sizes) > 0 && len(h.times) > 0 }
+
+func (h *header) addSize(column int, title []string) bool {
+	rest, unit := cutUnit(title, byteUnit)
+	q := quantity{column: column, title: h.cells[column], unit: unit}
+	switch {
+	case hasAny(rest, "elements", "elems", "count", "partition", "partitions", "world", "batch", "group", "element"):
+		return false
+	case unit == 0 && !hasAny(rest, "size", "sizes", "nbytes", "msgsize"):
+		return false
+	case unit == 0 && bracketPattern.MatchString(q.title): // an unknown unit must not pass for bytes
+		return false
+	case unit == 0 || len(rest) > 0 && !hasAny(rest, "size", "rank", "core", "message"):
+		q.rank = 1
+	}
+	h.sizes = append(h.sizes, q)
+	return true
+}
+
+func (h *header) addTime(column int, title []string) bool {
+	rest, unit := cutUnit(title, timeUnit)
+	q := quantity{column: column, title: h.cells[column], unit: unit}
+	plain := []string{"time", "times", "latency", "lat", "duration", "elapsed", "t"}
+	average := []string{"avg", "average", "mean"}
+	median := []string{"median", "p50"}
+	named := slices.DeleteFunc(slices.Clone(rest), func(word string) bool {
+		return slices.Contains(slices.Concat(plain, average, median, []string{"add", "sum", "per", "op", "in", "alone"}), word)
+	})
+	q.call, _ = names.Call(strings.Join(named, ""))
+	switch {
+	case q.call != "" && (unit != 0 || q.call != names.Kernel):
+	case unit == 0 && !hasAny(rest, slices.Concat(plain, average, median)...), hasAny(rest, "date", "stamp", "start", "end"):
+		return false
+	case slices.ContainsFunc(named, spreadPattern.MatchString):
+		q.rank = 4
+	case len(named) > 0:
+		q.rank = 3
+	case hasAny(rest, median...):
+		q.rank = 2
+	default:
+		q.rank = 1
+	}
+	if unit == 0 {
+		q.rank += 5
+	}
+	h.times = append(h.times, q)
+	return true
+}
+
+// chosenTimes returns a column for each call that has one, or else the one best column.
+func (h *header) chosenTimes() []quantity {
+	if h.times[0].call == "" {
+		return h.times[:1]
+	}
+	var chosen []quantity
+	for _, q := range h.times {
+		if q.call != "" && !slices.ContainsFunc(chosen, func(c quantity) bool { return c.call == q.call }) {
+			chosen = append(chosen, q)
+		}
+	}
+	return chosen
+}

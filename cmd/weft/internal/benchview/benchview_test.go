@@ -1,0 +1,101 @@
+package benchview
+
+import (
+	"encoding/xml"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/weftfabric/weft/bench"
+	"github.com/weftfabric/weft/cmd/weft/internal/baseline"
+)
+
+// sample has made-up figures.
+func sample(name string) *Document {
+	fused := bench.Result{
+		Call: "sendrecv-reduce", Type: "float32", Op: "add", Size: 4096, Count: 1024, Ranks: 2, RanksAre: "processes", Memory: "alloc", Workload: "step",
+		Iterations: 5, RoundsNs: []float64{1024, 2048}, TimeNs: 1024, P50Ns: 1000, P99Ns: 25000, AlgBW: 4, BusBW: 4, FusedSpeedup: 1.5,
+	}
+	wrong := fused
+	wrong.Size, wrong.Count, wrong.TimeNs, wrong.Wrong = 8192, 2048, 1845.25, 3
+	machine := bench.Machine{CPU: "Chip, rev 2", CPUs: 2, OS: "linux", OSRelease: "6.1", Arch: "amd64", Kernel: "asm/avx2", Go: "go1.26", Weft: "v1.0.0"}
+	return New(&bench.Report{Version: 1, Machine: machine, Results: []bench.Result{fused, wrong}},
+		&baseline.Reference{Name: name, Source: "their rig", Figures: []baseline.Figure{{Case: baseline.Case{Size: 4096}, TimeNs: 512}}})
+}
+
+func render(t *testing.T, d *Document, write func(*Document, io.Writer) error) string {
+	t.Helper()
+	var text strings.Builder
+	if err := write(d, &text); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+func TestFormats(t *testing.T) {
+	formats := map[string][]string{
+		"table":     {"sendrecv-reduce 4096 1024 float32 add 1.024 1.000 25.00 4.00 4.00 0 1.50x 0.5120 0.50x", "wrong elements: 3 FAILED"},
+		"json":      {`"against_ns": 512`, `"wrong": 3`},
+		"csv":       {"sendrecv-reduce,4096,1024,float32,add,,1024,1000,25000,4,4,0,1.5,5,2,processes,alloc,step,"},
+		"benchstat": {"/size=4KiB 3 1024 ns/op 4000 MB/s", "/size=4KiB 2 2048 ns/op", "size=8KiB: 3 wrong elements"},
+	}
+	for format, write := range Formats {
+		text := strings.Join(strings.Fields(render(t, sample("rig.csv"), write)), " ")
+		for _, want := range append(formats[format], "Chip, rev 2", "asm/avx2", "go1.26", "v1.0.0", "6.1", "step", "their rig") {
+			if !strings.Contains(text, want) {
+				t.Errorf("%s lacks %q:\n%s", format, want, text)
+			}
+		}
+	}
+}
+
+func TestOutputReadsBack(t *testing.T) {
+	for _, format := range []string{"json", "csv"} {
+		d, path := sample("rig.csv"), filepath.Join(t.TempDir(), "saved")
+		d.Rows[1].Wrong = 0
+		if err := os.WriteFile(path, []byte(render(t, d, Formats[format])), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		r, err := baseline.Load(path, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, row := range d.Rows {
+			if f, _ := r.Match(row.Result); f.TimeNs != row.TimeNs || f.Call != row.Call || f.Workload != "step" {
+				t.Errorf("%s: %v ns came back as %+v", format, row.TimeNs, f)
+			}
+		}
+	}
+}
+
+func TestPlotIsWellFormed(t *testing.T) {
+	const name = "<b>&\x1b.csv"
+	for _, rows := range []int{1, 2} {
+		d := sample(name)
+		d.Rows = d.Rows[:rows]
+		svg := render(t, d, (*Document).WriteSVG)
+		var text strings.Builder
+		for decoder := xml.NewDecoder(strings.NewReader(svg)); ; {
+			token, err := decoder.Token()
+			if errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				t.Fatal(err)
+			}
+			if data, ok := token.(xml.CharData); ok {
+				text.Write(data)
+			}
+		}
+		for _, want := range []string{"<b>& .csv: their rig", "sendrecv-reduce float32 add", "4KiB", "workload: step"} {
+			if !strings.Contains(text.String(), want) {
+				t.Errorf("%d rows: the plot lacks %q", rows, want)
+			}
+		}
+		if strings.Contains(svg, "NaN") || strings.Contains(svg, "FAILED") != (rows == 2) {
+			t.Errorf("%d rows: the plot has a NaN, or the wrong verdict", rows)
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package compare
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/binary"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/weftfabric/weft/cmd/weft/internal/npy"
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+// unpack moves the test to a folder of files that NumPy 2.5.4 and ml_dtypes 0.5.4 wrote with
+// numpy.lib.format.write_array. For each type T, a and b are seeded random 2x3x4 arrays; a float's first row
+// is NaN, Inf, the largest value and the smallest subnormal, against 1, -Inf and the same two.
+//
+//	T-a    a                    version 1, C order
+//	T-b    b                    version 2, Fortran order
+//	T-add  a + b                version 1, C order
+//	T-max  numpy.maximum(a, b)  version 3, C order, big-endian
+//	T-min  numpy.minimum(a, b)  version 1, Fortran order, big-endian
+//
+// The bfloat16 arrays also come as views (bits-a as u2, bits-b as >i2, void-add as V2), as float32 (wide-add),
+// and summed in float32 (unrounded-add). The other files are named for what they hold.
+func unpack(t *testing.T) {
+	archive, err := zip.OpenReader("testdata/numpy.npz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer archive.Close()
+	t.Chdir(t.TempDir())
+	if err := os.CopyFS(".", archive); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func files(a, b, got, dtype string) Job {
+	return Job{A: a + ".npy", B: b + ".npy", Got: got + ".npy", Type: dtype, Op: "add", Show: 10}
+}
+
+func mustRun(t *testing.T, job Job) *Report {
+	t.Helper()
+	r, err := job.Run()
+	if err != nil {
+		t.Fatalf("%+v: %v", job, err)
+	}
+	return r
+}
+
+func TestAgreesWithNumPy(t *testing.T) {
+	unpack(t)
+	ops := []string{"add", "max", "min"}
+	for _, typ := range kernel.Types() {
+		name := typ.String()
+		for i, op := range ops {
+			job := files(name+"-a", name+"-b", name+"-"+op, "")
+			if dtypeOf(typ).Kind == npy.Raw {
+				job.Type = name
+			}
+			job.Op = op
+			if r := mustRun(t, job); r.Status != "match" || r.Type != name || r.Elements != 24 {
+				t.Errorf("%s %s: %+v", name, op, r)
+			}
+			job.Op = ops[(i+1)%len(ops)]
+			if r := mustRun(t, job); r.Status != "failed" {
+				t.Errorf("%s: %s passes for %s", name, op, job.Op)
+			}
+		}
+	}
+}
+
+func TestOtherForms(t *testing.T) {
+	unpack(t)
+	for _, c := range []struct {
+		job      Job
+		elements int
+		stored   string
+	}{
+		{files("bits-a", "bits-b", "void-add", "bfloat16"), 24, "V2"},
+		{files("bfloat16-a", "bits-b", "wide-add", "bf16"), 24, "f4"},
+		{files("float8_e5m2-a", "float8_e5m2-b", "float8_e5m2-add", "float8_e5m2"), 24, "V1"},
+		{files("scalar", "scalar", "scalar-add", ""), 1, "f4"},
+		{files("empty", "empty", "empty", ""), 0, "f4"},
+	} {
+		c.job.Out = "out.npy"
+		if r := mustRun(t, c.job); r.Status != "match" || r.Elements != c.elements {
+			t.Errorf("%+v: %+v", c.job, r)
+		}
+		c.job.Got, c.job.Out = c.job.Out, ""
+		if r := mustRun(t, c.job); r.Status != "match" {
+			t.Errorf("%+v: the written tile does not match: %+v", c.job, r)
+		}
+		if out, _ := npy.Load("out.npy"); out.DType.String() != c.stored {
+			t.Errorf("%+v: written as %v, want %s", c.job, out.DType, c.stored)
+		}
+	}
+}
+
+func TestWritesWhatNumPyWrites(t *testing.T) {
+	unpack(t)
+	job := files("int32-a", "int32-b", "", "")
+	job.Got, job.Out = "", "out.npy"
+	mustRun(t, job)
+	got, _ := os.ReadFile("out.npy")
+	if want, _ := os.ReadFile("int32-add.npy"); !bytes.Equal(got, want) {
+		t.Errorf("wrote\n%q, want\n%q", got, want)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	unpack(t)
+	for _, c := range []struct {
+		job  Job
+		want string
+	}{
+		{files("bfloat16-a", "bfloat16-b", "bfloat16-add", ""), "pass --dtype, such as bfloat16"},
+		{files("float32-a", "float32-b", "float64-add", ""), "float32-a.npy holds float32 and float64-add.npy holds float64"},
+		{files("float16-a", "float16-b", "float16-add", "bfloat16"), "holds float16, which cannot be read as bfloat16"},
+		{files("float8_e5m2-a", "float8_e5m2-b", "float8_e5m2-add", "float8_e4m3"), "holds float8_e5m2"},
+		{files("bfloat16-a", "bfloat16-b", "bfloat16-add", "float8_e4m3"), "raw 2-byte values"},
+		{files("bfloat16-a", "bfloat16-b", "unrounded-add", "bfloat16"), "is no bfloat16 value"},
+		{files("float32-a", "float32-b", "empty", ""), "float32-a.npy is (2, 3, 4) and empty.npy is (0, 3)"},
+		{files("scalar", "scalar", "scalar", "bfloat17"), "unknown element type"},
+		{files("bool", "bool", "bool", ""), "booleans"},
+		{files("complex", "complex", "complex", ""), "complex numbers"},
+		{files("object", "object", "object", ""), "pickled"},
+		{files("records", "records", "records", ""), "records, not numbers"},
+	} {
+		c.job.Out = "out.npy"
+		if _, err := c.job.Run(); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v: got %v, want %q", c.job, err, c.want)
+		}
+		if _, err := os.Stat("out.npy"); err == nil {
+			t.Fatalf("%+v wrote its output", c.job)
+		}
+	}
+}
+
+func tileOf(t kernel.Type, bits ...uint64) tile {
+	a := &npy.Array{DType: dtypeOf(t), Shape: npy.Shape{len(bits)}}
+	for _, b := range bits {
+		element := binary.LittleEndian.AppendUint64(nil, b)[:t.Size()]
+		if cpu.IsBigEndian {
+			slices.Reverse(element)
+		}
+		a.Data = append(a.Data, element...)
+	}
+	return tile{Array: a}
+}
+
+func TestDistances(t *testing.T) {
+	for _, c := range []struct {
+		name      string
+		t         kernel.Type
+		want, got uint64
+		ulps      uint64
+		status    string
+	}{
+		{"neighbours", kernel.BFloat16, 0x3F81, 0x3F82, 1, "failed"},
+		{"negative neighbours", kernel.Float16, 0xBC00, 0xBBFF, 1, "failed"},
+		{"zeros", kernel.Float32, 0, 1 << 31, 0, "close"},
+		{"across zero", kernel.Float32, 2, 1<<31 | 3, 5, "failed"},
+		{"largest to Inf", kernel.Float8E4M3, 0x77, 0x78, 1, "failed"},
+		{"Inf to -Inf", kernel.Float64, 0x7FF << 52, 0xFFF << 52, 0x7FF << 53, "failed"},
+		{"NaNs", kernel.Float16, 0x7E00, 0xFC01, 0, "match"},
+		{"NaNs of e4m3", kernel.Float8E4M3, 0x79, 0x7E, 0, "match"},
+		{"the same bits in e4m3fn", kernel.Float8E4M3FN, 0x79, 0x7E, 5, "failed"},
+		{"signed", kernel.Int8, 0xFF, 1, 2, "failed"},
+		{"unsigned", kernel.Uint8, 0xFF, 1, 254, "failed"},
+		{"the ends of int64", kernel.Int64, 1 << 63, 1<<63 - 1, math.MaxUint64, "failed"},
+	} {
+		want, got := tileOf(c.t, c.want), tileOf(c.t, c.got)
+		if r := (Job{}).compare(c.t, want, want, want, got); r.MaxULP != c.ulps || r.Status != c.status {
+			t.Errorf("%s: %d ULP, %s; want %d, %s", c.name, r.MaxULP, r.Status, c.ulps, c.status)
+		}
+		if r := (Job{Tolerance: c.ulps}).compare(c.t, want, want, got, want); r.Wrong != 0 {
+			t.Errorf("%s: fails at a tolerance of its own distance", c.name)
+		}
+	}
+}
+
+func TestNaNIsPastEveryTolerance(t *testing.T) {
+	const typ = kernel.Float8E4M3FN
+	want, got := tileOf(typ, 0x10, 0x7F, 0x7E, 0x10), tileOf(typ, 0x11, 0x7E, 0x7F, 0x13)
+	r := Job{Tolerance: math.MaxUint64, Show: 1}.compare(typ, want, want, want, got)
+	if r.Differ != 4 || r.Wrong != 2 || r.NaNMismatches != 2 || r.MaxULP != 3 || r.Worst.Index[0] != 3 {
+		t.Errorf("%+v", r)
+	}
+	if len(r.First) != 1 || r.First[0].Index[0] != 1 || r.First[0].ULP != nil {
+		t.Errorf("lists %+v, want the first element that fails", r.First)
+	}
+}

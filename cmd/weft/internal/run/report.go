@@ -1,0 +1,164 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/weftfabric/weft/cmd/weft/internal/plan"
+	"github.com/weftfabric/weft/cmd/weft/internal/show"
+	"github.com/weftfabric/weft/emulator"
+	"github.com/weftfabric/weft/fabric"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+// Report is a plan's report and what ran on it. As JSON it is the output of weft run --json.
+type Report struct {
+	*fabric.Report
+	Collective string `json:"collective"`
+	Type       string `json:"dtype"`
+	Op         string `json:"op,omitempty"`
+	Axis       *int   `json:"axis,omitempty"`
+	Kernel     string `json:"kernel"`
+	Result
+	// BeforeDown is the same run on the same placement, without the faults of --down.
+	BeforeDown *Result `json:"before_down,omitempty"`
+
+	plan *plan.Plan
+	spec Spec
+}
+
+// Result is one run on one fabric. It is all zero if nothing ran.
+type Result struct {
+	Cores   int      `json:"cores"`
+	Groups  int      `json:"groups"`
+	Bytes   int64    `json:"bytes"`
+	Checked int64    `json:"checked"`
+	Wrong   int64    `json:"wrong"`
+	Seconds float64  `json:"seconds"`
+	Traffic *Traffic `json:"traffic,omitempty"`
+
+	load show.Load
+}
+
+// Traffic is what crossed the links.
+type Traffic struct {
+	Bytes         int64   `json:"bytes"`
+	BusiestLink   *Link   `json:"busiest_link,omitempty"`
+	BusiestChip   *Sender `json:"busiest_chip,omitempty"`
+	BitsPerSecond int64   `json:"link_bits_per_second,omitempty"`
+	ModelSeconds  float64 `json:"model_seconds,omitempty"`
+	Links         []Link  `json:"links"`
+}
+
+// Link is one direction of one Ethernet link.
+type Link struct {
+	From        string `json:"from"`
+	To          string `json:"to"`
+	FromChannel int    `json:"from_channel"`
+	ToChannel   int    `json:"to_channel"`
+	Bytes       int64  `json:"bytes"`
+}
+
+// Sender is a chip, and all that it sent or forwarded.
+type Sender struct {
+	Chip  string `json:"chip"`
+	Bytes int64  `json:"bytes"`
+}
+
+// Run makes the call on the plan's fabric, if it has one, and then on the fabric before --down.
+// An error means bad input, such as a run that would not fit in memory.
+func Run(ctx context.Context, p *plan.Plan, s Spec) (*Report, error) {
+	return runWith(ctx, p, s, (*engine.Comm).Do)
+}
+
+func runWith(ctx context.Context, p *plan.Plan, s Spec, do caller) (*Report, error) {
+	if err := kernel.Err(); err != nil {
+		return nil, err
+	}
+	r := &Report{Report: p.Report, Collective: collectiveNames[s.Kind], Type: s.Type.String(), Kernel: s.kernel(), plan: p, spec: s}
+	if s.Kind.Reduces() {
+		r.Op = s.Op.String()
+	}
+	if s.Axis != AllCores {
+		r.Axis = &s.Axis
+	}
+	if p.Fabric == nil {
+		return r, nil
+	}
+	o, err := s.run(ctx, p.Fabric, do)
+	if errors.Is(err, fabric.ErrNoRoute) {
+		r.failForRoute(p.Fabric)
+		return r, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.Result = newResult(o)
+	if before := p.BeforeDown(); before != nil {
+		debug.FreeOSMemory() // or the first run's tiles count against the second's
+		if o, err = s.run(ctx, before, do); err != nil {
+			return nil, fmt.Errorf("without --down: %w", err)
+		}
+		r.BeforeDown = new(newResult(o))
+	}
+	return r, nil
+}
+
+// kernel names the family that does the run's arithmetic, which is on tiles of at most a packet.
+func (s Spec) kernel() string {
+	t := s.Type
+	if t.Narrow() && s.Op == kernel.Add && !s.Kind.Exchange() {
+		t = kernel.Float32
+	}
+	return kernel.Name(t, int(min(s.Bytes/int64(s.Type.Size()), 1<<16))*t.Size())
+}
+
+// failForRoute turns the report into a failure that names the first chip which the others cannot reach.
+func (r *Report) failForRoute(f *fabric.Fabric) {
+	nodes, report, p := f.Nodes(), *r.Report, *r.plan
+	for _, node := range nodes {
+		if _, err := f.Next(nodes[0], node); err != nil {
+			report.Findings = slices.Concat([]fabric.Finding{{
+				Severity: fabric.SeverityError, Code: "no-route",
+				Message: fmt.Sprintf("%s over all cores cannot run: %v; --axis keeps each call within a mesh", r.Collective, err),
+			}}, report.Findings)
+			break
+		}
+	}
+	report.Status, p.Report = fabric.Failed, &report
+	r.Report, r.plan = &report, &p
+}
+
+// Right reports whether every element of every run was as the reference has it.
+func (r *Report) Right() bool {
+	return r.Wrong == 0 && (r.BeforeDown == nil || r.BeforeDown.Wrong == 0)
+}
+
+// SVGFile draws the plan, with its links coloured by load.
+func (r *Report) SVGFile(path string) error { return show.SVGFile(path, r.plan, r.load) }
+
+func newResult(o *outcome) Result {
+	t := &Traffic{BitsPerSecond: o.traffic.BitsPerSecond, Links: []Link{}}
+	result := Result{o.cores, o.groups, o.bytes, o.checked, o.wrong, o.elapsed.Seconds(), t, show.Load{}}
+	sent, most := map[fabric.Node]int64{}, int64(0)
+	for _, load := range o.traffic.Links {
+		t.Links, t.Bytes = append(t.Links, newLink(load)), t.Bytes+load.Bytes
+		result.load[[2]fabric.Node{load.From, load.To}] += load.Bytes
+		if sent[load.From] += load.Bytes; sent[load.From] > most {
+			most = sent[load.From]
+			t.BusiestChip = &Sender{load.From.String(), most}
+		}
+	}
+	if t.Bytes > 0 {
+		t.BusiestLink, t.ModelSeconds = new(newLink(o.traffic.Busiest())), o.traffic.LeastTime().Seconds()
+	}
+	return result
+}
+
+func newLink(load emulator.Load) Link {
+	return Link{load.From.String(), load.To.String(), load.Lane.From, load.Lane.To, load.Bytes}
+}

@@ -1,0 +1,250 @@
+package show
+
+import (
+	"bufio"
+	"fmt"
+	"html"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/weftfabric/weft/cmd/weft/internal/atomicfile"
+	"github.com/weftfabric/weft/cmd/weft/internal/plan"
+	"github.com/weftfabric/weft/fabric"
+)
+
+// Load is the bytes that went from one chip to a neighbour.
+type Load map[[2]fabric.Node]int64
+
+// SVGFile draws a plan in a file. A load, which may be nil, colours the links.
+func SVGFile(path string, p *plan.Plan, load Load) error {
+	// With its own name forgotten, --svg would take the next input for it.
+	if ext := strings.ToLower(filepath.Ext(path)); slices.Contains([]string{".textproto", ".yaml", ".yml", ".json"}, ext) {
+		return fmt.Errorf("--svg %s: will not write a picture to a %s file", path, ext)
+	}
+	if err := atomicfile.Write(path, func(w io.Writer) error { return SVG(w, p, load) }); err != nil {
+		return fmt.Errorf("--svg: %w", err)
+	}
+	return nil
+}
+
+// Sizes in pixels.
+const (
+	margin     = 24
+	headHeight = 104
+	lineHeight = 19
+	charWidth  = 7 // a generous mean, for text of 12 pixels
+	minWidth   = 860
+)
+
+const (
+	inkColour   = "#1f2933"
+	faintColour = "#5f6b76"
+	exitColour  = "#2563a8"
+)
+
+var (
+	stateColours  = [...]string{full: "#9aa5b1", short: "#e07b00", dead: "#d61f2c"}
+	statusColours = map[fabric.Status]string{
+		fabric.Healthy: "#18794e", fabric.Degraded: stateColours[short], fabric.Failed: stateColours[dead], fabric.Undecided: faintColour,
+	}
+	// No host is red or orange, which are kept for faults.
+	hostColours = []string{"#d6e6fa", "#d5f0dc", "#e6dcf7", "#f6f2c8", "#cdeef0", "#e4e7eb", "#e2efc4", "#cfd6f7"}
+	loadColours = []string{"#9fdcc8", "#4fb8c0", "#2b87bd", "#2a4fa2", "#2a1466"}
+)
+
+// picture writes the SVG. Its bufio.Writer keeps the first error.
+type picture struct {
+	*view
+	out     *bufio.Writer
+	load    Load
+	busiest int64
+}
+
+// SVG draws the meshes, hosts and links of a plan, and lists its findings. A load, which may be nil, colours the links.
+func SVG(w io.Writer, p *plan.Plan, load Load) error {
+	pic := &picture{view: newView(p), out: bufio.NewWriter(w), load: load}
+	for _, bytes := range load {
+		pic.busiest = max(pic.busiest, bytes)
+	}
+	board := pic.arrange()
+	width := max(minWidth, board.width()+2*margin, len(pic.headline())*12+2*margin, len(pic.subtitle())*charWidth+2*margin)
+	hostColumns, hostRows := pic.hostGrid(width)
+	notes := pic.notes((width - 2*margin) / charWidth)
+	hostsTop := headHeight + board.height() + lineHeight
+	notesTop := hostsTop + hostRows*lineHeight + lineHeight/2
+	height := notesTop + len(notes)*lineHeight + margin/2
+
+	pic.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="Helvetica, Arial, sans-serif" font-size="12" fill="%s">`, width, height, inkColour)
+	pic.printf(`<title>%s</title><rect width="100%%" height="100%%" fill="#fff"/>`, escape(pic.headline()))
+	pic.drawHead()
+	pic.printf(`<g transform="translate(%d %d)">`, margin, headHeight)
+	for mesh := range pic.meshes {
+		pic.drawMesh(&pic.meshes[mesh], board.card(mesh))
+	}
+	pic.drawJoins(board)
+	pic.printf(`</g>`)
+	for i, host := range pic.hosts {
+		x, y := margin+i/hostRows*((width-2*margin)/hostColumns), hostsTop+i%hostRows*lineHeight
+		pic.printf(`<rect x="%d" y="%d" width="18" height="13" rx="3" fill="%s" stroke="%s"/>`, x, y-11, hostColours[i%len(hostColours)], stateColours[full])
+		pic.text(x+24, y, "", fmt.Sprintf("h%d: %s", i, shorten(host, maxHostName)))
+	}
+	for i, note := range notes {
+		pic.text(margin, notesTop+i*lineHeight, fmt.Sprintf(`fill="%s"`, note.colour), note.text)
+	}
+	pic.printf(`</svg>`)
+	return pic.out.Flush()
+}
+
+func (p *picture) subtitle() string {
+	subtitle := fmt.Sprintf("%s; cluster: %s", shorten(filepath.Base(p.Graph.File), 56), p.describeCluster())
+	if p.Nearest() {
+		subtitle += "; the nearest placement"
+	}
+	return subtitle
+}
+
+func (p *picture) drawHead() {
+	p.text(margin, 36, fmt.Sprintf(`font-size="20" font-weight="bold" fill="%s"`, statusColours[p.Report.Status]), p.headline())
+	p.text(margin, 58, `fill="`+faintColour+`"`, p.subtitle())
+
+	x, y := margin, 82
+	key := func(look stroke, meaning string) {
+		p.printf(`<path d="M%d %dh26" %s/>`, x, y-4, look)
+		p.text(x+32, y, "", meaning)
+		x += 50 + len(meaning)*13/2
+	}
+	switch {
+	case !p.placed:
+		key(strokes[full], "links wanted")
+		return
+	case p.busiest > 0:
+		key(p.strokeFor(full, 1), "light load")
+		key(p.strokeFor(full, p.busiest), fmt.Sprintf("%d bytes one way", p.busiest))
+	default:
+		key(strokes[full], "live links")
+	}
+	key(strokes[short], "short: found/wanted")
+	key(strokes[dead], "dead")
+	if len(p.joins) > 0 {
+		p.printf(`<rect x="%d" y="%d" width="18" height="13" rx="3" fill="none" stroke="%s" stroke-width="2"/>`, x, y-11, exitColour)
+		p.text(x+24, y, "", "exit chip")
+		x += 96
+	}
+	p.text(x, y, "", "h0:5 is host 0, chip 5")
+}
+
+const maxHostName = 90
+
+func (p *picture) hostGrid(width int) (columns, rows int) {
+	longest := 0
+	for _, host := range p.hosts {
+		longest = max(longest, min(len(host), maxHostName))
+	}
+	columns = max(1, (width-2*margin)/((longest+10)*charWidth))
+	return columns, (len(p.hosts) + columns - 1) / columns
+}
+
+type note struct{ text, colour string }
+
+// notes returns the first findings, wrapped to a width in characters.
+func (p *picture) notes(width int) (notes []note) {
+	const shown = 12
+	for i, f := range p.Report.Findings {
+		if i == shown {
+			return append(notes, note{fmt.Sprintf("and %d more", len(p.Report.Findings)-shown), faintColour})
+		}
+		line := note{string(f.Severity) + ":", inkColour}
+		if f.Severity == fabric.SeverityError {
+			line.colour = stateColours[dead]
+		}
+		for word := range strings.FieldsSeq(f.Message) {
+			if word = shorten(word, width); len(line.text)+len(word) >= width {
+				notes, line.text = append(notes, line), word
+			} else {
+				line.text += " " + word
+			}
+		}
+		notes = append(notes, line)
+	}
+	return notes
+}
+
+// stroke is the look of a link.
+type stroke struct {
+	colour string
+	width  int
+	dashed bool
+}
+
+var strokes = [...]stroke{
+	full:  {stateColours[full], 2, false},
+	short: {stateColours[short], 5, false},
+	dead:  {stateColours[dead], 5, true},
+}
+
+// String returns the stroke as attributes.
+func (s stroke) String() string {
+	text := fmt.Sprintf(`fill="none" stroke="%s" stroke-width="%d"`, s.colour, s.width)
+	if s.dashed {
+		text += ` stroke-dasharray="5 3"`
+	}
+	return text
+}
+
+// strokeFor lets the load decide where there is one; the label then still shows a shortfall.
+func (p *picture) strokeFor(s state, bytes int64) stroke {
+	if bytes <= 0 {
+		return strokes[s]
+	}
+	step := min(int(float64(bytes)/float64(p.busiest)*float64(len(loadColours))), len(loadColours)-1)
+	return stroke{loadColours[step], 3 + step, false}
+}
+
+// carried returns the load of a pair in its busier direction.
+func (p *picture) carried(a, b fabric.Node) int64 {
+	return max(p.load[[2]fabric.Node{a, b}], p.load[[2]fabric.Node{b, a}])
+}
+
+// line is a pair or a join, ready to draw.
+type line struct {
+	path        string
+	label       point
+	supply      supply
+	bytes       int64
+	description string // shown under the pointer
+	quiet       bool   // thin and unlabelled unless it is short or loaded
+}
+
+func (p *picture) drawLine(l line) {
+	s, at, look := l.supply, l.label, p.strokeFor(l.supply.state(), l.bytes)
+	if l.bytes > 0 {
+		l.description += fmt.Sprintf("; %d bytes one way", l.bytes)
+	}
+	quiet := l.quiet && look == strokes[full]
+	if quiet {
+		look = stroke{colour: "#b7a6e0", width: 1}
+	}
+	p.printf(`<g class="%s"><title>%s</title><path d="%s" %s/>`, [...]string{"link", "link short", "link dead"}[s.state()], escape(l.description), l.path, look)
+	defer p.printf(`</g>`)
+	if quiet {
+		return
+	}
+	label, fill, style := s.String(), "#fff", `fill="`+faintColour+`"`
+	if s.state() != full {
+		fill, style = stateColours[s.state()], `fill="#fff" font-weight="bold"`
+	}
+	width := 6*len(label) + 5
+	p.printf(`<rect x="%d" y="%d" width="%d" height="13" rx="4" fill="%s"/>`, at.x-width/2, at.y-7, width, fill)
+	p.text(at.x, at.y+3, `font-size="10" text-anchor="middle" `+style, label)
+}
+
+func (p *picture) text(x, y int, attributes, text string) {
+	p.printf(`<text x="%d" y="%d" %s>%s</text>`, x, y, attributes, escape(text))
+}
+
+func (p *picture) printf(format string, args ...any) { fmt.Fprintf(p.out, format+"\n", args...) }
+
+// escape keeps a name from a file as text, whatever it holds.
+func escape(text string) string { return html.EscapeString(printable(text)) }

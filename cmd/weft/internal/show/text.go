@@ -1,0 +1,125 @@
+package show
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/weftfabric/weft/cmd/weft/internal/plan"
+	"github.com/weftfabric/weft/fabric"
+)
+
+// Text writes the verdict, the meshes and the findings. For a healthy system that is one screen.
+func Text(w io.Writer, p *plan.Plan) error {
+	v := newView(p)
+	var text strings.Builder
+	fmt.Fprintln(&text, v.headline())
+	fmt.Fprintf(&text, "descriptor  %s (%s)\n", printable(filepath.Base(p.Graph.File)), p.Graph.Arch)
+	fmt.Fprintf(&text, "cluster     %s\n", v.describeCluster())
+	if v.placed {
+		if p.Nearest() {
+			fmt.Fprintln(&text, "placement   the nearest one found")
+		}
+		text.WriteString("\n" + v.meshTable())
+		if sketch := v.sketches(screenHeight - 1 - strings.Count(text.String(), "\n")); sketch != "" {
+			text.WriteString("\n" + sketch)
+		}
+	}
+	if lines := findingLines(p.Report.Findings); len(lines) > 0 {
+		text.WriteString("\n" + strings.Join(lines, "\n") + "\n")
+	}
+	if p.ConfiguresAnyway() {
+		text.WriteString("\nMapping needs a link on every pair. To route round the dead ones, save this\nreport with --json and pass it to --placement.\n")
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+// Findings writes a report's findings alone, for a command whose result is something else.
+func Findings(w io.Writer, r *fabric.Report) {
+	for _, line := range findingLines(r.Findings) {
+		fmt.Fprintln(w, line)
+	}
+}
+
+// findingLines gives a line to each finding, but only counts those of a kind that there are very many of.
+func findingLines(findings []fabric.Finding) (lines []string) {
+	var codes []string
+	count := map[string]int{}
+	for _, f := range findings {
+		if count[f.Code]++; count[f.Code] <= shownPerCode(f.Code) {
+			lines = append(lines, fmt.Sprintf("%s: %s", f.Severity, printable(f.Message)))
+		} else if !slices.Contains(codes, f.Code) {
+			codes = append(codes, f.Code)
+		}
+	}
+	for _, code := range codes {
+		lines = append(lines, fmt.Sprintf("and %d more of the kind %s; --json lists them all", count[code]-shownPerCode(code), code))
+	}
+	return lines
+}
+
+func shownPerCode(code string) int {
+	switch code {
+	case "links-short", "chip-missing", "unknown-field": // each is something to go and mend
+		return 64
+	}
+	return 3
+}
+
+// meshTable has a row for each set of meshes that are alike.
+func (v *view) meshTable() string {
+	const maxRows = 12
+	type row struct {
+		cells string
+		ids   []int
+		hosts map[int]bool
+	}
+	var rows []*row
+	byCells := map[string]*row{}
+	for i := range v.meshes {
+		m := &v.meshes[i]
+		cells := fmt.Sprintf("%s\t%s\t%d\t%d", shape(m.Mesh), m.Channels.Policy, m.Channels.Count, m.planes)
+		key := fmt.Sprint(cells, m.state)
+		if byCells[key] == nil {
+			byCells[key] = &row{cells: cells, hosts: map[int]bool{}}
+			rows = append(rows, byCells[key])
+		}
+		r := byCells[key]
+		r.ids = append(r.ids, m.ID)
+		for _, host := range m.hosts {
+			r.hosts[host] = true
+		}
+	}
+
+	var text strings.Builder
+	table := newTable(&text)
+	fmt.Fprintln(table, "mesh\tshape\tpolicy\tcount\tplanes\thosts")
+	for _, r := range rows[:min(len(rows), maxRows)] {
+		hosts := plural(len(r.hosts), "host")
+		if len(r.hosts) == 1 {
+			hosts = shorten(printable(v.hosts[slices.Collect(maps.Keys(r.hosts))[0]]), 32)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", ranges(r.ids), r.cells, hosts)
+	}
+	_ = table.Flush() // a Builder takes every write
+	if len(rows) > maxRows {
+		fmt.Fprintf(&text, "and %s of mesh; --json lists them all\n", plural(len(rows)-maxRows, "more kind"))
+	}
+	if len(v.joins) > 0 {
+		links := 0
+		for _, j := range v.joins {
+			for _, count := range j.pairs {
+				links += count
+			}
+		}
+		fmt.Fprintf(&text, "between meshes: %s, %s\n", plural(len(v.Graph.Connections), "connection"), plural(links, "live link"))
+	}
+	return text.String()
+}
+
+func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }

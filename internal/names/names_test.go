@@ -1,0 +1,39 @@
+package names
+
+import (
+	"testing"
+
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+func TestBytes(t *testing.T) {
+	for text, want := range map[string]int64{
+		"0": 0, "010": 10, "512B": 512, "4k": 4096, "4 KiB": 4096, "1.5M": 3 << 19, "2GB": 2 << 30, "1T": 1 << 40, "8 bytes": 8,
+	} {
+		if got, err := Bytes(text); got != want || err != nil {
+			t.Errorf("Bytes(%q) = %d, %v; want %d", text, got, err, want)
+		}
+		if got, err := Bytes(FormatBytes(want)); got != want || err != nil {
+			t.Errorf("%d is written as %s, which reads as %d, %v", want, FormatBytes(want), got, err)
+		}
+	}
+	for _, text := range []string{"", "-1", "K", "1.5", "4X", "4iB", "1,024", "99999999999T", "1e3"} {
+		if got, err := Bytes(text); err == nil {
+			t.Errorf("Bytes(%q) = %d, want an error", text, got)
+		}
+	}
+}
+
+func TestNames(t *testing.T) {
+	for name, want := range map[string]kernel.Type{"BF16": kernel.BFloat16, "float": kernel.Float32, "f8e4m3": kernel.Float8E4M3FN, "float8_e4m3": kernel.Float8E4M3} {
+		if got, err := Type(name); got != want || err != nil {
+			t.Errorf("Type(%q) = %v, %v; want %v", name, got, err, want)
+		}
+	}
+	if got, err := Op("Maximum"); got != kernel.Max || err != nil {
+		t.Errorf("Op(Maximum) = %v, %v", got, err)
+	}
+	if _, err := Op("prod"); err == nil {
+		t.Error("prod is accepted")
+	}
+}

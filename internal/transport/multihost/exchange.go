@@ -1,0 +1,281 @@
+package multihost
+
+import (
+	"cmp"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/sysmem"
+)
+
+// An exchange involves its partners only, so it goes straight between them and not through their leaders.
+// The sender posts an envelope and the receiver its bare signature, and each checks the other's.
+
+func (g *group) exchange() error {
+	near, far := *g.call, *g.call
+	near.To, far.To = g.divide(g.call.To)
+	near.From, far.From = g.divide(g.call.From)
+	switch {
+	case far.To == engine.NoRank && far.From == engine.NoRank:
+		return g.onHost(&near)
+	case near.To == engine.NoRank && near.From == engine.NoRank:
+		return g.exchangeAcross(&far)
+	}
+	// Either side may be waiting for a rank that waits for the other side, so both must run at once.
+	if src := &g.call.Src; src.Len > 0 && src.Ptr == g.call.Dst.Ptr {
+		bytes := src.Len * g.call.Type.Size()
+		saved, err := g.saveSource(bytes)
+		if err != nil {
+			return err
+		}
+		kernel.Copy(saved, src.Ptr, bytes)
+		near.Src.Ptr, far.Src.Ptr = saved, saved
+	}
+	if g.helper == nil {
+		g.helper = &helper{make(chan engine.Call), make(chan error)}
+		go g.help(g.helper)
+	}
+	g.helper.calls <- near
+	err := g.exchangeAcross(&far)
+	if err != nil {
+		g.Abort(err)
+	}
+	if cmp.Or(<-g.helper.results, err) != nil {
+		return g.cause.Load().err
+	}
+	return nil
+}
+
+// divide returns a partner as a rank of this host or as one of another, and NoRank for the other.
+func (g *group) divide(rank int) (near, far int) {
+	if rank == engine.NoRank || g.members[rank].host != g.me.host {
+		return engine.NoRank, rank
+	}
+	return g.members[rank].local, engine.NoRank
+}
+
+// saveSource returns room for a copy of src, which is kept between calls only if it is small.
+func (g *group) saveSource(bytes int) (unsafe.Pointer, error) {
+	if bytes > g.tuning.segment {
+		return sysmem.Aligned(bytes)
+	}
+	err := g.reserve(&g.result, bytes)
+	return g.result.memory, err
+}
+
+// helper runs the side of an exchange that stays on this host.
+type helper struct {
+	calls   chan engine.Call
+	results chan error
+}
+
+func (g *group) help(h *helper) {
+	for call := range h.calls {
+		err := g.onHost(&call)
+		if err != nil {
+			g.Abort(err)
+		}
+		h.results <- err
+	}
+}
+
+// slots is how many chunks of one side are in flight, so that copying one overlaps the transfer of another.
+const slots = 2
+
+// side is the progress of sending or of receiving.
+type side struct {
+	peer                    int
+	out, in                 unsafe.Pointer // envelopes
+	envelopeOut, envelopeIn Request
+	matched                 bool
+	bytes, begun, finished  int // of the data that is not inline
+	chunks                  [slots]Request
+	stage                   *stage
+}
+
+func (s *side) over() bool {
+	return s.peer == engine.NoRank || s.matched && s.envelopeOut == 0 && s.finished == s.bytes
+}
+
+// remindAfter is how long a partner may take to answer before it is told that this rank is waiting.
+const remindAfter = 100 * time.Millisecond
+
+func (g *group) exchangeAcross(call *engine.Call) error {
+	send, recv := side{peer: call.To, stage: &g.work}, side{peer: call.From, stage: &g.wire}
+	defer func() {
+		for _, s := range [...]*side{&send, &recv} {
+			g.abandon(&s.envelopeOut, &s.envelopeIn)
+			for i := range s.chunks {
+				g.abandon(&s.chunks[i])
+			}
+		}
+	}()
+	if err := g.postExchange(call, &send, &recv); err != nil {
+		return err
+	}
+	for w, reminded := (waiter{}), false; ; {
+		sendBefore, recvBefore := send, recv
+		if err := g.stepSend(call, &send); err != nil {
+			return err
+		}
+		if err := g.stepReceive(call, &recv, &send); err != nil {
+			return err
+		}
+		awaited := make([]int, 0, 2)
+		for _, s := range [...]*side{&send, &recv} {
+			if !s.over() && !slices.Contains(awaited, s.peer) {
+				awaited = append(awaited, s.peer)
+			}
+		}
+		if len(awaited) == 0 {
+			return nil
+		}
+		if send != sendBefore || recv != recvBefore {
+			w = waiter{}
+		}
+		if w.idle >= remindAfter && !reminded {
+			reminded = true
+			signature := call.Signature()
+			for _, peer := range awaited {
+				g.notify(peer, notice{Waiting: &signature})
+			}
+		}
+		if err := g.pause(&w, awaited); err != nil {
+			return err
+		}
+	}
+}
+
+func (g *group) chunkBytes() int { return g.tuning.segment / slots }
+
+func (g *group) postExchange(call *engine.Call, send, recv *side) error {
+	if err := g.reserve(&g.postbag, 4*g.envelopeBytes()); err != nil {
+		return err
+	}
+	width := call.Type.Size()
+	send.bytes, recv.bytes = call.Src.Len*width, call.Dst.Len*width
+	for i, s := range [...]*side{send, recv} {
+		if s.peer == engine.NoRank {
+			s.bytes = 0
+			continue
+		}
+		s.out, s.in = g.postbag.at(2*i*g.envelopeBytes()), g.postbag.at((2*i+1)*g.envelopeBytes())
+		*signatureAt(s.out) = call.Signature()
+		outward, inward, bytes := backward, forward, signatureBytes
+		if s == send {
+			outward, inward = forward, backward
+		}
+		if s.bytes <= g.tuning.inline {
+			if s == send {
+				kernel.Copy(contents(s.out), call.Src.Ptr, s.bytes)
+				bytes += s.bytes
+			}
+			s.bytes = 0
+		} else if err := g.reserve(s.stage, min(s.bytes, g.tuning.segment)); err != nil {
+			return err
+		}
+		if err := g.receive(&s.envelopeIn, s.peer, inward, s.in, g.envelopeBytes()); err != nil {
+			return err
+		}
+		if err := g.send(&s.envelopeOut, s.peer, outward, s.out, bytes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// match looks for the partner's envelope, and checks it when it has come.
+func (g *group) match(s *side, sender, receiver unsafe.Pointer) (justNow bool, err error) {
+	if _, err := g.done(&s.envelopeOut, s.peer); err != nil || s.matched {
+		return false, err
+	}
+	if s.matched, err = g.done(&s.envelopeIn, s.peer); err != nil || !s.matched {
+		return false, err
+	}
+	if !signatureAt(sender).Feeds(signatureAt(receiver)) {
+		return false, engine.Mismatch(g.rank, *signatureAt(s.out), s.peer, *signatureAt(s.in))
+	}
+	return true, nil
+}
+
+// chunkAt returns the request and the buffer of the chunk that starts at an offset of a side's data.
+func (g *group) chunkAt(s *side, offset int) (*Request, span) {
+	slot := offset / g.chunkBytes() % slots
+	return &s.chunks[slot], s.stage.span(slot*g.chunkBytes(), min(g.chunkBytes(), s.bytes-offset))
+}
+
+func (g *group) hasFreeSlot(s *side) bool {
+	return s.begun < s.bytes && s.begun-s.finished < slots*g.chunkBytes()
+}
+
+func (g *group) stepSend(call *engine.Call, s *side) error {
+	if s.over() {
+		return nil
+	}
+	for g.hasFreeSlot(s) {
+		r, chunk := g.chunkAt(s, s.begun)
+		kernel.Copy(chunk.memory, unsafe.Add(call.Src.Ptr, s.begun), chunk.bytes)
+		if err := g.send(r, s.peer, forward, chunk.memory, chunk.bytes); err != nil {
+			return err
+		}
+		s.begun += chunk.bytes
+	}
+	if _, err := g.match(s, s.out, s.in); err != nil || s.finished == s.bytes {
+		return err
+	}
+	r, chunk := g.chunkAt(s, s.finished)
+	done, err := g.done(r, s.peer)
+	if done {
+		s.finished += chunk.bytes
+	}
+	return err
+}
+
+func (g *group) stepReceive(call *engine.Call, s, send *side) error {
+	if s.over() {
+		return nil
+	}
+	justNow, err := g.match(s, s.in, s.out)
+	if err != nil || !s.matched {
+		return err
+	}
+	if s.bytes == 0 {
+		if justNow {
+			consume(call, 0, span{contents(s.in), call.Dst.Len * call.Type.Size()})
+		}
+		return nil
+	}
+	for g.hasFreeSlot(s) {
+		r, chunk := g.chunkAt(s, s.begun)
+		if err := g.receive(r, s.peer, forward, chunk.memory, chunk.bytes); err != nil {
+			return err
+		}
+		s.begun += chunk.bytes
+	}
+	if s.finished == s.bytes {
+		return nil
+	}
+	r, chunk := g.chunkAt(s, s.finished)
+	if done, err := g.done(r, s.peer); !done || err != nil {
+		return err
+	}
+	// In place, an element must have left before its replacement arrives.
+	if call.Src.Ptr != call.Dst.Ptr || send.begun >= min(s.finished+chunk.bytes, send.bytes) {
+		consume(call, s.finished, chunk)
+		s.finished += chunk.bytes
+	}
+	return nil
+}
+
+// consume puts received bytes into the result, at an offset.
+func consume(call *engine.Call, offset int, data span) {
+	dst := unsafe.Add(call.Dst.Ptr, offset)
+	if call.Kind == engine.SendRecvReduce {
+		kernel.Reduce(call.Type, call.Op, dst, unsafe.Add(call.Src.Ptr, offset), data.memory, data.bytes/call.Type.Size())
+	} else {
+		kernel.Copy(dst, data.memory, data.bytes)
+	}
+}

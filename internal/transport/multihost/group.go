@@ -1,0 +1,212 @@
+package multihost
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/bits"
+	"slices"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+type member struct {
+	process, host int
+	inbox         int // its own number for this group
+	local         int // its rank on its host
+}
+
+// host is the ranks of a group that share memory. The first is their leader.
+type host struct {
+	ranks []int
+	first int // how many ranks the hosts before it have
+}
+
+// group is one rank's end of a group, and the engine.Transport.
+type group struct {
+	node     *Node
+	network  Network
+	tuning   tuning
+	patience time.Duration
+
+	rank    int
+	members []member
+	hosts   []host // in the order of their leaders
+	me      *member
+	home    *host
+	crowd   int // the most ranks on one host
+	local   *engine.Comm
+
+	// What this rank has begun, which tells whether a rank that has left was needed.
+	collectives    uint64
+	sent, received []uint64
+
+	call  *engine.Call // the running call, and its context
+	ctx   callContext
+	inbox *inbox
+	cause atomic.Pointer[failure]
+
+	signatures []engine.Signature // of the host's ranks
+	leader     leader
+	helper     *helper
+
+	work, result, wire, envelopes, postbag stage
+}
+
+func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
+	g := &group{
+		node: n, network: n.network, tuning: n.opts.tuning(), patience: engine.Patience(n.opts.Timeout),
+		rank: rank, members: members, me: &members[rank], local: local, inbox: n.retain(members[rank].inbox),
+		sent: make([]uint64, len(members)), received: make([]uint64, len(members)),
+	}
+	numbers := map[int]int{}
+	for r := range members {
+		m := &members[r]
+		if _, known := numbers[m.host]; !known {
+			numbers[m.host], g.hosts = len(g.hosts), append(g.hosts, host{})
+		}
+		m.host = numbers[m.host]
+		h := &g.hosts[m.host]
+		m.local, h.ranks = len(h.ranks), append(h.ranks, r)
+		g.crowd = max(g.crowd, len(h.ranks))
+	}
+	for h := 1; h < len(g.hosts); h++ {
+		g.hosts[h].first = g.hosts[h-1].first + len(g.hosts[h-1].ranks)
+	}
+	g.home, g.ctx.group = &g.hosts[g.me.host], g
+	g.signatures = make([]engine.Signature, len(g.home.ranks))
+	g.leader.init(len(g.hosts))
+	return g
+}
+
+func (g *group) leads() bool { return g.me.local == 0 }
+
+func (g *group) Do(ctx context.Context, call *engine.Call) error {
+	g.begin(ctx, call)
+	switch err := g.stopped(); {
+	case err != nil:
+		return err
+	case ctx.Err() != nil:
+		return engine.Interrupted(ctx, nil)
+	case call.Kind.Exchange():
+		return g.exchange()
+	case len(g.hosts) == 1:
+		return g.onHost(call)
+	}
+	return g.collective()
+}
+
+func (g *group) begin(ctx context.Context, call *engine.Call) {
+	g.call, g.ctx.caller = call, ctx
+	if !call.Kind.Exchange() {
+		g.collectives++
+		return
+	}
+	if call.To != engine.NoRank {
+		g.sent[call.To]++
+	}
+	if call.From != engine.NoRank {
+		g.received[call.From]++
+	}
+}
+
+func (g *group) Subgroup(ctx context.Context, ranks []int) (_ engine.Transport, err error) {
+	mine, err := g.node.openInbox()
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil || ranks == nil {
+			g.node.closeInbox(mine)
+		}
+	}()
+	inboxes := make([]int64, len(g.members))
+	inboxes[g.rank] = int64(mine)
+	if len(inboxes) > 1 {
+		call := engine.Call{Kind: engine.Split, Type: kernel.Int64, Src: engine.Slice(inboxes[g.rank:][:1]), Dst: engine.Slice(inboxes)}
+		if err := g.Do(ctx, &call); err != nil {
+			return nil, err
+		}
+	}
+	color, rank := -1, slices.Index(ranks, g.rank)
+	if ranks != nil {
+		color = ranks[0]
+	}
+	g.call, g.ctx.caller = &engine.Call{Kind: engine.Split}, ctx
+	local, err := g.local.Split(&g.ctx, color, rank)
+	if err != nil || ranks == nil {
+		return nil, g.translate(err)
+	}
+	members := make([]member, len(ranks))
+	for i, r := range ranks {
+		members[i] = member{process: g.members[r].process, host: g.members[r].host, inbox: int(inboxes[r])}
+	}
+	return g.node.newGroup(members, rank, local), nil
+}
+
+func (g *group) Alloc(bytes int) (unsafe.Pointer, error) {
+	p, err := g.local.Alloc(bytes, 1)
+	if cause := g.cause.Load(); err != nil && cause != nil {
+		return nil, cause.err
+	}
+	return p, bare(err)
+}
+
+func (g *group) Free(p unsafe.Pointer, bytes int) error { return bare(g.local.Free(p, bytes)) }
+
+func (g *group) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer, error) {
+	if len(g.hosts) > 1 {
+		return nil, errors.New("the ranks are on different hosts, and have no memory in common")
+	}
+	p, err := g.local.AllocCommon(bytes, what)
+	return p, g.translate(err)
+}
+
+func (g *group) FreeCommon(p unsafe.Pointer) error { return bare(g.local.FreeCommon(p)) }
+
+// bare drops the words that the host's Comm puts before an error, since this group's Comm adds its own.
+func bare(err error) error { return cmp.Or(errors.Unwrap(err), err) }
+
+func (g *group) Close() error {
+	if g.helper != nil {
+		close(g.helper.calls)
+	}
+	g.sayGoodbye()
+	g.node.closeInbox(g.me.inbox)
+	failed := g.cause.Load() != nil
+	var errs []error
+	if !failed { // otherwise the network may yet touch them
+		for _, s := range []*stage{&g.work, &g.result, &g.wire, &g.envelopes, &g.postbag} {
+			errs = append(errs, g.local.Free(s.memory, s.bytes))
+		}
+	}
+	return errors.Join(append(errs, g.local.Close(), g.node.release(failed))...)
+}
+
+// stage is a buffer that both the network and the host's other ranks reach.
+type stage struct {
+	memory unsafe.Pointer
+	bytes  int
+}
+
+func (s *stage) at(offset int) unsafe.Pointer { return unsafe.Add(s.memory, offset) }
+
+// reserve makes room in a stage that no transfer is using, and may drop its contents.
+func (g *group) reserve(s *stage, bytes int) (err error) {
+	if bytes <= s.bytes && s.memory != nil {
+		return nil
+	}
+	old, size := *s, 1<<bits.Len(uint(max(bytes, 256)-1))
+	*s = stage{}
+	if err := g.Free(old.memory, old.bytes); err != nil {
+		return err
+	}
+	if s.memory, err = g.Alloc(size); err == nil {
+		s.bytes = size
+	}
+	return err
+}

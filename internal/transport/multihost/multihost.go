@@ -1,0 +1,149 @@
+// Package multihost is the transport of a group that spans hosts. Ranks on a host share memory, and the lowest of
+// them, its leader, carries the host's part of each collective over a [Network]. Package mpi supplies that.
+//
+// The network only ever sees staging buffers, never the caller's: a transfer cannot be taken back,
+// and one that a failed call leaves behind must touch nothing that matters.
+package multihost
+
+import (
+	"errors"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/engine"
+)
+
+// Request is a transfer that a Network has begun. It is never zero.
+type Request uint64
+
+// Network moves bytes between processes. All methods may be called concurrently, and only Yield and Close block.
+type Network interface {
+	// The n-th Send to a process with a tag matches its n-th Receive from this one with that tag,
+	// which may have room for more. Tags are from 1 to MaxTag.
+	Send(process, tag int, p unsafe.Pointer, bytes int) (Request, error)
+	Receive(process, tag int, p unsafe.Pointer, bytes int) (Request, error)
+	MaxTag() int
+
+	// Done moves all transfers on. A request is spent once it is done, has failed or is abandoned.
+	Done(Request) (bool, error)
+	Abandon(Request)
+
+	// Notify has the other process pass a copy of the notice to [Node.Deliver], whatever else it is doing.
+	Notify(process int, notice []byte)
+
+	// Yield gives up the CPU, for at least the duration.
+	Yield(time.Duration)
+
+	// Close follows that of the process's last group. After a nil error no buffer is touched again.
+	Close(afterFailure bool) error
+}
+
+// Options are a process's settings. All but Timeout must be equal throughout a job.
+type Options struct {
+	Timeout      time.Duration // as weft.Options.Timeout
+	MixedKernels bool          // the processes' kernels may differ in NaN payloads
+	Tiny         bool          // shrinks every buffer and threshold, for tests
+}
+
+// LocalTimeout is the timeout for a host's own Comm. It is the longer, so that a leader, which knows
+// what host is late, gives up before the ranks that only know they are waiting for their leader.
+func (o Options) LocalTimeout() time.Duration {
+	patience := engine.Patience(o.Timeout)
+	return patience + patience/4 + 100*time.Millisecond
+}
+
+// tuning is in bytes.
+type tuning struct {
+	segment  int // the most that is staged at once
+	inline   int // the most that travels with a signature
+	oneRound int // the most that a leader sends in all to save a round
+}
+
+func (o Options) tuning() tuning {
+	if o.Tiny {
+		return tuning{segment: 512, inline: 64, oneRound: 256}
+	}
+	return tuning{segment: 1 << 20, inline: 8 << 10, oneRound: 128 << 10}
+}
+
+// Node is one process's part in a job, and what all its groups share.
+type Node struct {
+	network Network
+	opts    Options
+	// anchor keeps the host's shared memory, and so the staging buffers, until the network is done with them.
+	anchor *engine.Comm
+
+	mu      sync.Mutex
+	inboxes map[int]*inbox
+	issued  int
+	groups  int
+}
+
+// NewNode returns a Node that takes notices for the job's first group, even before [Node.Start].
+func NewNode(network Network, opts Options) *Node {
+	return &Node{network: network, opts: opts, inboxes: map[int]*inbox{0: {}}, issued: 1}
+}
+
+// Start returns the Comm of all processes. hostOf says which are together, and local and anchor are
+// Comms that share this host's memory: the first of its processes in their order, the second of any.
+func (n *Node) Start(process int, hostOf []int, local, anchor *engine.Comm) *engine.Comm {
+	members := make([]member, len(hostOf))
+	for i, host := range hostOf {
+		members[i] = member{process: i, host: host}
+	}
+	n.anchor = anchor
+	return engine.New(n.newGroup(members, process, local), process, len(members))
+}
+
+// channel keeps apart the kinds of message that two ranks of a group may have in flight.
+type channel int
+
+const (
+	collectives channel = iota
+	forward             // from an exchange's sender
+	backward            // from its receiver
+	channels
+)
+
+// tag is what the owner of an inbox receives on.
+func (c channel) tag(inbox int) int { return 1 + inbox*int(channels) + int(c) }
+
+// openInbox never gives a number twice, since messages for a broken group may arrive at any time.
+func (n *Node) openInbox() (int, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.issued >= n.network.MaxTag()/int(channels) {
+		return 0, errors.New("this process has made as many groups as the network has tags for")
+	}
+	n.inboxes[n.issued] = &inbox{}
+	n.issued++
+	return n.issued - 1, nil
+}
+
+func (n *Node) closeInbox(number int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.inboxes, number)
+}
+
+func (n *Node) retain(inboxNumber int) *inbox {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.groups++
+	return n.inboxes[inboxNumber]
+}
+
+func (n *Node) release(failed bool) error {
+	n.mu.Lock()
+	n.groups--
+	last := n.groups == 0
+	n.mu.Unlock()
+	if !last {
+		return nil
+	}
+	if err := n.network.Close(failed); err != nil {
+		return err
+	}
+	return n.anchor.Close()
+}

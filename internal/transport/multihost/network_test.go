@@ -1,0 +1,153 @@
+package multihost_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/transport/multihost"
+	"github.com/weftfabric/weft/internal/transport/shm"
+)
+
+// switchboard is a network in memory that is as unhelpful as MPI may be: a send
+// may wait for its receive, completions are seen late, and notices overtake data.
+type switchboard struct {
+	mu        sync.Mutex
+	random    *rand.Rand
+	nodes     []*multihost.Node
+	sends     map[route][]*transfer
+	receives  map[route][]*transfer
+	transfers map[multihost.Request]*transfer
+	issued    multihost.Request
+	bytes     map[[2]int]int // by sender and receiver
+	closed    int
+}
+
+type route struct{ from, to, tag int }
+
+type transfer struct {
+	data []byte
+	done bool
+	err  error
+}
+
+type port struct {
+	*switchboard
+	process int
+}
+
+func (p port) Send(to, tag int, data unsafe.Pointer, bytes int) (multihost.Request, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t := &transfer{data: unsafe.Slice((*byte)(data), bytes)}
+	if t.done = p.random.IntN(2) == 0; t.done {
+		t.data = slices.Clone(t.data)
+	}
+	p.bytes[[2]int{p.process, to}] += bytes
+	return p.post(p.sends, route{p.process, to, tag}, t), nil
+}
+
+func (p port) Receive(from, tag int, data unsafe.Pointer, bytes int) (multihost.Request, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.post(p.receives, route{from, p.process, tag}, &transfer{data: unsafe.Slice((*byte)(data), bytes)}), nil
+}
+
+func (s *switchboard) post(queues map[route][]*transfer, r route, t *transfer) multihost.Request {
+	queues[r] = append(queues[r], t)
+	if len(s.sends[r]) > 0 && len(s.receives[r]) > 0 {
+		from, to := s.sends[r][0], s.receives[r][0]
+		s.sends[r], s.receives[r] = s.sends[r][1:], s.receives[r][1:]
+		if copy(to.data, from.data) < len(from.data) {
+			to.err = errors.New("message truncated")
+		}
+		from.done, to.done = true, true
+	}
+	s.issued++
+	s.transfers[s.issued] = t
+	return s.issued
+}
+
+func (s *switchboard) Done(r multihost.Request) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.transfers[r]
+	if !t.done || s.random.IntN(4) == 0 {
+		return false, nil
+	}
+	delete(s.transfers, r)
+	return true, t.err
+}
+
+func (s *switchboard) Abandon(r multihost.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.transfers, r)
+}
+
+func (s *switchboard) Close(bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed++
+	return nil
+}
+
+func (s *switchboard) MaxTag() int                       { return math.MaxInt16 }
+func (s *switchboard) Notify(process int, notice []byte) { s.nodes[process].Deliver(notice) }
+
+func (s *switchboard) Yield(d time.Duration) {
+	runtime.Gosched()
+	time.Sleep(d)
+}
+
+// run starts a rank on each of the given hosts, which are numbered from 0, and returns the traffic between them.
+func run(t *testing.T, hostOf []int, opts multihost.Options, body func(context.Context, *weft.Comm) error) map[[2]int]int {
+	t.Helper()
+	if opts.Timeout == 0 {
+		opts.Timeout = 30 * time.Second
+	}
+	s := &switchboard{
+		random: rand.New(rand.NewPCG(1, 1)), sends: map[route][]*transfer{}, receives: map[route][]*transfer{},
+		transfers: map[multihost.Request]*transfer{}, bytes: map[[2]int]int{},
+	}
+	sizes := make([]int, slices.Max(hostOf)+1)
+	for process, h := range hostOf {
+		sizes[h]++
+		s.nodes = append(s.nodes, multihost.NewNode(port{s, process}, opts))
+	}
+	locals := make([][]*engine.Comm, len(sizes))
+	for h, size := range sizes {
+		var err error
+		if locals[h], err = shm.LocalAmong(size, len(hostOf), shm.Options{Timeout: opts.LocalTimeout()}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var ranks sync.WaitGroup
+	for process, h := range hostOf {
+		c := s.nodes[process].Start(process, hostOf, locals[h][0], nil)
+		locals[h] = locals[h][1:]
+		ranks.Go(func() {
+			defer c.CloseFamily()
+			if err := body(t.Context(), (*weft.Comm)(c)); err != nil {
+				t.Errorf("rank %d: %v", process, err)
+			}
+		})
+	}
+	ranks.Wait()
+	if len(s.transfers) > 0 || s.closed != len(hostOf) {
+		t.Errorf("%d requests are left, and %d of %d processes closed the network", len(s.transfers), s.closed, len(hostOf))
+	}
+	return s.bytes
+}
+
+func name(hostOf []int) string { return fmt.Sprint(hostOf) }

@@ -1,0 +1,81 @@
+package multihost
+
+import (
+	"fmt"
+	"time"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/engine"
+)
+
+const (
+	spinFor = 10 * time.Microsecond
+	// yieldFor outlasts a segment on a fast network, which moves only while it is polled.
+	yieldFor   = 5 * time.Millisecond
+	longestNap = 5 * time.Millisecond
+)
+
+// waiter paces one wait for the network. The zero value has just seen progress.
+type waiter struct {
+	since time.Time
+	idle  time.Duration
+}
+
+// pause lets a little time pass, or says why the wait for some ranks must end.
+func (g *group) pause(w *waiter, awaited []int) error {
+	if w.since.IsZero() {
+		w.since = time.Now()
+	}
+	w.idle = time.Since(w.since)
+	switch err := g.stopped(); {
+	case err != nil:
+		return err
+	case g.ctx.caller.Err() != nil:
+		return engine.Interrupted(g.ctx.caller, awaited)
+	case w.idle >= g.patience:
+		return engine.TimedOut(g.patience, awaited)
+	case w.idle >= yieldFor:
+		g.network.Yield(min(w.idle/32, longestNap))
+	case w.idle >= spinFor:
+		g.network.Yield(0)
+	}
+	return nil
+}
+
+func (g *group) send(r *Request, rank int, c channel, p unsafe.Pointer, bytes int) (err error) {
+	*r, err = g.network.Send(g.members[rank].process, c.tag(g.members[rank].inbox), p, bytes)
+	return unreachable(rank, err)
+}
+
+func (g *group) receive(r *Request, rank int, c channel, p unsafe.Pointer, bytes int) (err error) {
+	*r, err = g.network.Receive(g.members[rank].process, c.tag(g.me.inbox), p, bytes)
+	return unreachable(rank, err)
+}
+
+// done reports whether a transfer with a rank is over, and then clears the request.
+func (g *group) done(r *Request, rank int) (bool, error) {
+	if *r == 0 {
+		return true, nil
+	}
+	done, err := g.network.Done(*r)
+	if done || err != nil {
+		*r = 0
+	}
+	return done, unreachable(rank, err)
+}
+
+func (g *group) abandon(requests ...*Request) {
+	for _, r := range requests {
+		if *r != 0 {
+			g.network.Abandon(*r)
+			*r = 0
+		}
+	}
+}
+
+func unreachable(rank int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return engine.Lost(rank, fmt.Sprint("cannot be reached: ", err))
+}
