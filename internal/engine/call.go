@@ -8,46 +8,6 @@ import (
 	"github.com/weftfabric/weft/internal/kernel"
 )
 
-// Kind says which call a rank is making.
-type Kind uint8
-
-// The calls. A transport treats Split as AllGather; it has its own name so that the two never match.
-const (
-	Barrier Kind = iota
-	SendRecv
-	SendRecvReduce
-	AllReduce
-	ReduceScatter
-	AllGather
-	AllToAll
-	Reduce
-	Broadcast
-	Split
-)
-
-var kindNames = [...]string{
-	"Barrier", "SendRecv", "SendRecvReduce", "AllReduce", "ReduceScatter",
-	"AllGather", "AllToAll", "Reduce", "Broadcast", "Split",
-}
-
-func (k Kind) String() string {
-	if int(k) < len(kindNames) {
-		return kindNames[k]
-	}
-	return fmt.Sprintf("call %d", uint8(k))
-}
-
-// Exchange reports whether the call involves its partners only, not the whole group.
-func (k Kind) Exchange() bool { return k == SendRecv || k == SendRecvReduce }
-
-// Reduces reports whether the call has an operation.
-func (k Kind) Reduces() bool {
-	return 1<<k&(1<<SendRecvReduce|1<<AllReduce|1<<ReduceScatter|1<<Reduce) != 0
-}
-
-// Rooted reports whether the call has a root.
-func (k Kind) Rooted() bool { return k == Reduce || k == Broadcast }
-
 // Call is one rank's arguments. Fields that its Kind does not use are zero.
 // By the time a transport sees it, so is a buffer that this rank does not use.
 // A Broadcast has its one buffer in both Src and Dst.

@@ -85,7 +85,7 @@ func (s Signature) String() string {
 	switch {
 	case s.Labelled:
 		name, args = nameAt(instructionNames, uint8(s.Label.Instruction)), s.tileArguments()
-	case s.Kind == Barrier || s.Kind == Split:
+	case s.Kind.has(implicit):
 		return name
 	case s.Send != s.Recv:
 		args = append(args, fmt.Sprintf("sends %d %v, receives %d", s.Send, s.Type, s.Recv))

@@ -1,0 +1,85 @@
+package engine
+
+import "fmt"
+
+// Kind says which call a rank is making. Its values cross between processes, so new ones go last.
+type Kind uint8
+
+// The calls. Split is an AllGather under its own name, so that the two never match.
+const (
+	Barrier Kind = iota
+	SendRecv
+	SendRecvReduce
+	AllReduce
+	ReduceScatter
+	AllGather
+	AllToAll
+	Reduce
+	Broadcast
+	Split
+
+	NumKinds = iota
+)
+
+// traits say what a call does. In a collective each sender gives each receiver one block,
+// and a receiver reduces its blocks, lays them out in rank order, or has only one.
+type traits struct {
+	name  string
+	flags trait
+}
+
+type trait uint8
+
+const (
+	exchange trait = 1 << iota
+	reduces
+	scatters
+	gathers
+	toRoot
+	fromRoot
+	implicit // its buffers, if any, are not the user's
+)
+
+var kinds = [NumKinds]traits{
+	Barrier:        {"Barrier", implicit},
+	SendRecv:       {"SendRecv", exchange},
+	SendRecvReduce: {"SendRecvReduce", exchange | reduces},
+	AllReduce:      {"AllReduce", reduces},
+	ReduceScatter:  {"ReduceScatter", reduces | scatters},
+	AllGather:      {"AllGather", gathers},
+	AllToAll:       {"AllToAll", scatters | gathers},
+	Reduce:         {"Reduce", reduces | toRoot},
+	Broadcast:      {"Broadcast", fromRoot},
+	Split:          {"Split", gathers | implicit},
+}
+
+// has is safe on any value, since a peer may have written it.
+func (k Kind) has(t trait) bool { return k < NumKinds && kinds[k].flags&t != 0 }
+
+func (k Kind) String() string {
+	if k < NumKinds {
+		return kinds[k].name
+	}
+	return fmt.Sprintf("call %d", uint8(k))
+}
+
+// Exchange reports whether the call involves its partners only, not the whole group.
+func (k Kind) Exchange() bool { return k.has(exchange) }
+
+// Reduces reports whether the call has an operation.
+func (k Kind) Reduces() bool { return k.has(reduces) }
+
+// Scatters reports whether src has a block for each rank. Otherwise all receivers get the whole of it.
+func (k Kind) Scatters() bool { return k.has(scatters) }
+
+// Gathers reports whether dst has a block from each rank.
+func (k Kind) Gathers() bool { return k.has(gathers) }
+
+// ToRoot reports whether only the root receives.
+func (k Kind) ToRoot() bool { return k.has(toRoot) }
+
+// FromRoot reports whether only the root sends.
+func (k Kind) FromRoot() bool { return k.has(fromRoot) }
+
+// Rooted reports whether the call has a root.
+func (k Kind) Rooted() bool { return k.has(toRoot | fromRoot) }
