@@ -40,5 +40,12 @@ const (
 	Min = abi.Min
 )
 
-// ParseOp returns the operation named "add", "max" or "min".
+// ParseOp returns the operation with a name such as "add".
 func ParseOp(name string) (Op, error) { return abi.ParseOp(name) }
+
+// Ops returns every operation.
+func Ops() []Op { return abi.Ops() }
+
+// Accumulator returns the type that holds the partial results of op over this many operands of type t.
+// It is float32 where a narrow float would otherwise be rounded more than once.
+func Accumulator(t Type, op Op, operands int) Type { return abi.Accumulator(t, op, operands) }

@@ -1,11 +1,7 @@
 // Package abi is what the kernel families and their dispatcher agree on: element types, operations and the table of entry points.
 package abi
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-)
+import "fmt"
 
 // Type is an element type. The values equal those of weft_type in native/weft.h.
 type Type uint8
@@ -63,55 +59,7 @@ func (t Type) String() string {
 }
 
 // ParseType is the inverse of [Type.String].
-func ParseType(name string) (Type, error) {
-	i, err := parse("element type", name, typeNames[:])
-	return Type(i), err
-}
+func ParseType(name string) (Type, error) { return parse("element type", name, Types()) }
 
 // Types returns every element type.
-func Types() []Type {
-	types := make([]Type, NumTypes)
-	for i := range types {
-		types[i] = Type(i)
-	}
-	return types
-}
-
-// Op is a reduction. The values equal those of weft_op in native/weft.h.
-type Op uint8
-
-// The operations.
-const (
-	Add Op = iota
-	Max
-	Min
-
-	NumOps = iota
-)
-
-var opNames = [NumOps]string{"add", "max", "min"}
-
-// Valid reports whether op is one of the constants.
-func (op Op) Valid() bool { return op < NumOps }
-
-// String returns "add", "max" or "min".
-func (op Op) String() string {
-	if !op.Valid() {
-		return fmt.Sprintf("Op(%d)", uint8(op))
-	}
-	return opNames[op]
-}
-
-// ParseOp is the inverse of [Op.String].
-func ParseOp(name string) (Op, error) {
-	i, err := parse("operation", name, opNames[:])
-	return Op(i), err
-}
-
-func parse(what, name string, names []string) (int, error) {
-	i := slices.Index(names, name)
-	if i < 0 {
-		return 0, fmt.Errorf("unknown %s %q: want one of %s", what, name, strings.Join(names, ", "))
-	}
-	return i, nil
-}
+func Types() []Type { return upTo[Type](NumTypes) }
