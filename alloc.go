@@ -21,5 +21,8 @@ func Alloc[T Element](c *Comm, n int) ([]T, error) {
 
 // Free gives back a slice from [Alloc], which must start where that one did and be in no running call.
 func Free[T Element](c *Comm, s []T) error {
-	return c.engine().Free(start(s), cap(s)*int(unsafe.Sizeof(*new(T))))
+	if cap(s) == 0 {
+		return nil
+	}
+	return c.engine().Free(start(s))
 }

@@ -9,33 +9,35 @@ import (
 
 // intent is the call that a rank has begun, and whose agreement it still lacks.
 type intent struct {
-	signature engine.Signature
-	meeting   bool // everyone's
-	to, from  int  // the partners', or NoRank
+	signature  engine.Signature
+	collective bool // it needs everyone's
+	to, from   int  // the partners', or NoRank
 }
 
 var noIntent = intent{to: engine.NoRank, from: engine.NoRank}
 
-func (i *intent) needs(rank int) bool { return i.meeting || i.to == rank || i.from == rank }
+func (i *intent) needs(rank int) bool { return i.collective || i.to == rank || i.from == rank }
 
-func (i *intent) agreed() bool { return !i.meeting && i.to == engine.NoRank && i.from == engine.NoRank }
+func (i *intent) agreed() bool {
+	return !i.collective && i.to == engine.NoRank && i.from == engine.NoRank
+}
 
 func (m *member) mismatch(a, b *member) error {
 	return m.fail(engine.Mismatch(a.rank, a.intent.signature, b.rank, b.intent.signature))
 }
 
-// meet returns nil when every rank has begun the same collective, and then does so on all of them.
+// agree returns nil when every rank has begun the same collective, and then does so on all of them.
 // It carries the colors and keys of a Split, which cross no link.
-func (m *member) meet(ctx context.Context, call *engine.Call) error {
+func (m *member) agree(ctx context.Context, call *engine.Call) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.stopped(ctx, nobody); err != nil {
+	if err := m.stopped(ctx, nil); err != nil {
 		return m.fail(err)
 	}
-	m.intent.signature, m.intent.meeting = call.Signature(), true
+	m.intent.signature, m.intent.collective = call.Signature(), true
 	if m.exchanging > 0 {
 		for i := range m.members {
-			if other := &m.members[i]; !other.intent.meeting && other.intent.needs(m.rank) {
+			if other := &m.members[i]; !other.intent.collective && other.intent.needs(m.rank) {
 				return m.mismatch(m, other)
 			}
 		}
@@ -44,8 +46,9 @@ func (m *member) meet(ctx context.Context, call *engine.Call) error {
 		m.choice = bytesOf(call.Src, call.Type.Size())
 	}
 	m.progress.Store(int64(sinceStart()))
-	if m.arrived++; m.arrived == len(m.members) {
-		if err := m.adjourn(call.Kind); err != nil {
+	m.arrived++
+	if m.arrived == len(m.members) {
+		if err := m.release(call.Kind); err != nil {
 			return err
 		}
 	}
@@ -58,8 +61,8 @@ func (m *member) meet(ctx context.Context, call *engine.Call) error {
 	return nil
 }
 
-// adjourn is the work of the last rank to arrive.
-func (m *member) adjourn(kind engine.Kind) error {
+// release is the work of the last rank to arrive.
+func (m *member) release(kind engine.Kind) error {
 	for i := range m.members {
 		if m.members[i].intent.signature != m.members[0].intent.signature {
 			return m.mismatch(&m.members[0], &m.members[i])
@@ -71,7 +74,7 @@ func (m *member) adjourn(kind engine.Kind) error {
 		if kind == engine.Split {
 			m.choices = append(m.choices, other.choice...)
 		}
-		other.intent.meeting = false
+		other.intent.collective = false
 		other.wake()
 	}
 	return nil
@@ -82,7 +85,7 @@ func (m *member) adjourn(kind engine.Kind) error {
 func (m *member) offer(ctx context.Context, call *engine.Call) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.stopped(ctx, nobody); err != nil {
+	if err := m.stopped(ctx, nil); err != nil {
 		return m.fail(err)
 	}
 	m.intent = intent{signature: call.Signature(), to: call.To, from: call.From}
@@ -93,7 +96,8 @@ func (m *member) offer(ctx context.Context, call *engine.Call) error {
 		}
 		partner := &m.members[rank]
 		// After matching what can be matched, two ranks that still need each other would wait for ever.
-		if !match(m, partner) || !match(partner, m) || m.intent.needs(rank) && partner.intent.needs(m.rank) {
+		agree := match(m, partner) && match(partner, m)
+		if !agree || m.intent.needs(rank) && partner.intent.needs(m.rank) {
 			return m.mismatch(m, partner)
 		}
 		partner.wake()
@@ -130,12 +134,12 @@ func (m *member) awaitAgreement(ctx context.Context) error {
 			return m.fail(err)
 		}
 		if rank := m.absent(); rank != engine.NoRank {
-			return m.fail(engine.Lost(rank, "has returned or closed its Comm"))
+			return m.fail(engine.Left(rank))
 		}
 		since = max(since, time.Duration(m.progress.Load()))
-		remaining := m.patience - (sinceStart() - since)
+		remaining := m.timeout - (sinceStart() - since)
 		if remaining <= 0 {
-			return m.fail(engine.TimedOut(m.patience, m.late()))
+			return m.fail(engine.TimedOut(m.timeout, m.late()))
 		}
 		m.mu.Unlock()
 		m.sleep(ctx, remaining)
@@ -151,7 +155,7 @@ func (m *member) sleep(ctx context.Context, most time.Duration) {
 		m.timer.Reset(most)
 	}
 	select {
-	case <-m.bell:
+	case <-m.doorbell:
 	case <-ctx.Done():
 	case <-m.timer.C:
 	}
@@ -160,7 +164,7 @@ func (m *member) sleep(ctx context.Context, most time.Duration) {
 
 // absent returns a rank that this one needs and that has left, or NoRank.
 func (m *member) absent() int {
-	if m.intent.meeting {
+	if m.intent.collective {
 		return m.departed
 	}
 	for _, rank := range [...]int{m.intent.to, m.intent.from} {
@@ -175,7 +179,7 @@ func (m *member) absent() int {
 func (m *member) late() []int {
 	var ranks []int
 	for rank := range m.members {
-		if m.intent.needs(rank) && !m.members[rank].intent.meeting {
+		if m.intent.needs(rank) && !m.members[rank].intent.collective {
 			ranks = append(ranks, rank)
 		}
 	}

@@ -100,8 +100,8 @@ func (m *member) channel() (*engine.Comm, error) {
 	channel := m.channels[m.core.chip]
 	if channel == nil {
 		// A core that was to use it may have failed already, and will not come back to close its end.
-		if failed := m.failure.Load(); failed != nil && m.doomed.Load() <= m.collective {
-			return nil, failed.fault.Relayed(failed.rank)
+		if fault := m.fault.Load(); fault != nil && m.doomed.Load() <= m.collective {
+			return nil, fault
 		}
 		// It needs no timeout: both cores are inside the call, and one that fails closes its end.
 		pair, err := shm.LocalAmong(coresPerChip, len(m.cores), shm.Options{Timeout: -1})

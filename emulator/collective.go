@@ -7,6 +7,19 @@ import (
 	"github.com/weftfabric/weft/internal/kernel"
 )
 
+// onTree has the collectives that share their data out among the group's trees. Each moves its layout's part of every block.
+var onTree = [engine.NumKinds]func(*member, context.Context, *layout, *engine.Call) error{
+	engine.Reduce:        (*member).converge,
+	engine.ReduceScatter: (*member).converge,
+	engine.Broadcast:     (*member).spread,
+	engine.AllGather:     (*member).spread,
+	engine.AllReduce:     (*member).allReduce,
+}
+
+func (m *member) Specialises(kind engine.Kind) bool {
+	return onTree[kind] != nil || kind == engine.AllToAll || kind == engine.Split
+}
+
 // runCollective moves the data of a collective that all ranks have agreed on.
 func (m *member) runCollective(ctx context.Context, call *engine.Call) error {
 	trees, err := m.trees()
@@ -16,33 +29,24 @@ func (m *member) runCollective(ctx context.Context, call *engine.Call) error {
 	if call.Kind == engine.AllToAll {
 		return m.allToAll(ctx, call)
 	}
+	n := call.BlockLen(len(m.members))
 	for i, t := range trees {
-		if err := m.runOnTree(ctx, call, t, i, len(trees)); err != nil {
+		l := &layout{tree: t, part: span{0, n}.share(i, len(trees)), root: call.Root}
+		if call.Kind.Scatters() || call.Kind.Gathers() {
+			l.block = n
+		}
+		if err := onTree[call.Kind](m, ctx, l, call); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// runOnTree moves the i-th of some equal shares of a collective's data.
-func (m *member) runOnTree(ctx context.Context, call *engine.Call, t *tree, i, shares int) error {
-	l := &layout{tree: t, part: span{0, call.Src.Len}.share(i, shares), root: call.Root}
-	switch call.Kind {
-	case engine.Reduce:
-		return m.converge(ctx, l, call)
-	case engine.Broadcast:
-		return m.spread(ctx, l, call)
-	case engine.ReduceScatter:
-		l.block, l.part = call.Dst.Len, span{0, call.Dst.Len}.share(i, shares)
-		return m.converge(ctx, l, call)
-	case engine.AllGather:
-		l.block = call.Src.Len
-		return m.spread(ctx, l, call)
-	}
-	// In an all-reduce one rank computes each element and the rest get copies, so all have the same bits.
+func (m *member) allReduce(ctx context.Context, l *layout, call *engine.Call) error {
+	// One rank computes each element and the rest get copies, so all have the same bits.
 	// Partial sums may be wider than results. Sending half of them each way evens out a link's two directions.
 	whole := l.part
-	for half, root := range [...]int{t.order[0], t.order[len(t.order)-1]} {
+	for half, root := range [...]int{l.order[0], l.order[len(l.order)-1]} {
 		l.part, l.root = whole.share(half, 2), root
 		if err := m.converge(ctx, l, call); err != nil {
 			return err
@@ -70,10 +74,7 @@ func (m *member) converge(ctx context.Context, l *layout, call *engine.Call) err
 	if l.part.len() == 0 {
 		return nil
 	}
-	how, width := reduction{call.Type, call.Op}, call.Type.Size()
-	if call.Type.Narrow() && call.Op == kernel.Add && len(m.members) > 2 {
-		how.typ = kernel.Float32
-	}
+	how, width := reduction{kernel.Accumulator(call.Type, call.Op, len(m.members)), call.Op}, call.Type.Size()
 	most := min(l.elements(), m.packetBytes/how.typ.Size())
 	if err := m.prepareTile(ctx, how.typ, most); err != nil {
 		return err
@@ -157,18 +158,18 @@ func (m *member) spread(ctx context.Context, l *layout, call *engine.Call) error
 	width := call.Type.Size()
 	src, dst, mine := bytesOf(call.Src, width), bytesOf(call.Dst, width), l.ownedBy(m.rank)
 	most := min(l.elements(), m.packetBytes/width)
-	var stage *packet // blocks travel in the tree's order, which is not that of dst
+	var scratch *packet // blocks travel in the tree's order, which is not that of dst
 	if l.block > 0 {
-		stage = newPacket(most * width)
-		defer stage.free()
+		scratch = newPacket(most * width)
+		defer scratch.free()
 	}
 	for s := range spans(l.elements(), most) {
 		if err := m.step(ctx); err != nil {
 			return err
 		}
 		c := chunk{s, dst[l.inBlock(s.lo)*width:], width}
-		if stage != nil {
-			c.data = stage.data
+		if scratch != nil {
+			c.data = scratch.data
 			if own := c.clip(mine); own.len() > 0 {
 				copy(c.inside(own), src[l.inBlock(own.lo)*width:])
 			}
@@ -176,7 +177,7 @@ func (m *member) spread(ctx context.Context, l *layout, call *engine.Call) error
 		if err := m.spreadChunk(ctx, l, &c); err != nil {
 			return err
 		}
-		if stage != nil {
+		if scratch != nil {
 			for run, at := range l.runs(s) {
 				copy(dst[at*width:], c.inside(run))
 			}

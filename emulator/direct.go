@@ -45,7 +45,7 @@ func (m *member) exchange(ctx context.Context, call *engine.Call) error {
 	}
 	for s := range spans(len(dst), m.packetBytes) {
 		var err error
-		if call.Kind == engine.SendRecvReduce {
+		if call.Kind.Reduces() {
 			err = m.receiveReduced(ctx, call.From, reduction{call.Type, call.Op}, dst[s.lo:s.hi], src[s.lo:s.hi])
 		} else {
 			err = m.receiveInto(ctx, call.From, dst[s.lo:s.hi])
@@ -60,13 +60,12 @@ func (m *member) exchange(ctx context.Context, call *engine.Call) error {
 // allToAll pairs the ranks off afresh in each round, and has each pair swap blocks, which also works in place.
 func (m *member) allToAll(ctx context.Context, call *engine.Call) error {
 	size, width := len(m.members), call.Type.Size()
-	n := call.Src.Len / size
 	for round := range size {
 		to, err := m.peer((round - m.rank + size) % size)
 		if err != nil {
 			return err
 		}
-		src, dst := bytesOf(call.Src.Block(to.rank, n, width), width), bytesOf(call.Dst.Block(to.rank, n, width), width)
+		src, dst := bytesOf(call.Sent(m.rank, to.rank, size), width), bytesOf(call.Received(to.rank, m.rank, size), width)
 		if to.rank == m.rank {
 			copy(dst, src)
 			continue

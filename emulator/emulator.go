@@ -90,7 +90,7 @@ func Run(ctx context.Context, f *fabric.Fabric, opts Options, body func(ctx cont
 type machine struct {
 	*network
 	cores       []core
-	patience    time.Duration
+	timeout     time.Duration
 	packetBytes int
 }
 
@@ -103,7 +103,7 @@ type core struct {
 }
 
 func newMachine(f *fabric.Fabric, opts Options) (*machine, error) {
-	m := &machine{network: newNetwork(f), patience: engine.Patience(opts.Timeout), packetBytes: maxPacketBytes}
+	m := &machine{network: newNetwork(f), timeout: engine.Timeout(opts.Timeout), packetBytes: maxPacketBytes}
 	if opts.packetBytes > 0 {
 		m.packetBytes = opts.packetBytes
 	}

@@ -21,12 +21,12 @@ type group struct {
 	members []member
 	trees   func() ([]*tree, error)
 
-	failure  atomic.Pointer[failure] // the first; written under mu
-	doomed   atomic.Int64            // the earliest collective that a failed rank left unfinished
-	progress atomic.Int64            // when a collective last moved, as sinceStart
+	fault    atomic.Pointer[engine.Fault] // the first; written under mu
+	doomed   atomic.Int64                 // the earliest collective that a failed rank left unfinished
+	progress atomic.Int64                 // when a collective last moved, as sinceStart
 
 	mu         sync.Mutex
-	arrived    int    // ranks that wait at the meeting
+	arrived    int    // ranks that wait to agree on a collective
 	exchanging int    // ranks in an exchange whose sides may be unmatched
 	departed   int    // the first rank to close its Comm, or NoRank
 	choices    []byte // of all ranks, in the Split that ended last
@@ -34,22 +34,17 @@ type group struct {
 	channels   map[int]*chipChannel // by chip
 }
 
-type failure struct {
-	rank  int
-	fault engine.Fault
-}
-
 // member is one rank's end of a group: its [engine.Transport].
 type member struct {
 	*group
 	*engine.Heap
-	rank  int
-	core  *core
-	bell  chan struct{}
-	inbox inbox
+	rank     int
+	core     *core
+	doorbell chan struct{}
+	inbox    inbox
 
-	cause    atomic.Pointer[error] // why this rank gave up
-	finished atomic.Int64          // collectives
+	failure  engine.Failure
+	finished atomic.Int64 // collectives
 
 	// Guarded by group.mu.
 	intent intent
@@ -75,7 +70,7 @@ func newGroup(m *machine, cores []*core) *group {
 	g.trees = sync.OnceValues(g.newTrees)
 	for rank, c := range cores {
 		e := &g.members[rank]
-		e.group, e.Heap, e.rank, e.core, e.bell = g, &c.heap, rank, c, make(chan struct{}, 1)
+		e.group, e.Heap, e.rank, e.core, e.doorbell = g, &c.heap, rank, c, make(chan struct{}, 1)
 		e.inbox.awaited, e.intent, e.last.chip = engine.NoRank, noIntent, c.chip
 	}
 	return g
@@ -91,7 +86,7 @@ func (m *member) Do(ctx context.Context, call *engine.Call) error {
 		return m.exchange(ctx, call)
 	}
 	m.collective = m.finished.Load() + 1
-	err := m.meet(ctx, call)
+	err := m.agree(ctx, call)
 	if err == nil && call.Kind != engine.Split {
 		err = m.runCollective(ctx, call)
 	}
@@ -115,35 +110,29 @@ func (m *member) peer(rank int) (peer, error) {
 
 func (m *member) wake() {
 	select {
-	case m.bell <- struct{}{}:
+	case m.doorbell <- struct{}{}:
 	default:
 	}
 }
 
 // stopped says why the rank must stop waiting for the ranks that late lists, or is nil.
 func (m *member) stopped(ctx context.Context, late func() []int) error {
-	if cause := m.cause.Load(); cause != nil {
-		return *cause
-	}
-	// The context is read first: a peer records its failure before it cancels the run.
-	ended, failed := ctx.Err() != nil, m.failure.Load()
-	switch {
-	case ended && (failed == nil || !engine.CancelledByPeer(ctx)):
-		return engine.Interrupted(ctx, late())
-	case failed != nil:
-		return failed.fault.Relayed(failed.rank)
+	return m.failure.Stopped(ctx, m.firstFault, late)
+}
+
+func (g *group) firstFault() error {
+	if fault := g.fault.Load(); fault != nil {
+		return fault
 	}
 	return nil
 }
 
-func nobody() []int { return nil }
-
 // interrupted is stopped for a call that is moving data, which outlives a rank that fails after doing its part.
 func (m *member) interrupted(ctx context.Context) error {
-	if ctx.Err() == nil && m.doomed.Load() > m.collective && m.cause.Load() == nil {
+	if ctx.Err() == nil && m.doomed.Load() > m.collective && m.failure.Err() == nil {
 		return nil
 	}
-	return m.stopped(ctx, nobody)
+	return m.stopped(ctx, nil)
 }
 
 // step comes before each packet's worth of a collective.
@@ -158,7 +147,7 @@ func (m *member) pause(ctx context.Context) error {
 		return err
 	}
 	select {
-	case <-m.bell:
+	case <-m.doorbell:
 	case <-ctx.Done():
 	}
 	return nil
@@ -166,11 +155,11 @@ func (m *member) pause(ctx context.Context) error {
 
 // fail records that the rank has given up, and returns the cause. The caller holds mu.
 func (m *member) fail(cause error) error {
-	if !m.cause.CompareAndSwap(nil, &cause) {
+	if first := m.failure.Set(cause); !first {
 		return cause
 	}
 	m.wake()
-	m.failure.CompareAndSwap(nil, &failure{m.rank, engine.FaultOf(cause)})
+	m.fault.CompareAndSwap(nil, engine.Relay(cause, m.rank))
 	if unfinished := m.finished.Load() + 1; unfinished < m.doomed.Load() {
 		m.doomed.Store(unfinished)
 		for i := range m.members {
@@ -214,7 +203,7 @@ type child struct {
 	unclaimed int
 }
 
-// Subgroup needs no meeting of its own: the Split that precedes it succeeds on all ranks or on none.
+// Subgroup needs no agreement of its own: the Split that precedes it succeeds on all ranks or on none.
 func (m *member) Subgroup(_ context.Context, ranks []int) (engine.Transport, error) {
 	if ranks == nil {
 		return nil, nil
@@ -231,7 +220,8 @@ func (m *member) Subgroup(_ context.Context, ranks []int) (engine.Transport, err
 		c = &child{newGroup(m.machine, cores), len(ranks)}
 		m.children[key] = c
 	}
-	if c.unclaimed--; c.unclaimed == 0 {
+	c.unclaimed--
+	if c.unclaimed == 0 {
 		delete(m.children, key)
 	}
 	return &c.members[slices.Index(ranks, m.rank)], nil

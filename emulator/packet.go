@@ -84,7 +84,8 @@ func (in *inbox) take(from int) (p *packet, opened bool) {
 	}
 	in.awaited = engine.NoRank
 	p, q.first = q.first, q.first.next
-	if q.length--; q.length == 0 {
+	q.length--
+	if q.length == 0 {
 		delete(in.queues, from)
 	} else {
 		in.queues[from] = q

@@ -20,7 +20,7 @@ func newTorus(rows, cols int) *torus {
 	for row, count := 0, rows+cols; row < t.rows && count > 2; row++ {
 		best, fewest := -1, count+1
 		for col := 0; col < t.cols && fewest > count-2; col++ {
-			if t.swap(row, col) {
+			if swapped := t.swap(row, col); swapped {
 				if n := t.count(); n < fewest {
 					best, fewest = col, n
 				}

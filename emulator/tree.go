@@ -23,7 +23,8 @@ func (g *group) newTrees() ([]*tree, error) {
 	var chips []int
 	for rank := range g.members {
 		chip := g.members[rank].core.chip
-		if ranksOn[chip] = append(ranksOn[chip], rank); len(ranksOn[chip]) == 1 {
+		ranksOn[chip] = append(ranksOn[chip], rank)
+		if len(ranksOn[chip]) == 1 {
 			chips = append(chips, chip)
 		}
 	}

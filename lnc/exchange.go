@@ -20,16 +20,16 @@ import (
 // The other core must pass the same type, shape, space and op.
 func SendRecvCompute[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T], sendTo, recvFrom int, op weft.Op) error {
 	s, d := &src.view, &dst.view
-	// Two whole tiles of one kind meet every rule about tiles, and a small exchange has no time to go through them.
+	// Two whole tiles of one kind barrier every rule about tiles, and a small exchange has no time to go through them.
 	if k := s.kind; k != nil && k == d.kind && k.core == core && sendTo == k.peer && recvFrom == k.peer &&
 		!s.memory.freed.Load() && !d.memory.freed.Load() {
-		return core.comm.DoTiles(ctx, s.typ, kernel.Op(op), s.ptr, d.ptr, s.len, sendTo, &k.label)
+		return core.comm.DoLabelled(ctx, s.typ, kernel.Op(op), s.ptr, d.ptr, s.len, sendTo, &k.label)
 	}
 	call := engine.Call{Kind: engine.SendRecvReduce, Op: kernel.Op(op), To: sendTo, From: recvFrom}
 	if err := core.checkExchange(&call, s, d); err != nil {
 		return core.reject("SendRecvCompute", err)
 	}
-	return core.exchange(ctx, &call, engine.TileSendRecvCompute, 0, s, d)
+	return core.exchange(ctx, &call, sendRecvCompute, 0, s, d)
 }
 
 // kind is shared by a core's whole tiles of one shape and space, if SendRecvCompute accepts them.
@@ -47,7 +47,7 @@ func (core *Core) kindOf(v *view) *kind {
 		return nil
 	}
 	var label engine.Label
-	v.describe(&label, engine.TileSendRecvCompute, 0)
+	v.describe(&label, sendRecvCompute, 0)
 	core.memory.Lock()
 	defer core.memory.Unlock()
 	if core.kinds[label] == nil {
@@ -70,7 +70,7 @@ func SendRecv[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T],
 	if err != nil {
 		return core.reject("SendRecv", err)
 	}
-	return core.exchange(ctx, &call, engine.TileSendRecv, pipe, &src.view, &dst.view)
+	return core.exchange(ctx, &call, sendRecv, pipe, &src.view, &dst.view)
 }
 
 // CoreBarrier is NKI's core_barrier. It returns when both cores have called it, and each can then read what the
@@ -84,7 +84,7 @@ func CoreBarrier[T weft.Element](ctx context.Context, core *Core, data Tile[T]) 
 	case data.Space() != SharedHBM:
 		err = fmt.Errorf("data is in %v, and must be in shared HBM", data.Space())
 	default:
-		return core.meet(ctx, engine.TileCoreBarrier, &data.view)
+		return core.barrier(ctx, coreBarrier, &data.view)
 	}
 	return core.reject("CoreBarrier", err)
 }
@@ -145,24 +145,17 @@ func (core *Core) checkExchange(call *engine.Call, src, dst *view) error {
 	return dst.clearOf("src", src)
 }
 
-func (core *Core) exchange(ctx context.Context, call *engine.Call, instruction engine.Instruction, pipe int, src, dst *view) error {
+func (core *Core) exchange(ctx context.Context, call *engine.Call, in instruction, pipe int, src, dst *view) error {
 	if core.exchanging.Swap(true) {
 		return errBusy
 	}
-	src.describe(&core.label, instruction, pipe)
+	src.describe(&core.label, in, pipe)
 	call.Type, call.Label = src.typ, &core.label
 	src.asBuffer(&call.Src, &core.srcStrides)
 	dst.asBuffer(&call.Dst, &core.dstStrides)
 	err := core.comm.Do(ctx, call)
 	core.exchanging.Store(false)
 	return err
-}
-
-func (v *view) describe(label *engine.Label, instruction engine.Instruction, pipe int) {
-	label.Instruction, label.Space, label.Axes, label.Pipe = instruction, uint8(v.memory.space), v.axes, int64(pipe)
-	for axis := range v.shape {
-		label.Shape[axis] = int64(v.shape[axis])
-	}
 }
 
 func (v *view) asBuffer(b *engine.Buffer, strides *engine.Strides) {
@@ -181,13 +174,13 @@ type identity struct {
 
 var thisProcess = rand.Uint64()
 
-// meet waits for the other core, and checks that it holds the same shared memory.
-func (core *Core) meet(ctx context.Context, instruction engine.Instruction, data *view) error {
+// barrier waits for the other core, and checks that it holds the same shared memory.
+func (core *Core) barrier(ctx context.Context, in instruction, data *view) error {
 	if core.exchanging.Swap(true) {
 		return errBusy
 	}
 	defer core.exchanging.Store(false)
-	data.describe(&core.label, instruction, 0)
+	data.describe(&core.label, in, 0)
 	if core.mine = (identity{ordinal: data.memory.ordinal}); data.memory.origin == fromCaller {
 		core.mine.process = thisProcess
 	}

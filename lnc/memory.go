@@ -31,7 +31,7 @@ func (s Space) String() string {
 	if s > SharedHBM {
 		return fmt.Sprintf("Space(%d)", uint8(s))
 	}
-	return engine.SpaceNames[s]
+	return [...]string{"SBUF", "PSUM", "private HBM", "shared HBM"}[s]
 }
 
 func (s Space) onChip() bool { return s <= PSUM }
@@ -148,7 +148,7 @@ func (core *Core) allocate(v *view) (err error) {
 		core.memory.Lock()
 		defer core.memory.Unlock()
 		what := engine.Signature{Head: engine.Head{Type: v.typ, Labelled: true}}
-		v.describe(&what.Label, engine.TileNewShared, 0)
+		v.describe(&what.Label, newShared, 0)
 		if v.ptr, err = core.comm.AllocCommon(m.bytes, what); err == nil {
 			core.sharedTiles++
 		}
@@ -177,7 +177,7 @@ func (core *Core) markUnwritten(v *view) error {
 	}
 	if shared {
 		// Core 1 must not write before core 0 has filled. The Comm's timeout bounds the wait.
-		return core.meet(context.Background(), engine.TileNewShared, v)
+		return core.barrier(context.Background(), newShared, v)
 	}
 	return nil
 }
@@ -219,7 +219,7 @@ func (core *Core) free(v *view) error {
 	core.release(m)
 	switch m.origin {
 	case fromAlloc:
-		return core.comm.Free(v.ptr, m.bytes)
+		return core.comm.Free(v.ptr)
 	case fromCommon:
 		return core.comm.FreeCommon(v.ptr)
 	}

@@ -24,8 +24,8 @@ import (
 	"github.com/weftfabric/weft/mpi/internal/libmpi"
 )
 
-// protocolVersion changes with anything that package hosts sends.
-const protocolVersion = 1
+// protocolVersion changes with anything that package multihost sends.
+const protocolVersion = 2
 
 // hello is what each process tells the others. Its size is the same in every version.
 type hello struct {
@@ -65,7 +65,8 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 		defer runtime.UnlockOSThread()
 		var err error
 		hellos, err = n.start(hostOpts)
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			n.serve()
 		}
 	}()
@@ -76,8 +77,8 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 		}
 	case <-ctx.Done():
 		return nil, fmt.Errorf("waiting for the other ranks to start MPI: %w", engine.Interrupted(ctx, nil))
-	case <-time.After(engine.Patience(opts.Timeout)):
-		return nil, engine.TimedOut(engine.Patience(opts.Timeout), nil)
+	case <-time.After(engine.Timeout(opts.Timeout)):
+		return nil, engine.TimedOut(engine.Timeout(opts.Timeout), nil)
 	}
 
 	hostOf := assignHosts(hellos)

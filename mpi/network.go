@@ -40,13 +40,13 @@ type network struct {
 	left      chan error
 	closed    chan error
 
-	mu       sync.Mutex // held in every call to MPI
-	receives map[libmpi.Request]struct{}
-	chores   []chore
+	mu         sync.Mutex // held in every call to MPI
+	receives   map[libmpi.Request]struct{}
+	background []background
 }
 
-// chore is a request that no call waits for.
-type chore struct {
+// background is a request that no call waits for.
+type background struct {
 	request  libmpi.Request
 	buffer   []byte // from libmpi.Buffer, or nil
 	incoming bool   // the buffer will hold a notice
@@ -90,7 +90,7 @@ func (n *network) Abandon(r multihost.Request) {
 		delete(n.receives, request)
 		request.Cancel()
 	}
-	n.chores = append(n.chores, chore{request: request})
+	n.background = append(n.background, background{request: request})
 }
 
 func (n *network) Notify(process int, notice []byte) {
@@ -99,18 +99,18 @@ func (n *network) Notify(process int, notice []byte) {
 	buffer := libmpi.Buffer(len(notice))
 	copy(buffer, notice)
 	r, err := libmpi.Send(process, noticeTag, address(buffer), len(buffer), true)
-	n.addChore(chore{request: r, buffer: buffer}, err)
+	n.addBackground(background{request: r, buffer: buffer}, err)
 }
 
 func address(buffer []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(buffer)) }
 
-// addChore drops one that could not begin: the rank that misses a notice still has its timeout.
-func (n *network) addChore(c chore, err error) {
+// addBackground drops one that could not begin: the rank that misses a notice still has its timeout.
+func (n *network) addBackground(c background, err error) {
 	if err != nil {
 		libmpi.Free(c.buffer)
 		return
 	}
-	n.chores = append(n.chores, c)
+	n.background = append(n.background, c)
 }
 
 func (n *network) Yield(d time.Duration) {
@@ -146,7 +146,8 @@ func (n *network) serve() {
 		select {
 		case afterFailure := <-n.closing:
 			err := n.leave(afterFailure)
-			if n.left <- err; err == nil {
+			n.left <- err
+			if err == nil {
 				n.closed <- libmpi.Close(n.finalizes)
 			}
 			return
@@ -167,11 +168,12 @@ func (n *network) poll(tag int) (busy bool) {
 	for m, found := libmpi.Probe(tag); found; m, found = libmpi.Probe(tag) {
 		buffer := libmpi.Buffer(m.Bytes)
 		r, err := libmpi.Receive(m.From, m.Tag, address(buffer), m.Bytes)
-		if n.addChore(chore{r, buffer, m.Tag == noticeTag}, err); err != nil {
+		n.addBackground(background{r, buffer, m.Tag == noticeTag}, err)
+		if err != nil {
 			break
 		}
 	}
-	n.chores = slices.DeleteFunc(n.chores, func(c chore) bool {
+	n.background = slices.DeleteFunc(n.background, func(c background) bool {
 		done, err := c.request.Done()
 		if !done && err == nil {
 			busy = busy || c.buffer != nil
@@ -195,11 +197,11 @@ func (n *network) leave(afterFailure bool) (err error) {
 	for start, passed := time.Now(), false; ; n.Yield(min(time.Since(start)/16, leavePollEvery)) {
 		n.poll(libmpi.AnyTag)
 		switch {
-		case passed && len(n.chores) == 0:
+		case passed && len(n.background) == 0:
 			return nil
 		case afterFailure && time.Since(start) > closeWithin:
 			return errLeftAlone
-		case barrier == 0 && len(n.chores) == 0:
+		case barrier == 0 && len(n.background) == 0:
 			barrier, err = libmpi.Barrier()
 		case barrier != 0 && !passed:
 			passed, err = barrier.Done()

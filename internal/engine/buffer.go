@@ -16,6 +16,11 @@ type Buffer struct {
 	Strides *Strides
 }
 
+// Slice describes a Go slice as a Buffer.
+func Slice[T any](s []T) Buffer {
+	return Buffer{Ptr: unsafe.Pointer(unsafe.SliceData(s)), Len: len(s)}
+}
+
 // Strides lays a Buffer's elements out in row-major order over Axes axes. Steps count elements.
 // Two strided buffers of one call are the same elements in the same order, or share none.
 type Strides struct {
@@ -48,6 +53,21 @@ func (b *Buffer) Block(index, n, width int) Buffer {
 		return Buffer{}
 	}
 	return Buffer{Ptr: unsafe.Add(b.Ptr, index*n*width), Len: n}
+}
+
+// part returns n elements of a buffer without Strides, starting at first. An empty buffer stays empty.
+func (b Buffer) part(first, n, width int) Buffer {
+	if b.Len == 0 {
+		return Buffer{}
+	}
+	return Buffer{Ptr: unsafe.Add(b.Ptr, first*width), Len: n}
+}
+
+// CopyFrom copies src to a buffer of the same length, unless it is there already. Neither has Strides.
+func (b Buffer) CopyFrom(src Buffer, width int) {
+	if b.Ptr != src.Ptr {
+		kernel.Copy(b.Ptr, src.Ptr, src.Len*width)
+	}
 }
 
 // Pack copies n elements, starting at first, to consecutive memory.

@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"unsafe"
 
 	"github.com/weftfabric/weft/internal/kernel"
 )
@@ -18,7 +17,37 @@ type Call struct {
 	Root     int
 	To, From int
 	Src, Dst Buffer
-	Label    *Label // nil unless the call is about tiles
+	Label    *Label // nil unless the caller has more for its peers to check
+
+	agreesOn *Call // whose signature a Barrier carries in place of its own
+}
+
+// BlockLen returns the elements that a sender gives a receiver in a collective of size ranks.
+func (call *Call) BlockLen(size int) int {
+	if call.Kind.Scatters() {
+		return call.Src.Len / size
+	}
+	return call.Src.Len
+}
+
+// Sent returns the part of a rank's src that a collective gives another, which may be empty.
+func (call *Call) Sent(from, to, size int) Buffer {
+	return call.block(&call.Src, call.Kind.Scatters(), to, from, to, size)
+}
+
+// Received returns the part of the other rank's dst that this goes to.
+func (call *Call) Received(from, to, size int) Buffer {
+	return call.block(&call.Dst, call.Kind.Gathers(), from, from, to, size)
+}
+
+func (call *Call) block(b *Buffer, divided bool, index, from, to, size int) Buffer {
+	switch {
+	case call.Kind.FromRoot() && from != call.Root, call.Kind.ToRoot() && to != call.Root:
+		return Buffer{}
+	case divided:
+		return b.Block(index, b.Len/size, call.Type.Size())
+	}
+	return *b
 }
 
 // check rejects arguments that no peer could make right, and drops the buffers this rank does not use.
@@ -29,51 +58,49 @@ func (call *Call) check(rank, size int) error {
 	if call.Kind.Rooted() && uint(call.Root) >= uint(size) {
 		return fmt.Errorf("root %d is not one of the %d ranks", call.Root, size)
 	}
+	if call.Kind.Exchange() {
+		return call.checkExchange(rank, size)
+	}
 	src, dst := call.Src.Len, call.Dst.Len
 	offset := 0 // where src may sit in dst, in elements
-	switch call.Kind {
-	case Barrier, Broadcast:
-		return nil
-	case SendRecv, SendRecvReduce:
-		if err := call.checkPartners(rank, size); err != nil {
-			return err
-		}
-		if call.To == NoRank && (call.Kind == SendRecv || call.From == NoRank) {
-			call.Src = Buffer{}
-		}
-		if call.From == NoRank {
-			call.Dst = Buffer{}
-		} else if call.Kind == SendRecvReduce && src != dst {
-			return unequalLengths(src, dst)
-		}
-		if src != dst && call.Src.Ptr == call.Dst.Ptr && call.Src.Len > 0 && call.Dst.Len > 0 {
-			return errOverlap
-		}
-	case Reduce:
-		if rank != call.Root {
-			call.Dst = Buffer{}
-		} else if src != dst {
-			return unequalLengths(src, dst)
-		}
-	case AllReduce, AllToAll:
-		if src != dst {
-			return unequalLengths(src, dst)
-		}
-		if call.Kind == AllToAll && src%size != 0 {
-			return fmt.Errorf("%d elements do not divide among %d ranks", src, size)
-		}
-	case ReduceScatter:
+	switch scatters, gathers := call.Kind.Scatters(), call.Kind.Gathers(); {
+	case call.Kind.ToRoot() && rank != call.Root:
+		call.Dst = Buffer{}
+	case scatters && !gathers:
 		if int64(src) != int64(dst)*int64(size) {
 			return fmt.Errorf("src has %d elements, want %d ranks times the %d of dst", src, size, dst)
 		}
 		offset = -rank * dst
-	case AllGather, Split:
+	case gathers && !scatters:
 		if int64(dst) != int64(src)*int64(size) {
 			return fmt.Errorf("dst has %d elements, want %d ranks times the %d of src", dst, size, src)
 		}
 		offset = rank * src
+	case src != dst:
+		return unequalLengths(src, dst)
+	case scatters && src%size != 0:
+		return fmt.Errorf("%d elements do not divide among %d ranks", src, size)
 	}
 	return call.checkOverlap(offset)
+}
+
+func (call *Call) checkExchange(rank, size int) error {
+	if err := call.checkPartners(rank, size); err != nil {
+		return err
+	}
+	src, dst := call.Src.Len, call.Dst.Len
+	if call.To == NoRank && (!call.Kind.Reduces() || call.From == NoRank) {
+		call.Src = Buffer{}
+	}
+	if call.From == NoRank {
+		call.Dst = Buffer{}
+	} else if call.Kind.Reduces() && src != dst {
+		return unequalLengths(src, dst)
+	}
+	if src != dst && call.Src.Ptr == call.Dst.Ptr && call.Src.Len > 0 && call.Dst.Len > 0 {
+		return errOverlap
+	}
+	return call.checkOverlap(0)
 }
 
 func (call *Call) checkPartners(rank, size int) error {
@@ -109,9 +136,4 @@ func (call *Call) checkOverlap(offset int) error {
 
 func unequalLengths(src, dst int) error {
 	return fmt.Errorf("src has %d elements and dst has %d: they must be equal", src, dst)
-}
-
-// Slice describes a Go slice as a Buffer.
-func Slice[T any](s []T) Buffer {
-	return Buffer{Ptr: unsafe.Pointer(unsafe.SliceData(s)), Len: len(s)}
 }

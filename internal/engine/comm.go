@@ -25,10 +25,12 @@ type Comm struct {
 	state      atomic.Uint32
 	rank, size int
 	transport  Transport
-	swapper    Swapper // the transport, if it is one
+	swapper    Swapper // nil if the transport has none
 	strided    bool
-	call       Call   // the running call; kept here so that it is not allocated
-	packed     []byte // copies of strided buffers, for a transport that takes none
+	generic    [NumKinds]bool
+	call, part Call   // the running call, and a step of its generic form; kept here so that they are not allocated
+	scratch    []byte // packed copies of strided buffers, or the generic form's operands
+	operands   []unsafe.Pointer
 	family     *family
 
 	cause     atomic.Pointer[error]
@@ -46,7 +48,7 @@ func New(transport Transport, rank, size int) *Comm {
 func newComm(transport Transport, rank, size int, f *family) *Comm {
 	c := &Comm{rank: rank, size: size, transport: transport, family: f, idle: make(chan struct{})}
 	_, c.strided = transport.(StridedTransport)
-	c.swapper, _ = transport.(Swapper)
+	c.ForceGeneric(false)
 	c.state.Store(stateOpen)
 	f.add(c)
 	return c
@@ -105,8 +107,8 @@ func (c *Comm) DoSlices(ctx context.Context, kind Kind, t kernel.Type, op kernel
 	return c.finish(ctx, &Call{Kind: kind, Type: t, Op: op, To: to, From: from, Src: Buffer{Ptr: src, Len: srcLen}, Dst: Buffer{Ptr: dst, Len: dstLen}})
 }
 
-// DoTiles is DoSlices for a labelled SendRecvReduce with one partner, whose buffers are the same or apart.
-func (c *Comm) DoTiles(ctx context.Context, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *Label) error {
+// DoLabelled is DoSlices for a labelled SendRecvReduce with one partner, whose buffers are the same or apart.
+func (c *Comm) DoLabelled(ctx context.Context, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *Label) error {
 	if !c.enter() {
 		return c.refusal()
 	}
@@ -120,7 +122,7 @@ func (c *Comm) DoTiles(ctx context.Context, t kernel.Type, op kernel.Op, src, ds
 }
 
 func (c *Comm) maySwap(ctx context.Context, op kernel.Op) bool {
-	return c.swapper != nil && op <= kernel.Min && ctx != nil && ctx.Err() == nil
+	return c.swapper != nil && op.Valid() && ctx != nil && ctx.Err() == nil
 }
 
 // finish runs a call that has entered, and leaves.
@@ -145,6 +147,9 @@ func (c *Comm) Reject(err error) error {
 	return c.fail(err, err)
 }
 
+// Abort is [Transport.Abort], for a transport that is built on this Comm.
+func (c *Comm) Abort(cause error) { c.transport.Abort(cause) }
+
 var errNilContext = errors.New("the context is nil")
 
 func (c *Comm) run(ctx context.Context) error {
@@ -160,6 +165,9 @@ func (c *Comm) run(ctx context.Context) error {
 	}
 	if !c.strided && (call.Src.Strides != nil || call.Dst.Strides != nil) {
 		return c.runPacked(ctx)
+	}
+	if c.generic[call.Kind] {
+		return c.runGeneric(ctx)
 	}
 	return c.transport.Do(ctx, call)
 }

@@ -5,7 +5,8 @@ import "fmt"
 // Kind says which call a rank is making. Its values cross between processes, so new ones go last.
 type Kind uint8
 
-// The calls. Split is an AllGather under its own name, so that the two never match.
+// The calls. Split and Agree are AllGathers under their own names, so that no user's call matches them.
+// In Agree, the ranks of one host compare the signatures of a larger group's collective.
 const (
 	Barrier Kind = iota
 	SendRecv
@@ -17,6 +18,7 @@ const (
 	Reduce
 	Broadcast
 	Split
+	Agree
 
 	NumKinds = iota
 )
@@ -51,6 +53,7 @@ var kinds = [NumKinds]traits{
 	Reduce:         {"Reduce", reduces | toRoot},
 	Broadcast:      {"Broadcast", fromRoot},
 	Split:          {"Split", gathers | implicit},
+	Agree:          {"a collective", gathers | implicit},
 }
 
 // has is safe on any value, since a peer may have written it.
@@ -68,6 +71,9 @@ func (k Kind) Exchange() bool { return k.has(exchange) }
 
 // Reduces reports whether the call has an operation.
 func (k Kind) Reduces() bool { return k.has(reduces) }
+
+// ReducesWhole reports whether the receivers of a collective get the reduction of all of src, which any rank may work on.
+func (k Kind) ReducesWhole() bool { return k.has(reduces) && !k.has(scatters) }
 
 // Scatters reports whether src has a block for each rank. Otherwise all receivers get the whole of it.
 func (k Kind) Scatters() bool { return k.has(scatters) }

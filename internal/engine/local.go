@@ -20,7 +20,7 @@ func (c *Comm) runAlone(ctx context.Context) error {
 		src, srcRun := call.Src.Run(done, width)
 		dst, dstRun := call.Dst.Run(done, width)
 		n := min(srcRun, dstRun)
-		if call.Kind == SendRecvReduce {
+		if call.Kind.Exchange() && call.Kind.Reduces() {
 			kernel.Reduce(call.Type, call.Op, dst, src, src, n)
 		} else if dst != src {
 			kernel.Copy(dst, src, n*width)
@@ -34,16 +34,20 @@ func (c *Comm) runAlone(ctx context.Context) error {
 func (c *Comm) runPacked(ctx context.Context) error {
 	call := &c.call
 	src, dst, width := call.Src, call.Dst, call.Type.Size()
-	// The spare byte keeps the address of an empty dst inside the allocation.
-	if need := (src.Len+dst.Len)*width + 1; len(c.packed) < need {
-		c.packed = make([]byte, max(need, 64))
-	}
-	call.Src = Buffer{Ptr: unsafe.Pointer(&c.packed[0]), Len: src.Len}
-	call.Dst = Buffer{Ptr: unsafe.Pointer(&c.packed[src.Len*width]), Len: dst.Len}
+	packed := c.reserve((src.Len + dst.Len) * width)
+	call.Src, call.Dst = Buffer{Ptr: packed, Len: src.Len}, Buffer{Ptr: unsafe.Add(packed, src.Len*width), Len: dst.Len}
 	src.Pack(call.Src.Ptr, 0, src.Len, width)
 	if err := c.transport.Do(ctx, call); err != nil {
 		return err
 	}
 	dst.Unpack(call.Dst.Ptr, 0, dst.Len, width)
 	return nil
+}
+
+// reserve returns the Comm's scratch memory. A spare byte keeps the address of its end inside the allocation.
+func (c *Comm) reserve(bytes int) unsafe.Pointer {
+	if len(c.scratch) <= bytes {
+		c.scratch = make([]byte, max(bytes+1, 64))
+	}
+	return unsafe.Pointer(&c.scratch[0])
 }

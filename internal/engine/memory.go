@@ -31,11 +31,8 @@ func (c *Comm) Alloc(n, width int) (unsafe.Pointer, error) {
 }
 
 // Free takes back what Alloc returned. It works on a broken Comm.
-func (c *Comm) Free(p unsafe.Pointer, bytes int) error {
-	if bytes == 0 {
-		return nil
-	}
-	return c.withMemory("Free", func() error { return c.transport.Free(p, bytes) })
+func (c *Comm) Free(p unsafe.Pointer) error {
+	return c.withMemory("Free", func() error { return c.transport.Free(p) })
 }
 
 var errNoCommon = errors.New("these ranks have no memory in common: they must be the two ranks of a group on one host")
@@ -113,7 +110,7 @@ func (h *Heap) Alloc(bytes int) (unsafe.Pointer, error) {
 }
 
 // Free is [Transport.Free]. The garbage collector does the rest.
-func (h *Heap) Free(p unsafe.Pointer, _ int) error {
+func (h *Heap) Free(p unsafe.Pointer) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if _, ok := h.live[p]; !ok {

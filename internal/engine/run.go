@@ -13,9 +13,8 @@ type rankFailed struct{ error }
 
 func (e rankFailed) Unwrap() error { return e.error }
 
-// CancelledByPeer reports whether ctx ended because another rank of the same run failed.
-// The group's own record of that failure is then the better error.
-func CancelledByPeer(ctx context.Context) bool {
+// cancelledByPeer reports whether ctx ended because another rank of the same run failed.
+func cancelledByPeer(ctx context.Context) bool {
 	return errors.As(context.Cause(ctx), new(rankFailed))
 }
 
@@ -38,12 +37,12 @@ func RunRanks(ctx context.Context, size int, body func(ctx context.Context, rank
 	record := func(rank int, err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		echo := errors.Is(err, ErrPeerLost) || errors.Is(err, context.Canceled) && CancelledByPeer(ctx)
+		echo := errors.Is(err, ErrPeerLost) || errors.Is(err, context.Canceled) && cancelledByPeer(ctx)
 		if first == nil || firstEcho && !echo {
 			first, firstEcho = fmt.Errorf("rank %d: %w", rank, err), echo
 		}
 		if errors.Is(err, ErrMismatch) || errors.Is(err, ErrPeerLost) {
-			cancel(rankFailed{FaultOf(err).Relayed(rank)})
+			cancel(rankFailed{Relay(err, rank)})
 		} else {
 			cancel(rankFailed{Lost(rank, "failed: "+err.Error())})
 		}
@@ -56,7 +55,7 @@ func RunRanks(ctx context.Context, size int, body func(ctx context.Context, rank
 					cause, _ := value.(error)
 					err = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
 					if cause != nil {
-						err = Errorf([]error{cause}, "%v", err)
+						err = Matching(cause, err.Error())
 					}
 				}
 				if err != nil {

@@ -24,34 +24,19 @@ type Head struct {
 	Send, Recv int64
 }
 
-// Label is what a call about tiles adds to its signature. It fills one cache line.
-type Label struct {
-	Instruction Instruction
-	Space       uint8 // an index into SpaceNames
-	Axes        uint8
-	_           [5]uint8
-	Pipe        int64
-	Shape       [MaxAxes]int64
+// Label is what the maker of a call adds to its signature, in a form of its own. It fills one cache line.
+type Label [8]uint64
+
+// DescribeLabel words a labelled call. The package that makes labels sets it when it is loaded.
+var DescribeLabel = func(s *Signature) (name string, args []string) {
+	return "a labelled " + s.Kind.String(), []string{fmt.Sprintf("%d %v", s.Send, s.Type)}
 }
-
-// Instruction names the tile operation behind a call.
-type Instruction uint8
-
-// The tile operations that involve both cores.
-const (
-	TileSendRecv Instruction = iota
-	TileSendRecvCompute
-	TileCoreBarrier
-	TileNewShared
-)
-
-var instructionNames = []string{"lnc.SendRecv", "lnc.SendRecvCompute", "lnc.CoreBarrier", "lnc.NewTile"}
-
-// SpaceNames are the memory spaces of tiles.
-var SpaceNames = []string{"SBUF", "PSUM", "private HBM", "shared HBM"}
 
 // Head returns what every peer checks of the call.
 func (call *Call) Head() Head {
+	if call.agreesOn != nil {
+		call = call.agreesOn
+	}
 	recv := call.Src.Len
 	if call.Kind.Exchange() {
 		recv = call.Dst.Len
@@ -84,7 +69,7 @@ func (s Signature) String() string {
 	name, args := s.Kind.String(), []string(nil)
 	switch {
 	case s.Labelled:
-		name, args = nameAt(instructionNames, uint8(s.Label.Instruction)), s.tileArguments()
+		name, args = DescribeLabel(&s)
 	case s.Kind.has(implicit):
 		return name
 	case s.Send != s.Recv:
@@ -99,23 +84,4 @@ func (s Signature) String() string {
 		args = append(args, fmt.Sprintf("root %d", s.Root))
 	}
 	return name + "(" + strings.Join(args, ", ") + ")"
-}
-
-func (s Signature) tileArguments() []string {
-	var shape []string
-	for _, n := range s.Label.Shape[:min(s.Label.Axes, MaxAxes)] {
-		shape = append(shape, fmt.Sprint(n))
-	}
-	args := []string{fmt.Sprintf("%s %v in %s", strings.Join(shape, "x"), s.Type, nameAt(SpaceNames, s.Label.Space))}
-	if s.Label.Instruction == TileSendRecv {
-		args = append(args, fmt.Sprintf("pipe %d", s.Label.Pipe))
-	}
-	return args
-}
-
-func nameAt(names []string, i uint8) string {
-	if int(i) < len(names) {
-		return names[i]
-	}
-	return fmt.Sprintf("unknown %d", i)
 }

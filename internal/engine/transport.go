@@ -16,8 +16,8 @@ const NoRank = -1
 // DefaultTimeout is how long a call may go without progress unless told otherwise.
 const DefaultTimeout = 10 * time.Minute
 
-// Patience turns a user's timeout (zero: the default, negative: none) into a positive duration.
-func Patience(timeout time.Duration) time.Duration {
+// Timeout turns a user's timeout (zero: the default, negative: none) into a positive duration.
+func Timeout(timeout time.Duration) time.Duration {
 	const century = 100 * 365 * 24 * time.Hour
 	switch {
 	case timeout == 0:
@@ -35,6 +35,10 @@ type Transport interface {
 	// a rank that names itself). Once Do has returned, no peer touches the call's buffers.
 	Do(ctx context.Context, call *Call) error
 
+	// Specialises reports whether Do takes a kind of collective. The engine builds the rest
+	// from what Do must always take: Barrier and the exchanges.
+	Specialises(kind Kind) bool
+
 	// Subgroup is collective: each rank passes the ranks of the group it is to be in, in their
 	// new order, or nil to be in none, and then gets nil. The new group runs concurrently with
 	// this one and may outlive it.
@@ -43,7 +47,7 @@ type Transport interface {
 	// Alloc returns zeroed memory aligned to a cache line, and Free takes it back.
 	// Both may run while Do does.
 	Alloc(bytes int) (unsafe.Pointer, error)
-	Free(p unsafe.Pointer, bytes int) error
+	Free(p unsafe.Pointer) error
 
 	// Abort breaks the group, so that peers and a running Do return an error that gives the cause.
 	// It follows every failed call, may come from any goroutine, and keeps the first cause.
@@ -53,7 +57,13 @@ type Transport interface {
 	Close() error
 }
 
-// Swapper is a Transport with a shortcut for small calls.
+// SwapTransport is a Transport with a shortcut for small calls.
+type SwapTransport interface {
+	Transport
+	Swapper() Swapper
+}
+
+// Swapper is that shortcut.
 type Swapper interface {
 	// Swap tries a call whose src and dst are n consecutive elements each, and which, if it is an exchange,
 	// has peer on both sides. Only the operation and the overlap have been checked. Unless Swap reports that

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/engine"
 )
 
 type call func(ctx context.Context, c *weft.Comm) error
@@ -53,6 +54,10 @@ func failureCases() []Case {
 		mismatch("broadcast-root", broadcast(4, 0), broadcast(4, 1), "root 0", "root 1"),
 		mismatch("broadcast-length", broadcast(4, 0), broadcast(5, 0), "(4 ", "(5 "),
 		mismatch("reduce-length", reduceTo(4, 0), reduceTo(5, 0), "(4 ", "(5 "),
+		inGenericForm(mismatch("length", usual, allReduce[float32](999, weft.Add), "(1000 ", "(999 ")),
+		inGenericForm(mismatch("empty-type", allReduce[float32](0, weft.Add), allReduce[int32](0, weft.Add), "float32", "int32")),
+		inGenericForm(mismatch("call", usual, barrier, "AllReduce", "Barrier")),
+		inGenericForm(mismatch("broadcast-root", broadcast(4, 0), broadcast(4, 1), "root 0", "root 1")),
 		mismatch("split", usual, func(ctx context.Context, c *weft.Comm) error {
 			_, err := c.Split(ctx, 0, 0)
 			return err
@@ -68,6 +73,7 @@ func failureCases() []Case {
 			}), "sends 3", "receives 4")),
 
 		lost("closes", usual, func(_ context.Context, c *weft.Comm) error { return c.Close() }),
+		inGenericForm(lost("closes", usual, func(_ context.Context, c *weft.Comm) error { return c.Close() })),
 		lost("rejects-its-arguments", usual, func(ctx context.Context, c *weft.Comm) error {
 			return failsWith(c, weft.AllReduce(ctx, c, make([]float32, 1000), make([]float32, 999), weft.Add), nil, "999")
 		}),
@@ -102,6 +108,15 @@ func lost(name string, wait, instead call) Case {
 			return instead(ctx, c)
 		}
 		return failsWith(c, wait(ctx, c), weft.ErrPeerLost, fmt.Sprint("rank ", c.Size()-1))
+	}}
+}
+
+// inGenericForm has a case's collectives built from exchanges, as is any that a transport does not specialise.
+func inGenericForm(test Case) Case {
+	return Case{Name: "generic-" + test.Name, Breaks: test.Breaks, Run: func(ctx context.Context, c *weft.Comm) error {
+		(*engine.Comm)(c).ForceGeneric(true)
+		defer (*engine.Comm)(c).ForceGeneric(false)
+		return test.Run(ctx, c)
 	}}
 }
 

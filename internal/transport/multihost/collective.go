@@ -11,36 +11,57 @@ import (
 // A collective goes a segment at a time: into the leader, between the leaders, and out again.
 // Every rank's last step waits for its leader, so none returns before all hosts have agreed on the call.
 //
-// Where a stage has a block for each rank, they are in host order, so that each host's are side by side.
+// Where a buffer has a block for each rank, they are in host order, so that each host's are side by side.
 
+// algorithm is how one kind of collective crosses hosts.
+type algorithm struct {
+	// segment moves n elements of each block, starting at first.
+	segment func(g *group, first, n int) error
+	// blocks is how many of them a staging buffer then holds.
+	blocks func(g *group) int
+}
+
+func oneBlock(*group) int        { return 1 }
+func blockPerRank(g *group) int  { return len(g.members) }
+func blocksPerHost(g *group) int { return g.mostLocal * len(g.members) }
+
+// algorithms has the collectives that go through the leaders.
+var algorithms = [engine.NumKinds]*algorithm{
+	engine.Barrier:       {(*group).barrier, oneBlock},
+	engine.AllReduce:     {(*group).reduce, oneBlock},
+	engine.Reduce:        {(*group).reduce, oneBlock},
+	engine.Broadcast:     {(*group).broadcast, oneBlock},
+	engine.ReduceScatter: {(*group).reduceScatter, blockPerRank},
+	engine.AllGather:     {(*group).allGather, blockPerRank},
+	engine.Split:         {(*group).allGather, blockPerRank},
+	engine.AllToAll:      {(*group).allToAll, blocksPerHost},
+}
+
+func (g *group) Specialises(kind engine.Kind) bool { return algorithms[kind] != nil }
+
+// collective runs one segment even of an empty call.
 func (g *group) collective() error {
 	if err := g.agreeOnHost(); err != nil {
 		return err
 	}
 	g.leader.agreed = false
-	call, size, width := g.call, len(g.members), g.call.Type.Size()
-	switch call.Kind {
-	case engine.AllReduce:
-		return g.inSegments(call.Src.Len, g.workingType().Size(), (*group).reduce)
-	case engine.Reduce:
-		if err := g.inSegments(call.Src.Len, g.workingType().Size(), (*group).reduce); err != nil {
+	a, total := algorithms[g.call.Kind], g.call.BlockLen(len(g.members))
+	most := max(g.tuning.segment/(a.blocks(g)*g.accumulator().Size()), 1)
+	for first := 0; first == 0 || first < total; first += most {
+		if err := a.segment(g, first, min(most, total-first)); err != nil {
 			return err
 		}
-	case engine.ReduceScatter:
-		return g.inSegments(call.Dst.Len, size*g.workingType().Size(), (*group).reduceScatter)
-	case engine.AllGather, engine.Split:
-		return g.inSegments(call.Src.Len, size*width, (*group).allGather)
-	case engine.AllToAll:
-		return g.inSegments(call.Src.Len/size, g.crowd*size*width, (*group).allToAll)
-	case engine.Broadcast:
-		if err := g.inSegments(call.Src.Len, width, (*group).broadcast); err != nil {
+	}
+	if g.call.Kind.Rooted() { // some ranks have not waited for their leader
+		return g.hostBarrier()
+	}
+	return nil
+}
+
+func (g *group) barrier(_, _ int) error {
+	if g.leads() {
+		if err := g.round(); err != nil {
 			return err
-		}
-	default:
-		if g.leads() {
-			if err := g.trade(); err != nil {
-				return err
-			}
 		}
 	}
 	return g.hostBarrier()
@@ -50,7 +71,7 @@ func (g *group) agreeOnHost() error {
 	all := g.signatures
 	all[g.me.local] = g.call.Signature()
 	err := g.onHost(&engine.Call{
-		Kind: engine.AllGather, Type: kernel.Uint8,
+		Kind: engine.Agree, Type: kernel.Uint8,
 		Src: rawBytes(unsafe.Pointer(&all[g.me.local]), signatureBytes), Dst: rawBytes(unsafe.Pointer(&all[0]), len(all)*signatureBytes),
 	})
 	for local := 1; local < len(all) && err == nil; local++ {
@@ -59,16 +80,6 @@ func (g *group) agreeOnHost() error {
 		}
 	}
 	return err
-}
-
-// inSegments covers total elements, each of which takes weight bytes of a stage. An empty call has one segment.
-func (g *group) inSegments(total, weight int, step func(g *group, first, n int) error) error {
-	most := max(g.tuning.segment/weight, 1)
-	for first := 0; ; first += most {
-		if err := step(g, first, min(most, total-first)); err != nil || total-first <= most {
-			return err
-		}
-	}
 }
 
 // element returns an address in one of the caller's buffers, or nil if this rank has no such buffer.
@@ -92,7 +103,7 @@ func (g *group) inOneRound(bytes int) bool {
 }
 
 // spread gives the hosts that want them all shares of n elements, each from the host that has it.
-func (g *group) spread(s *stage, n int, wants func(h int) bool) error {
+func (g *group) spread(s *staging, n int, wants func(h int) bool) error {
 	width := g.call.Type.Size()
 	myFirst, myCount := g.share(g.me.host, n)
 	for h := range g.hosts {
@@ -104,7 +115,7 @@ func (g *group) spread(s *stage, n int, wants func(h int) bool) error {
 			l.in = s.span(first*width, count*width)
 		}
 	}
-	return g.trade()
+	return g.round()
 }
 
 func (g *group) broadcast(first, n int) error {
@@ -137,34 +148,35 @@ func (g *group) broadcastBetweenLeaders(buf unsafe.Pointer, n, origin int) error
 		if whole {
 			first, count = 0, n
 		}
-		if part := g.work.span(first*width, count*width); origin == g.me.host {
+		part := g.work.span(first*width, count*width)
+		if origin == g.me.host {
 			g.leader.links[h].out = part
 		} else if h == g.me.host {
 			g.leader.links[origin].in = part
 		}
 	}
-	if err := g.trade(); err != nil || whole {
+	if err := g.round(); err != nil || whole {
 		return err
 	}
 	return g.spread(&g.work, n, func(h int) bool { return h != origin })
 }
 
-// place returns the position of a rank's block in a stage.
-func (g *group) place(rank int) int {
+// position returns where a rank's block is in a buffer.
+func (g *group) position(rank int) int {
 	m := &g.members[rank]
 	return g.hosts[m.host].first + m.local
 }
 
-// blocksOf returns a host's part of a stage that has so many bytes for each rank.
-func (g *group) blocksOf(h int, s *stage, bytes int) span {
+// blocksOf returns a host's part of a staging buffer that has so many bytes for each rank.
+func (g *group) blocksOf(h int, s *staging, bytes int) span {
 	return s.span(g.hosts[h].first*bytes, len(g.hosts[h].ranks)*bytes)
 }
 
-// pack copies n elements of each rank's block of src to the work stage, as type t.
+// pack copies n elements of each rank's block of src to the work buffer, as type t.
 func (g *group) pack(t kernel.Type, first, n int) {
 	block := g.call.Src.Len / len(g.members)
 	for rank := range g.members {
-		g.convert(t, g.work.at(g.place(rank)*n*t.Size()), g.element(&g.call.Src, rank*block+first), n)
+		g.convert(t, g.work.at(g.position(rank)*n*t.Size()), g.element(&g.call.Src, rank*block+first), n)
 	}
 }
 
@@ -172,7 +184,7 @@ func (g *group) pack(t kernel.Type, first, n int) {
 func (g *group) unpack(first, n int) {
 	block, bytes := g.call.Dst.Len/len(g.members), n*g.call.Type.Size()
 	for rank := range g.members {
-		kernel.Copy(g.element(&g.call.Dst, rank*block+first), g.work.at(g.place(rank)*bytes), bytes)
+		kernel.Copy(g.element(&g.call.Dst, rank*block+first), g.work.at(g.position(rank)*bytes), bytes)
 	}
 }
 
@@ -188,7 +200,7 @@ func (g *group) allGather(first, n int) error {
 		for h := range g.hosts {
 			g.leader.links[h] = link{out: g.blocksOf(g.me.host, &g.work, bytes), in: g.blocksOf(h, &g.work, bytes)}
 		}
-		if err := g.trade(); err != nil {
+		if err := g.round(); err != nil {
 			return err
 		}
 	}
@@ -205,7 +217,8 @@ func (g *group) allToAll(first, n int) error {
 	if err := g.reserve(&g.work, row); err != nil {
 		return err
 	}
-	if all := len(g.home.ranks) * row; g.leads() {
+	if g.leads() {
+		all := len(g.home.ranks) * row
 		if err := cmp.Or(g.reserve(&g.result, all), g.reserve(&g.wire, all)); err != nil {
 			return err
 		}
@@ -239,7 +252,7 @@ func (g *group) allToAllBetweenLeaders(bytes int) error {
 	}
 	own := g.leader.links[g.me.host]
 	kernel.Copy(own.in.memory, own.out.memory, own.in.bytes)
-	if err := g.trade(); err != nil {
+	if err := g.round(); err != nil {
 		return err
 	}
 	// result is now indexed [host][receiver here][sender there].

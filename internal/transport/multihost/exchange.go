@@ -1,7 +1,6 @@
 package multihost
 
 import (
-	"cmp"
 	"slices"
 	"time"
 	"unsafe"
@@ -43,8 +42,8 @@ func (g *group) exchange() error {
 	if err != nil {
 		g.Abort(err)
 	}
-	if cmp.Or(<-g.helper.results, err) != nil {
-		return g.cause.Load().err
+	if helperErr := <-g.helper.results; err != nil || helperErr != nil {
+		return g.failure.Err()
 	}
 	return nil
 }
@@ -93,7 +92,7 @@ type side struct {
 	matched                 bool
 	bytes, begun, finished  int // of the data that is not inline
 	chunks                  [slots]Request
-	stage                   *stage
+	staging                 *staging
 }
 
 func (s *side) over() bool {
@@ -104,7 +103,7 @@ func (s *side) over() bool {
 const remindAfter = 100 * time.Millisecond
 
 func (g *group) exchangeAcross(call *engine.Call) error {
-	send, recv := side{peer: call.To, stage: &g.work}, side{peer: call.From, stage: &g.wire}
+	send, recv := side{peer: call.To, staging: &g.work}, side{peer: call.From, staging: &g.wire}
 	defer func() {
 		for _, s := range [...]*side{&send, &recv} {
 			g.abandon(&s.envelopeOut, &s.envelopeIn)
@@ -152,7 +151,7 @@ func (g *group) exchangeAcross(call *engine.Call) error {
 func (g *group) chunkBytes() int { return g.tuning.segment / slots }
 
 func (g *group) postExchange(call *engine.Call, send, recv *side) error {
-	if err := g.reserve(&g.postbag, 4*g.envelopeBytes()); err != nil {
+	if err := g.reserve(&g.exchangeEnvelopes, 4*g.envelopeBytes()); err != nil {
 		return err
 	}
 	width := call.Type.Size()
@@ -162,7 +161,7 @@ func (g *group) postExchange(call *engine.Call, send, recv *side) error {
 			s.bytes = 0
 			continue
 		}
-		s.out, s.in = g.postbag.at(2*i*g.envelopeBytes()), g.postbag.at((2*i+1)*g.envelopeBytes())
+		s.out, s.in = g.exchangeEnvelopes.at(2*i*g.envelopeBytes()), g.exchangeEnvelopes.at((2*i+1)*g.envelopeBytes())
 		*signatureAt(s.out) = call.Signature()
 		outward, inward, bytes := backward, forward, signatureBytes
 		if s == send {
@@ -174,7 +173,7 @@ func (g *group) postExchange(call *engine.Call, send, recv *side) error {
 				bytes += s.bytes
 			}
 			s.bytes = 0
-		} else if err := g.reserve(s.stage, min(s.bytes, g.tuning.segment)); err != nil {
+		} else if err := g.reserve(s.staging, min(s.bytes, g.tuning.segment)); err != nil {
 			return err
 		}
 		if err := g.receive(&s.envelopeIn, s.peer, inward, s.in, g.envelopeBytes()); err != nil {
@@ -204,7 +203,7 @@ func (g *group) match(s *side, sender, receiver unsafe.Pointer) (justNow bool, e
 // chunkAt returns the request and the buffer of the chunk that starts at an offset of a side's data.
 func (g *group) chunkAt(s *side, offset int) (*Request, span) {
 	slot := offset / g.chunkBytes() % slots
-	return &s.chunks[slot], s.stage.span(slot*g.chunkBytes(), min(g.chunkBytes(), s.bytes-offset))
+	return &s.chunks[slot], s.staging.span(slot*g.chunkBytes(), min(g.chunkBytes(), s.bytes-offset))
 }
 
 func (g *group) hasFreeSlot(s *side) bool {
@@ -273,7 +272,7 @@ func (g *group) stepReceive(call *engine.Call, s, send *side) error {
 // consume puts received bytes into the result, at an offset.
 func consume(call *engine.Call, offset int, data span) {
 	dst := unsafe.Add(call.Dst.Ptr, offset)
-	if call.Kind == engine.SendRecvReduce {
+	if call.Kind.Reduces() {
 		kernel.Reduce(call.Type, call.Op, dst, unsafe.Add(call.Src.Ptr, offset), data.memory, data.bytes/call.Type.Size())
 	} else {
 		kernel.Copy(dst, data.memory, data.bytes)

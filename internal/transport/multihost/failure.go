@@ -3,7 +3,6 @@ package multihost
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -20,40 +19,25 @@ import (
 // ends only a wait for a call that the sender never made.
 type notice struct {
 	Inbox, From int
-	Fault       *fault            `json:",omitempty"`
+	Fault       *engine.Fault     `json:",omitempty"`
 	Waiting     *engine.Signature `json:",omitempty"`
 
 	Collectives    uint64
 	Sent, Received uint64 // exchanges with the rank that the notice is for
 }
 
-// fault is a failure and the rank that met it first.
-type fault struct {
-	engine.Fault
-	Rank int
-}
-
-// failure is why a group has broken.
-type failure struct {
-	err   error // for this rank
-	fault fault // for the others
-}
-
-// faultBytes keeps a notice small enough to be sent at once.
-const faultBytes = 1000
-
 // inbox holds one group's notices.
 type inbox struct {
 	any    atomic.Bool
 	mu     sync.Mutex
-	fault  *fault
+	fault  *engine.Fault
 	latest map[int]notice // by sender
 }
 
 // Deliver takes a notice from another process. One for a group that this process has left is dropped.
 func (n *Node) Deliver(message []byte) {
 	var news notice
-	if json.Unmarshal(message, &news) != nil {
+	if err := json.Unmarshal(message, &news); err != nil {
 		return
 	}
 	n.mu.Lock()
@@ -85,31 +69,31 @@ func (g *group) notify(rank int, news notice) {
 	g.network.Notify(g.members[rank].process, message)
 }
 
+// Abort leaves it to the rank that met a fault to tell the other hosts.
 func (g *group) Abort(cause error) {
-	f := fault{engine.FaultOf(cause), g.rank}
-	f.Text = strings.ToValidUTF8(f.Text[:min(len(f.Text), faultBytes)], "")
-	if g.cause.CompareAndSwap(nil, &failure{cause, f}) {
-		for rank := range g.members {
-			if rank != g.rank {
-				g.notify(rank, notice{Fault: &f})
-			}
+	if first := g.failure.Set(cause); !first {
+		return
+	}
+	fault := g.relay(cause)
+	g.local.Abort(fault)
+	for rank := range g.members {
+		if fault.Reporter == g.rank && rank != g.rank {
+			g.notify(rank, notice{Fault: fault})
 		}
 	}
-	// If the host's Comm is in a call, that ends through its context instead.
-	_ = g.local.Reject(g.cause.Load().fault.sealed())
 }
 
-// adopt makes another rank's fault this one's, unless it has failed already, and returns the error that stands.
-func (g *group) adopt(f fault) error {
-	g.cause.CompareAndSwap(nil, &failure{f.Relayed(f.Rank), f})
-	return g.cause.Load().err
+func (g *group) relay(cause error) *engine.Fault {
+	fault := engine.Relay(cause, g.rank)
+	fault.Outer = true
+	return fault
 }
 
-// sayGoodbye repeats any fault, which is a better explanation than that this rank has gone.
-func (g *group) sayGoodbye() {
+// notifyLeft repeats any fault, which is a better explanation than that this rank has gone.
+func (g *group) notifyLeft() {
 	var news notice
-	if cause := g.cause.Load(); cause != nil {
-		news.Fault = &cause.fault
+	if cause := g.failure.Err(); cause != nil {
+		news.Fault = g.relay(cause)
 	}
 	for rank, m := range g.members {
 		if m.host != g.me.host {
@@ -118,39 +102,28 @@ func (g *group) sayGoodbye() {
 	}
 }
 
-// stopped breaks the group and says why, if it has failed or the notices show that the running call cannot end.
-func (g *group) stopped() error {
-	if g.cause.Load() == nil && g.inbox.any.Load() {
-		if f, err := g.readNotices(); f != nil {
-			return g.adopt(*f)
-		} else if err != nil {
-			g.Abort(err)
-		}
+// noticed says why the running call cannot end, if the notices show it.
+func (g *group) noticed() error {
+	if !g.inbox.any.Load() {
+		return nil
 	}
-	if cause := g.cause.Load(); cause != nil {
-		return cause.err
-	}
-	return nil
-}
-
-func (g *group) readNotices() (*fault, error) {
 	g.inbox.mu.Lock()
 	defer g.inbox.mu.Unlock()
 	if g.inbox.fault != nil {
-		return g.inbox.fault, nil
+		return g.inbox.fault
 	}
 	for rank, news := range g.inbox.latest {
 		if uint(rank) >= uint(len(g.members)) {
-			return nil, fmt.Errorf("a notice came from rank %d, which is not in the group", rank)
+			return fmt.Errorf("a notice came from rank %d, which is not in the group", rank)
 		}
 		missesThis := !g.call.Kind.Exchange() && news.Collectives < g.collectives
 		if news.Waiting != nil {
 			if missesThis && (news.Sent > g.received[rank] || news.Received > g.sent[rank]) {
-				return nil, engine.Mismatch(g.rank, g.call.Signature(), rank, *news.Waiting)
+				return engine.Mismatch(g.rank, g.call.Signature(), rank, *news.Waiting)
 			}
 		} else if missesThis || news.Received < g.sent[rank] || news.Sent < g.received[rank] {
-			return nil, engine.Lost(rank, "has returned or closed its Comm")
+			return engine.Left(rank)
 		}
 	}
-	return nil, nil
+	return nil
 }

@@ -1,12 +1,10 @@
 package multihost
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math/bits"
 	"slices"
-	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -28,38 +26,38 @@ type host struct {
 
 // group is one rank's end of a group, and the engine.Transport.
 type group struct {
-	node     *Node
-	network  Network
-	tuning   tuning
-	patience time.Duration
+	node    *Node
+	network Network
+	tuning  tuning
+	timeout time.Duration
 
-	rank    int
-	members []member
-	hosts   []host // in the order of their leaders
-	me      *member
-	home    *host
-	crowd   int // the most ranks on one host
-	local   *engine.Comm
+	rank      int
+	members   []member
+	hosts     []host // in the order of their leaders
+	me        *member
+	home      *host
+	mostLocal int // the most ranks on one host
+	local     *engine.Comm
 
 	// What this rank has begun, which tells whether a rank that has left was needed.
 	collectives    uint64
 	sent, received []uint64
 
-	call  *engine.Call // the running call, and its context
-	ctx   callContext
-	inbox *inbox
-	cause atomic.Pointer[failure]
+	call    *engine.Call // the running call, and its context
+	ctx     callContext
+	inbox   *inbox
+	failure engine.Failure
 
 	signatures []engine.Signature // of the host's ranks
 	leader     leader
 	helper     *helper
 
-	work, result, wire, envelopes, postbag stage
+	work, result, wire, envelopes, exchangeEnvelopes staging
 }
 
 func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
 	g := &group{
-		node: n, network: n.network, tuning: n.opts.tuning(), patience: engine.Patience(n.opts.Timeout),
+		node: n, network: n.network, tuning: n.opts.tuning(), timeout: engine.Timeout(n.opts.Timeout),
 		rank: rank, members: members, me: &members[rank], local: local, inbox: n.retain(members[rank].inbox),
 		sent: make([]uint64, len(members)), received: make([]uint64, len(members)),
 	}
@@ -72,7 +70,7 @@ func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
 		m.host = numbers[m.host]
 		h := &g.hosts[m.host]
 		m.local, h.ranks = len(h.ranks), append(h.ranks, r)
-		g.crowd = max(g.crowd, len(h.ranks))
+		g.mostLocal = max(g.mostLocal, len(h.ranks))
 	}
 	for h := 1; h < len(g.hosts); h++ {
 		g.hosts[h].first = g.hosts[h-1].first + len(g.hosts[h-1].ranks)
@@ -87,11 +85,9 @@ func (g *group) leads() bool { return g.me.local == 0 }
 
 func (g *group) Do(ctx context.Context, call *engine.Call) error {
 	g.begin(ctx, call)
-	switch err := g.stopped(); {
+	switch err := g.failure.Stopped(ctx, g.noticed, nil); {
 	case err != nil:
 		return err
-	case ctx.Err() != nil:
-		return engine.Interrupted(ctx, nil)
 	case call.Kind.Exchange():
 		return g.exchange()
 	case len(g.hosts) == 1:
@@ -101,7 +97,7 @@ func (g *group) Do(ctx context.Context, call *engine.Call) error {
 }
 
 func (g *group) begin(ctx context.Context, call *engine.Call) {
-	g.call, g.ctx.caller = call, ctx
+	g.call, g.ctx.Context = call, ctx
 	if !call.Kind.Exchange() {
 		g.collectives++
 		return
@@ -136,7 +132,7 @@ func (g *group) Subgroup(ctx context.Context, ranks []int) (_ engine.Transport, 
 	if ranks != nil {
 		color = ranks[0]
 	}
-	g.call, g.ctx.caller = &engine.Call{Kind: engine.Split}, ctx
+	g.call, g.ctx.Context = &engine.Call{Kind: engine.Split}, ctx
 	local, err := g.local.Split(&g.ctx, color, rank)
 	if err != nil || ranks == nil {
 		return nil, g.translate(err)
@@ -150,13 +146,10 @@ func (g *group) Subgroup(ctx context.Context, ranks []int) (_ engine.Transport, 
 
 func (g *group) Alloc(bytes int) (unsafe.Pointer, error) {
 	p, err := g.local.Alloc(bytes, 1)
-	if cause := g.cause.Load(); err != nil && cause != nil {
-		return nil, cause.err
-	}
-	return p, bare(err)
+	return p, g.translate(err)
 }
 
-func (g *group) Free(p unsafe.Pointer, bytes int) error { return bare(g.local.Free(p, bytes)) }
+func (g *group) Free(p unsafe.Pointer) error { return bare(g.local.Free(p)) }
 
 func (g *group) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer, error) {
 	if len(g.hosts) > 1 {
@@ -168,45 +161,50 @@ func (g *group) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer, e
 
 func (g *group) FreeCommon(p unsafe.Pointer) error { return bare(g.local.FreeCommon(p)) }
 
-// bare drops the words that the host's Comm puts before an error, since this group's Comm adds its own.
-func bare(err error) error { return cmp.Or(errors.Unwrap(err), err) }
-
 func (g *group) Close() error {
 	if g.helper != nil {
 		close(g.helper.calls)
 	}
-	g.sayGoodbye()
+	g.notifyLeft()
 	g.node.closeInbox(g.me.inbox)
-	failed := g.cause.Load() != nil
+	failed := g.failure.Err() != nil
 	var errs []error
 	if !failed { // otherwise the network may yet touch them
-		for _, s := range []*stage{&g.work, &g.result, &g.wire, &g.envelopes, &g.postbag} {
-			errs = append(errs, g.local.Free(s.memory, s.bytes))
+		for _, s := range []*staging{&g.work, &g.result, &g.wire, &g.envelopes, &g.exchangeEnvelopes} {
+			errs = append(errs, g.release(s))
 		}
 	}
 	return errors.Join(append(errs, g.local.Close(), g.node.release(failed))...)
 }
 
-// stage is a buffer that both the network and the host's other ranks reach.
-type stage struct {
+// staging is a buffer that both the network and the host's other ranks reach.
+type staging struct {
 	memory unsafe.Pointer
 	bytes  int
 }
 
-func (s *stage) at(offset int) unsafe.Pointer { return unsafe.Add(s.memory, offset) }
+func (s *staging) at(offset int) unsafe.Pointer { return unsafe.Add(s.memory, offset) }
 
-// reserve makes room in a stage that no transfer is using, and may drop its contents.
-func (g *group) reserve(s *stage, bytes int) (err error) {
+// reserve makes room in a buffer that no transfer is using, and may drop its contents.
+func (g *group) reserve(s *staging, bytes int) (err error) {
 	if bytes <= s.bytes && s.memory != nil {
 		return nil
 	}
-	old, size := *s, 1<<bits.Len(uint(max(bytes, 256)-1))
-	*s = stage{}
-	if err := g.Free(old.memory, old.bytes); err != nil {
+	if err := g.release(s); err != nil {
 		return err
 	}
+	size := 1 << bits.Len(uint(max(bytes, 256)-1))
 	if s.memory, err = g.Alloc(size); err == nil {
 		s.bytes = size
 	}
 	return err
+}
+
+func (g *group) release(s *staging) error {
+	memory := s.memory
+	*s = staging{}
+	if memory == nil {
+		return nil
+	}
+	return g.Free(memory)
 }

@@ -1,13 +1,9 @@
 package multihost
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
-	"time"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
@@ -41,8 +37,8 @@ func (g *group) hostMove(to int, dst unsafe.Pointer, from int, src unsafe.Pointe
 	return g.onHost(&call)
 }
 
-// hostGather lays each rank's bytes side by side at an offset of the leader's stage.
-func (g *group) hostGather(all *stage, offset int, mine unsafe.Pointer, bytes int) error {
+// hostGather lays each rank's bytes side by side at an offset of the leader's buffer.
+func (g *group) hostGather(all *staging, offset int, mine unsafe.Pointer, bytes int) error {
 	for local := range g.home.ranks {
 		var dst unsafe.Pointer
 		if g.leads() {
@@ -56,7 +52,7 @@ func (g *group) hostGather(all *stage, offset int, mine unsafe.Pointer, bytes in
 }
 
 // hostScatter is the inverse of hostGather.
-func (g *group) hostScatter(mine unsafe.Pointer, all *stage, bytes int) error {
+func (g *group) hostScatter(mine unsafe.Pointer, all *staging, bytes int) error {
 	for local := range g.home.ranks {
 		var src unsafe.Pointer
 		if g.leads() {
@@ -69,64 +65,37 @@ func (g *group) hostScatter(mine unsafe.Pointer, all *stage, bytes int) error {
 	return nil
 }
 
-// callContext is the caller's context, but ends too when the group fails. A wait in shared memory polls Err.
+// callContext is the caller's context, for the host's Comm. A wait in shared memory polls Err, which reads the notices.
 type callContext struct {
-	group  *group
-	caller context.Context
+	context.Context
+	group *group
 }
-
-func (c *callContext) Deadline() (time.Time, bool) { return c.caller.Deadline() }
-func (c *callContext) Done() <-chan struct{}       { return c.caller.Done() }
-func (c *callContext) Value(any) any               { return nil }
 
 func (c *callContext) Err() error {
-	if c.group.stopped() != nil {
-		return c.group.cause.Load().fault.sealed()
+	if err := c.group.noticed(); err != nil {
+		c.group.Abort(err)
 	}
-	return c.caller.Err()
+	return c.Context.Err()
 }
 
-// The host's Comm numbers ranks its own way, and relays failures as text. So a fault of the
-// whole group goes through it sealed, and the ranks in any other error are renumbered.
-
-const seal = "\x1e"
-
-func (f fault) sealed() error { return fmt.Errorf("%s%d %d %s", seal, f.Class, f.Rank, f.Text) }
-
-var (
-	sealedFault = regexp.MustCompile(`(?s)` + seal + `(\d) (\d+) (.*)`)
-	rankName    = regexp.MustCompile(`rank \d+`)
-	agreement   = engine.Signature{Head: engine.Head{Kind: engine.AllGather, Type: kernel.Uint8, Send: int64(signatureBytes), Recv: int64(signatureBytes)}}
-)
-
-// translate turns an error of the host's Comm into one of this group.
+// translate turns an error of the host's Comm, which numbers ranks its own way, into one of this group.
 func (g *group) translate(err error) error {
 	if err == nil {
 		return nil
 	}
-	if cause := g.cause.Load(); cause != nil {
-		return cause.err
+	if own := g.failure.Err(); own != nil {
+		return own
 	}
-	text, matches := bare(err).Error(), []error{err}
-	if parts := sealedFault.FindStringSubmatch(text); parts != nil {
-		rank, _ := strconv.Atoi(parts[2])
-		return g.adopt(fault{engine.Fault{Class: engine.FaultClass(parts[1][0] - '0'), Text: parts[3]}, rank})
+	local, ok := errors.AsType[*engine.Fault](err)
+	if !ok {
+		return bare(err)
 	}
-	text = rankName.ReplaceAllStringFunc(text, func(name string) string {
-		if local, _ := strconv.Atoi(name[len("rank "):]); local < len(g.home.ranks) {
-			return fmt.Sprint("rank ", g.home.ranks[local])
-		}
-		return name
-	})
-	if len(g.hosts) > 1 {
-		text = strings.ReplaceAll(text, agreement.String(), "a collective")
+	fault := local.Renumber(g.home.ranks)
+	if fault.Cause == engine.CauseDeadlock && len(g.hosts) > 1 {
+		fault.Text = ", counting partners on their host only"
 	}
-	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		if ctx := g.ctx.caller; ctx.Err() != nil {
-			if before, ours := strings.CutSuffix(text, ctx.Err().Error()); ours {
-				text, matches = before+context.Cause(ctx).Error(), append(matches, context.Cause(ctx))
-			}
-		}
-	}
-	return engine.Errorf(matches, "%s", text)
+	return fault
 }
+
+// bare drops the words that the host's Comm puts before an error, since this group's Comm adds its own.
+func bare(err error) error { return cmp.Or(errors.Unwrap(err), err) }

@@ -49,8 +49,8 @@ type Options struct {
 // LocalTimeout is the timeout for a host's own Comm. It is the longer, so that a leader, which knows
 // what host is late, gives up before the ranks that only know they are waiting for their leader.
 func (o Options) LocalTimeout() time.Duration {
-	patience := engine.Patience(o.Timeout)
-	return patience + patience/4 + 100*time.Millisecond
+	timeout := engine.Timeout(o.Timeout)
+	return timeout + timeout/4 + 100*time.Millisecond
 }
 
 // tuning is in bytes.

@@ -75,6 +75,16 @@ func TestAnExchangeAgainstACollective(t *testing.T) {
 	}
 }
 
+func TestADeadlockOnAHostNamesTheGroupsRanks(t *testing.T) {
+	run(t, twoByTwo, multihost.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		const words = "rank 2 has to 3 and from -1, rank 3 has to 2 and from -1"
+		if c.Rank() < 2 {
+			return failsWith(weft.SendRecv(ctx, c, nil, []int32{0}, weft.NoRank, c.Rank()+2), weft.ErrMismatch, words)
+		}
+		return failsWith(weft.SendRecv(ctx, c, []int32{1}, nil, 5-c.Rank(), weft.NoRank), weft.ErrMismatch, "rank 2 called SendRecv", words)
+	})
+}
+
 func TestASlowPartnerIsNoMismatch(t *testing.T) {
 	run(t, []int{0, 1}, multihost.Options{}, func(ctx context.Context, c *weft.Comm) error {
 		time.Sleep(time.Duration(c.Rank()) * 150 * time.Millisecond)

@@ -19,9 +19,9 @@ import (
 	"github.com/weftfabric/weft/internal/transport/shm"
 )
 
-// switchboard is a network in memory that is as unhelpful as MPI may be: a send
+// memoryNetwork is a network in memory that is as unhelpful as MPI may be: a send
 // may wait for its receive, completions are seen late, and notices overtake data.
-type switchboard struct {
+type memoryNetwork struct {
 	mu        sync.Mutex
 	random    *rand.Rand
 	nodes     []*multihost.Node
@@ -42,7 +42,7 @@ type transfer struct {
 }
 
 type port struct {
-	*switchboard
+	*memoryNetwork
 	process int
 }
 
@@ -63,7 +63,7 @@ func (p port) Receive(from, tag int, data unsafe.Pointer, bytes int) (multihost.
 	return p.post(p.receives, route{from, p.process, tag}, &transfer{data: unsafe.Slice((*byte)(data), bytes)}), nil
 }
 
-func (s *switchboard) post(queues map[route][]*transfer, r route, t *transfer) multihost.Request {
+func (s *memoryNetwork) post(queues map[route][]*transfer, r route, t *transfer) multihost.Request {
 	queues[r] = append(queues[r], t)
 	if len(s.sends[r]) > 0 && len(s.receives[r]) > 0 {
 		from, to := s.sends[r][0], s.receives[r][0]
@@ -78,7 +78,7 @@ func (s *switchboard) post(queues map[route][]*transfer, r route, t *transfer) m
 	return s.issued
 }
 
-func (s *switchboard) Done(r multihost.Request) (bool, error) {
+func (s *memoryNetwork) Done(r multihost.Request) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.transfers[r]
@@ -89,23 +89,23 @@ func (s *switchboard) Done(r multihost.Request) (bool, error) {
 	return true, t.err
 }
 
-func (s *switchboard) Abandon(r multihost.Request) {
+func (s *memoryNetwork) Abandon(r multihost.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.transfers, r)
 }
 
-func (s *switchboard) Close(bool) error {
+func (s *memoryNetwork) Close(bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed++
 	return nil
 }
 
-func (s *switchboard) MaxTag() int                       { return math.MaxInt16 }
-func (s *switchboard) Notify(process int, notice []byte) { s.nodes[process].Deliver(notice) }
+func (s *memoryNetwork) MaxTag() int                       { return math.MaxInt16 }
+func (s *memoryNetwork) Notify(process int, notice []byte) { s.nodes[process].Deliver(notice) }
 
-func (s *switchboard) Yield(d time.Duration) {
+func (s *memoryNetwork) Yield(d time.Duration) {
 	runtime.Gosched()
 	time.Sleep(d)
 }
@@ -116,7 +116,7 @@ func run(t *testing.T, hostOf []int, opts multihost.Options, body func(context.C
 	if opts.Timeout == 0 {
 		opts.Timeout = 30 * time.Second
 	}
-	s := &switchboard{
+	s := &memoryNetwork{
 		random: rand.New(rand.NewPCG(1, 1)), sends: map[route][]*transfer{}, receives: map[route][]*transfer{},
 		transfers: map[multihost.Request]*transfer{}, bytes: map[[2]int]int{},
 	}

@@ -10,12 +10,12 @@ import (
 
 // A reduction folds each host's ranks in their order, and then the hosts in theirs, whatever the length.
 
-// workingType is what partial results are kept in: float32 for narrow sums that would otherwise round twice.
-func (g *group) workingType() kernel.Type {
-	if g.call.Type.Narrow() && g.call.Op == kernel.Add && len(g.members) > 2 {
-		return kernel.Float32
+// accumulator is the type in which the running call's data travels.
+func (g *group) accumulator() kernel.Type {
+	if !g.call.Kind.Reduces() {
+		return g.call.Type
 	}
-	return g.call.Type
+	return kernel.Accumulator(g.call.Type, g.call.Op, len(g.members))
 }
 
 // convert copies n of the caller's elements as type t.
@@ -27,31 +27,33 @@ func (g *group) convert(t kernel.Type, dst, src unsafe.Pointer, n int) {
 	}
 }
 
-// reduceOnHost leaves the host's partial result in its leader's work stage.
+// reduceOnHost leaves the host's partial result in its leader's work buffer.
 func (g *group) reduceOnHost(src unsafe.Pointer, n int) error {
 	return g.onHost(&engine.Call{
-		Kind: engine.Reduce, Type: g.workingType(), Op: g.call.Op,
+		Kind: engine.Reduce, Type: g.accumulator(), Op: g.call.Op,
 		Src: engine.Buffer{Ptr: src, Len: n}, Dst: engine.Buffer{Ptr: g.work.memory, Len: n},
 	})
 }
 
-// tradeAndFold runs a round whose outs are set, and reduces all hosts' versions of this host's part of the work stage.
-func (g *group) tradeAndFold(dst unsafe.Pointer, mine span) error {
+// roundAndFold runs a round whose outs are set, and reduces all hosts' versions of this host's part of the work buffer.
+func (g *group) roundAndFold(dst unsafe.Pointer, mine span) error {
 	if err := g.reserve(&g.wire, (len(g.hosts)-1)*mine.bytes); err != nil {
 		return err
 	}
 	operands, slot := g.leader.operands, 0
 	for h := range g.hosts {
-		if operands[h] = mine.memory; h != g.me.host {
+		operands[h] = mine.memory
+		if h != g.me.host {
 			g.leader.links[h].in = g.wire.span(slot*mine.bytes, mine.bytes)
 			operands[h], slot = g.leader.links[h].in.memory, slot+1
 		}
 	}
-	if err := g.trade(); err != nil || mine.bytes == 0 {
+	if err := g.round(); err != nil || mine.bytes == 0 {
 		return err
 	}
-	t := g.workingType()
-	if n := mine.bytes / t.Size(); t == g.call.Type {
+	t := g.accumulator()
+	n := mine.bytes / t.Size()
+	if t == g.call.Type {
 		kernel.Many(t, g.call.Op, dst, operands, n)
 	} else {
 		kernel.Many(t, g.call.Op, mine.memory, operands, n)
@@ -62,7 +64,7 @@ func (g *group) tradeAndFold(dst unsafe.Pointer, mine span) error {
 
 // reduce is a segment of AllReduce or Reduce.
 func (g *group) reduce(first, n int) error {
-	t, bytes := g.workingType(), n*g.call.Type.Size()
+	t, bytes := g.accumulator(), n*g.call.Type.Size()
 	src, dst := g.element(&g.call.Src, first), g.element(&g.call.Dst, first)
 	if g.leads() || t != g.call.Type {
 		if err := g.reserve(&g.work, n*t.Size()); err != nil {
@@ -83,7 +85,7 @@ func (g *group) reduce(first, n int) error {
 			return err
 		}
 	}
-	if g.call.Kind == engine.AllReduce {
+	if !g.call.Kind.ToRoot() {
 		if g.leads() && result != dst {
 			kernel.Copy(dst, result, bytes)
 		}
@@ -97,8 +99,8 @@ func (g *group) reduce(first, n int) error {
 
 // reduceBetweenLeaders returns where the result is, on a host that wants it: in dst if that was possible.
 func (g *group) reduceBetweenLeaders(dst unsafe.Pointer, n int) (unsafe.Pointer, error) {
-	wide, width := g.workingType().Size(), g.call.Type.Size()
-	wants := func(h int) bool { return g.call.Kind == engine.AllReduce || h == g.members[g.call.Root].host }
+	wide, width := g.accumulator().Size(), g.call.Type.Size()
+	wants := func(h int) bool { return !g.call.Kind.ToRoot() || h == g.members[g.call.Root].host }
 	// Leaders that each fold everything must have kernels that agree on NaNs.
 	whole := g.inOneRound(n*wide) && !g.node.opts.MixedKernels
 	if dst == nil || !whole {
@@ -115,22 +117,23 @@ func (g *group) reduceBetweenLeaders(dst unsafe.Pointer, n int) (unsafe.Pointer,
 		} else if wants(h) {
 			part = g.work.span(0, n*wide)
 		}
-		if g.leader.links[h].out = part; h == g.me.host {
+		g.leader.links[h].out = part
+		if h == g.me.host {
 			mine = part
 		}
 	}
 	if whole {
-		return dst, g.tradeAndFold(dst, mine)
+		return dst, g.roundAndFold(dst, mine)
 	}
 	first, count := g.share(g.me.host, n)
-	if err := g.tradeAndFold(g.result.span(first*width, count*width).memory, mine); err != nil {
+	if err := g.roundAndFold(g.result.span(first*width, count*width).memory, mine); err != nil {
 		return nil, err
 	}
 	return dst, g.spread(&g.result, n, wants)
 }
 
 func (g *group) reduceScatter(first, n int) error {
-	t, bytes := g.workingType(), n*g.call.Type.Size()
+	t, bytes := g.accumulator(), n*g.call.Type.Size()
 	if err := g.reserve(&g.work, len(g.members)*n*t.Size()); err != nil {
 		return err
 	}
@@ -143,7 +146,7 @@ func (g *group) reduceScatter(first, n int) error {
 		for h := range g.hosts {
 			g.leader.links[h].out = g.blocksOf(h, &g.work, n*t.Size())
 		}
-		err = g.tradeAndFold(g.result.memory, g.leader.links[g.me.host].out)
+		err = g.roundAndFold(g.result.memory, g.leader.links[g.me.host].out)
 	}
 	if err != nil {
 		return err

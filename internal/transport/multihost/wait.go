@@ -11,8 +11,8 @@ import (
 const (
 	spinFor = 10 * time.Microsecond
 	// yieldFor outlasts a segment on a fast network, which moves only while it is polled.
-	yieldFor   = 5 * time.Millisecond
-	longestNap = 5 * time.Millisecond
+	yieldFor     = 5 * time.Millisecond
+	longestSleep = 5 * time.Millisecond
 )
 
 // waiter paces one wait for the network. The zero value has just seen progress.
@@ -27,15 +27,13 @@ func (g *group) pause(w *waiter, awaited []int) error {
 		w.since = time.Now()
 	}
 	w.idle = time.Since(w.since)
-	switch err := g.stopped(); {
+	switch err := g.failure.Stopped(g.ctx.Context, g.noticed, func() []int { return awaited }); {
 	case err != nil:
 		return err
-	case g.ctx.caller.Err() != nil:
-		return engine.Interrupted(g.ctx.caller, awaited)
-	case w.idle >= g.patience:
-		return engine.TimedOut(g.patience, awaited)
+	case w.idle >= g.timeout:
+		return engine.TimedOut(g.timeout, awaited)
 	case w.idle >= yieldFor:
-		g.network.Yield(min(w.idle/32, longestNap))
+		g.network.Yield(min(w.idle/32, longestSleep))
 	case w.idle >= spinFor:
 		g.network.Yield(0)
 	}

@@ -32,64 +32,64 @@ type commons struct {
 // madeByShift marks a table slot with the rank that filled it. No handle reaches this bit.
 const madeByShift = 63
 
-func (g *group) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer, error) {
-	c := &g.commons
+func (e *endpoint) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer, error) {
+	c := &e.commons
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	slot := (*atomic.Uint64)(unsafe.Add(g.memory, g.layout.commons+c.requests%commonSlots*8))
+	slot := (*atomic.Uint64)(unsafe.Add(e.memory, e.layout.commons+c.requests%commonSlots*8))
 	want := commonHeader{signature: what, bytes: int64(bytes)}
 	total := apartBytes + max(bytes, 1)
 
 	word := slot.Load()
 	if word == 0 {
-		handle, err := g.host.newBlock(total, 2)
+		handle, err := e.backend.newBlock(total, 2)
 		if err != nil {
 			return nil, err
 		}
-		b, err := g.host.openBlock(handle, total)
+		b, err := e.backend.openBlock(handle, total)
 		if err != nil {
 			return nil, err
 		}
 		*(*commonHeader)(b.memory) = want
-		if slot.CompareAndSwap(0, handle|uint64(g.rank)<<madeByShift) {
-			return g.holdCommon(b, handle, total), nil
+		if slot.CompareAndSwap(0, handle|uint64(e.rank)<<madeByShift) {
+			return e.holdCommon(b, handle, total), nil
 		}
-		g.host.dropBlock(handle, total)
-		g.host.dropBlock(handle, total)
+		e.backend.dropBlock(handle, total)
+		e.backend.dropBlock(handle, total)
 		word = slot.Load()
 	}
-	if int(word>>madeByShift) == g.rank {
+	if int(word>>madeByShift) == e.rank {
 		return nil, fmt.Errorf("this rank is %d shared allocations ahead of the other: let the two meet in between", commonSlots)
 	}
 	handle := word &^ (1 << madeByShift)
-	b, err := g.host.openBlock(handle, apartBytes)
+	b, err := e.backend.openBlock(handle, apartBytes)
 	if err != nil {
 		return nil, err
 	}
 	if theirs := *(*commonHeader)(b.memory); theirs != want {
-		return nil, engine.Mismatch(g.rank, what, 1-g.rank, theirs.signature)
+		return nil, engine.Mismatch(e.rank, what, 1-e.rank, theirs.signature)
 	}
-	if b, err = g.host.openBlock(handle, total); err != nil {
+	if b, err = e.backend.openBlock(handle, total); err != nil {
 		return nil, err
 	}
 	slot.Store(0)
-	return g.holdCommon(b, handle, total), nil
+	return e.holdCommon(b, handle, total), nil
 }
 
-func (g *group) holdCommon(b block, handle uint64, bytes int) unsafe.Pointer {
-	c := &g.commons
+func (e *endpoint) holdCommon(b block, handle uint64, bytes int) unsafe.Pointer {
+	c := &e.commons
 	if c.held == nil {
 		c.held = map[unsafe.Pointer]held{}
 	}
 	p := unsafe.Add(b.memory, apartBytes)
 	c.held[p] = held{handle, bytes}
 	c.requests++
-	g.host.expose(handle)
+	e.backend.expose(handle)
 	return p
 }
 
-func (g *group) FreeCommon(p unsafe.Pointer) error {
-	c := &g.commons
+func (e *endpoint) FreeCommon(p unsafe.Pointer) error {
+	c := &e.commons
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h, ok := c.held[p]
@@ -97,6 +97,6 @@ func (g *group) FreeCommon(p unsafe.Pointer) error {
 		return engine.ErrNotAllocated
 	}
 	delete(c.held, p)
-	g.host.dropBlock(h.handle, h.bytes)
+	e.backend.dropBlock(h.handle, h.bytes)
 	return nil
 }

@@ -12,15 +12,15 @@ import (
 // Each element of a result has one writer, which has first read whatever that element overlaps.
 
 // offerBuffers fills in the entry's addresses, and reports whether it offers them.
-func (g *group) offerBuffers(call *engine.Call, e *entry) bool {
+func (c *collective) offerBuffers(call *engine.Call, e *entry) bool {
 	src, dst := call.Src.Len*call.Type.Size(), call.Dst.Len*call.Type.Size()
 	e.direct = 0
-	if src == 0 || !g.sameHeap && max(src, dst) < g.tuning.groupDirect {
+	if src == 0 || !c.sameHeap && max(src, dst) < c.tuning.groupDirect {
 		return false
 	}
-	e.src, e.dst = g.host.address(call.Src.Ptr, src), 0
+	e.src, e.dst = c.backend.address(call.Src.Ptr, src), 0
 	if dst > 0 {
-		e.dst = g.host.address(call.Dst.Ptr, dst)
+		e.dst = c.backend.address(call.Dst.Ptr, dst)
 	}
 	if e.src == 0 || dst > 0 && e.dst == 0 {
 		return false
@@ -30,12 +30,12 @@ func (g *group) offerBuffers(call *engine.Call, e *entry) bool {
 }
 
 // directAlone does every rank's share.
-func (g *group) directAlone(ctx context.Context, call *engine.Call) error {
-	if call.Kind == engine.AllReduce || call.Kind == engine.Reduce {
-		return g.directRange(ctx, call, g.rank, 0, call.Src.Len*call.Type.Size())
+func (c *collective) directAlone(ctx context.Context, call *engine.Call) error {
+	if call.Kind.ReducesWhole() {
+		return c.directRange(ctx, call, c.rank, 0, call.Src.Len*call.Type.Size())
 	}
-	for rank := range g.size {
-		if err := g.directRange(ctx, call, rank, 0, g.blockBytes(call)); err != nil {
+	for rank := range c.size {
+		if err := c.directRange(ctx, call, rank, 0, c.blockBytes(call)); err != nil {
 			return err
 		}
 	}
@@ -43,139 +43,143 @@ func (g *group) directAlone(ctx context.Context, call *engine.Call) error {
 }
 
 // directShare does this rank's share: a slice of a reduction that all or one receive, and otherwise its own result.
-func (g *group) directShare(ctx context.Context, call *engine.Call) error {
-	begin, end := 0, g.blockBytes(call)
-	if call.Kind == engine.AllReduce || call.Kind == engine.Reduce {
+func (c *collective) directShare(ctx context.Context, call *engine.Call) error {
+	begin, end := 0, c.blockBytes(call)
+	if call.Kind.ReducesWhole() {
 		// Slivers would cost more in pointers than in data, so a short reduction leaves some ranks idle.
-		share := roundUp(max(ceilDiv(end, g.size), min(g.tuning.directChunk, kib)), apartBytes)
-		begin = min(g.rank*share, end)
+		share := roundUp(max(ceilDiv(end, c.size), min(c.tuning.directChunk, kib)), apartBytes)
+		begin = min(c.rank*share, end)
 		end = min(begin+share, end)
 	}
-	return g.directRange(ctx, call, g.rank, begin, end)
+	return c.directRange(ctx, call, c.rank, begin, end)
 }
 
 // blockBytes is the size of what one rank takes from one other.
-func (g *group) blockBytes(call *engine.Call) int {
-	bytes := call.Src.Len * call.Type.Size()
-	if call.Kind == engine.ReduceScatter || call.Kind == engine.AllToAll {
-		return bytes / g.size
-	}
-	return bytes
+func (c *collective) blockBytes(call *engine.Call) int {
+	return call.BlockLen(c.size) * call.Type.Size()
 }
 
 // directRange does bytes begin to end of each block, on behalf of a rank.
-func (g *group) directRange(ctx context.Context, call *engine.Call, rank, begin, end int) error {
-	defer clear(g.operands)
-	view := buffers{g: g, srcBytes: call.Src.Len * call.Type.Size(), block: g.blockBytes(call)}
-	view.dstBytes = view.srcBytes
-	if call.Kind != engine.Reduce {
-		view.dstBytes = call.Dst.Len * call.Type.Size()
+func (c *collective) directRange(ctx context.Context, call *engine.Call, rank, begin, end int) error {
+	defer clear(c.operands)
+	o := &c.offered
+	*o = offered{c: c, srcBytes: call.Src.Len * call.Type.Size(), dstBytes: call.Dst.Len * call.Type.Size(), block: c.blockBytes(call)}
+	if call.Kind.ReducesWhole() {
+		o.dstBytes = o.srcBytes // even on a rank that has no dst of its own
 	}
-	for at := begin; at < end; at += g.tuning.directChunk {
-		if err := g.beginTouch(ctx); err != nil {
+	for at := begin; at < end; at += c.tuning.directChunk {
+		if err := c.beginTouch(ctx); err != nil {
 			return err
 		}
-		if view.work(call, rank, at, min(g.tuning.directChunk, end-at)); view.err != nil {
-			return view.err
+		algorithms[call.Kind].direct(o, call, rank, at, min(c.tuning.directChunk, end-at))
+		if o.err != nil {
+			return o.err
 		}
 		if at > begin {
-			g.header.pulse.Add(1)
+			c.header.heartbeat.Add(1)
 		}
-		if err := g.endTouch(ctx); err != nil {
+		if err := c.endTouch(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// buffers resolves the offered addresses. After an error it returns nil, and does no more work.
-type buffers struct {
-	g                         *group
+// offered resolves the addresses that ranks have offered. After an error it returns nil, and does no more work.
+type offered struct {
+	c                         *collective
 	srcBytes, dstBytes, block int
 	err                       error
 }
 
-func (v *buffers) at(address uint64, bytes, offset int) unsafe.Pointer {
-	if v.err != nil {
+func (o *offered) at(address uint64, bytes, offset int) unsafe.Pointer {
+	if o.err != nil {
 		return nil
 	}
-	p, err := v.g.host.resolve(address, bytes)
-	if v.err = err; err != nil {
+	p, err := o.c.backend.resolve(address, bytes)
+	if err != nil {
+		o.err = err
 		return nil
 	}
 	return unsafe.Add(p, offset)
 }
 
-func (v *buffers) src(rank, offset int) unsafe.Pointer {
-	return v.at(v.g.members[rank].entry.src, v.srcBytes, offset)
+func (o *offered) src(rank, offset int) unsafe.Pointer {
+	return o.at(o.c.members[rank].entry.src, o.srcBytes, offset)
 }
 
-func (v *buffers) dst(rank, offset int) unsafe.Pointer {
-	return v.at(v.g.members[rank].entry.dst, v.dstBytes, offset)
+func (o *offered) dst(rank, offset int) unsafe.Pointer {
+	return o.at(o.c.members[rank].entry.dst, o.dstBytes, offset)
 }
 
-func (v *buffers) copy(dst, src unsafe.Pointer, bytes int) {
+func (o *offered) copy(dst, src unsafe.Pointer, bytes int) {
 	switch {
-	case v.err != nil || dst == src:
-	case v.dstBytes > v.g.tuning.stream && bytes >= pageBytes:
+	case o.err != nil || dst == src:
+	case o.dstBytes > o.c.tuning.stream && bytes >= pageBytes:
 		kernel.CopyStream(dst, src, bytes)
 	default:
 		kernel.Copy(dst, src, bytes)
 	}
 }
 
-func (v *buffers) reduce(call *engine.Call, dst unsafe.Pointer, offset, bytes int) {
-	for rank := range v.g.operands {
-		v.g.operands[rank] = v.src(rank, offset)
+func (o *offered) reduce(call *engine.Call, dst unsafe.Pointer, offset, bytes int) {
+	for rank := range o.c.operands {
+		o.c.operands[rank] = o.src(rank, offset)
 	}
-	if v.err == nil {
-		kernel.Many(call.Type, call.Op, dst, v.g.operands, bytes/call.Type.Size())
-	}
-}
-
-func (v *buffers) work(call *engine.Call, rank, at, bytes int) {
-	size := v.g.size
-	switch call.Kind {
-	case engine.AllReduce:
-		result := v.dst(rank, at)
-		v.reduce(call, result, at, bytes)
-		for other := range size {
-			v.copy(v.dst(other, at), result, bytes)
-		}
-	case engine.Reduce:
-		v.reduce(call, v.dst(call.Root, at), at, bytes)
-	case engine.ReduceScatter:
-		v.reduce(call, v.dst(rank, at), rank*v.block+at, bytes)
-	case engine.Broadcast:
-		v.copy(v.dst(rank, at), v.src(call.Root, at), bytes)
-	case engine.AllToAll:
-		for other := range size {
-			v.trade(rank, other, at, bytes)
-		}
-	default:
-		for other := range size {
-			v.copy(v.dst(rank, other*v.block+at), v.src(other, at), bytes)
-		}
+	if o.err == nil {
+		kernel.Many(call.Type, call.Op, dst, o.c.operands, bytes/call.Type.Size())
 	}
 }
 
-// trade is a rank's part in what it and another give each other in an AllToAll.
-func (v *buffers) trade(rank, other, at, bytes int) {
-	mine, theirs := &v.g.members[rank].entry, &v.g.members[other].entry
-	forOther, forRank := other*v.block+at, rank*v.block+at
+func (o *offered) allReduce(call *engine.Call, rank, at, bytes int) {
+	result := o.dst(rank, at)
+	o.reduce(call, result, at, bytes)
+	for other := range o.c.size {
+		o.copy(o.dst(other, at), result, bytes)
+	}
+}
+
+func (o *offered) reduceToRoot(call *engine.Call, _, at, bytes int) {
+	o.reduce(call, o.dst(call.Root, at), at, bytes)
+}
+
+func (o *offered) reduceScatter(call *engine.Call, rank, at, bytes int) {
+	o.reduce(call, o.dst(rank, at), rank*o.block+at, bytes)
+}
+
+func (o *offered) broadcast(call *engine.Call, rank, at, bytes int) {
+	o.copy(o.dst(rank, at), o.src(call.Root, at), bytes)
+}
+
+func (o *offered) allGather(_ *engine.Call, rank, at, bytes int) {
+	for other := range o.c.size {
+		o.copy(o.dst(rank, other*o.block+at), o.src(other, at), bytes)
+	}
+}
+
+func (o *offered) allToAll(_ *engine.Call, rank, at, bytes int) {
+	for other := range o.c.size {
+		o.transpose(rank, other, at, bytes)
+	}
+}
+
+// transpose is a rank's part in what it and another give each other in an AllToAll.
+func (o *offered) transpose(rank, other, at, bytes int) {
+	mine, theirs := &o.c.members[rank].entry, &o.c.members[other].entry
+	forOther, forRank := other*o.block+at, rank*o.block+at
 	if rank == other || mine.src != mine.dst && theirs.src != theirs.dst {
-		v.copy(v.dst(rank, forOther), v.src(other, forRank), bytes)
+		o.copy(o.dst(rank, forOther), o.src(other, forRank), bytes)
 		return
 	}
-	// In place, one of the two swaps both blocks. Parity shares the swaps out evenly.
+	// In place, one of the two moves both blocks. Parity shares that work out evenly.
 	if (rank < other) != ((rank+other)%2 == 0) {
 		return
 	}
-	spare, spareBytes := v.g.stage(v.g.rank, 0), 2*v.g.tuning.stageBytes
+	spare, spareBytes := o.c.staging(o.c.rank, 0), 2*o.c.tuning.stagingBytes
 	for done := 0; done < bytes; done += spareBytes {
 		n := min(spareBytes, bytes-done)
-		v.copy(spare, v.src(rank, forOther+done), n)
-		v.copy(v.dst(rank, forOther+done), v.src(other, forRank+done), n)
-		v.copy(v.dst(other, forRank+done), spare, n)
+		o.copy(spare, o.src(rank, forOther+done), n)
+		o.copy(o.dst(rank, forOther+done), o.src(other, forRank+done), n)
+		o.copy(o.dst(other, forRank+done), spare, n)
 	}
 }

@@ -30,9 +30,9 @@ func (t *timings) saysFar(cached time.Duration) bool { return 2*cached > 3*t.str
 // recent is the last three timings, of which an interrupt may spoil one.
 type recent [3]time.Duration
 
-func (r *recent) add(d time.Duration) { r[0], r[1], r[2] = d, r[0], r[1] }
+func (t *recent) add(d time.Duration) { t[0], t[1], t[2] = d, t[0], t[1] }
 
-func (r *recent) median() time.Duration { return max(min(r[0], r[1]), min(max(r[0], r[1]), r[2])) }
+func (t *recent) median() time.Duration { return max(min(t[0], t[1]), min(max(t[0], t[1]), t[2])) }
 
 const (
 	firstTimings    = 9  // fill both records; so many probes come on consecutive calls
@@ -41,50 +41,49 @@ const (
 
 var probeSource [16 * kib]byte
 
-func (g *group) probeBuffer(rank int) unsafe.Pointer {
-	return unsafe.Add(g.ring(rank), g.tuning.ringBytes+2*g.tuning.stageBytes)
+func (r *ring) probeBuffer(rank int) unsafe.Pointer {
+	return unsafe.Add(r.channel(rank), r.tuning.ringBytes+2*r.tuning.stagingBytes)
 }
 
-func (g *group) probeDue(bytes int) bool {
-	return g.exchange.distance.credit <= 0 && bytes >= g.tuning.farFrom && g.tuning.probeBytes > 0
+func (r *ring) probeDue(bytes int) bool {
+	return r.credit <= 0 && bytes >= r.tuning.farFrom && r.tuning.probeBytes > 0
 }
 
-func (g *group) countTraffic(bytes int) {
-	d := &g.exchange.distance
-	d.credit = max(d.credit-bytes, 0)
+func (r *ring) countTraffic(bytes int) {
+	r.credit = max(r.credit-bytes, 0)
 }
 
-func (g *group) probe() {
-	d := &g.exchange.distance
-	buffer, source := g.probeBuffer(g.rank), unsafe.Pointer(&probeSource)
-	d.sink = load(source, g.tuning.probeBytes) + load(buffer, g.tuning.probeBytes) // so that only the stores are timed
-	if g.timeStore(&d.probes, buffer, source, g.tuning.probeBytes); d.probes.count < firstTimings {
+func (r *ring) probe() {
+	buffer, source := r.probeBuffer(r.rank), unsafe.Pointer(&probeSource)
+	r.sink = load(source, r.tuning.probeBytes) + load(buffer, r.tuning.probeBytes) // so that only the stores are timed
+	r.timeStore(&r.probes, buffer, source, r.tuning.probeBytes)
+	if r.probes.count < firstTimings {
 		return
 	}
-	d.far, d.credit = d.probes.saysFar(d.probes.cached.median()), g.tuning.probeEvery
-	if d.probes.saysFar(d.probes.cached[0]) != d.far {
-		d.credit /= 16 // the cores may have moved
+	r.far, r.credit = r.probes.saysFar(r.probes.cached.median()), r.tuning.probeEvery
+	if r.probes.saysFar(r.probes.cached[0]) != r.far {
+		r.credit /= 16 // the cores may have moved
 	}
-	if g.machine.Tiny {
-		d.far = d.probes.count&16 != 0
+	if r.machine.Tiny {
+		r.far = r.probes.count&16 != 0
 	}
 }
 
 // timesChunks reports whether a message laps the ring often enough to be its own probe.
 // That is the better measure then, since memory is as busy as it will be for the rest.
-func (g *group) timesChunks(bytes int) bool {
-	return bytes >= 4*g.tuning.ringBytes && g.tuning.probeBytes > 0
+func (r *ring) timesChunks(bytes int) bool {
+	return bytes >= 4*r.tuning.ringBytes && r.tuning.probeBytes > 0
 }
 
 // storeTimed is store for a whole chunk of such a message, after the first lap.
-func (g *group) storeTimed(at uint64, src unsafe.Pointer) {
-	d := &g.exchange.distance
-	if g.timeStore(&d.chunks, g.inRing(g.rank, at), src, g.tuning.chunkBytes); d.chunks.count >= firstTimings {
-		d.far = d.chunks.saysFar(d.chunks.cached.median())
+func (r *ring) storeTimed(at uint64, src unsafe.Pointer) {
+	r.timeStore(&r.chunks, r.pointer(r.rank, at), src, r.tuning.chunkBytes)
+	if r.chunks.count >= firstTimings {
+		r.far = r.chunks.saysFar(r.chunks.cached.median())
 	}
 }
 
-func (g *group) timeStore(t *timings, dst, src unsafe.Pointer, bytes int) {
+func (r *ring) timeStore(t *timings, dst, src unsafe.Pointer, bytes int) {
 	t.count++
 	start := now()
 	if t.count%3 == 0 { // less often, since it depends less on the distance
@@ -92,14 +91,14 @@ func (g *group) timeStore(t *timings, dst, src unsafe.Pointer, bytes int) {
 		t.streamed.add(now() - start)
 	} else {
 		kernel.Copy(dst, src, bytes)
-		g.me.touching.Store(0) // waits for the stores, as the streaming kernel's fence does
+		r.me.touching.Store(0) // waits for the stores, as the streaming kernel's fence does
 		t.cached.add(now() - start)
 	}
 }
 
 // readProbe brings a sender's probe buffer into this core's cache.
-func (g *group) readProbe(rank int) {
-	g.exchange.distance.sink = load(g.probeBuffer(rank), g.tuning.probeBytes)
+func (r *ring) readProbe(rank int) {
+	r.sink = load(r.probeBuffer(rank), r.tuning.probeBytes)
 }
 
 // load reads each cache line once.

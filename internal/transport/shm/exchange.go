@@ -15,163 +15,164 @@ import (
 //	pull    the receiver reads the sender's buffer
 //	halves  each partner reduces half of both buffers into both results
 //
-// The sender chooses, and says so in its route; halves needs both to offer it.
+// The sender chooses, and says so in its locator; halves needs both to offer it.
 
 // progress is how far the two sides of a transfer have come. Each moves on its own.
 type progress struct {
 	sent, received int // elements
 	sendDone       bool
 	recvDone       bool
-	offers         uint64 // this rank's route flags
+	offers         uint64 // this rank's locator flags
 	start          uint64 // where its message starts in its ring
 	direct         bool   // the receiver works on this rank's buffers, and says when it is done
 	theirs         *post
-	route          route // a copy of theirs, whose start follows the chunks
+	locator        locator // a copy of theirs, whose start follows the chunks
 	visibleHead    uint64
 	head           engine.Head
 }
 
-func (g *group) transfer(ctx context.Context, t *transfer) error {
-	x := &g.exchange
+func (x *exchanger) transfer(ctx context.Context, t *transfer) error {
 	if t.to != x.lastTo || t.from != x.lastFrom {
-		if err := g.changePartners(ctx, t.to, t.from); err != nil {
+		if err := x.changePartners(ctx, t.to, t.from); err != nil {
 			return err
 		}
 	}
 	s := progress{head: t.call.Head(), sendDone: t.to == engine.NoRank, recvDone: t.from == engine.NoRank}
-	g.postTransfer(t, &s)
-	return g.complete(ctx, t, &s)
+	x.postTransfer(t, &s)
+	return x.complete(ctx, t, &s)
 }
 
 // complete moves both sides of a posted transfer on until they are done.
-func (g *group) complete(ctx context.Context, t *transfer, s *progress) error {
-	x := &g.exchange
+func (x *exchanger) complete(ctx context.Context, t *transfer, s *progress) error {
 	for rounds := 0; ; {
 		moved := false
 		if x.wantSender|x.wantReceiver != 0 {
-			matched, err := g.match(ctx, t, s)
+			matched, err := x.match(ctx, t, s)
 			if err != nil {
 				return err
 			}
 			moved = matched
 		}
-		if !s.sendDone && g.stepSend(t, s) {
-			moved = true
+		if !s.sendDone {
+			moved = x.stepSend(t, s) || moved
 		}
 		starved := !s.recvDone
 		if starved && x.wantSender == 0 {
 			var err error
 			before := s.received
-			if starved, err = g.stepRecv(ctx, t, s); err != nil {
+			if starved, err = x.stepRecv(ctx, t, s); err != nil {
 				return err
 			}
 			moved = moved || s.recvDone || s.received != before
 		}
 		if moved {
-			g.progressed()
+			x.wait.progressed()
 			if s.sendDone && s.recvDone {
 				if s.offers&probed != 0 {
-					g.probe()
+					x.ring.probe()
 				}
 				return nil
 			}
 			// A long transfer whose partner keeps pace never pauses for long enough to notice.
-			if rounds++; rounds%64 == 0 && ctx.Err() != nil {
-				return g.stopped(ctx, nil)
+			rounds++
+			if rounds%64 == 0 && ctx.Err() != nil {
+				return x.stopped(ctx, nil)
 			}
 			continue
 		}
-		on := awaited{engine.NoRank, engine.NoRank, x.wantSender|x.wantReceiver == 0}
+		x.awaited = partners{engine.NoRank, engine.NoRank, x.wantSender|x.wantReceiver == 0}
 		if !s.sendDone {
-			on.to = t.to
+			x.awaited.to = t.to
 		}
 		if starved {
-			on.from = t.from
+			x.awaited.from = t.from
 		}
-		if err := g.pause(ctx, on); err != nil {
+		if err := x.wait.pause(ctx, x); err != nil {
 			return err
 		}
 	}
 }
 
-func (g *group) postTransfer(t *transfer, s *progress) {
-	p := g.nextPost(t.call.Label)
-	g.exchange.call = t.call
+func (x *exchanger) postTransfer(t *transfer, s *progress) {
+	p := x.nextPost(t.call.Label)
+	x.call = t.call
 	if bytes := t.send.Len * t.width; bytes <= inlineBytes {
-		t.send.Pack(unsafe.Pointer(&p.route), 0, t.send.Len, t.width)
+		t.send.Pack(unsafe.Pointer(&p.locator), 0, t.send.Len, t.width)
 		s.sent = t.send.Len
 	} else {
-		s.start = g.exchange.written
-		r := route{start: s.start}
+		s.start = x.ring.written
+		r := locator{start: s.start}
 		// Between far cores, the ring's streaming stores beat touching the partner's cached lines.
-		if bytes >= g.tuning.halves && (!g.exchange.distance.far || bytes > g.tuning.stream/2) {
-			g.offer(t, &r, bytes)
+		if bytes >= x.tuning.halves && (!x.ring.far || bytes > x.tuning.stream/2) {
+			x.offer(t, &r, bytes)
 		}
 		offered := r.flags != 0
-		if g.probeDue(bytes) && (offered || !g.timesChunks(bytes)) {
+		if x.ring.probeDue(bytes) && (offered || !x.ring.timesChunks(bytes)) {
 			r.flags |= probed
 		}
-		g.countTraffic(bytes)
-		if !offered && g.stageChunk(t, s) {
-			r.flags |= firstStaged
+		x.ring.countTraffic(bytes)
+		if !offered {
+			if wrote := x.ring.writeChunk(t, s); wrote {
+				r.flags |= firstWritten
+			}
 		}
 		s.offers, s.direct = r.flags, r.flags&offersPull != 0
-		p.route = r
+		p.locator = r
 	}
-	g.publish(p, &s.head, t.to, t.from)
+	x.publish(p, &s.head, t.to, t.from)
 }
 
 // match looks for the partners' posts and checks them.
-func (g *group) match(ctx context.Context, t *transfer, s *progress) (matched bool, err error) {
-	x := &g.exchange
+func (x *exchanger) match(ctx context.Context, t *transfer, s *progress) (matched bool, err error) {
 	var sender, receiver *post
 	var mutual bool
 	if x.wantSender != 0 {
-		if sender, mutual = g.findSender(t.to, t.from); mutual {
+		sender, mutual = x.findSender(t.to, t.from)
+		if mutual {
 			receiver = sender
 		}
 	}
 	if x.wantReceiver != 0 && !mutual {
-		if receiver, mutual = g.findReceiver(t.to, t.from); mutual {
+		receiver, mutual = x.findReceiver(t.to, t.from)
+		if mutual {
 			sender = receiver
 		}
 	}
 	if sender != nil {
 		if !sender.head.Feeds(&s.head) || !sameLabel(t.call.Label, sender) {
-			return false, g.mismatch(t.call, t.from, sender)
+			return false, x.mismatch(t.call, t.from, sender)
 		}
 		x.wantSender, s.theirs = 0, sender
 		if t.recv.Len*t.width > inlineBytes {
-			s.route = sender.route
+			s.locator = sender.locator
 		}
 	}
 	if receiver != nil {
 		if !s.head.Feeds(&receiver.head) || !sameLabel(t.call.Label, receiver) {
-			return false, g.mismatch(t.call, t.to, receiver)
+			return false, x.mismatch(t.call, t.to, receiver)
 		}
 		x.wantReceiver = 0
-		x.freed = max(x.freed, s.start) // the receiver has finished every earlier call
-		g.members[t.to].acks.Add(ackReceived)
-		g.wake(t.to)
+		x.ring.freed = max(x.ring.freed, s.start) // the receiver has finished every earlier call
+		x.members[t.to].acks.Add(ackReceived)
+		x.wake(t.to)
 	}
-	if mutual && s.offers&s.route.flags&offersHalves != 0 {
-		err = g.reduceHalf(ctx, t, s)
+	if mutual && s.offers&s.locator.flags&offersHalves != 0 {
+		err = x.reduceHalf(ctx, t, s)
 	}
 	return sender != nil || receiver != nil, err
 }
 
 // stepSend moves the send side on, if it can.
-func (g *group) stepSend(t *transfer, s *progress) (moved bool) {
-	x := &g.exchange
+func (x *exchanger) stepSend(t *transfer, s *progress) (moved bool) {
 	matched := x.wantReceiver == 0
 	switch {
 	case s.direct || s.sent == t.send.Len:
 		needsAck := s.direct || s.offers&probed != 0
-		s.sendDone = matched && (!needsAck || (x.acksDue-g.me.acks.Load())%ackReceived == 0)
+		s.sendDone = matched && (!needsAck || (x.acksDue-x.me.acks.Load())%ackReceived == 0)
 	case matched || s.offers&offersHalves == 0:
-		if g.stageChunk(t, s) {
-			g.me.head.Store(x.written)
-			g.wake(t.to)
+		if wrote := x.ring.writeChunk(t, s); wrote {
+			x.me.head.Store(x.ring.written)
+			x.wake(t.to)
 			return true
 		}
 	}
@@ -179,14 +180,14 @@ func (g *group) stepSend(t *transfer, s *progress) (moved bool) {
 }
 
 // stepRecv takes in one chunk, if it can. It is starved if the sender is what it lacks.
-func (g *group) stepRecv(ctx context.Context, t *transfer, s *progress) (starved bool, err error) {
+func (x *exchanger) stepRecv(ctx context.Context, t *transfer, s *progress) (starved bool, err error) {
 	if s.recvDone {
 		return false, nil
 	}
-	sender := &g.members[t.from]
+	sender := &x.members[t.from]
 	n := t.recv.Len - s.received
-	if n*t.width > g.tuning.chunkBytes {
-		n = g.tuning.chunkBytes / t.width
+	if n*t.width > x.tuning.chunkBytes {
+		n = x.tuning.chunkBytes / t.width
 	}
 	// In place, an element must have left before its replacement arrives.
 	if t.recv.Ptr == t.send.Ptr && s.sent < min(s.received+n, t.send.Len) {
@@ -194,46 +195,48 @@ func (g *group) stepRecv(ctx context.Context, t *transfer, s *progress) (starved
 	}
 	switch {
 	case t.recv.Len*t.width <= inlineBytes:
-		t.consume(unsafe.Pointer(&s.theirs.route), 0, n, false)
-	case s.route.flags&offersPull != 0:
-		if err := g.pullChunk(ctx, t, s, n); err != nil {
+		t.consume(unsafe.Pointer(&s.theirs.locator), 0, n, false)
+	case s.locator.flags&offersPull != 0:
+		if err := x.pullChunk(ctx, t, s, n); err != nil {
 			return false, err
 		}
 	default:
-		at := g.place(s.route.start, n*t.width)
+		at := x.ring.chunkStart(s.locator.start, n*t.width)
 		end := at + uint64(n*t.width)
-		if end > s.visibleHead && (s.received > 0 || s.route.flags&firstStaged == 0) {
-			if s.visibleHead = sender.head.Load(); end > s.visibleHead {
+		if end > s.visibleHead && (s.received > 0 || s.locator.flags&firstWritten == 0) {
+			s.visibleHead = sender.head.Load()
+			if end > s.visibleHead {
 				return true, nil
 			}
 		}
-		t.consume(g.inRing(t.from, at), s.received, n, g.streamsResult(t))
-		s.route.start = end
+		t.consume(x.ring.pointer(t.from, at), s.received, n, x.streamsResult(t))
+		s.locator.start = end
 		if s.received+n < t.recv.Len {
 			sender.tail.Store(end)
-			g.wake(t.from)
+			x.wake(t.from)
 		}
 	}
-	if s.received += n; s.received == t.recv.Len {
-		g.finishRecv(t, s)
+	s.received += n
+	if s.received == t.recv.Len {
+		x.finishRecv(t, s)
 	}
 	return false, nil
 }
 
-func (g *group) finishRecv(t *transfer, s *progress) {
+func (x *exchanger) finishRecv(t *transfer, s *progress) {
 	s.recvDone = true
-	if s.route.flags&probed != 0 {
-		g.readProbe(t.from)
+	if s.locator.flags&probed != 0 {
+		x.ring.readProbe(t.from)
 	}
-	g.members[t.from].acks.Add(ackSent)
-	g.wake(t.from)
+	x.members[t.from].acks.Add(ackSent)
+	x.wake(t.from)
 }
 
 // streamsResult reports whether the result is too large to be worth keeping in the caches.
 // With a far partner that size is lower: its lines would have to be fetched from the other cache first.
-func (g *group) streamsResult(t *transfer) bool {
+func (x *exchanger) streamsResult(t *transfer) bool {
 	bytes := t.recv.Len * t.width
-	return t.recv.Strides == nil && (bytes > g.tuning.stream || bytes > g.tuning.stream/2 && g.exchange.distance.far)
+	return t.recv.Strides == nil && (bytes > x.tuning.stream || bytes > x.tuning.stream/2 && x.ring.far)
 }
 
 // consume puts n received elements, the first of them element first, into the result.
@@ -247,7 +250,8 @@ func (t *transfer) consume(data unsafe.Pointer, first, n int, stream bool) {
 		case t.reduces:
 			a, ownRun := t.own.Run(first+done, t.width)
 			b := theirs
-			if run = min(run, ownRun); t.peerFirst {
+			run = min(run, ownRun)
+			if t.peerFirst {
 				a, b = b, a
 			}
 			if stream {

@@ -2,19 +2,20 @@ package shm
 
 import (
 	"context"
+	"encoding/json"
 	"runtime"
-	"strings"
+	"slices"
 
 	"github.com/weftfabric/weft/internal/engine"
 )
 
+// Abort is engine.Transport's.
 func (g *group) Abort(cause error) {
 	g.abortOnce.Do(func() {
-		g.cause.Store(&cause)
-		g.host.broke()
-		fault := engine.FaultOf(cause)
-		g.me.faultClass = uint32(fault.Class)
-		g.me.faultLength = uint32(copy(g.me.faultText[:], fault.Text))
+		g.failure.Set(cause)
+		g.backend.broke()
+		encoded, _ := engine.Relay(cause, g.rank).MarshalJSON() // numbers and strings cannot fail
+		g.me.faultLength = uint64(copy(g.me.fault[:], encoded))
 		g.header.failed.CompareAndSwap(0, uint32(g.rank)+1)
 		g.wakeAll()
 		g.freeName()
@@ -22,24 +23,24 @@ func (g *group) Abort(cause error) {
 }
 
 // stopped returns why this rank must stop, if its context has ended or the group has failed.
-func (g *group) stopped(ctx context.Context, awaited []int) error {
-	if cause := g.cause.Load(); cause != nil {
-		return *cause
-	}
-	// The context is read first: a peer records its failure before it cancels the run.
-	ended := ctx.Err() != nil
-	failed := int(g.header.failed.Load())
-	switch {
-	case ended && (failed == 0 || !engine.CancelledByPeer(ctx)):
-		return engine.Interrupted(ctx, awaited)
-	case failed == 0:
+func (g *group) stopped(ctx context.Context, awaited func() []int) error {
+	return g.failure.Stopped(ctx, g.firstFault, awaited)
+}
+
+func (g *group) firstFault() error {
+	failed := g.header.failed.Load()
+	if failed == 0 {
 		return nil
-	case failed < 0 || failed > g.size:
-		return errCorrupt
 	}
-	m := &g.members[failed-1]
-	text := string(m.faultText[:min(m.faultLength, faultBytes)])
-	return engine.Fault{Class: engine.FaultClass(m.faultClass), Text: strings.ToValidUTF8(text, "")}.Relayed(failed - 1)
+	if failed > uint32(g.size) {
+		return engine.ErrCorrupt
+	}
+	m, fault := &g.members[failed-1], &engine.Fault{}
+	// The decoder must not see its input change, so it gets a copy.
+	if err := json.Unmarshal(slices.Clone(m.fault[:min(m.faultLength, engine.FaultBytes)]), fault); err != nil {
+		return engine.ErrCorrupt
+	}
+	return fault
 }
 
 // beginTouch lets this rank use the buffers that peers have offered, for one bounded piece of work.
@@ -78,7 +79,7 @@ func (g *group) outwaitTouches() {
 // absent returns an error if the rank has closed its Comm or is among the dead.
 func (g *group) absent(rank int, dead uint64) error {
 	if g.members[rank].left.Load() != 0 {
-		return engine.Lost(rank, "has returned or closed its Comm")
+		return engine.Left(rank)
 	}
 	if dead>>g.worldRanks[rank]&1 != 0 {
 		return engine.Lost(rank, "has exited or was killed")

@@ -17,7 +17,7 @@ func Local(size int, opts Options) ([]*engine.Comm, error) {
 }
 
 // LocalAmong is Local for a group that is one of many, whose ranks number total in all.
-// Its channels and its waiting are sized for that crowd.
+// Its channels and its waiting are sized for them all.
 func LocalAmong(size, total int, opts Options) ([]*engine.Comm, error) {
 	if size < 1 || size > MaxGoroutines {
 		return nil, fmt.Errorf("a group has 1 to %d goroutine ranks, not %d", MaxGoroutines, size)
@@ -29,7 +29,7 @@ func LocalAmong(size, total int, opts Options) ([]*engine.Comm, error) {
 	shared := world{
 		machine:  thisMachine(max(size, total), min(runtime.GOMAXPROCS(0), runtime.NumCPU()), opts),
 		sameHeap: true,
-		patience: engine.Patience(opts.Timeout),
+		timeout:  engine.Timeout(opts.Timeout),
 	}
 	handle, err := blocks.newBlock(shared.groupBytes(size), size)
 	if err != nil {
@@ -38,12 +38,12 @@ func LocalAmong(size, total int, opts Options) ([]*engine.Comm, error) {
 	comms, everyone := make([]*engine.Comm, size), firstRanks(size)
 	for rank := range comms {
 		w := shared
-		w.host = &heapHost{heapBlocks: blocks}
-		g, err := openGroup(&w, handle, everyone, rank)
+		w.backend = &heapBackend{heapBlocks: blocks}
+		e, err := open(&w, handle, everyone, rank)
 		if err != nil {
 			return nil, err
 		}
-		comms[rank] = engine.New(g, rank, size)
+		comms[rank] = engine.New(e, rank, size)
 	}
 	return comms, nil
 }
@@ -56,26 +56,26 @@ func firstRanks(n int) []int {
 	return ranks
 }
 
-// heapHost is the host of a goroutine rank: every buffer is reachable, and no peer dies unannounced.
-type heapHost struct {
+// heapBackend is the backend of a goroutine rank: every buffer is reachable, and no peer dies unannounced.
+type heapBackend struct {
 	engine.Heap
 	*heapBlocks
 }
 
-func (*heapHost) address(p unsafe.Pointer, _ int) uint64 { return uint64(uintptr(p)) }
+func (*heapBackend) address(p unsafe.Pointer, _ int) uint64 { return uint64(uintptr(p)) }
 
 // resolve relies on the heap not moving. The buffer is on the heap because its owner's Call points
 // to it, and stays alive because the owner does not return while a peer is touching.
-func (*heapHost) resolve(address uint64, _ int) (unsafe.Pointer, error) {
+func (*heapBackend) resolve(address uint64, _ int) (unsafe.Pointer, error) {
 	word := uintptr(address)
 	return *(*unsafe.Pointer)(unsafe.Pointer(&word)), nil
 }
 
-func (*heapHost) dead() uint64   { return 0 }
-func (*heapHost) expose(uint64)  {}
-func (*heapHost) broke()         {}
-func (*heapHost) retain()        {}
-func (*heapHost) release() error { return nil }
+func (*heapBackend) dead() uint64   { return 0 }
+func (*heapBackend) expose(uint64)  {}
+func (*heapBackend) broke()         {}
+func (*heapBackend) retain()        {}
+func (*heapBackend) release() error { return nil }
 
 type heapBlock struct {
 	block
@@ -94,14 +94,14 @@ func (h *heapBlocks) newBlock(bytes, holders int) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	bells := make([]chan struct{}, holders)
-	for i := range bells {
-		bells[i] = make(chan struct{}, 1)
+	doorbells := make([]chan struct{}, holders)
+	for i := range doorbells {
+		doorbells[i] = make(chan struct{}, 1)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.last++
-	h.live[h.last] = &heapBlock{block{memory, bells}, holders}
+	h.live[h.last] = &heapBlock{block{memory, doorbells}, holders}
 	return h.last, nil
 }
 

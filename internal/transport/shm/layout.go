@@ -1,4 +1,5 @@
 // Package shm is the transport for ranks on one host, whether goroutines or processes.
+// A rank's endpoint is a group (the shared block, and how it fails), a waiter, an exchanger with its ring, and a collective.
 //
 // # Layout
 //
@@ -16,7 +17,7 @@
 // every architecture (STLR and LDAR on arm64). Plain data is written before the atomic that
 // publishes it, and read after loading that atomic:
 //
-//	post.stamp       publishes the post, and the first ring chunk if it says so
+//	post.sequence       publishes the post, and the first ring chunk if it says so
 //	member.head      publishes the ring up to that position
 //	member.tail      frees the ring up to that position
 //	member.acks      frees a post; after a direct transfer, publishes the peer's writes to dst
@@ -24,7 +25,7 @@
 //	header.released  hands all of that on to every rank, with the result area
 //	header.failed    publishes that rank's fault
 //
-// The one exception is the stamp of a swap, which needs only to be a release (see storeRelease).
+// The one exception is the sequence of a swap, which needs only to be a release (see storeRelease).
 // Streaming stores are fenced by the kernel that makes them. Two handshakes rely on a store
 // being ordered before a later load, which sequential consistency gives:
 //
@@ -34,7 +35,7 @@
 //     failed, and then, among goroutines, waits for every touching to clear.
 //
 // Nothing a peer writes is trusted as an index: ring positions are masked, lengths come from the
-// rank's own arguments once the signatures agree, and addresses go through host.resolve.
+// rank's own arguments once the signatures agree, and addresses go through backend.resolve.
 package shm
 
 import (
@@ -45,7 +46,7 @@ import (
 )
 
 // protocolVersion changes with the layout or its meaning. Ranks of different versions do not join.
-const protocolVersion = 1
+const protocolVersion = 2
 
 const (
 	lineBytes   = 64
@@ -53,7 +54,6 @@ const (
 	pageBytes   = 4096
 	inlineBytes = 32
 	postCount   = 2
-	faultBytes  = 504
 	commonSlots = 4096
 )
 
@@ -62,15 +62,15 @@ type header struct {
 	departures atomic.Uint32 // by each rank that closes
 	_          [apartBytes - 8]byte
 
-	arrived     atomic.Uint64 // by everyone: arrivals at all meetings so far
+	arrived     atomic.Uint64 // by everyone: arrivals at all barriers so far
 	lastArrival atomic.Uint32 // by the last to arrive: its rank, to be named if it freezes
 	_           [apartBytes - 12]byte
 
-	released atomic.Uint64 // by the last to arrive: the meeting's number << 8 | its plan
+	released atomic.Uint64 // by the last to arrive: the barrier's epoch << 8 | its path
 	_        [apartBytes - 8]byte
 
-	pulse atomic.Uint64 // by ranks in long direct work, so that those who wait see progress
-	_     [apartBytes - 8]byte
+	heartbeat atomic.Uint64 // by ranks in long direct work, so that those who wait see progress
+	_         [apartBytes - 8]byte
 }
 
 type member struct {
@@ -92,28 +92,28 @@ type member struct {
 
 	entry entry // by the owner, before it arrives at a collective
 
-	faultClass, faultLength uint32 // by the owner, before it sets header.failed
-	faultText               [faultBytes]byte
+	faultLength uint64 // by the owner, before it sets header.failed
+	fault       [engine.FaultBytes]byte
 }
 
 // post announces one exchange. All that a small one needs is in the first cache line.
 type post struct {
-	stamp atomic.Uint64
-	head  engine.Head
-	route route // or the data itself, if it is at most inlineBytes
-	label engine.Label
+	sequence atomic.Uint64
+	head     engine.Head
+	locator  locator // or the data itself, if it is at most inlineBytes
+	label    engine.Label
 }
 
-// route says where the data of a larger exchange is.
-type route struct {
+// locator says where the data of a larger exchange is.
+type locator struct {
 	start    uint64 // ring position of the first chunk
-	src, dst uint64 // addresses for host.resolve, if offered
+	src, dst uint64 // addresses for backend.resolve, if offered
 	flags    uint64
 }
 
-// Bits of route.flags.
+// Bits of locator.flags.
 const (
-	firstStaged  = 1 << iota // the first chunk is in the ring already
+	firstWritten = 1 << iota // the first chunk is in the ring already
 	offersPull               // the receiver is to read src
 	offersHalves             // if the partner offers the same, each reduces half into both results
 	probed                   // the receiver is to read the sender's probe buffer just before it acknowledges
@@ -127,9 +127,9 @@ const (
 
 // entry is a rank's part in a collective.
 type entry struct {
-	meeting   atomic.Uint64 // the last meeting it arrived at
+	epoch     atomic.Uint64 // of the last barrier it arrived at
 	signature engine.Signature
-	src, dst  uint64 // addresses for host.resolve, if direct
+	src, dst  uint64 // addresses for backend.resolve, if direct
 	direct    uint64 // 1 if it offers its buffers, 0 if it has staged its first round
 	_         [8]byte
 }
@@ -138,7 +138,7 @@ type entry struct {
 var (
 	_ [0]byte = [unsafe.Sizeof(post{}) - apartBytes]byte{}
 	_ [0]byte = [unsafe.Sizeof(entry{}) - apartBytes]byte{}
-	_ [0]byte = [unsafe.Sizeof(route{}) - inlineBytes]byte{}
+	_ [0]byte = [unsafe.Sizeof(locator{}) - inlineBytes]byte{}
 	_ [0]byte = [unsafe.Sizeof(member{}) % apartBytes]byte{}
 )
 
@@ -158,7 +158,7 @@ func layOut(size int, t *tuning) layout {
 		l.channels += commonSlots * 8
 	}
 	l.channels = roundUp(l.channels, pageBytes)
-	l.channelBytes = t.ringBytes + 2*t.stageBytes + t.probeBytes
+	l.channelBytes = t.ringBytes + 2*t.stagingBytes + t.probeBytes
 	l.bytes = l.channels + size*l.channelBytes
 	return l
 }

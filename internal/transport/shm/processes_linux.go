@@ -2,17 +2,23 @@ package shm
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"sync/atomic"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/transport/arena"
+	"github.com/weftfabric/weft/internal/transport/rendezvous"
 )
+
+// setup is what rank 0 decides for all.
+type setup struct {
+	Machine machine
+	Block   uint64
+}
 
 // Join returns one rank's Comm when all size ranks have joined under the same name.
 func Join(ctx context.Context, name string, rank, size int, opts Options) (*engine.Comm, error) {
@@ -28,99 +34,98 @@ func Join(ctx context.Context, name string, rank, size int, opts Options) (*engi
 	case kernel.Err() != nil:
 		return nil, kernel.Err()
 	}
-	return join(ctx, name, newHello(rank, size), opts)
-}
-
-func join(ctx context.Context, name string, me hello, opts Options) (*engine.Comm, error) {
-	h := &processHost{heldOpen: -1}
-	h.retain()
+	b := &processBackend{}
+	b.retain()
 	joinedHere.Add(1)
-	defer h.release() //nolint:errcheck // either the group holds on, or there is a better error
+	defer b.release() //nolint:errcheck // either the group holds on, or there is a better error
 
-	var pipe [2]int
-	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
-		return nil, os.NewSyscallError("pipe", err)
+	timeout := engine.Timeout(opts.Timeout)
+	member, shared, err := rendezvous.Join(ctx, name, rendezvous.NewHello(protocolVersion, rank, size), timeout,
+		func(hellos []rendezvous.Hello) (rendezvous.Shared, error) { return b.create(hellos, opts) })
+	b.member = member
+	if err == nil && rank != 0 {
+		b.arena, err = arena.Open(shared.File, rank, size)
 	}
-	h.heldOpen = pipe[1]
-	r := rendezvous{name: name, me: me, opts: opts, patience: engine.Patience(opts.Timeout), host: h, lifeline: pipe[0]}
-	defer unix.Close(pipe[0])
-	formed, err := r.meet(ctx)
 	if err != nil {
 		return nil, err
 	}
-	w := &world{host: h, machine: formed.Machine, patience: r.patience}
-	g, err := openGroup(w, formed.Block, firstRanks(me.Size), me.Rank)
+	var s setup
+	if err := json.Unmarshal(shared.Setup, &s); err != nil || s.Machine.Ranks != size || s.Machine.CPUs <= 0 {
+		return nil, errors.New("rank 0 described another group")
+	}
+	e, err := open(&world{backend: b, machine: s.Machine, timeout: timeout}, s.Block, firstRanks(size), rank)
 	if err != nil {
 		return nil, err
 	}
-	h.claim.yieldWhen(func() bool { return g.header.failed.Load()|g.header.departures.Load() != 0 || h.dead() != 0 })
-	g.freeName = h.claim.drop
-	return engine.New(g, me.Rank, me.Size), nil
+	member.YieldNameWhen(func() bool { return e.header.failed.Load()|e.header.departures.Load() != 0 || member.Dead() != 0 })
+	e.freeName = member.FreeName
+	return engine.New(e, rank, size), nil
 }
 
-// processHost is the host of a process rank.
-type processHost struct {
-	*arena
-	claim *claim
-
-	// Each rank holds the only write end of a pipe, and everyone the read end, which hangs up however
-	// the rank's process ends. Unlike a pid, that works across pid namespaces and is never reused.
-	heldOpen  int
-	lifelines []int
-
+// processBackend is the backend of a process rank.
+type processBackend struct {
+	arena  *arena.Arena
+	member *rendezvous.Member
 	groups atomic.Int32
 }
 
-// These two are spelt out because, under the race detector, Go 1.26's wrapper for a method promoted
-// through a pointer leaks a shadow stack frame on each call.
-
-func (h *processHost) address(p unsafe.Pointer, bytes int) uint64 { return h.arena.address(p, bytes) }
-
-func (h *processHost) resolve(address uint64, bytes int) (unsafe.Pointer, error) {
-	return h.arena.resolve(address, bytes)
-}
-
-func (h *processHost) dead() uint64 {
-	var polls [MaxProcesses]unix.PollFd
-	for rank, fd := range h.lifelines {
-		polls[rank].Fd = int32(fd)
-	}
-	if n, _ := unix.Poll(polls[:len(h.lifelines)], 0); n <= 0 {
-		return 0 // an interrupted look is made again after the next nap
-	}
-	var dead uint64
-	for rank := range h.lifelines {
-		if polls[rank].Revents&unix.POLLHUP != 0 {
-			dead |= 1 << rank
+// create makes the arena and the first group's block, on rank 0.
+func (b *processBackend) create(hellos []rendezvous.Hello, opts Options) (_ rendezvous.Shared, err error) {
+	size, cpus, mixed := len(hellos), map[int]bool{}, false
+	for _, h := range hellos {
+		mixed = mixed || h.Kernels != hellos[0].Kernels
+		for _, cpu := range h.CPUs {
+			cpus[cpu] = true
 		}
 	}
-	return dead
+	if b.arena, err = arena.Create(size); err != nil {
+		return rendezvous.Shared{}, err
+	}
+	w := world{machine: thisMachine(size, len(cpus), opts)}
+	w.machine.MixedKernels = mixed
+	handle, err := b.newBlock(w.groupBytes(size), size)
+	if err != nil {
+		return rendezvous.Shared{}, err
+	}
+	encoded, err := json.Marshal(setup{w.machine, handle})
+	return rendezvous.Shared{File: b.arena.File(), Setup: encoded}, err
 }
 
-func (h *processHost) broke() { h.poisoned.Store(true) }
+func (b *processBackend) Alloc(bytes int) (unsafe.Pointer, error) { return b.arena.Alloc(bytes) }
+func (b *processBackend) Free(p unsafe.Pointer) error             { return b.arena.Free(p) }
+func (b *processBackend) dropBlock(handle uint64, bytes int)      { b.arena.DropBlock(handle, bytes) }
+func (b *processBackend) expose(handle uint64)                    { b.arena.Expose(handle) }
+func (b *processBackend) dead() uint64                            { return b.member.Dead() }
+func (b *processBackend) broke()                                  { b.arena.Poison() }
+func (b *processBackend) retain()                                 { b.groups.Add(1) }
 
-func (h *processHost) retain() { h.groups.Add(1) }
+func (b *processBackend) address(p unsafe.Pointer, bytes int) uint64 {
+	return b.arena.Address(p, bytes)
+}
 
-func (h *processHost) release() error {
-	if h.groups.Add(-1) > 0 {
+func (b *processBackend) resolve(address uint64, bytes int) (unsafe.Pointer, error) {
+	return b.arena.Resolve(address, bytes)
+}
+
+func (b *processBackend) newBlock(bytes, holders int) (uint64, error) {
+	return b.arena.NewBlock(bytes, holders)
+}
+
+func (b *processBackend) openBlock(handle uint64, bytes int) (block, error) {
+	memory, err := b.arena.OpenBlock(handle, bytes)
+	return block{memory: memory}, err
+}
+
+func (b *processBackend) release() error {
+	if left := b.groups.Add(-1); left > 0 {
 		return nil
 	}
 	joinedHere.Add(-1)
-	h.claim.drop()
-	closeAll(h.lifelines)
-	if h.heldOpen >= 0 {
-		_ = unix.Close(h.heldOpen)
+	if b.member != nil {
+		b.member.Close()
 	}
-	if h.arena == nil {
+	if b.arena == nil {
 		return nil
 	}
-	return h.close()
-}
-
-func closeAll(fds []int) {
-	for _, fd := range fds {
-		if fd >= 0 {
-			_ = unix.Close(fd)
-		}
-	}
+	return b.arena.Close()
 }

@@ -5,12 +5,14 @@ import (
 	"time"
 
 	"github.com/klauspost/cpuid/v2"
+
+	"github.com/weftfabric/weft/internal/transport/rendezvous"
 )
 
 // The most ranks in one group.
 const (
 	MaxGoroutines = 2048
-	MaxProcesses  = 64
+	MaxProcesses  = rendezvous.MaxRanks
 )
 
 // Options are one rank's settings.
@@ -36,12 +38,12 @@ func thisMachine(ranks, cpus int, opts Options) machine {
 	return machine{Ranks: ranks, CPUs: cpus, L2: cpuid.CPU.Cache.L2, L3: cpuid.CPU.Cache.L3, Tiny: opts.Tiny}
 }
 
-func (m machine) crowded() bool { return m.Ranks > m.CPUs }
+func (m machine) oversubscribed() bool { return m.Ranks > m.CPUs }
 
 // tuning is a group's buffer sizes and protocol thresholds, all in bytes.
 type tuning struct {
 	ringBytes, chunkBytes int // powers of two; a ring holds at least four chunks
-	stageBytes            int // each of a rank's two staging buffers
+	stagingBytes          int // each of a rank's two staging buffers
 	resultBytes           int // the largest reduction that the last to arrive does alone from staging
 
 	probeBytes, probeEvery int // how distance is measured; it is not if the probe is empty
@@ -63,7 +65,7 @@ const (
 func (m machine) tune(size int, sameHeap bool) tuning {
 	if m.Tiny {
 		return tuning{
-			ringBytes: 1024, chunkBytes: 256, stageBytes: size * apartBytes, resultBytes: apartBytes,
+			ringBytes: 1024, chunkBytes: 256, stagingBytes: size * apartBytes, resultBytes: apartBytes,
 			probeBytes: 256, probeEvery: 4096, farFrom: 128, halves: 1024, pull: 1536,
 			groupDirect: 512, alone: size * apartBytes, stream: 2048, directChunk: 192,
 		}
@@ -71,37 +73,37 @@ func (m machine) tune(size int, sameHeap bool) tuning {
 	l2, l3 := cacheSize(m.L2, mib, 2*mib), cacheSize(m.L3, 32*mib, 64*mib)
 	t := tuning{
 		// A line that has left the reader's L2 by the time it is rewritten needs no invalidating there.
-		ringBytes:   min(max(2*l2, 2*mib), 128*mib/m.Ranks),
-		stageBytes:  512 * kib,
-		resultBytes: 8 * kib,
-		probeBytes:  16 * kib,
-		probeEvery:  4 * mib,
-		farFrom:     2 * kib,
-		halves:      l2 / 2,
-		pull:        2 * l2,
-		groupDirect: 16 * kib,
-		alone:       8 * kib,
-		stream:      l3 / 4,
-		directChunk: 32 * kib,
+		ringBytes:    min(max(2*l2, 2*mib), 128*mib/m.Ranks),
+		stagingBytes: 512 * kib,
+		resultBytes:  8 * kib,
+		probeBytes:   16 * kib,
+		probeEvery:   4 * mib,
+		farFrom:      2 * kib,
+		halves:       l2 / 2,
+		pull:         2 * l2,
+		groupDirect:  16 * kib,
+		alone:        8 * kib,
+		stream:       l3 / 4,
+		directChunk:  32 * kib,
 	}
-	if m.crowded() {
-		// Ranks that share a CPU share its cache, and every extra meeting costs each a context switch.
+	if m.oversubscribed() {
+		// Ranks that share a CPU share its cache, and every extra barrier costs each a context switch.
 		perCPU := ceilDiv(m.Ranks, max(m.CPUs, 1))
 		t.ringBytes = max(t.ringBytes/perCPU, 16*kib)
-		t.stageBytes = max(2*t.stageBytes/perCPU, 128*kib)
+		t.stagingBytes = max(2*t.stagingBytes/perCPU, 128*kib)
 		t.resultBytes = 16 * kib
 		t.halves = min(t.halves, t.ringBytes/2)
 		t.pull, t.probeBytes = t.halves, 0
 		t.alone = 256 * kib
 	}
-	t.ringBytes, t.stageBytes = floorPowerOfTwo(t.ringBytes), floorPowerOfTwo(t.stageBytes)
+	t.ringBytes, t.stagingBytes = floorPowerOfTwo(t.ringBytes), floorPowerOfTwo(t.stagingBytes)
 	t.chunkBytes = min(64*kib, t.ringBytes/4)
 	if sameHeap {
 		// Collectives reach every buffer, and stage only what AllToAll swaps in place.
-		t.stageBytes, t.resultBytes = 4*kib, 0
+		t.stagingBytes, t.resultBytes = 4*kib, 0
 	}
 	if size == 1 {
-		t.ringBytes, t.stageBytes, t.resultBytes, t.probeBytes = 0, 0, 0, 0
+		t.ringBytes, t.stagingBytes, t.resultBytes, t.probeBytes = 0, 0, 0, 0
 	}
 	return t
 }

@@ -13,8 +13,8 @@ const (
 	spinPolls = 200 // a few microseconds: longer than a peer on another CPU is usually late
 
 	// Yielding outlasts the skew of a large step, since waking a sleeper costs tens of microseconds.
-	yieldTime     = time.Millisecond
-	crowdedYields = 64
+	yieldTime            = time.Millisecond
+	oversubscribedYields = 64
 
 	// A yield that took this long ran something else. If that keeps ending waits it is the peer,
 	// on this same CPU, where spinning only delays it. Every so often a wait spins anyway, to find out.
@@ -22,31 +22,34 @@ const (
 	spinAgainEvery = 64
 
 	// A yield this slow gave a whole time slice to other work, which a sleeper would have preempted.
-	slowYield         = 2 * time.Millisecond
-	waitsAfterSlow    = 32
-	firstNap          = time.Millisecond
-	longestProcessNap = 25 * time.Millisecond // a futex hears neither the context nor a death
-	longestNap        = 200 * time.Millisecond
+	slowYield           = 2 * time.Millisecond
+	waitsAfterSlow      = 32
+	firstSleep          = time.Millisecond
+	longestProcessSleep = 25 * time.Millisecond // a futex hears neither the context nor a death
+	longestSleep        = 200 * time.Millisecond
 )
 
 // joinedHere counts the process ranks in this process.
 var joinedHere atomic.Int32
 
-var epoch = time.Now()
+var started = time.Now()
 
-func now() time.Duration { return time.Since(epoch) }
+func now() time.Duration { return time.Since(started) }
 
-// awaited is whom a wait depends on: up to two ranks, or everyone.
-type awaited struct {
-	to, from int
-	working  bool // they are known to be in this call, so the group's pulse counts as progress
+// awaited is whom a wait depends on.
+type awaited interface {
+	// hopeless says why they will never answer, if so, given the ranks of the world that are dead.
+	hopeless(dead uint64) error
+	// late lists those that hold the wait up.
+	late() []int
+	// working reports whether they are known to be in this call, so that the group's heartbeat counts as progress.
+	working() bool
 }
-
-const everyone = -2
 
 // waiter is the state of the current wait. A wait is a loop that tests its condition and calls
 // pause, and calls progressed whenever the condition holds.
 type waiter struct {
+	*group
 	polls, spins, mostSpins int
 	handovers               uint
 	switched                bool // the last yield ran something else
@@ -54,49 +57,61 @@ type waiter struct {
 	yields, mostYields int
 	skipYields         int
 	since, lastYield   time.Duration
-	nap                time.Duration // zero until yielding is over
+	nextSleep          time.Duration // zero until yielding is over
 	announced          bool          // sleeping is set
-	pulse              uint64
+	heartbeat          uint64
 	verdict            error // returned by the next pause, if the condition is still false by then
 	timer              *time.Timer
 }
 
-func (w *waiter) init(in *world) {
-	w.mostSpins, w.mostYields = spinPolls, 1<<30
-	if in.machine.crowded() {
-		w.mostSpins, w.mostYields = 0, crowdedYields
+func newWaiter(g *group) waiter {
+	w := waiter{group: g, mostSpins: spinPolls, mostYields: 1 << 30}
+	if g.machine.oversubscribed() {
+		w.mostSpins, w.mostYields = 0, oversubscribedYields
 	}
 	w.spins = w.mostSpins
-	if in.sameHeap {
+	if g.sameHeap {
 		w.timer = time.NewTimer(time.Hour)
 		w.timer.Stop()
 	}
+	return w
 }
 
-func (g *group) progressed() {
-	if g.wait.polls > g.wait.spins {
-		g.endSlowWait()
+func (w *waiter) progressed() {
+	if w.polls > w.spins {
+		w.endSlowWait()
 	}
-	g.wait.polls = 0
+	w.polls = 0
 }
 
-func (g *group) endSlowWait() {
-	w := &g.wait
+func (w *waiter) endSlowWait() {
 	if w.announced {
-		g.me.sleeping.Store(0)
+		w.me.sleeping.Store(0)
 	}
 	w.spins = w.mostSpins
-	if !w.switched || w.nap != 0 {
+	w.handovers++
+	if !w.switched || w.nextSleep != 0 {
 		w.handovers = 0
-	} else if w.handovers++; w.handovers%spinAgainEvery > 2 {
+	} else if w.handovers%spinAgainEvery > 2 {
 		w.spins = 0
 	}
-	w.yields, w.nap, w.announced, w.switched, w.verdict = 0, 0, false, false, nil
+	w.yields, w.nextSleep, w.announced, w.switched, w.verdict = 0, 0, false, false, nil
+}
+
+// spinFor is the spinning part of a wait for a word. If it fails, pause goes on from there.
+func (w *waiter) spinFor(word *atomic.Uint64, want uint64) bool {
+	for range w.spins {
+		relax()
+		if word.Load() == want {
+			return true
+		}
+	}
+	w.polls = w.spins
+	return false
 }
 
 // pause lets a little time pass: it spins, then yields, then sleeps until woken.
-func (g *group) pause(ctx context.Context, on awaited) error {
-	w := &g.wait
+func (w *waiter) pause(ctx context.Context, on awaited) error {
 	if w.polls < w.spins {
 		w.polls++
 		relax()
@@ -108,35 +123,35 @@ func (g *group) pause(ctx context.Context, on awaited) error {
 		w.lastYield = w.since
 		if w.skipYields > 0 {
 			w.skipYields--
-			w.nap = firstNap
+			w.nextSleep = firstSleep
 		}
 	}
 	switch {
 	case w.verdict != nil:
 		return w.verdict
-	case w.nap == 0:
-		g.yield()
+	case w.nextSleep == 0:
+		w.yield()
 	case !w.announced:
-		g.me.sleeping.Store(1)
+		w.me.sleeping.Store(1)
 		w.announced = true
 	default:
 		// A peer may do its part and leave just before this look, so the caller tests once more.
-		if w.verdict = g.diagnose(ctx, on); w.verdict == nil {
-			g.sleep(ctx)
+		w.verdict = w.diagnose(ctx, on)
+		if w.verdict == nil {
+			w.sleep(ctx)
 		}
 	}
 	return nil
 }
 
-func (g *group) yield() {
-	w := &g.wait
+func (w *waiter) yield() {
 	w.yields++
-	// Mostly the scheduler that the peer is waiting in, and now and then the other one.
-	rarely := w.yields%16 == 0 || g.sameHeap && w.mostSpins > 0 && w.yields%2 == 0
-	if g.sameHeap || rarely || joinedHere.Load() > 1 {
+	// A goroutine peer waits in Go's scheduler and a process in the kernel's. Yield mostly to that one, and now and then to the other.
+	rarely := w.yields%16 == 0 || w.sameHeap && w.mostSpins > 0 && w.yields%2 == 0
+	if w.sameHeap || rarely || joinedHere.Load() > 1 {
 		runtime.Gosched()
 	}
-	if !g.sameHeap || rarely {
+	if !w.sameHeap || rarely {
 		yieldCPU()
 	}
 	t := now()
@@ -145,120 +160,48 @@ func (g *group) yield() {
 	}
 	w.switched, w.lastYield = t-w.lastYield > switchedYield, t
 	if t-w.since > yieldTime || w.yields >= w.mostYields {
-		w.nap = firstNap
+		w.nextSleep = firstSleep
 	}
 }
 
-func (g *group) sleep(ctx context.Context) {
-	w := &g.wait
-	if g.bells == nil {
-		futexWait(&g.me.sleeping, min(w.nap, longestProcessNap))
+func (w *waiter) sleep(ctx context.Context) {
+	if w.doorbells == nil {
+		futexWait(&w.me.sleeping, min(w.nextSleep, longestProcessSleep))
 	} else {
-		w.timer.Reset(w.nap)
+		w.timer.Reset(w.nextSleep)
 		select {
-		case <-g.bells[g.rank]:
+		case <-w.doorbells[w.rank]:
 		case <-ctx.Done():
 		case <-w.timer.C:
 		}
 		w.timer.Stop()
 	}
-	w.nap = min(2*w.nap, longestNap, max(g.patience/8, firstNap))
-	w.announced = g.me.sleeping.Load() != 0
-}
-
-// wake follows every publication that the rank may be waiting for.
-func (g *group) wake(rank int) {
-	if g.members[rank].sleeping.Load() != 0 {
-		g.ringBell(rank)
-	}
-}
-
-func (g *group) ringBell(rank int) {
-	sleeping := &g.members[rank].sleeping
-	switch {
-	case sleeping.Swap(0) == 0:
-	case g.bells == nil:
-		futexWake(sleeping)
-	default:
-		select {
-		case g.bells[rank] <- struct{}{}:
-		default:
-		}
-	}
-}
-
-func (g *group) wakeAll() {
-	for rank := range g.members {
-		g.wake(rank)
-	}
+	w.nextSleep = min(2*w.nextSleep, longestSleep, max(w.timeout/8, firstSleep))
+	w.announced = w.me.sleeping.Load() != 0
 }
 
 // diagnose returns the reason, if there is one, why the wait will never end or must end now.
-func (g *group) diagnose(ctx context.Context, on awaited) error {
-	w := &g.wait
+func (w *waiter) diagnose(ctx context.Context, on awaited) error {
 	// Most sleeps end at the first wake, and need not pay a system call to ask who has died.
 	var dead uint64
-	if w.nap > firstNap || g.patience < 16*firstNap {
-		dead = g.host.dead()
+	if w.nextSleep > firstSleep || w.timeout < 16*firstSleep {
+		dead = w.backend.dead()
 	}
-	hopeless := g.hopeless(on, dead)
+	hopeless := on.hopeless(dead)
 	// A rank records its failure before it leaves, so this later look finds the better explanation.
-	if g.header.failed.Load() != 0 || ctx.Err() != nil {
-		return g.stopped(ctx, g.late(on))
+	if w.header.failed.Load() != 0 || ctx.Err() != nil {
+		return w.stopped(ctx, on.late)
 	}
 	if hopeless != nil {
 		return hopeless
 	}
-	if on.working {
-		if pulse := g.header.pulse.Load() + g.header.arrived.Load(); pulse != w.pulse {
-			w.pulse, w.since = pulse, now()
+	if on.working() {
+		if heartbeat := w.header.heartbeat.Load() + w.header.arrived.Load(); heartbeat != w.heartbeat {
+			w.heartbeat, w.since = heartbeat, now()
 		}
 	}
-	if now()-w.since >= g.patience {
-		return engine.TimedOut(g.patience, g.late(on))
-	}
-	return nil
-}
-
-func (g *group) hopeless(on awaited, dead uint64) error {
-	if on.to == everyone {
-		if dead == 0 && g.header.departures.Load() == 0 {
-			return nil
-		}
-		for rank := range g.members {
-			if err := g.absent(rank, dead); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	for _, rank := range [...]int{on.to, on.from} {
-		if rank == engine.NoRank {
-			continue
-		}
-		if err := g.absent(rank, dead); err != nil {
-			return err
-		}
-		if err := g.diverged(rank); err != nil {
-			return err
-		}
+	if now()-w.since >= w.timeout {
+		return engine.TimedOut(w.timeout, on.late())
 	}
 	return nil
-}
-
-// late lists the ranks that the wait is held up by.
-func (g *group) late(on awaited) []int {
-	var ranks []int
-	for rank := range g.members {
-		if rank == on.to || rank == on.from || on.to == everyone && g.members[rank].entry.meeting.Load() < g.meetings {
-			ranks = append(ranks, rank)
-		}
-	}
-	if ranks == nil && on.to == everyone {
-		// All have arrived, so it is the last of them that has yet to release the rest.
-		if last := int(g.header.lastArrival.Load()); last >= 0 && last < g.size {
-			ranks = append(ranks, last)
-		}
-	}
-	return ranks
 }

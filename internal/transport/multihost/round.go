@@ -16,20 +16,20 @@ func contents(envelope unsafe.Pointer) unsafe.Pointer       { return unsafe.Add(
 
 func (g *group) envelopeBytes() int { return signatureBytes + g.tuning.inline }
 
-// span is part of a stage.
+// span is part of a staging buffer.
 type span struct {
 	memory unsafe.Pointer
 	bytes  int
 }
 
-func (s *stage) span(offset, bytes int) span {
+func (s *staging) span(offset, bytes int) span {
 	if bytes == 0 {
 		return span{}
 	}
 	return span{s.at(offset), bytes}
 }
 
-// link is what a leader trades with another in one round.
+// link is what a leader sends to another, and receives from it, in one round.
 type link struct {
 	out, in                 span
 	envelopeOut, envelopeIn Request
@@ -46,9 +46,9 @@ func (l *leader) init(hosts int) {
 	l.links, l.operands = make([]link, hosts), make([]unsafe.Pointer, hosts)
 }
 
-// trade is one round between the leaders: each sends every other its link's out, and receives its in.
+// round has each leader send every other its link's out, and receive its in.
 // The first round of a call also checks their signatures.
-func (g *group) trade() error {
+func (g *group) round() error {
 	err := g.runRound()
 	for h := range g.leader.links {
 		l := &g.leader.links[h]

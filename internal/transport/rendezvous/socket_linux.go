@@ -1,4 +1,4 @@
-package shm
+package rendezvous
 
 import (
 	"context"
@@ -16,6 +16,9 @@ import (
 
 // Sockets are in the abstract namespace, so they vanish with their process and leave no file.
 const network = "unixpacket"
+
+// serverRole is that of rank 0's listener, in every version of the protocol.
+const serverRole = "meet"
 
 func socketAddress(name, role string) *net.UnixAddr {
 	sum := sha256.Sum256([]byte(name))
@@ -47,7 +50,7 @@ const (
 	answerWithin = time.Second
 )
 
-func send[M hello | reply](conn *net.UnixConn, message M, fds ...int) error {
+func send[M Hello | reply](conn *net.UnixConn, message M, fds ...int) error {
 	text, err := json.Marshal(message)
 	if err != nil {
 		return err
@@ -70,8 +73,8 @@ func send[M hello | reply](conn *net.UnixConn, message M, fds ...int) error {
 var errUnreadable = errors.New("a message from another rank is unreadable")
 
 // receive reads one message. The caller owns the descriptors that came with it.
-func receive[M hello | reply](conn *net.UnixConn) (message M, fds []int, err error) {
-	text, control := make([]byte, messageBytes), make([]byte, unix.CmsgSpace(4*(MaxProcesses+1)))
+func receive[M Hello | reply](conn *net.UnixConn) (message M, fds []int, err error) {
+	text, control := make([]byte, messageBytes), make([]byte, unix.CmsgSpace(4*(MaxRanks+1)))
 	n, controlBytes, flags, _, err := conn.ReadMsgUnix(text, control)
 	if errors.Is(err, unix.ECONNRESET) {
 		// A peer that closed with unread input resets the socket; its last words are still queued.
@@ -99,8 +102,16 @@ func receive[M hello | reply](conn *net.UnixConn) (message M, fds []int, err err
 	return message, nil, err
 }
 
-// nap reports whether the context outlasted the delay.
-func nap(ctx context.Context, delay time.Duration) bool {
+func closeAll(fds []int) {
+	for _, fd := range fds {
+		if fd >= 0 {
+			_ = unix.Close(fd)
+		}
+	}
+}
+
+// sleep reports whether the context outlasted the delay.
+func sleep(ctx context.Context, delay time.Duration) bool {
 	timer := time.NewTimer(delay)
 	defer timer.Stop()
 	select {

@@ -1,4 +1,4 @@
-package shm
+package rendezvous
 
 import (
 	"context"
@@ -39,7 +39,7 @@ func claimRank(ctx context.Context, name string, rank int) (*claim, error) {
 		if holderAnswers(ctx, address, deadline) {
 			return nil, claimedTwice(rank)
 		}
-		if !nap(ctx, retryEvery) {
+		if !sleep(ctx, retryEvery) {
 			break
 		}
 	}
@@ -72,20 +72,5 @@ func (c *claim) defend() {
 		}
 		_, _ = conn.Write([]byte{1})
 		_ = conn.Close()
-	}
-}
-
-// yieldWhen makes the claim give way once ended is true.
-func (c *claim) yieldWhen(ended func() bool) {
-	if c != nil {
-		c.ended.Store(&ended)
-	}
-}
-
-// drop may be called more than once. When it returns, ended is no longer called.
-func (c *claim) drop() {
-	if c != nil {
-		_ = c.listener.Close()
-		<-c.done
 	}
 }

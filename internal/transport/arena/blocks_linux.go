@@ -1,10 +1,12 @@
-package shm
+package arena
 
 import (
 	"os"
 	"slices"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/weftfabric/weft/internal/engine"
 )
 
 // blockHeader has the first page of a block to itself. The maker may leave before the other holders,
@@ -14,7 +16,8 @@ type blockHeader struct {
 	vacated atomic.Uint32
 }
 
-func (a *arena) newBlock(bytes, holders int) (uint64, error) {
+// NewBlock makes zeroed memory that lasts until each of its holders has dropped it, and returns its handle.
+func (a *Arena) NewBlock(bytes, holders int) (uint64, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s, p, err := a.take(os.Getpagesize() + bytes)
@@ -26,33 +29,35 @@ func (a *arena) newBlock(bytes, holders int) (uint64, error) {
 	return s.start, nil
 }
 
-func (a *arena) openBlock(handle uint64, bytes int) (block, error) {
+// OpenBlock checks a handle, which may have come from a peer.
+func (a *Arena) OpenBlock(handle uint64, bytes int) (unsafe.Pointer, error) {
 	page := os.Getpagesize()
 	if handle%uint64(page) != 0 {
-		return block{}, errCorrupt
+		return nil, engine.ErrCorrupt
 	}
-	p, err := a.resolve(handle, page+bytes)
+	p, err := a.Resolve(handle, page+bytes)
 	if err != nil {
-		return block{}, err
+		return nil, err
 	}
-	return block{memory: unsafe.Add(p, page)}, nil
+	return unsafe.Add(p, page), nil
 }
 
 // headerOf is for a block that has been opened or made here, which cannot fail to resolve.
-func (a *arena) headerOf(handle uint64) *blockHeader {
-	p, _ := a.resolve(handle, 1)
+func (a *Arena) headerOf(handle uint64) *blockHeader {
+	p, _ := a.Resolve(handle, 1)
 	return (*blockHeader)(p)
 }
 
-func (a *arena) dropBlock(handle uint64, bytes int) {
-	if h := a.headerOf(handle); h.holders.Add(-1) == 0 {
-		page := uint64(os.Getpagesize())
-		a.punch(span{handle + page, roundUp(uint64(bytes), page)})
+// DropBlock gives up one hold.
+func (a *Arena) DropBlock(handle uint64, bytes int) {
+	h := a.headerOf(handle)
+	if left := h.holders.Add(-1); left == 0 {
+		a.punch(span{handle + uint64(os.Getpagesize()), wholePages(bytes)})
 		h.vacated.Store(1)
 	}
 }
 
-func (a *arena) reclaimBlocks() {
+func (a *Arena) reclaimBlocks() {
 	a.lent = slices.DeleteFunc(a.lent, func(s span) bool {
 		vacated := a.headerOf(s.start).vacated.Load() != 0
 		if vacated {

@@ -1,4 +1,4 @@
-package shm
+package arena
 
 import (
 	"cmp"
@@ -17,14 +17,16 @@ import (
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
-// Process ranks share one sparse memfd, sealed at its size so that no access can fault. An address
-// is an offset into it. Each rank allocates from a span of its own, cut into extents that double
-// in size. An allocation lies within one extent, and a process maps an extent when it first needs it.
 const (
 	firstExtentShift = 24
 	extentsPerRank   = 16
 	spanShift        = firstExtentShift + extentsPerRank
 )
+
+func wholePages(bytes int) uint64 {
+	page := uint64(os.Getpagesize())
+	return (uint64(bytes) + page - 1) / page * page
+}
 
 func fileBytes(ranks int) int64 { return int64(ranks) << spanShift }
 
@@ -32,7 +34,7 @@ func fileBytes(ranks int) int64 { return int64(ranks) << spanShift }
 // bounds. Extent k of a span is its second 2^(24+k) bytes; the first 2^24 are in none.
 func extentOf(address uint64) (index int, start, size uint64, ok bool) {
 	k := bits.Len64(address&(1<<spanShift-1)>>firstExtentShift) - 1
-	if k < 0 || address>>spanShift >= MaxProcesses {
+	if k < 0 {
 		return 0, 0, 0, false
 	}
 	size = 1 << (firstExtentShift + k)
@@ -48,55 +50,57 @@ type mapping struct {
 
 type span struct{ start, size uint64 }
 
-// arena is one rank's view of the file, and the allocator of its own span.
-type arena struct {
+// Arena is one rank's view of the file, and the allocator of its own span.
+type Arena struct {
 	fd, rank int
 	mappings []atomic.Pointer[mapping]
 	mapping  sync.Mutex
 	own      atomic.Int32 // how many of its extents the allocator has opened
-	poisoned atomic.Bool  // peers may still write where they were told to, so nothing is reused
+	poisoned atomic.Bool
 
-	mu     sync.Mutex
-	vacant []span // sorted
-	live   map[unsafe.Pointer]span
-	lent   []span // blocks, until their last holder has dropped them
+	mu   sync.Mutex
+	free []span // sorted
+	live map[unsafe.Pointer]span
+	lent []span // blocks, until their last holder has dropped them
 }
 
-func newArenaFile(ranks int) (int, error) {
+// Create makes the file, as rank 0.
+func Create(ranks int) (*Arena, error) {
 	fd, err := unix.MemfdCreate("weft", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
-		return -1, os.NewSyscallError("memfd_create", err)
+		return nil, os.NewSyscallError("memfd_create", err)
 	}
-	if err = unix.Ftruncate(fd, fileBytes(ranks)); err != nil {
-		err = fmt.Errorf("sizing a sparse shared file, which needs an unlimited ulimit -f: %w", err)
-	} else if _, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK|unix.F_SEAL_GROW|unix.F_SEAL_SEAL); err != nil {
-		err = os.NewSyscallError("sealing shared memory", err)
-	}
-	if err != nil {
+	if err := unix.Ftruncate(fd, fileBytes(ranks)); err != nil {
 		_ = unix.Close(fd)
-		return -1, err
+		return nil, fmt.Errorf("sizing a sparse shared file, which needs an unlimited ulimit -f: %w", err)
 	}
-	return fd, nil
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK|unix.F_SEAL_GROW|unix.F_SEAL_SEAL); err != nil {
+		_ = unix.Close(fd)
+		return nil, os.NewSyscallError("sealing shared memory", err)
+	}
+	return Open(fd, 0, ranks)
 }
 
-func checkArenaFile(fd, ranks int) error {
+// Open takes over a descriptor of rank 0's file, even if it fails.
+func Open(fd, rank, ranks int) (*Arena, error) {
 	var stat unix.Stat_t
 	seals, err := unix.FcntlInt(uintptr(fd), unix.F_GET_SEALS, 0)
-	if err != nil || seals&unix.F_SEAL_SHRINK == 0 || unix.Fstat(fd, &stat) != nil || stat.Size != fileBytes(ranks) {
-		return errors.New("rank 0 sent shared memory of the wrong kind or size")
+	statErr := unix.Fstat(fd, &stat)
+	if err != nil || statErr != nil || seals&unix.F_SEAL_SHRINK == 0 || stat.Size != fileBytes(ranks) {
+		_ = unix.Close(fd)
+		return nil, errors.New("rank 0 sent shared memory of the wrong kind or size")
 	}
-	return nil
+	return &Arena{fd: fd, rank: rank, mappings: make([]atomic.Pointer[mapping], ranks*extentsPerRank), live: map[unsafe.Pointer]span{}}, nil
 }
 
-// newArena takes over the descriptor.
-func newArena(fd, rank, ranks int) *arena {
-	return &arena{fd: fd, rank: rank, mappings: make([]atomic.Pointer[mapping], ranks*extentsPerRank), live: map[unsafe.Pointer]span{}}
-}
+// File returns the descriptor, to be sent to the other ranks.
+func (a *Arena) File() int { return a.fd }
 
-func (a *arena) resolve(address uint64, bytes int) (unsafe.Pointer, error) {
+// Resolve checks an address that came from a peer, and maps it.
+func (a *Arena) Resolve(address uint64, bytes int) (unsafe.Pointer, error) {
 	index, start, size, ok := extentOf(address)
 	if !ok || index >= len(a.mappings) || uint64(bytes) > start+size-address {
-		return nil, errCorrupt
+		return nil, engine.ErrCorrupt
 	}
 	m := a.mappings[index].Load()
 	if m == nil {
@@ -108,7 +112,7 @@ func (a *arena) resolve(address uint64, bytes int) (unsafe.Pointer, error) {
 	return unsafe.Add(m.base, address-start), nil
 }
 
-func (a *arena) mapExtent(index int, start, size uint64) (*mapping, error) {
+func (a *Arena) mapExtent(index int, start, size uint64) (*mapping, error) {
 	a.mapping.Lock()
 	defer a.mapping.Unlock()
 	if m := a.mappings[index].Load(); m != nil {
@@ -128,7 +132,8 @@ func (a *arena) mapExtent(index int, start, size uint64) (*mapping, error) {
 	return m, nil
 }
 
-func (a *arena) address(p unsafe.Pointer, bytes int) uint64 {
+// Address names memory of this rank's span for its peers. It is zero for any other.
+func (a *Arena) Address(p unsafe.Pointer, bytes int) uint64 {
 	for k := range int(a.own.Load()) {
 		if m := a.mappings[a.rank*extentsPerRank+k].Load(); m != nil {
 			if offset := uint64(uintptr(p) - uintptr(m.base)); offset < m.size && uint64(bytes) <= m.size-offset {
@@ -139,24 +144,30 @@ func (a *arena) address(p unsafe.Pointer, bytes int) uint64 {
 	return 0
 }
 
-func (a *arena) expose(address uint64) {
+// Expose says that the user has a pointer near an address that has been resolved.
+func (a *Arena) Expose(address uint64) {
 	index, _, _, _ := extentOf(address)
 	a.mappings[index].Load().exposed.Store(true)
 }
 
-func (a *arena) Alloc(bytes int) (unsafe.Pointer, error) {
+// Poison stops addresses from being reused, since after a failure peers may still write where they were told to.
+func (a *Arena) Poison() { a.poisoned.Store(true) }
+
+// Alloc is [engine.Transport.Alloc].
+func (a *Arena) Alloc(bytes int) (unsafe.Pointer, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s, p, err := a.take(bytes)
 	if err != nil {
 		return nil, err
 	}
-	a.expose(s.start)
+	a.Expose(s.start)
 	a.live[p] = s
 	return p, nil
 }
 
-func (a *arena) Free(p unsafe.Pointer, _ int) error {
+// Free is [engine.Transport.Free].
+func (a *Arena) Free(p unsafe.Pointer) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s, ok := a.live[p]
@@ -169,25 +180,25 @@ func (a *arena) Free(p unsafe.Pointer, _ int) error {
 }
 
 // take finds room and backs it with zeroed pages now, so that running out is an error and not a later SIGBUS.
-func (a *arena) take(bytes int) (span, unsafe.Pointer, error) {
+func (a *Arena) take(bytes int) (span, unsafe.Pointer, error) {
 	if err := sysmem.Check(int64(bytes)); err != nil {
 		return span{}, nil, err
 	}
 	a.reclaimBlocks()
-	size := roundUp(uint64(bytes), uint64(os.Getpagesize()))
+	size := wholePages(bytes)
 	fits := func(s span) bool { return s.size >= size }
-	for !slices.ContainsFunc(a.vacant, fits) {
+	for !slices.ContainsFunc(a.free, fits) {
 		k := a.own.Load()
 		if k == extentsPerRank {
 			return span{}, nil, fmt.Errorf("no room for %s more in this rank's shared memory", sysmem.Format(int64(bytes)))
 		}
 		extent := uint64(1) << (firstExtentShift + k)
-		a.vacant = append(a.vacant, span{uint64(a.rank)<<spanShift + extent, extent})
+		a.free = append(a.free, span{uint64(a.rank)<<spanShift + extent, extent})
 		a.own.Add(1)
 	}
-	i := slices.IndexFunc(a.vacant, fits)
-	s := span{a.vacant[i].start, size}
-	p, err := a.resolve(s.start, bytes)
+	i := slices.IndexFunc(a.free, fits)
+	s := span{a.free[i].start, size}
+	p, err := a.Resolve(s.start, bytes)
 	if err != nil {
 		return span{}, nil, err
 	}
@@ -196,15 +207,16 @@ func (a *arena) take(bytes int) (span, unsafe.Pointer, error) {
 		a.punch(s)
 		return span{}, nil, fmt.Errorf("reserving %s of shared memory: %w", sysmem.Format(int64(bytes)), err)
 	}
-	if a.vacant[i] = (span{s.start + size, a.vacant[i].size - size}); a.vacant[i].size == 0 {
-		a.vacant = slices.Delete(a.vacant, i, i+1)
+	a.free[i] = span{s.start + size, a.free[i].size - size}
+	if a.free[i].size == 0 {
+		a.free = slices.Delete(a.free, i, i+1)
 	}
 	return s, p, nil
 }
 
 // back goes in steps because a signal, such as Go's preemption, undoes the call it interrupts.
-func (a *arena) back(s span) error {
-	const step = 2 * mib
+func (a *Arena) back(s span) error {
+	const step = 2 << 20
 	for done := uint64(0); done < s.size; {
 		switch err := unix.Fallocate(a.fd, 0, int64(s.start+done), int64(min(step, s.size-done))); {
 		case err == nil:
@@ -217,34 +229,34 @@ func (a *arena) back(s span) error {
 }
 
 // punch returns pages to the system; they read as zeros again. It cannot fail on a memfd that is not sealed against writes.
-func (a *arena) punch(s span) {
+func (a *Arena) punch(s span) {
 	if s.size > 0 {
 		_ = unix.Fallocate(a.fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(s.start), int64(s.size))
 	}
 }
 
-func (a *arena) giveBack(s span) {
+func (a *Arena) giveBack(s span) {
 	a.punch(s)
 	if a.poisoned.Load() {
 		return
 	}
-	i, _ := slices.BinarySearchFunc(a.vacant, s, func(x, y span) int { return cmp.Compare(x.start, y.start) })
-	a.vacant = slices.Insert(a.vacant, i, s)
+	i, _ := slices.BinarySearchFunc(a.free, s, func(x, y span) int { return cmp.Compare(x.start, y.start) })
+	a.free = slices.Insert(a.free, i, s)
 	for _, left := range [...]int{i, i - 1} {
-		if left < 0 || left+1 >= len(a.vacant) {
+		if left < 0 || left+1 >= len(a.free) {
 			continue
 		}
-		next := a.vacant[left+1]
-		if _, extent, _, _ := extentOf(next.start); a.vacant[left].start+a.vacant[left].size == next.start && next.start != extent {
-			a.vacant[left].size += next.size
-			a.vacant = slices.Delete(a.vacant, left+1, left+2)
+		next := a.free[left+1]
+		if _, extent, _, _ := extentOf(next.start); a.free[left].start+a.free[left].size == next.start && next.start != extent {
+			a.free[left].size += next.size
+			a.free = slices.Delete(a.free, left+1, left+2)
 		}
 	}
 }
 
-// close leaves zeroed private memory wherever the user may still point, for the life of the process,
+// Close leaves zeroed private memory wherever the user may still point, for the life of the process,
 // so that a stale slice neither faults nor reaches another group. It costs addresses only.
-func (a *arena) close() error {
+func (a *Arena) Close() error {
 	var errs []error
 	for i := range a.mappings {
 		switch m := a.mappings[i].Load(); {

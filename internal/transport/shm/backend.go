@@ -2,11 +2,11 @@ package shm
 
 import "unsafe"
 
-// host is what differs between goroutine ranks and process ranks. Each rank has one,
+// backend is what differs between goroutine ranks and process ranks. Each rank has one,
 // which all its groups share, so its methods may run concurrently.
-type host interface {
+type backend interface {
 	Alloc(bytes int) (unsafe.Pointer, error)
-	Free(p unsafe.Pointer, bytes int) error
+	Free(p unsafe.Pointer) error
 
 	// address names memory for peers, or is zero if they cannot reach it.
 	address(p unsafe.Pointer, bytes int) uint64
@@ -25,12 +25,12 @@ type host interface {
 	// broke is called when a group of this rank fails.
 	broke()
 
-	// A group retains its host while it is open.
+	// A group retains its backend while it is open.
 	retain()
 	release() error
 }
 
 type block struct {
-	memory unsafe.Pointer
-	bells  []chan struct{} // one for each holder to sleep on; nil where they use futexes
+	memory    unsafe.Pointer
+	doorbells []chan struct{} // one for each holder to sleep on; nil where they use futexes
 }

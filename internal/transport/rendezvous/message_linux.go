@@ -1,0 +1,70 @@
+package rendezvous
+
+import (
+	"errors"
+	"math/bits"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+// Hello is what a rank tells rank 0. It has Version, Rank and Size in every version of the protocol.
+type Hello struct {
+	Version    int
+	Rank, Size int
+	WordBytes  int
+	Kernels    uint32
+	CPUs       []int `json:",omitempty"` // the affinity mask, if it is small enough to matter
+
+	GaveUp *engine.Fault `json:",omitempty"` // in a second message, from a rank that stops waiting
+}
+
+// NewHello describes this process.
+func NewHello(version, rank, size int) Hello {
+	h := Hello{Version: version, Rank: rank, Size: size, WordBytes: bits.UintSize / 8, Kernels: kernel.Fingerprint()}
+	var mask unix.CPUSet
+	known := unix.SchedGetaffinity(0, &mask) == nil
+	count := runtime.NumCPU()
+	if known {
+		count = mask.Count()
+	}
+	for cpu := 0; len(h.CPUs) < min(count, MaxRanks); cpu++ {
+		if !known || mask.IsSet(cpu) {
+			h.CPUs = append(h.CPUs, cpu)
+		}
+	}
+	return h
+}
+
+// reply has one of its fields set.
+type reply struct {
+	Missing []int         `json:",omitempty"`
+	Refusal *refusal      `json:"Fault,omitempty"`
+	GaveUp  *engine.Fault `json:",omitempty"`
+	Setup   []byte        `json:",omitempty"`
+}
+
+// refusal has this form, and its key in reply, in every version of the protocol: it is how versions refuse each other.
+type refusal struct {
+	Class int
+	Text  string
+}
+
+const classMismatch = 1
+
+func newRefusal(err error) *refusal {
+	if errors.Is(err, engine.ErrMismatch) {
+		return &refusal{classMismatch, err.Error()}
+	}
+	return &refusal{Text: err.Error()}
+}
+
+func (r *refusal) err() error {
+	if r.Class == classMismatch {
+		return engine.Matching(engine.ErrMismatch, r.Text)
+	}
+	return errors.New(r.Text)
+}
