@@ -46,22 +46,26 @@ type Config struct {
 // Plan returns the results that [Run] would give, without their measurements, or the reason why it would
 // not start: for one, that the buffers would not fit in memory.
 func (cfg Config) Plan() ([]Result, error) {
-	p, err := newPlan(cfg)
+	s, err := newSweep(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return p.results, nil
+	return s.results, nil
 }
 
 // Run measures on ranks that are goroutines. Wrong elements are not an error: see [Result.Wrong].
 func Run(ctx context.Context, cfg Config) (*Report, error) {
-	p, err := newPlan(cfg)
+	s, err := newSweep(cfg)
 	if err != nil {
 		return nil, err
 	}
+	return s.runGoroutines(ctx)
+}
+
+func (s *sweep) runGoroutines(ctx context.Context) (*Report, error) {
 	var report *Report
-	err = weft.Run(ctx, p.Ranks, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
-		r, err := p.run(ctx, c)
+	err := weft.Run(ctx, s.Ranks, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		r, err := s.run(ctx, c)
 		if c.Rank() == 0 {
 			report = r
 		}
@@ -81,9 +85,9 @@ func RunOn(ctx context.Context, c *weft.Comm, cfg Config) (*Report, error) {
 		return nil, fmt.Errorf("bench: %w", err)
 	}
 	cfg.Ranks = c.Size()
-	p, err := newPlan(cfg)
+	s, err := newSweep(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return p.run(ctx, c)
+	return s.run(ctx, c)
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/kernel"
-	"github.com/weftfabric/weft/lnc"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 var all = []string{"all"}
@@ -20,9 +20,7 @@ var all = []string{"all"}
 func mustRun(t *testing.T, cfg Config) []Result {
 	t.Helper()
 	report, err := Run(t.Context(), cfg)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	for _, r := range report.Results {
 		if r.Wrong != 0 || r.P50Ns > r.P99Ns || r.Iterations == 0 || r.RanksAre != "goroutines" {
 			t.Errorf("%+v", r)
@@ -33,7 +31,7 @@ func mustRun(t *testing.T, cfg Config) []Result {
 
 func TestEveryCallTypeAndOperation(t *testing.T) {
 	results := mustRun(t, Config{Calls: all, Types: all, Ops: all, Sizes: []int64{1100}, Iterations: 1})
-	if want := 15*(8*3+5) + 1; len(results) != want {
+	if want := len(kernel.Types())*(8*len(kernel.Ops())+5) + 1; len(results) != want {
 		t.Errorf("%d results, want %d", len(results), want)
 	}
 }
@@ -73,54 +71,48 @@ func TestFigures(t *testing.T) {
 	}
 }
 
-// faulty is a binder whose calls a test has tampered with.
-type faulty struct {
-	binder
-	tamper func(t *trial, calls int)
-}
-
-func (f faulty) bind(ctx context.Context, t *trial) error {
-	err := f.binder.bind(ctx, t)
-	invoke, calls := t.invoke, 0
-	t.invoke = func() error {
-		before := slices.Clone(t.dst)
-		err := invoke()
-		if calls++; f.tamper != nil {
-			f.tamper(t, calls)
-		} else if calls > 1 {
-			copy(t.dst, before)
+// faulty follows each call with tamper. If that is nil, it undoes every call but the first.
+func faulty(tamper func(m *measurement, made int)) func(*measurement) {
+	return func(m *measurement) {
+		invoke, made := m.invoke, 0
+		m.invoke = func() error {
+			before := slices.Clone(m.dst)
+			err := invoke()
+			made++
+			if tamper != nil {
+				tamper(m, made)
+			} else if made > 1 {
+				copy(m.dst, before)
+			}
+			return err
 		}
-		return err
 	}
-	return err
 }
 
 func TestTheCheckCanFail(t *testing.T) {
-	for name, tamper := range map[string]func(t *trial, calls int){
+	for name, tamper := range map[string]func(m *measurement, made int){
 		"no result after the first call": nil,
-		"one bit, after the first call": func(t *trial, calls int) {
-			if calls > 1 && len(t.dst) > 0 {
-				t.dst[len(t.dst)-1] = t.dst[len(t.dst)-1-t.period()] ^ 1
+		"one bit, after the first call": func(m *measurement, made int) {
+			if made > 1 && len(m.dst) > 0 {
+				m.dst[len(m.dst)-1] = m.dst[len(m.dst)-1-m.period()] ^ 1
 			}
 		},
-		"two chunks swapped": func(t *trial, _ int) {
-			for i := 0; i < 64 && len(t.dst) > 0; i++ {
-				t.dst[i], t.dst[4096+i] = t.dst[4096+i], t.dst[i]
+		"two chunks swapped": func(m *measurement, _ int) {
+			for i := 0; i < 64 && len(m.dst) > 0; i++ {
+				m.dst[i], m.dst[4096+i] = m.dst[4096+i], m.dst[i]
 			}
 		},
 	} {
 		for _, typ := range []kernel.Type{kernel.Float32, kernel.Float8E5M2, kernel.Int16} {
 			t.Run(fmt.Sprint(name, "/", typ), func(t *testing.T) {
-				honest := binders[typ]
-				defer func() { binders[typ] = honest }()
-				binders[typ] = func(core *lnc.Core) binder { return faulty{honest(core), tamper} }
 				for _, bare := range []bool{false, true} {
-					report, err := Run(t.Context(), Config{
+					s, err := newSweep(Config{
 						Calls: all, Types: []string{typ.String()}, Ops: all, Sizes: []int64{16 << 10}, Root: 1, Iterations: 1, BareCall: bare,
 					})
-					if err != nil {
-						t.Fatal(err)
-					}
+					expect.NoError(t, err)
+					s.tamper = faulty(tamper)
+					report, err := s.runGoroutines(t.Context())
+					expect.NoError(t, err)
 					for _, r := range report.Results {
 						if r.Wrong == 0 && r.Call != "barrier" {
 							t.Errorf("%s %s, workload %s: the fault went unnoticed", r.Call, r.Op, r.Workload)
@@ -132,18 +124,16 @@ func TestTheCheckCanFail(t *testing.T) {
 	}
 }
 
-func TestPlanRoundsAndLeavesOut(t *testing.T) {
-	p, err := newPlan(Config{Calls: []string{"lnc-unfused", "AllGather"}, Sizes: []int64{32 << 20, 4, 1024, 1030, 16 << 20}})
-	if err != nil {
-		t.Fatal(err)
-	}
+func TestSweepRoundsAndLeavesOut(t *testing.T) {
+	s, err := newSweep(Config{Calls: []string{"lnc-unfused", "AllGather"}, Sizes: []int64{32 << 20, 4, 1024, 1030, 16 << 20}})
+	expect.NoError(t, err)
 	var got []string
-	for _, r := range p.results {
+	for _, r := range s.results {
 		got = append(got, fmt.Sprint(r.Call, " ", r.Size))
 	}
 	want := []string{"lnc-unfused 1024", "lnc-unfused 16777216", "all-gather 1024", "all-gather 16777216", "all-gather 33554432"}
-	if !slices.Equal(got, want) || len(p.notes) != 3 {
-		t.Errorf("got %q with notes %q", got, p.notes)
+	if !slices.Equal(got, want) || len(s.notes) != 3 {
+		t.Errorf("got %q with notes %q", got, s.notes)
 	}
 }
 
@@ -185,9 +175,7 @@ func TestRunOnLeavesTheGroupUsable(t *testing.T) {
 		}
 		return c.Barrier(ctx)
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 }
 
 func TestPercentile(t *testing.T) {

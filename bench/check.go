@@ -1,124 +1,104 @@
 package bench
 
 import (
-	"bytes"
 	"context"
 	"slices"
-	"unsafe"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/calls"
 )
 
-// period is the length of the pattern that each of the trial's blocks repeats.
-func (t *trial) period() int { return min(t.block, period(t.comm.Size())) }
+// Every block of input repeats with a short period, and the local pass keeps it so. The reference then has
+// only one period to compute, and every element of a result can be checked in the time of a copy.
+
+// period is in bytes: a prime number of words, so that no chunk or cache line is a multiple of it.
+// Each rank holds one for every rank, so it shrinks as they grow.
+func period(ranks int) int {
+	switch {
+	case ranks <= 16:
+		return 8 * 509
+	case ranks <= 128:
+		return 8 * 61
+	}
+	return 8 * 7
+}
+
+func (m *measurement) period() int { return min(m.block, period(m.Ranks)) }
+
+// repeat fills b with copies of its first n bytes.
+func repeat(b []byte, n int) {
+	for ; n < len(b); n *= 2 {
+		copy(b[n:], b[:n])
+	}
+}
 
 // checkFresh makes one call on inputs that every rank can compute, so that the check relies on no other call.
-func (t *trial) checkFresh(round int) error {
-	if t.block == 0 {
-		return t.invoke()
+func (m *measurement) checkFresh(round int) error {
+	if m.block == 0 {
+		return m.invoke()
 	}
-	rank, n := t.comm.Rank(), t.period()
-	for i := range len(t.src) / t.block {
-		block := t.src[i*t.block:][:t.block]
-		t.data.seeded(block[:n], round, rank, i)
-		repeat(block, n)
+	seeded := func(rank, block int) []byte {
+		data := calls.Buffer(m.period())
+		m.mask.Fill(data, uint64(round), uint64(rank)<<32|uint64(block))
+		return data
 	}
-	t.spoil()
-	if err := t.invoke(); err != nil {
+	for i := range len(m.src) / m.block {
+		block := m.src[i*m.block:][:m.block]
+		repeat(block, copy(block, seeded(m.Rank, i)))
+	}
+	m.poison()
+	if err := m.invoke(); err != nil {
 		return err
 	}
-	if t.call.local() {
-		t.check(t.ownPeriods())
-		return nil
-	}
-	mine := 0
-	if t.call.scatters {
-		mine = rank
-	}
-	inputs := make([]byte, n*t.comm.Size())
-	for sender := range t.comm.Size() {
-		t.data.seeded(inputs[sender*n:][:n], round, sender, mine)
-	}
-	t.check(inputs)
+	m.check(seeded)
 	return nil
 }
 
-// checkLast checks the call that was timed last, against the inputs that the ranks say they gave it.
-func (t *trial) checkLast(ctx context.Context) (err error) {
-	if t.block == 0 {
+// checkLast checks the call that was timed last, given the inputs that the ranks say they gave it.
+func (m *measurement) checkLast(ctx context.Context) (err error) {
+	if m.block == 0 {
 		return nil
 	}
-	inputs := t.ownPeriods()
-	if own := inputs; t.call.scatters {
-		err = weft.AllToAll(ctx, t.comm, own, inputs)
-	} else if !t.call.local() {
-		inputs = make([]byte, len(own)*t.comm.Size())
-		err = weft.AllGather(ctx, t.comm, own, inputs)
+	n := m.period()
+	if m.call.Local() {
+		m.check(func(_, block int) []byte { return m.src[block*m.block:][:n] })
+		return nil
+	}
+	var own []byte
+	for block := range slices.Chunk(m.src, m.block) {
+		own = append(own, block[:n]...)
+	}
+	received := calls.Buffer(n * m.Ranks)
+	if m.call.Scatters {
+		err = weft.AllToAll(ctx, m.comm, own, received)
+	} else {
+		err = weft.AllGather(ctx, m.comm, own, received)
 	}
 	if err == nil {
-		t.check(inputs)
+		m.check(func(rank, _ int) []byte { return received[rank*n:][:n] })
 	}
 	return err
 }
 
-// ownPeriods returns the first period of each block of the input.
-func (t *trial) ownPeriods() []byte {
-	periods := make([]byte, 0, len(t.src)/t.block*t.period())
-	for block := range slices.Chunk(t.src, t.block) {
-		periods = append(periods, block[:t.period()]...)
-	}
-	return periods
-}
-
-// spoil overwrites the result with NaNs, or integers of all ones.
-func (t *trial) spoil() {
-	if len(t.dst) > 0 {
-		t.dst[0] = 0xFF
-		repeat(t.dst, 1)
+// poison overwrites the result with NaNs, or integers of all ones.
+func (m *measurement) poison() {
+	if len(m.dst) > 0 {
+		m.dst[0] = 0xFF
+		repeat(m.dst, 1)
 	}
 }
 
-// check counts the wrong elements of the result, given one period of what each rank meant for this one.
-func (t *trial) check(inputs []byte) {
-	n, width := t.period(), t.typ.Size()
-	want := make([]byte, n)
-	for i := range len(t.dst) / t.block {
-		var operands []unsafe.Pointer
-		for _, sender := range t.senders(i) {
-			operands = append(operands, pointer(inputs[sender*n:]))
+// check counts the wrong elements of the result, given one period of each block of input.
+func (m *measurement) check(periods calls.Source) {
+	if len(m.dst) == 0 {
+		return
+	}
+	rest := m.dst
+	for want := range m.call.Expected(m.typ, m.op, m.Position, periods) {
+		for got := range slices.Chunk(rest[:m.block], len(want)) {
+			wrong, _ := calls.Wrong(m.typ, got, want[:len(got)])
+			m.result.Wrong += int64(wrong)
 		}
-		kernel.Reference(t.typ, t.op, pointer(want), operands, n/width)
-		for got := range slices.Chunk(t.dst[i*t.block:][:t.block], n) {
-			if bytes.Equal(got, want[:len(got)]) {
-				continue
-			}
-			for at := 0; at < len(got); at += width {
-				if !bytes.Equal(got[at:at+width], want[at:at+width]) {
-					t.result.Wrong++
-				}
-			}
-		}
+		rest = rest[m.block:]
 	}
-}
-
-// senders returns whose inputs make up a block of the result, in the order in which they are reduced.
-func (t *trial) senders(block int) []int {
-	switch t.call.origin {
-	case fromEach:
-		return []int{block}
-	case fromRoot:
-		return []int{t.root}
-	case fromPrevious:
-		return []int{t.previous()}
-	case fromOwnAndPrevious:
-		return []int{t.comm.Rank(), t.previous()}
-	case fromOwnPair:
-		return []int{0, 1}
-	}
-	all := make([]int, t.comm.Size())
-	for rank := range all {
-		all[rank] = rank
-	}
-	return all
 }

@@ -1,179 +1,215 @@
 package bench
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"runtime"
+	"math"
 	"slices"
+	"strings"
 	"time"
-	"unsafe"
 
-	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/calls"
+	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/names"
 	"github.com/weftfabric/weft/internal/sysmem"
-	"github.com/weftfabric/weft/lnc"
+	"github.com/weftfabric/weft/internal/transport/shm"
 )
 
-// sweep is one rank's run of a plan.
+const (
+	maxResults = 100_000
+	// maxTile lets a source and a destination fill the SBUF of a Trn3 core.
+	maxTile = calls.Partitions * (128 << 10)
+)
+
+// sweep is a checked Config with its defaults filled in. Ranks share it, and do not change it.
 type sweep struct {
-	*plan
-	comm     *weft.Comm
-	solo     *weft.Comm // rank 0 alone, for the local calls; nil on the other ranks
-	core     *lnc.Core
-	src, dst []byte
+	Config
+	results []Result
+	batches []batch
+	notes   []string
+
+	// The lengths of the two buffers that all calls on slices share. Only rank 0 runs the local calls.
+	bufferBytes, localBytes, tileBytes int64
+
+	tamper func(*measurement) // lets a test make the calls faulty
 }
 
-func (p *plan) run(ctx context.Context, c *weft.Comm) (_ *Report, err error) {
-	s := &sweep{plan: p, comm: c}
-	// This also keeps every rank from allocating until all have checked that there is room.
-	processes := make([]int, c.Size())
-	if err := weft.AllGather(ctx, c, []int{os.Getpid()}, processes); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if closeErr := s.close(); err == nil {
-			err = closeErr
-		}
-	}()
-	if err := s.open(ctx); err != nil {
-		return nil, err
-	}
+// batch is the results whose rounds are interleaved, so that a change in the machine's speed affects them alike.
+type batch struct {
+	typ     kernel.Type
+	op      kernel.Op
+	results []int
+}
 
-	var report *Report
-	if c.Rank() == 0 {
-		report = &Report{Version: 1, Started: time.Now().UTC().Truncate(time.Second), Machine: thisMachine(), Notes: p.notes, Results: slices.Clone(p.results)}
+func newSweep(cfg Config) (*sweep, error) {
+	s := &sweep{Config: cfg}
+	selected, callErr := expand(cfg.Calls, calls.AllReduce, nil, calls.Select)
+	types, typeErr := expand(cfg.Types, "float32", kernel.Types(), single(names.Type))
+	ops, opErr := expand(cfg.Ops, "add", kernel.Ops(), single(names.Op))
+	rangeErr := s.setDefaults(selected)
+	if err := cmp.Or(callErr, typeErr, opErr, kernel.Err(), rangeErr); err != nil {
+		return nil, err
 	}
-	ranksAre, done := "processes", 0
-	if slices.Min(processes) == slices.Max(processes) {
-		ranksAre = "goroutines"
+	if len(selected)*len(types)*len(ops) > maxResults/len(s.Sizes) {
+		return nil, fmt.Errorf("the sweep has more than %d results: ask for fewer sizes, calls, types or operations", maxResults)
 	}
-	for _, h := range p.heats {
-		// Garbage would otherwise grow as large as the buffers, and be collected during a round.
-		if c.Rank() == 0 || ranksAre == "processes" {
-			runtime.GC()
-		}
-		s.progress(done)
-		trials, err := s.runHeat(ctx, h)
-		if err != nil {
+	s.enumerate(selected, types, ops)
+	if len(s.results) == 0 {
+		return nil, fmt.Errorf("nothing to time: %s", strings.Join(s.notes, "; "))
+	}
+	return s, s.checkMemory()
+}
+
+// expand reads a list of names, without repeats.
+func expand[T comparable](names []string, fallback string, all []T, parse func(string) ([]T, error)) ([]T, error) {
+	if len(names) == 0 {
+		names = []string{fallback}
+	}
+	var list []T
+	for _, name := range names {
+		values, err := parse(name)
+		if all != nil && strings.EqualFold(name, "all") {
+			values = all
+		} else if err != nil {
 			return nil, err
 		}
-		for i := 0; report != nil && i < len(trials); i++ {
-			trials[i].result.RanksAre = ranksAre
-			report.Results[h.results[i]] = trials[i].result
-		}
-		done += len(h.results)
-	}
-	s.progress(done)
-	// No rank leaves, or frees its buffers, while another is at work.
-	return report, c.Barrier(ctx)
-}
-
-func (s *sweep) progress(done int) {
-	if s.Progress != nil && s.comm.Rank() == 0 {
-		s.Progress(done, len(s.results))
-	}
-}
-
-func (s *sweep) open(ctx context.Context) (err error) {
-	srcBytes, dstBytes := s.bufferBytes, s.bufferBytes
-	if slices.ContainsFunc(s.results, func(r Result) bool { return calls[r.Call].local() }) {
-		if s.solo, err = s.comm.Split(ctx, -s.comm.Rank(), 0); err != nil {
-			return err
+		for _, value := range values {
+			if !slices.Contains(list, value) {
+				list = append(list, value)
+			}
 		}
 	}
-	if s.solo != nil {
-		srcBytes, dstBytes = max(srcBytes, 2*s.localBytes), max(dstBytes, s.localBytes)
-	}
-	if s.tileBytes > 0 {
-		if s.core, err = lnc.Attach(s.comm, lnc.Options{}); err != nil {
-			return err
-		}
-	}
-	if s.src, err = s.buffer(int(srcBytes)); err != nil {
-		return err
-	}
-	if s.dst, err = s.buffer(int(dstBytes)); err != nil {
-		return err
-	}
-	return s.touchChannels(ctx)
+	return list, nil
 }
 
-func (s *sweep) buffer(bytes int) ([]byte, error) {
-	if s.Alloc {
-		return weft.Alloc[byte](s.comm, bytes)
+func single[T any](parse func(string) (T, error)) func(string) ([]T, error) {
+	return func(name string) ([]T, error) {
+		value, err := parse(name)
+		return []T{value}, err
 	}
-	p, err := sysmem.Aligned(bytes)
-	if err != nil {
-		return nil, err
-	}
-	return unsafe.Slice((*byte)(p), bytes), nil
 }
 
-// touchChannels sends enough round the ranks that the first result does not pay for the channels' page faults.
-func (s *sweep) touchChannels(ctx context.Context) error {
-	rank, ranks := s.comm.Rank(), s.comm.Size()
-	data := make([]byte, (128<<10)/ranks)
-	for range 128 {
-		if err := weft.SendRecv(ctx, s.comm, data, data, (rank+1)%ranks, (rank+ranks-1)%ranks); err != nil {
-			return err
+// setDefaults fills in the defaults, and checks the numbers.
+func (s *sweep) setDefaults(selected []*calls.Call) error {
+	s.Ranks, s.Duration = cmp.Or(s.Ranks, 2), cmp.Or(s.Duration, 200*time.Millisecond)
+	s.Sizes = slices.Compact(slices.Sorted(slices.Values(s.Sizes)))
+	if len(s.Sizes) == 0 {
+		for size := int64(32); size <= 64<<20; size *= 2 {
+			s.Sizes = append(s.Sizes, size)
 		}
+	}
+	switch {
+	case s.Ranks < 1 || s.Ranks > shm.MaxGoroutines:
+		return fmt.Errorf("a group has 1 to %d ranks, not %d", shm.MaxGoroutines, s.Ranks)
+	case s.Root < 0 || s.Root >= s.Ranks:
+		return fmt.Errorf("root %d is not one of the %d ranks", s.Root, s.Ranks)
+	case s.Iterations < 0 || s.Duration < 0 || s.Sizes[0] < 0:
+		return errors.New("iterations, duration and sizes cannot be negative")
+	case len(selected) == 1 && selected[0].Local():
+		s.Ranks = 1
 	}
 	return nil
 }
 
-func (s *sweep) close() (err error) {
+func (s *sweep) enumerate(selected []*calls.Call, types []kernel.Type, ops []kernel.Op) {
+	type point struct {
+		typ  kernel.Type
+		op   kernel.Op
+		size int64
+	}
+	batches := map[point]int{}
+	for _, c := range selected {
+		types, ops, sizes := types, ops, s.Sizes
+		if !c.Reduces {
+			ops = ops[:1]
+		}
+		if c.Senders == calls.Nobody {
+			types, sizes = types[:1], []int64{0}
+		}
+		for _, typ := range types {
+			for _, op := range ops {
+				last := int64(-1)
+				for _, size := range sizes {
+					r, ok := s.describe(c, typ, op, size)
+					if !ok || r.Size == last {
+						continue
+					}
+					last = r.Size
+					at := point{typ, op, size}
+					if _, ok := batches[at]; !ok {
+						batches[at], s.batches = len(s.batches), append(s.batches, batch{typ: typ, op: op})
+					}
+					b := &s.batches[batches[at]]
+					b.results, s.results = append(b.results, len(s.results)), append(s.results, r)
+				}
+			}
+		}
+	}
+}
+
+// describe rounds a size down to what the call can take and grows the buffers to it, or notes why it is left out.
+func (s *sweep) describe(c *calls.Call, typ kernel.Type, op kernel.Op, size int64) (Result, bool) {
+	r := Result{Call: c.Name, Type: typ.String(), Ranks: s.Ranks, Memory: "slices", Workload: "step"}
 	if s.Alloc {
-		err = errors.Join(weft.Free(s.comm, s.src), weft.Free(s.comm, s.dst))
+		r.Memory = "alloc"
 	}
-	if s.solo != nil {
-		err = errors.Join(err, s.solo.Close())
+	if s.BareCall || c.Local() || c.Senders == calls.Nobody {
+		r.Workload = "call"
 	}
-	return err
+	if c.Reduces {
+		r.Op = op.String()
+	}
+	if c.Rooted() {
+		r.Root = new(s.Root)
+	}
+	width, longest := int64(typ.Size()), &s.bufferBytes
+	unit, least := width, "one element"
+	switch {
+	case c.Senders == calls.Nobody:
+		r.Type = ""
+	case c.Blockwise():
+		width *= int64(s.Ranks)
+		unit, least = width, "one element for each rank"
+	case c.Tiles:
+		unit, least, longest, r.Memory = width*calls.Partitions, "one element for each of 128 partitions", &s.tileBytes, "tiles"
+	case c.Local():
+		longest, r.Ranks = &s.localBytes, 1
+	}
+	r.Size = size - size%unit
+	r.Count = int(r.Size / width)
+	switch {
+	case c.Tiles && s.Ranks != 2:
+		s.note("the lnc calls need 2 ranks")
+	case c.Tiles && r.Size > maxTile:
+		s.note("the lnc calls stop at " + names.FormatBytes(maxTile) + ", where two tiles fill SBUF")
+	case c.Tiles && r.Size == 0:
+		s.note("the lnc calls start at " + least)
+	case r.Size == 0 && size > 0:
+		s.note(c.Name + " starts at " + least)
+	default:
+		*longest = max(*longest, r.Size)
+		return r, true
+	}
+	return r, false
 }
 
-// runHeat returns the finished trials: on rank 0, one for each of the heat's results.
-func (s *sweep) runHeat(ctx context.Context, h heat) ([]*trial, error) {
-	binder := binders[h.typ](s.core)
-	var trials []*trial
-	for _, i := range h.results {
-		if t := s.newTrial(h, s.results[i]); t != nil {
-			if err := binder.bind(ctx, t); err != nil {
-				return nil, err
-			}
-			trials = append(trials, t)
-		}
+func (s *sweep) note(text string) {
+	if !slices.Contains(s.notes, text) {
+		s.notes = append(s.notes, text)
 	}
-	for round := range s.rounds() {
-		for _, t := range trials {
-			if err := t.round(ctx, &s.Config, round); err != nil {
-				return nil, fmt.Errorf("%s of %d bytes: %w", t.result.Call, t.result.Size, err)
-			}
-		}
-	}
-	for _, t := range trials {
-		if err := t.finish(ctx); err != nil {
-			return nil, err
-		}
-		if i := slices.IndexFunc(trials, func(u *trial) bool { return u.result.Call == t.call.unfused }); i >= 0 {
-			t.result.FusedSpeedup = medianRatio(trials[i].result.RoundsNs, t.result.RoundsNs)
-		}
-	}
-	return trials, binder.release()
 }
 
-// newTrial returns nil for a call in which this rank has no part.
-func (s *sweep) newTrial(h heat, r Result) *trial {
-	t := &trial{result: r, call: calls[r.Call], comm: s.comm, typ: h.typ, op: h.op, root: s.Root, block: r.Count * h.typ.Size()}
-	if t.call.local() {
-		if t.comm = s.solo; t.comm == nil {
-			return nil
-		}
+// checkMemory counts all ranks as on this host.
+func (s *sweep) checkMemory() error {
+	ranks, shared, local := float64(s.Ranks), float64(s.bufferBytes), float64(s.localBytes)
+	checks := 2 * ranks * float64(period(s.Ranks))
+	need := ranks*(2*shared+2*float64(s.tileBytes)+checks) + max(0, 2*local-shared) + max(0, local-shared)
+	// A tenth is left for the channels and for everything else on the machine.
+	if available := sysmem.Available(); need > 0.9*float64(available) {
+		return fmt.Errorf("the sweep does not fit in memory: %s on %d rank(s) needs %s, and %s is available; lower the largest size or the ranks",
+			names.FormatBytes(max(s.bufferBytes, s.localBytes, s.tileBytes)), s.Ranks,
+			sysmem.Format(int64(min(need, math.MaxInt64/2))), sysmem.Format(available))
 	}
-	t.data = newData(h.typ, t.comm.Size())
-	if !t.call.tiles {
-		src, dst := t.call.blocks(t.comm.Rank(), t.comm.Size(), t.root)
-		t.src, t.dst = s.src[:src*t.block], s.dst[:dst*t.block]
-	}
-	return t
+	return nil
 }

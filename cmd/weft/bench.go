@@ -18,6 +18,7 @@ import (
 	"github.com/weftfabric/weft/cmd/weft/internal/baseline"
 	"github.com/weftfabric/weft/cmd/weft/internal/benchjob"
 	"github.com/weftfabric/weft/cmd/weft/internal/benchview"
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/launch"
 )
 
@@ -32,10 +33,7 @@ func newBenchCommand() *cobra.Command {
 
 A CALL is one of these, or the name of a row, or all. The default is all-reduce.
 
-  collectives  all-reduce reduce-scatter all-gather all-to-all reduce broadcast barrier
-  fusion       sendrecv-reduce sendrecv-unfused
-  lnc          lnc-sendrecv-compute lnc-unfused lnc-sendrecv
-               sendrecv kernel`,
+` + callTable(),
 		Example: `  weft bench all-reduce -b 8 -e 128M -f 2 -g 4 --processes
   weft bench fusion -d bfloat16 --plot fusion.svg
   weft bench --against trn3
@@ -49,20 +47,30 @@ A CALL is one of these, or the name of a row, or all. The default is all-reduce.
 	return cmd
 }
 
-func (f *benchFlags) run(cmd *cobra.Command, calls []string) (err error) {
+// callTable has a line for each group, and one for the calls that are in none.
+func callTable() string {
+	var lines []string
+	for _, group := range append(calls.Groups(), "") {
+		members := calls.Where(func(c *calls.Call) bool { return c.Group == group })
+		lines = append(lines, fmt.Sprintf("  %-12s %s", group, strings.Join(calls.Names(members), " ")))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (f *benchFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if f.serve != "" {
 		return benchjob.Serve(cmd.Context(), f.serve, cmd.OutOrStdout())
 	}
 	if err := f.check(); err != nil {
 		return err
 	}
-	var reference *baseline.Reference
-	if f.against != "" {
-		if reference, err = baseline.Load(f.against, decimalMarks[f.decimal]); err != nil {
+	var timings *baseline.Timings
+	if f.baseline != "" {
+		if timings, err = baseline.Load(f.baseline, decimalMarks[f.decimal]); err != nil {
 			return err
 		}
 	}
-	cfg, err := f.sweep(calls, reference)
+	cfg, err := f.sweep(args, timings)
 	if err != nil {
 		return err
 	}
@@ -74,31 +82,31 @@ func (f *benchFlags) run(cmd *cobra.Command, calls []string) (err error) {
 		defer joined.Close()
 		cfg.Ranks = joined.Size()
 	}
-	planned, err := cfg.Plan()
+	results, err := cfg.Plan()
 	if err != nil {
 		return err
 	}
-	if err := f.checkPlot(planned); err != nil {
+	if err := f.checkPlot(results); err != nil {
 		return err
 	}
 	report, err := f.measure(cmd, cfg, joined)
 	if report == nil {
 		return err
 	}
-	return f.write(cmd, benchview.New(report, reference))
+	return f.write(cmd, benchview.New(report, timings))
 }
 
-func (f *benchFlags) checkPlot(planned []bench.Result) error {
+func (f *benchFlags) checkPlot(results []bench.Result) error {
 	if f.plot == "" {
 		return nil
 	}
-	if err := atomicfile.Check(f.plot, f.against); err != nil {
+	if err := atomicfile.Check(f.plot, f.baseline); err != nil {
 		return err
 	}
 	if extension := filepath.Ext(f.plot); extension != "" && !strings.EqualFold(extension, ".svg") {
 		return fmt.Errorf("--plot writes SVG, not %s", extension)
 	}
-	return benchview.CheckPlot(planned)
+	return benchview.CheckPlot(results)
 }
 
 // measure returns no report on a joined rank other than 0.
@@ -154,8 +162,8 @@ func (f *benchFlags) write(cmd *cobra.Command, d *benchview.Document) error {
 			cmd.PrintErrln("weft: note:", note)
 		}
 	}
-	if d.Against != nil && !d.Compared() {
-		cmd.PrintErrf("weft: warning: %s has no figure for these calls, types, operations, ranks and sizes\n", f.against)
+	if d.Baseline != nil && !d.Compared() {
+		cmd.PrintErrf("weft: warning: %s has no figure for these calls, types, operations, ranks and sizes\n", f.baseline)
 	}
 	if f.plot != "" {
 		if err := atomicfile.Write(f.plot, d.WriteSVG); err != nil {

@@ -39,8 +39,8 @@ type benchFlags struct {
 	first, last, step byteSize
 	factor            float64
 
-	memory, workload, format, plot, against, decimal string
-	processes, join, json                            bool
+	memory, workload, format, plot, baseline, decimal string
+	processes, join, json                             bool
 	// serve is the sweep, in a rank that --processes started.
 	serve string
 }
@@ -63,7 +63,7 @@ func (f *benchFlags) register(flags *pflag.FlagSet) {
 	f.DurationVar(&f.cfg.Duration, "time", 0, "how long to time each result (default 200ms)")
 	f.IntVarP(&f.cfg.Warmup, "warmup_iters", "w", 0, "untimed steps before each round (default: a tenth of the round)")
 	f.StringSliceVarP(&f.cfg.Types, "datatype", "d", nil, "element `types`, or all (default float32)")
-	f.StringSliceVarP(&f.cfg.Ops, "op", "o", nil, "`operations`: add, max, min or all (default add)")
+	f.StringSliceVarP(&f.cfg.Ops, "op", "o", nil, "`operations`: "+opChoices("all")+" (default add)")
 	f.IntVarP(&f.cfg.Ranks, "ranks", "g", 2, "number of ranks")
 	f.IntVarP(&f.cfg.Root, "root", "r", 0, "root of reduce and broadcast")
 	f.BoolVar(&f.processes, "processes", false, "make the ranks processes, not goroutines")
@@ -73,7 +73,7 @@ func (f *benchFlags) register(flags *pflag.FlagSet) {
 	f.StringVar(&f.format, "format", "table", "`name` of the output format: table, json, csv or benchstat")
 	f.BoolVar(&f.json, "json", false, "short for --format json")
 	f.StringVar(&f.plot, "plot", "", "also draw the results in this SVG `file`")
-	f.StringVar(&f.against, "against", "", "set other timings beside these: trn3, or a CSV or saved JSON `file`")
+	f.StringVar(&f.baseline, "against", "", "set other timings beside these: trn3, or a CSV or saved JSON `file`")
 	f.StringVar(&f.decimal, "decimal", "", "the CSV file's decimal `mark`, point or comma, if it does not show")
 	f.StringVar(&f.serve, "serve", "", "")
 	_ = f.MarkHidden("serve")
@@ -116,15 +116,15 @@ func (f *benchFlags) check() error {
 	return nil
 }
 
-// sweep returns what the flags ask for. Where they are silent, it repeats what the reference timed.
-func (f *benchFlags) sweep(calls []string, reference *baseline.Reference) (cfg bench.Config, err error) {
+// sweep returns what the flags ask for. Where they are silent, it repeats what the baseline timed.
+func (f *benchFlags) sweep(args []string, timings *baseline.Timings) (cfg bench.Config, err error) {
 	cfg = f.cfg
-	cfg.Calls, cfg.Alloc, cfg.BareCall = slices.Concat(calls, cfg.Calls), f.memory == "alloc", f.workload == "call"
+	cfg.Calls, cfg.Alloc, cfg.BareCall = slices.Concat(args, cfg.Calls), f.memory == "alloc", f.workload == "call"
 	if f.Changed("warmup_iters") && cfg.Warmup == 0 {
 		cfg.Warmup = -1
 	}
-	if reference != nil {
-		f.adopt(&cfg, reference.Sweep())
+	if timings != nil {
+		f.adopt(&cfg, timings.Sweep())
 	}
 	if len(cfg.Sizes) > 0 {
 		return cfg, nil

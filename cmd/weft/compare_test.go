@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -28,13 +27,4 @@ func TestCompareExitCodes(t *testing.T) {
 		"compare a.npy b.npy absent.npy --dtype bfloat16":       exitBadInput,
 		"compare a.npy b.npy got.npy --dtype bfloat16 --ulp -1": exitBadInput,
 	})
-}
-
-func checkExitCodes(t *testing.T, codes map[string]int) {
-	for line, want := range codes {
-		var output strings.Builder
-		if got := execute(t.Context(), strings.Fields(line), &output, &output); got != want {
-			t.Errorf("weft %s: exit code %d, want %d\n%s", line, got, want, &output)
-		}
-	}
 }

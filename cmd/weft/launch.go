@@ -26,7 +26,8 @@ and the exit code is 1. No rank outlives the launcher, even if that is killed.`,
 			if len(args) == 0 || !cmd.Flags().Changed("ranks") {
 				return errors.New("launch needs a number of ranks and a program: weft launch -n N -- PROGRAM")
 			}
-			job.Command, job.Stdin, job.Stdout, job.Stderr = args, os.Stdin, cmd.OutOrStdout(), cmd.ErrOrStderr()
+			// The ranks inherit the files themselves, so they see a terminal, or their own failed writes.
+			job.Command, job.Stdin, job.Stdout, job.Stderr = args, os.Stdin, os.Stdout, os.Stderr
 			err := launch.Run(cmd.Context(), job)
 			if _, failed := errors.AsType[*launch.RankError](err); failed {
 				return &exitError{exitFailed, err}

@@ -2,13 +2,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/weftfabric/weft/cmd/weft/internal/atomicfile"
+	"github.com/weftfabric/weft/internal/kernel"
 )
 
 // Exit codes are part of the command's contract.
@@ -54,19 +59,47 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		root.AddCommand(newCommand())
 	}
 	root.SetArgs(args)
-	root.SetOut(stdout)
+	out := &checkedWriter{w: stdout}
+	root.SetOut(out)
 	root.SetErr(stderr)
 
 	err := root.ExecuteContext(ctx)
-	if err == nil {
-		return exitOK
-	}
 	code := exitBadInput
-	if exit, ok := errors.AsType[*exitError](err); ok {
-		if code = exit.code; exit.err == nil {
-			return code
-		}
+	switch exit, isExit := errors.AsType[*exitError](err); {
+	case out.err != nil:
+		code, err = exitFailed, out.err
+	case err == nil:
+		return exitOK
+	case isExit && exit.err == nil:
+		return exit.code
+	case isExit:
+		code = exit.code
+	case errors.Is(err, atomicfile.ErrCannotWrite):
+		code = exitFailed
 	}
 	_, _ = fmt.Fprintln(stderr, "weft:", err)
 	return code
+}
+
+// checkedWriter keeps the first error, so that lost output fails the command whoever wrote it: cobra drops the errors of its help.
+type checkedWriter struct {
+	w   io.Writer
+	err error
+}
+
+func (c *checkedWriter) Write(p []byte) (int, error) {
+	n, err := c.w.Write(p)
+	c.err = cmp.Or(c.err, err)
+	return n, err
+}
+
+// opChoices lists the operations, and any further choices, for the help of a flag.
+func opChoices(further ...string) string {
+	var choices []string
+	for _, op := range kernel.Ops() {
+		choices = append(choices, op.String())
+	}
+	choices = append(choices, further...)
+	last := len(choices) - 1
+	return strings.Join(choices[:last], ", ") + " or " + choices[last]
 }

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"errors"
+	"io"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -9,4 +13,51 @@ import (
 // TestMain lets scripts run this test binary as the weft command.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"weft": main})
+}
+
+func checkExitCodes(t *testing.T, codes map[string]int) {
+	for line, want := range codes {
+		var output strings.Builder
+		if got := execute(t.Context(), strings.Fields(line), &output, &output); got != want {
+			t.Errorf("weft %s: exit code %d, want %d\n%s", line, got, want, &output)
+		}
+	}
+}
+
+func TestLostOutputFails(t *testing.T) {
+	t.Chdir("testdata")
+	const (
+		bench   = "bench -e 32 -n 1"
+		check   = "check plan/strict.textproto plan/box.yaml"
+		route   = "route plan/strict.textproto"
+		compare = "compare compare/a.npy compare/b.npy compare/got.npy --dtype bfloat16 --ulp 1"
+		run     = "run --bytes 1K"
+	)
+	fails := func(line string, stdout io.Writer, message string) {
+		var stderr strings.Builder
+		if code := execute(t.Context(), strings.Fields(line), stdout, &stderr); code != exitFailed || !strings.Contains(stderr.String(), message) {
+			t.Errorf("weft %s: exit code %d, want %d and %q\n%s", line, code, exitFailed, message, &stderr)
+		}
+	}
+	reader, full := io.Pipe()
+	reader.CloseWithError(errors.New("no space"))
+	for _, line := range []string{bench, check, check + " --timeout 1ns", route, route + " --from M0D0 --to M0D1", compare, run, "info"} {
+		for _, flag := range []string{"", " --json", " --help"} {
+			fails(line+flag, full, "weft: no space")
+		}
+	}
+	for _, line := range []string{"--help", "help run", "launch --help", "completion bash", bench + " --format csv", bench + " --format benchstat"} {
+		fails(line, full, "weft: no space")
+	}
+
+	paths := []string{"absent/out", "plan"}
+	if _, err := os.Stat("/dev/full"); err == nil {
+		paths = append(paths, "/dev/full")
+	}
+	for _, path := range paths {
+		for _, line := range []string{bench + " --plot ", check + " --svg ", compare + " -o ", run + " --svg "} {
+			fails(line+path, io.Discard, "cannot write "+path)
+		}
+	}
+	checkExitCodes(t, map[string]int{compare + " -o compare/a.npy": exitBadInput})
 }

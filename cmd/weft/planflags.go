@@ -46,6 +46,7 @@ func exitFor(status fabric.Status) error {
 		return &exitError{code: exitFailed}
 	case fabric.Undecided:
 		return &exitError{code: exitUndecided}
+	case fabric.Healthy, fabric.Degraded:
 	}
 	return nil
 }

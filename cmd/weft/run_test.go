@@ -21,10 +21,37 @@ func TestRunExitCodes(t *testing.T) {
 		"run --bytes 1K --down M0D1 --down M0D5":  exitFailed,
 		"run --bytes 1K --exclude example-host:0": exitFailed,
 		"run --bytes 1T":                          exitBadInput,
+		"run --collective kernel":                 exitBadInput,
 		"run --bytes 3":                           exitBadInput,
 		"run --down M9D9":                         exitBadInput,
 		"run absent.textproto":                    exitBadInput,
 	})
+}
+
+func TestRunAndBenchTakeTheSameNames(t *testing.T) {
+	for _, call := range []struct{ inBench, inRun, others string }{
+		{"all-reduce", "all-reduce", "allr AllReduce all_reduce_perf"},
+		{"reduce-scatter", "reduce-scatter", "redsct REDUCE_SCATTER"},
+		{"all-gather", "all-gather", "allg"},
+		{"all-to-all", "all-to-all", "alltoall_perf"},
+		{"reduce", "reduce", ""},
+		{"broadcast", "broadcast", "bcast"},
+		{"barrier", "barrier", ""},
+		{"sendrecv", "send-recv", "SendRecv"},
+		{"sendrecv-reduce", "send-recv-reduce", "fused send_recv_reduce"},
+	} {
+		for _, name := range append(strings.Fields(call.others), call.inBench, call.inRun) {
+			for line, want := range map[string]string{
+				"bench --json -e 32 -n 1 " + name:            `"call": "` + call.inBench + `"`,
+				"run --json --bytes 64 --collective " + name: `"collective": "` + call.inRun + `"`,
+			} {
+				var output strings.Builder
+				if code := execute(t.Context(), strings.Fields(line), &output, &output); code != exitOK || !strings.Contains(output.String(), want) {
+					t.Errorf("weft %s: exit code %d, want 0 and %s\n%s", line, code, want, &output)
+				}
+			}
+		}
+	}
 }
 
 func TestRunOnTenstorrentsFiles(t *testing.T) {

@@ -65,7 +65,8 @@ func Bytes(text string) (int64, error) {
 	if m := sizePattern.FindStringSubmatch(strings.TrimSpace(text)); m != nil {
 		if unit, ok := ByteUnit(m[2]); ok {
 			size, _ := new(big.Rat).SetString(m[1])
-			if size.Mul(size, big.NewRat(unit, 1)); !size.IsInt() {
+			size.Mul(size, big.NewRat(unit, 1))
+			if !size.IsInt() {
 				return 0, fmt.Errorf("%q is not a whole number of bytes", text)
 			}
 			if !size.Num().IsInt64() {

@@ -17,7 +17,7 @@ type Config struct {
 	MaxLen int // elements in one rank's block, at most
 
 	// RankOrder says that the transport folds in rank order, so that any floats can be checked.
-	// Otherwise floats are small whole numbers, whose sums are exact in any order.
+	// Otherwise floats are those whose sums are exact in any order.
 	RankOrder bool
 }
 

@@ -12,6 +12,9 @@ import (
 	"path/filepath"
 )
 
+// ErrCannotWrite is matched by every error here, except the refusal to overwrite an input.
+var ErrCannotWrite = errors.New("cannot write")
+
 // Check reports, before any long work, why path is no place for an output: it is one of the inputs
 // under any name, it is a folder, or its folder does not exist.
 func Check(path string, inputs ...string) error {
@@ -27,7 +30,7 @@ func Check(path string, inputs ...string) error {
 	}
 	for _, input := range inputs {
 		if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
-			return failure(path, fmt.Errorf("that would overwrite the input %s", input))
+			return fmt.Errorf("cannot write %s: that would overwrite the input %s", path, input)
 		}
 	}
 	return nil
@@ -92,5 +95,5 @@ func failure(path string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
+	return fmt.Errorf("%w %s: %w", ErrCannotWrite, path, err)
 }

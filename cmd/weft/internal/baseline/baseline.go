@@ -14,11 +14,12 @@ import (
 	"strings"
 
 	"github.com/weftfabric/weft/bench"
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/names"
 )
 
-// Reference is a set of timings with its provenance.
-type Reference struct {
+// Timings are a baseline's figures, with their provenance.
+type Timings struct {
 	Name string `json:"name"`
 	// Source says who measured what. It goes wherever the figures do.
 	Source string `json:"source"`
@@ -47,7 +48,7 @@ const maxFile = 64 << 20
 
 // Load returns the published timings named trn3, or reads a table or a saved report.
 // decimal is a table's decimal mark, '.' or ',', or 0 to infer it.
-func Load(name string, decimal byte) (*Reference, error) {
+func Load(name string, decimal byte) (*Timings, error) {
 	if strings.EqualFold(name, "trn3") {
 		return trn3(), nil
 	}
@@ -62,14 +63,14 @@ func Load(name string, decimal byte) (*Reference, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reference{Name: strings.ToValidUTF8(filepath.Base(name), "?")}
-	if err := r.parse(data, decimal); err != nil {
+	b := &Timings{Name: strings.ToValidUTF8(filepath.Base(name), "?")}
+	if err := b.parse(data, decimal); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return r, nil
+	return b, nil
 }
 
-func (r *Reference) parse(data []byte, decimal byte) error {
+func (b *Timings) parse(data []byte, decimal byte) error {
 	switch {
 	case len(data) > maxFile:
 		return fmt.Errorf("larger than the limit of %s", names.FormatBytes(maxFile))
@@ -82,61 +83,62 @@ func (r *Reference) parse(data []byte, decimal byte) error {
 	case trimmed == "":
 		err = errors.New("the file is empty")
 	case trimmed[0] == '{':
-		err = r.parseReport(text)
+		err = b.parseReport(text)
 	default:
-		err = r.parseTable(text, decimal)
+		err = b.parseTable(text, decimal)
 	}
 	if err != nil {
 		return err
 	}
-	if len(r.Figures) == 0 {
-		return errors.New(strings.Join(append([]string{"no timings found"}, r.Notes...), "; "))
+	if len(b.Figures) == 0 {
+		return errors.New(strings.Join(append([]string{"no timings found"}, b.Notes...), "; "))
 	}
-	r.mergeRepeats()
+	b.mergeRepeats()
 	return nil
 }
 
-func (r *Reference) note(format string, args ...any) {
+func (b *Timings) note(format string, args ...any) {
 	const most = 12
-	if text := fmt.Sprintf(format, args...); len(r.Notes) < most && !slices.Contains(r.Notes, text) {
-		r.Notes = append(r.Notes, text)
-	} else if len(r.Notes) == most {
-		r.Notes = append(r.Notes, "and more")
+	if text := fmt.Sprintf(format, args...); len(b.Notes) < most && !slices.Contains(b.Notes, text) {
+		b.Notes = append(b.Notes, text)
+	} else if len(b.Notes) == most {
+		b.Notes = append(b.Notes, "and more")
 	}
 }
 
 // mergeRepeats replaces several runs of one case by their median.
-func (r *Reference) mergeRepeats() {
+func (b *Timings) mergeRepeats() {
 	runs := map[Case][]float64{}
 	var merged []Figure
-	for _, f := range r.Figures {
-		if runs[f.Case] = append(runs[f.Case], f.TimeNs); len(runs[f.Case]) == 1 {
+	for _, f := range b.Figures {
+		runs[f.Case] = append(runs[f.Case], f.TimeNs)
+		if len(runs[f.Case]) == 1 {
 			merged = append(merged, f)
 		}
 	}
-	if len(merged) < len(r.Figures) {
-		r.note("where rows repeat a case, their median is shown: %d timings make %d figures", len(r.Figures), len(merged))
+	if len(merged) < len(b.Figures) {
+		b.note("where rows repeat a case, their median is shown: %d timings make %d figures", len(b.Figures), len(merged))
 	}
 	for i := range merged {
 		times := runs[merged[i].Case]
 		slices.Sort(times)
 		merged[i].TimeNs = (times[(len(times)-1)/2] + times[len(times)/2]) / 2
 	}
-	r.Figures = merged
+	b.Figures = merged
 }
 
 // sameWork groups the calls that, between two ranks, compute the same thing in the same way.
 var sameWork = map[string]string{
-	names.TileFused: names.Fused, names.AllReduce: names.Fused,
-	names.TileUnfused: names.Unfused, names.TileSendRecv: names.SendRecv,
+	calls.TileFused: calls.Fused, calls.AllReduce: calls.Fused,
+	calls.TileUnfused: calls.Unfused, calls.TileSendRecv: calls.SendRecv,
 }
 
-// Match returns the figure to set beside a result: of the same call if there is one, else of its like.
-func (r *Reference) Match(result bench.Result) (best Figure, ok bool) {
+// Match returns the figure to set beside a result: of the same call if there is one, else of one that does the same work.
+func (b *Timings) Match(result bench.Result) (best Figure, ok bool) {
 	agree := func(theirs, ours string) bool { return theirs == "" || ours == "" || theirs == ours }
 	bestScore := -1
-	for _, f := range r.Figures {
-		sameType := agree(f.Type, result.Type) || result.Type == r.alsoType
+	for _, f := range b.Figures {
+		sameType := agree(f.Type, result.Type) || result.Type == b.alsoType
 		if f.Size != result.Size || !sameType || !agree(f.Op, result.Op) || f.Ranks != 0 && f.Ranks != result.Ranks {
 			continue
 		}
@@ -159,7 +161,7 @@ func (r *Reference) Match(result bench.Result) (best Figure, ok bool) {
 }
 
 // Sweep returns the sweep that repeats the figures, as far as they say what they are.
-func (r *Reference) Sweep() bench.Config {
+func (b *Timings) Sweep() bench.Config {
 	var cfg bench.Config
 	add := func(list *[]string, name string) {
 		if name != "" && !slices.Contains(*list, name) {
@@ -167,14 +169,14 @@ func (r *Reference) Sweep() bench.Config {
 		}
 	}
 	var workloads []string
-	for _, f := range r.Figures {
+	for _, f := range b.Figures {
 		add(&cfg.Calls, f.Call)
 		add(&cfg.Ops, f.Op)
 		add(&cfg.Types, f.Type)
-		if f.Call != names.Kernel {
+		if f.Call != calls.Kernel {
 			cfg.Ranks = cmp.Or(cfg.Ranks, f.Ranks)
 		}
-		if f.Call != names.Barrier {
+		if f.Call != calls.Barrier {
 			cfg.Sizes = append(cfg.Sizes, f.Size)
 			add(&workloads, f.Workload)
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/weftfabric/weft/bench"
 )
 
-func parse(text string, decimal byte) (*Reference, error) {
-	r := &Reference{}
+func parse(text string, decimal byte) (*Timings, error) {
+	r := &Timings{}
 	return r, r.parse([]byte(text), decimal)
 }
 

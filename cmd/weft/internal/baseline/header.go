@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/names"
 )
 
@@ -15,7 +16,7 @@ type quantity struct {
 	title  string
 	unit   float64 // bytes or nanoseconds; 0 if the header does not say
 	call   string  // if the header names one
-	rank   int     // the lowest is the best column to read
+	order  int     // the lowest is the best column to read
 }
 
 // header says what a table's columns hold.
@@ -36,7 +37,7 @@ type label struct {
 var (
 	timeUnits = map[string]float64{}
 	// NFKC has turned the micro sign into the Greek letter.
-	timeSpellings = map[float64]string{
+	timeUnitNames = map[float64]string{
 		1: "ns nsec nsecs nanos nanosecond nanoseconds", 1e3: "us μs usec usecs μsec micros microsecond microseconds",
 		1e6: "ms msec msecs millis millisecond milliseconds", 1e9: "s sec secs second seconds",
 	}
@@ -56,7 +57,7 @@ var (
 )
 
 func init() {
-	for unit, names := range timeSpellings {
+	for unit, names := range timeUnitNames {
 		for name := range strings.FieldsSeq(names) {
 			timeUnits[name] = unit
 		}
@@ -104,9 +105,9 @@ func parseHeader(r row) *header {
 			h.numeric = append(h.numeric, column)
 		}
 	}
-	byRank := func(a, b quantity) int { return a.rank - b.rank }
-	slices.SortStableFunc(h.sizes, byRank)
-	slices.SortStableFunc(h.times, byRank)
+	byOrder := func(a, b quantity) int { return a.order - b.order }
+	slices.SortStableFunc(h.sizes, byOrder)
+	slices.SortStableFunc(h.times, byOrder)
 	return h
 }
 
@@ -123,7 +124,7 @@ func (h *header) addSize(column int, title []string) bool {
 	case unit == 0 && bracketPattern.MatchString(q.title): // an unknown unit must not pass for bytes
 		return false
 	case unit == 0 || len(rest) > 0 && !hasAny(rest, "size", "rank", "core", "message"):
-		q.rank = 1
+		q.order = 1
 	}
 	h.sizes = append(h.sizes, q)
 	return true
@@ -138,22 +139,24 @@ func (h *header) addTime(column int, title []string) bool {
 	named := slices.DeleteFunc(slices.Clone(rest), func(word string) bool {
 		return slices.Contains(slices.Concat(plain, average, median, []string{"add", "sum", "per", "op", "in", "alone"}), word)
 	})
-	q.call, _ = names.Call(strings.Join(named, ""))
+	if call := calls.Find(strings.Join(named, "")); call != nil {
+		q.call = call.Name
+	}
 	switch {
-	case q.call != "" && (unit != 0 || q.call != names.Kernel):
+	case q.call != "" && (unit != 0 || q.call != calls.Kernel):
 	case unit == 0 && !hasAny(rest, slices.Concat(plain, average, median)...), hasAny(rest, "date", "stamp", "start", "end"):
 		return false
 	case slices.ContainsFunc(named, spreadPattern.MatchString):
-		q.rank = 4
+		q.order = 4
 	case len(named) > 0:
-		q.rank = 3
+		q.order = 3
 	case hasAny(rest, median...):
-		q.rank = 2
+		q.order = 2
 	default:
-		q.rank = 1
+		q.order = 1
 	}
 	if unit == 0 {
-		q.rank += 5
+		q.order += 5
 	}
 	h.times = append(h.times, q)
 	return true

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft/bench"
-	"github.com/weftfabric/weft/internal/names"
+	"github.com/weftfabric/weft/internal/calls"
 )
 
 // reportVersion is the newest format of bench.Report.
 const reportVersion = 1
 
 // parseReport reads what weft bench --json wrote.
-func (r *Reference) parseReport(text string) error {
+func (b *Timings) parseReport(text string) error {
 	var report bench.Report
 	err := json.Unmarshal([]byte(text), &report)
 	switch syntax, malformed := errors.AsType[*json.SyntaxError](err); {
@@ -29,21 +29,21 @@ func (r *Reference) parseReport(text string) error {
 		return errors.New("not a report of weft bench --json: it needs a version and results")
 	}
 	m := report.Machine
-	r.Source = fmt.Sprintf("an earlier sweep, of %s: weft %s, %s, kernel %s", report.Started.Format(time.DateOnly), m.Weft, m.CPU, m.Kernel)
+	b.Source = fmt.Sprintf("an earlier sweep, of %s: weft %s, %s, kernel %s", report.Started.Format(time.DateOnly), m.Weft, m.CPU, m.Kernel)
 	for i, result := range report.Results {
-		call, known := names.Call(result.Call)
+		call := calls.Find(result.Call)
 		switch {
-		case !known:
-			r.note("left out: results of the unknown call %q", result.Call)
+		case call == nil:
+			b.note("left out: results of the unknown call %q", result.Call)
 		case result.Wrong != 0:
-			r.note("left out: results with wrong elements")
+			b.note("left out: results with wrong elements")
 		case result.TimeNs <= 0 || result.Size < 0:
 			return fmt.Errorf("result %d has size %d and time_ns %v, which cannot be", i+1, result.Size, result.TimeNs)
 		default:
-			if result.Size > 0 && call != names.Kernel {
-				r.note("it ran on %d %s, memory %s, workload %s", result.Ranks, result.RanksAre, result.Memory, result.Workload)
+			if result.Size > 0 && !call.Local() {
+				b.note("it ran on %d %s, memory %s, workload %s", result.Ranks, result.RanksAre, result.Memory, result.Workload)
 			}
-			r.Figures = append(r.Figures, Figure{Case{call, result.Type, result.Op, result.Workload, result.Ranks, result.Size}, result.TimeNs})
+			b.Figures = append(b.Figures, Figure{Case{call.Name, result.Type, result.Op, result.Workload, result.Ranks, result.Size}, result.TimeNs})
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/names"
 )
 
@@ -38,7 +39,8 @@ func findTable(text string) (*table, error) {
 			if h.complete() {
 				// A title can look like a header, but then another follows it.
 				found := &table{header: h, rows: rows[i+1:], delimiter: delimiter}
-				if found.takeUnitRow(); best == nil || found.hasData() && (!best.hasData() || len(r.cells) > len(best.cells)) {
+				found.takeUnitRow()
+				if best == nil || found.hasData() && (!best.hasData() || len(r.cells) > len(best.cells)) {
 					best = found
 				}
 				if found.hasData() {
@@ -75,7 +77,7 @@ func isNumber(cell string) bool {
 	return n.asPoint || n.asComma
 }
 
-func (r *Reference) parseTable(text string, decimal byte) error {
+func (b *Timings) parseTable(text string, decimal byte) error {
 	t, err := findTable(text)
 	if err != nil {
 		return err
@@ -85,14 +87,15 @@ func (r *Reference) parseTable(text string, decimal byte) error {
 	for _, q := range times {
 		titles = append(titles, strconv.Quote(q.title))
 	}
-	r.Source = fmt.Sprintf("measured elsewhere; sizes from column %q, times from %s", size.title, strings.Join(titles, ", "))
-	t.rows = slices.DeleteFunc(t.rows, func(line row) bool { return t.skips(r, line) })
-	if t.decimal = decimal; decimal == 0 {
-		t.inferDecimal(r)
+	b.Source = fmt.Sprintf("measured elsewhere; sizes from column %q, times from %s", size.title, strings.Join(titles, ", "))
+	t.rows = slices.DeleteFunc(t.rows, func(line row) bool { return t.skips(b, line) })
+	t.decimal = decimal
+	if decimal == 0 {
+		t.inferDecimal(b)
 	}
-	t.dropIdleLabels(r)
+	t.dropConstantLabels(b)
 	for _, line := range t.rows {
-		if err := t.readRow(r, line, times); err != nil {
+		if err := t.readRow(b, line, times); err != nil {
 			return fmt.Errorf("line %d: %w", line.line, err)
 		}
 	}
@@ -125,7 +128,7 @@ var (
 )
 
 // skips reports whether a row is a comment, the header again, a sum or a footnote.
-func (t *table) skips(r *Reference, line row) bool {
+func (t *table) skips(b *Timings, line row) bool {
 	size := line.cell(t.sizes[0].column)
 	first := cmp.Or(line.cells...)
 	isOp := first == line.cells[0] && slices.Contains(t.labels, label{0, "op"}) && size != "" && strings.EqualFold(first, "sum")
@@ -134,20 +137,21 @@ func (t *table) skips(r *Reference, line row) bool {
 	case strings.HasPrefix(first, "#") && !errorPattern.MatchString(first), slices.Equal(line.cells, t.cells):
 		return true
 	case summaryPattern.MatchString(first) && !isOp, footnote:
-		r.note("left out: line %d, %.40q", line.line, first)
+		b.note("left out: line %d, %.40q", line.line, first)
 		return true
 	}
 	return false
 }
 
 // inferDecimal looks for a cell that is a number with one mark only.
-func (t *table) inferDecimal(r *Reference) {
+func (t *table) inferDecimal(b *Timings) {
 	size, times := t.sizes[0], t.chosenTimes()
 	for _, column := range append([]int{times[0].column}, t.numeric...) {
 		for _, line := range t.rows {
 			cell := line.cell(column)
 			n := parseNumber(cell)
-			if t.decimal = n.only(); t.decimal != 0 {
+			t.decimal = n.only()
+			if t.decimal != 0 {
 				return
 			}
 			// Bytes come whole.
@@ -158,12 +162,12 @@ func (t *table) inferDecimal(r *Reference) {
 		}
 	}
 	for i := 0; i < len(times) && t.decimal == 0; i++ {
-		t.followConvention(r, times[i])
+		t.followConvention(b, times[i])
 	}
 }
 
 // followConvention settles the mark by the first time such as 1,845, if the delimiter or the unit makes one reading much the likelier.
-func (t *table) followConvention(r *Reference, time quantity) {
+func (t *table) followConvention(b *Timings, time quantity) {
 	for _, line := range t.rows {
 		cell := line.cell(time.column)
 		n := parseNumber(cell)
@@ -185,7 +189,7 @@ func (t *table) followConvention(r *Reference, time quantity) {
 			return
 		}
 		if value, _ := n.value(t.decimal); t.delimiter != ',' || t.decimal != '.' || strings.Contains(cell, ",") {
-			r.note("%q on line %d was read as %v; if that is wrong, pass --decimal", cell, line.line, value)
+			b.note("%q on line %d was read as %v; if that is wrong, pass --decimal", cell, line.line, value)
 		}
 		return
 	}
@@ -195,18 +199,18 @@ var missing = []string{"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", 
 
 func isMissing(cell string) bool { return slices.Contains(missing, strings.ToLower(cell)) }
 
-func (t *table) readRow(r *Reference, line row, times []quantity) error {
+func (t *table) readRow(b *Timings, line row, times []quantity) error {
 	if len(line.cells) > len(t.cells) && isNumber(line.cells[len(t.cells)]) {
 		return fmt.Errorf("%d cells under a header of %d: if a number holds a %q, quote it", len(line.cells), len(t.cells), t.delimiter)
 	}
-	c, known, err := t.readLabels(r, line)
+	c, known, err := t.readLabels(b, line)
 	if err != nil || !known {
 		return err
 	}
 	for _, q := range times {
 		if isMissing(line.cell(q.column)) {
 			if len(times) == 1 {
-				r.note("left out: line %d, which has no time", line.line)
+				b.note("left out: line %d, which has no time", line.line)
 			}
 			continue
 		}
@@ -228,7 +232,7 @@ func (t *table) readRow(r *Reference, line row, times []quantity) error {
 			return fmt.Errorf("%q under %q is not a possible time", line.cell(q.column), q.title)
 		}
 		c.Size, c.Call = int64(math.Round(bytes)), cmp.Or(q.call, c.Call)
-		r.Figures = append(r.Figures, Figure{c, ns})
+		b.Figures = append(b.Figures, Figure{c, ns})
 	}
 	return nil
 }
@@ -255,8 +259,8 @@ func (t *table) read(line row, q quantity, parseUnit func(string) (float64, bool
 	return 0, fmt.Errorf("%.40q under %q %w", cell, q.title, err)
 }
 
-// dropIdleLabels ignores a column that says the same unknown thing on every row, such as a team's name for its kernel.
-func (t *table) dropIdleLabels(r *Reference) {
+// dropConstantLabels ignores a column that says the same unknown thing on every row, such as a team's name for its kernel.
+func (t *table) dropConstantLabels(b *Timings) {
 	t.labels = slices.DeleteFunc(t.labels, func(l label) bool {
 		if len(t.rows) == 0 || l.kind == "ranks" || l.kind == "workload" {
 			return false
@@ -265,15 +269,15 @@ func (t *table) dropIdleLabels(r *Reference) {
 		if new(Case).take(cell) || slices.ContainsFunc(t.rows, func(line row) bool { return line.cell(l.column) != cell }) {
 			return false
 		}
-		r.note("ignored: column %q, which says %.40q throughout", t.cells[l.column], cell)
+		b.note("ignored: column %q, which says %.40q throughout", t.cells[l.column], cell)
 		return true
 	})
 }
 
 // take reads a call, an operation or a type, whichever the cell names: teams head a column of calls "op" or "type" too.
 func (c *Case) take(cell string) bool {
-	if call, ok := names.Call(cell); ok {
-		c.Call = call
+	if call := calls.Find(cell); call != nil {
+		c.Call = call.Name
 	} else if op, err := names.Op(cell); err == nil {
 		c.Op = op.String()
 	} else if typ, err := names.Type(cell); err == nil {
@@ -285,7 +289,7 @@ func (c *Case) take(cell string) bool {
 }
 
 // readLabels reports whether the row is of something that a sweep can time.
-func (t *table) readLabels(r *Reference, line row) (c Case, known bool, err error) {
+func (t *table) readLabels(b *Timings, line row) (c Case, known bool, err error) {
 	for _, l := range t.labels {
 		cell := line.cell(l.column)
 		switch workload := strings.ToLower(cell); {
@@ -301,7 +305,7 @@ func (t *table) readLabels(r *Reference, line row) (c Case, known bool, err erro
 				c.Workload = workload
 			}
 		case !c.take(cell):
-			r.note("left out: rows whose %q is %.40q, which weft bench does not time", t.cells[l.column], cell)
+			b.note("left out: rows whose %q is %.40q, which weft bench does not time", t.cells[l.column], cell)
 			return c, false, nil
 		}
 	}

@@ -1,6 +1,6 @@
 package baseline
 
-import "github.com/weftfabric/weft/internal/names"
+import "github.com/weftfabric/weft/internal/calls"
 
 // trn3Times are nanoseconds for each operation, or 0 where none was published. Each is the median of the six rows
 // (two cores, three runs) in results/trn3_48xlarge_rev2_2026-11-11_lnc2_comm.csv and its companion for 8 to 14 MiB.
@@ -21,8 +21,8 @@ var trn3Times = []struct {
 	{14 << 20, 68829, 0, 25647},
 }
 
-func trn3() *Reference {
-	r := &Reference{
+func trn3() *Timings {
+	b := &Timings{
 		Name: "trn3",
 		Source: "someone else's measurement of other hardware: two cores of an AWS Trainium3, timed by SemiAnalysis " +
 			"(github.com/SemiAnalysisAI/InferenceX, ubenchX/trn3_lnc_comm, commit aeffd8eb467f)",
@@ -35,12 +35,12 @@ func trn3() *Reference {
 	for _, row := range trn3Times {
 		add := func(call string, ns float64) {
 			if ns > 0 {
-				r.Figures = append(r.Figures, Figure{Case{Call: call, Type: "bfloat16", Op: "add", Ranks: 2, Size: row.size}, ns})
+				b.Figures = append(b.Figures, Figure{Case{Call: call, Type: "bfloat16", Op: "add", Ranks: 2, Size: row.size}, ns})
 			}
 		}
-		add(names.TileFused, row.fused)
-		add(names.TileUnfused, row.unfused)
-		add(names.TileSendRecv, row.sendRecv)
+		add(calls.TileFused, row.fused)
+		add(calls.TileUnfused, row.unfused)
+		add(calls.TileSendRecv, row.sendRecv)
 	}
-	return r
+	return b
 }

@@ -45,12 +45,14 @@ func Launch(ctx context.Context, cfg bench.Config, args []string, stderr io.Writ
 	command := append(append([]string{program}, args...), string(config))
 	err = launch.Run(ctx, launch.Job{Ranks: cfg.Ranks, Command: command, Stdout: stdout, Stderr: stderr})
 	_ = stdout.Close()
-	if report := <-reports; err == nil && report != nil {
-		return report, nil
-	} else if err == nil {
-		err = errors.New("the ranks ended without a report")
+	report := <-reports
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	if report == nil {
+		return nil, errors.New("the ranks ended without a report")
+	}
+	return report, nil
 }
 
 // Serve is one of the ranks that [Launch] starts.

@@ -23,7 +23,7 @@ func sample(name string) *Document {
 	wrong.Size, wrong.Count, wrong.TimeNs, wrong.Wrong = 8192, 2048, 1845.25, 3
 	machine := bench.Machine{CPU: "Chip, rev 2", CPUs: 2, OS: "linux", OSRelease: "6.1", Arch: "amd64", Kernel: "asm/avx2", Go: "go1.26", Weft: "v1.0.0"}
 	return New(&bench.Report{Version: 1, Machine: machine, Results: []bench.Result{fused, wrong}},
-		&baseline.Reference{Name: name, Source: "their rig", Figures: []baseline.Figure{{Case: baseline.Case{Size: 4096}, TimeNs: 512}}})
+		&baseline.Timings{Name: name, Source: "their rig", Figures: []baseline.Figure{{Case: baseline.Case{Size: 4096}, TimeNs: 512}}})
 }
 
 func render(t *testing.T, d *Document, write func(*Document, io.Writer) error) string {

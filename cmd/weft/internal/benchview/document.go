@@ -11,38 +11,38 @@ import (
 
 	"github.com/weftfabric/weft/bench"
 	"github.com/weftfabric/weft/cmd/weft/internal/baseline"
-	"github.com/weftfabric/weft/internal/names"
+	"github.com/weftfabric/weft/internal/calls"
 )
 
 // Document is a report with the figures from elsewhere beside it. Its JSON is the report's, with more keys.
 type Document struct {
 	bench.Report
-	Against *baseline.Reference `json:"against,omitempty"`
-	Rows    []Row               `json:"results"`
+	Baseline *baseline.Timings `json:"against,omitempty"`
+	Rows     []Row             `json:"results"`
 }
 
 // Row is a result and, unless it is zero, the time to set beside it.
 type Row struct {
 	bench.Result
-	AgainstNs float64 `json:"against_ns,omitempty"`
+	BaselineNs float64 `json:"against_ns,omitempty"`
 
 	theirs baseline.Case
 }
 
-// New joins a report and a reference, which may be nil.
-func New(report *bench.Report, reference *baseline.Reference) *Document {
-	d := &Document{Report: *report, Against: reference}
+// New joins a report and a baseline, which may be nil.
+func New(report *bench.Report, timings *baseline.Timings) *Document {
+	d := &Document{Report: *report, Baseline: timings}
 	d.Notes = slices.Clone(d.Notes)
 	for _, result := range report.Results {
 		row := Row{Result: result}
-		if reference != nil {
-			if figure, ok := reference.Match(result); ok {
-				row.AgainstNs, row.theirs = figure.TimeNs, figure.Case
+		if timings != nil {
+			if figure, ok := timings.Match(result); ok {
+				row.BaselineNs, row.theirs = figure.TimeNs, figure.Case
 				if figure.Call != "" && figure.Call != result.Call {
-					d.note(fmt.Sprintf("beside %s stands %s's %s, which does the same work", result.Call, reference.Name, figure.Call))
+					d.note(fmt.Sprintf("beside %s stands %s's %s, which does the same work", result.Call, timings.Name, figure.Call))
 				}
 				if figure.Workload != "" && figure.Workload != result.Workload {
-					d.note(fmt.Sprintf("%s timed the workload %q, which is not this sweep's", reference.Name, figure.Workload))
+					d.note(fmt.Sprintf("%s timed the workload %q, which is not this sweep's", timings.Name, figure.Workload))
 				}
 			}
 		}
@@ -57,7 +57,7 @@ func (d *Document) note(text string) {
 	}
 }
 
-// AllNotes returns the sweep's notes and the reference's, for a format that has no place for them.
+// AllNotes returns the sweep's notes and the baseline's, for a format that has no place for them.
 func (d *Document) AllNotes() []string {
 	var notes []string
 	for _, note := range d.Notes {
@@ -67,7 +67,7 @@ func (d *Document) AllNotes() []string {
 }
 
 // Compared reports whether any row has a figure beside it.
-func (d *Document) Compared() bool { return d.has(func(r Row) bool { return r.AgainstNs > 0 }) }
+func (d *Document) Compared() bool { return d.has(func(r Row) bool { return r.BaselineNs > 0 }) }
 
 func (d *Document) has(is func(Row) bool) bool { return slices.ContainsFunc(d.Rows, is) }
 
@@ -103,10 +103,10 @@ func (d *Document) setupLines() []string {
 	var lines, memory []string
 	var group *Row
 	for i, r := range d.Rows {
-		if r.Call != names.Kernel && (group == nil || group.Call == names.Barrier) {
+		if r.Call != calls.Kernel && (group == nil || group.Call == calls.Barrier) {
 			group = &d.Rows[i]
 		}
-		if name := memories[r.Memory]; r.Call != names.Barrier && !slices.Contains(memory, name) {
+		if name := memories[r.Memory]; r.Call != calls.Barrier && !slices.Contains(memory, name) {
 			memory = append(memory, name)
 		}
 	}
@@ -127,7 +127,7 @@ func (d *Document) setupLines() []string {
 	default:
 		lines = append(lines, "workload: call, the bare call repeated on unchanged buffers as in nccl-tests; data may stay in the caches")
 	}
-	if d.has(func(r Row) bool { return r.Call == names.Kernel }) {
+	if d.has(func(r Row) bool { return r.Call == calls.Kernel }) {
 		lines = append(lines, "workload of kernel: call, reduce.Into alone on one rank, repeated on unchanged buffers")
 	}
 	return lines
@@ -135,12 +135,12 @@ func (d *Document) setupLines() []string {
 
 // creditLines say whose the other figures are.
 func (d *Document) creditLines() []string {
-	if d.Against == nil {
+	if d.Baseline == nil {
 		return nil
 	}
-	lines := []string{oneLine(d.Against.Name + ": " + d.Against.Source)}
-	for _, note := range d.Against.Notes {
-		lines = append(lines, oneLine(d.Against.Name+": "+note))
+	lines := []string{oneLine(d.Baseline.Name + ": " + d.Baseline.Source)}
+	for _, note := range d.Baseline.Notes {
+		lines = append(lines, oneLine(d.Baseline.Name+": "+note))
 	}
 	return lines
 }

@@ -81,10 +81,10 @@ func (d *Document) series() []series {
 			theirs = append(theirs, s)
 		}
 		ours[i].points = append(ours[i].points, plotter.XY{X: float64(r.Size), Y: r.TimeNs})
-		if r.AgainstNs > 0 {
+		if r.BaselineNs > 0 {
 			what := seriesName(bench.Result{Call: r.theirs.Call, Type: r.theirs.Type, Op: r.theirs.Op})
-			theirs[i].name = oneLine(fmt.Sprintf("%.18s %s", d.Against.Name, what))
-			theirs[i].points = append(theirs[i].points, plotter.XY{X: float64(r.Size), Y: r.AgainstNs})
+			theirs[i].name = oneLine(fmt.Sprintf("%.18s %s", d.Baseline.Name, what))
+			theirs[i].points = append(theirs[i].points, plotter.XY{X: float64(r.Size), Y: r.BaselineNs})
 		}
 	}
 	return append(ours, slices.DeleteFunc(theirs, func(s series) bool { return len(s.points) == 0 })...)
@@ -117,7 +117,9 @@ func (d *Document) WriteSVG(w io.Writer) error {
 		return err
 	}
 	scale := fromZero
-	if d.has(func(r Row) bool { return r.AgainstNs > 0 && (r.AgainstNs > 10*r.TimeNs || r.TimeNs > 10*r.AgainstNs) }) {
+	if d.has(func(r Row) bool {
+		return r.BaselineNs > 0 && (r.BaselineNs > 10*r.TimeNs || r.TimeNs > 10*r.BaselineNs)
+	}) {
 		scale = logarithmic(plainLabel) // or one side would lie flat on the axis
 	}
 	bandwidthPanel, err := panel("Size over time (algbw) in GB/s, higher is better", all, func(p plotter.XY) float64 { return p.X / p.Y }, scale)

@@ -58,15 +58,15 @@ func (d *Document) columns() []column {
 	if d.has(func(r Row) bool { return r.FusedSpeedup > 0 }) {
 		columns = append(columns, column{"fused", "speedup", func(r Row) string { return ratio(r.FusedSpeedup, 1) }})
 	}
-	if d.Against != nil {
+	if d.Baseline != nil {
 		columns = append(columns,
-			column{oneLine(d.Against.Name), "(us)", func(r Row) string {
-				if r.AgainstNs == 0 {
+			column{oneLine(d.Baseline.Name), "(us)", func(r Row) string {
+				if r.BaselineNs == 0 {
 					return "-"
 				}
-				return micros(r.AgainstNs)
+				return micros(r.BaselineNs)
 			}},
-			column{"weft", "speedup", func(r Row) string { return ratio(r.AgainstNs, r.TimeNs) }})
+			column{"weft", "speedup", func(r Row) string { return ratio(r.BaselineNs, r.TimeNs) }})
 	}
 	return columns
 }
@@ -123,9 +123,9 @@ func (d *Document) writeCSV(w io.Writer) error {
 	}
 	m := d.Machine
 	var name, source string
-	if d.Against != nil {
+	if d.Baseline != nil {
 		// A spreadsheet would take a file name such as =x for a formula.
-		name, source = strings.TrimLeft(oneLine(d.Against.Name), "=+-@ "), oneLine(d.Against.Source)
+		name, source = strings.TrimLeft(oneLine(d.Baseline.Name), "=+-@ "), oneLine(d.Baseline.Source)
 	}
 	records := [][]string{strings.Fields(`call size count dtype op root time_ns p50_ns p99_ns algbw busbw wrong fused_speedup iterations
 		ranks ranks_are memory workload cpu cpus kernel weft go os os_release arch against_ns against against_source`)}
@@ -138,7 +138,7 @@ func (d *Document) writeCSV(w io.Writer) error {
 			r.Call, fmt.Sprint(r.Size), fmt.Sprint(r.Count), r.Type, r.Op, root,
 			number(r.TimeNs), number(r.P50Ns), number(r.P99Ns), number(r.AlgBW), number(r.BusBW), fmt.Sprint(r.Wrong),
 			optional(r.FusedSpeedup), fmt.Sprint(r.Iterations), fmt.Sprint(r.Ranks), r.RanksAre, r.Memory, r.Workload,
-			m.CPU, fmt.Sprint(m.CPUs), m.Kernel, m.Weft, m.Go, m.OS, m.OSRelease, m.Arch, optional(r.AgainstNs), name, source,
+			m.CPU, fmt.Sprint(m.CPUs), m.Kernel, m.Weft, m.Go, m.OS, m.OSRelease, m.Arch, optional(r.BaselineNs), name, source,
 		})
 	}
 	return csv.NewWriter(w).WriteAll(records)
@@ -173,8 +173,8 @@ func (d *Document) writeBenchstat(w io.Writer) error {
 			}
 			fmt.Fprintln(&text)
 		}
-		if r.AgainstNs > 0 {
-			fmt.Fprintf(&text, "# %s: %s ns/op\n", oneLine(d.Against.Name), figure(r.AgainstNs))
+		if r.BaselineNs > 0 {
+			fmt.Fprintf(&text, "# %s: %s ns/op\n", oneLine(d.Baseline.Name), figure(r.BaselineNs))
 		}
 	}
 	_, err := io.WriteString(w, text.String())

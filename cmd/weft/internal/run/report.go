@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"runtime/debug"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/weftfabric/weft/cmd/weft/internal/show"
 	"github.com/weftfabric/weft/emulator"
 	"github.com/weftfabric/weft/fabric"
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/kernel"
 )
 
@@ -72,15 +73,16 @@ type Sender struct {
 // Run makes the call on the plan's fabric, if it has one, and then on the fabric before --down.
 // An error means bad input, such as a run that would not fit in memory.
 func Run(ctx context.Context, p *plan.Plan, s Spec) (*Report, error) {
-	return runWith(ctx, p, s, (*engine.Comm).Do)
+	return runWith(ctx, p, s, calls.ElementOf(s.Type).Bind)
 }
 
-func runWith(ctx context.Context, p *plan.Plan, s Spec, do caller) (*Report, error) {
+// runWith lets tests make the call faulty.
+func runWith(ctx context.Context, p *plan.Plan, s Spec, bind calls.Binder) (*Report, error) {
 	if err := kernel.Err(); err != nil {
 		return nil, err
 	}
-	r := &Report{Report: p.Report, Collective: collectiveNames[s.Kind], Type: s.Type.String(), Kernel: s.kernel(), plan: p, spec: s}
-	if s.Kind.Reduces() {
+	r := &Report{Report: p.Report, Collective: nameOf(s.Call), Type: s.Type.String(), Kernel: s.kernel(), plan: p, spec: s}
+	if s.Call.Reduces {
 		r.Op = s.Op.String()
 	}
 	if s.Axis != AllCores {
@@ -89,7 +91,7 @@ func runWith(ctx context.Context, p *plan.Plan, s Spec, do caller) (*Report, err
 	if p.Fabric == nil {
 		return r, nil
 	}
-	o, err := s.run(ctx, p.Fabric, do)
+	o, err := s.run(ctx, p.Fabric, bind)
 	if errors.Is(err, fabric.ErrNoRoute) {
 		r.failForRoute(p.Fabric)
 		return r, nil
@@ -100,7 +102,7 @@ func runWith(ctx context.Context, p *plan.Plan, s Spec, do caller) (*Report, err
 	r.Result = newResult(o)
 	if before := p.BeforeDown(); before != nil {
 		debug.FreeOSMemory() // or the first run's tiles count against the second's
-		if o, err = s.run(ctx, before, do); err != nil {
+		if o, err = s.run(ctx, before, bind); err != nil {
 			return nil, fmt.Errorf("without --down: %w", err)
 		}
 		r.BeforeDown = new(newResult(o))
@@ -110,10 +112,11 @@ func runWith(ctx context.Context, p *plan.Plan, s Spec, do caller) (*Report, err
 
 // kernel names the family that does the run's arithmetic, which is on tiles of at most a packet.
 func (s Spec) kernel() string {
-	t := s.Type
-	if t.Narrow() && s.Op == kernel.Add && !s.Kind.Exchange() {
-		t = kernel.Float32
+	operands := math.MaxInt
+	if s.Call.Exchange() {
+		operands = 2
 	}
+	t := kernel.Accumulator(s.Type, s.Op, operands)
 	return kernel.Name(t, int(min(s.Bytes/int64(s.Type.Size()), 1<<16))*t.Size())
 }
 
@@ -148,7 +151,8 @@ func newResult(o *outcome) Result {
 	for _, load := range o.traffic.Links {
 		t.Links, t.Bytes = append(t.Links, newLink(load)), t.Bytes+load.Bytes
 		result.load[[2]fabric.Node{load.From, load.To}] += load.Bytes
-		if sent[load.From] += load.Bytes; sent[load.From] > most {
+		sent[load.From] += load.Bytes
+		if sent[load.From] > most {
 			most = sent[load.From]
 			t.BusiestChip = &Sender{load.From.String(), most}
 		}

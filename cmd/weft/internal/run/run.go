@@ -5,6 +5,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"runtime/debug"
 	"slices"
@@ -13,8 +14,7 @@ import (
 
 	"github.com/weftfabric/weft/emulator"
 	"github.com/weftfabric/weft/fabric"
-	"github.com/weftfabric/weft/internal/engine"
-	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
@@ -29,21 +29,15 @@ type outcome struct {
 
 // core is one core's part in a run.
 type core struct {
+	calls.Position
 	group    []*core // by rank
-	rank     int
 	src, dst []byte
-	reduced  []byte // the reference's result, if the call reduces
+	want     iter.Seq[[]byte] // the blocks that dst must hold
 
 	began, ended time.Time
 }
 
-func (c *core) next() int     { return (c.rank + 1) % len(c.group) }
-func (c *core) previous() int { return (c.rank + len(c.group) - 1) % len(c.group) }
-
-// caller makes the call. Tests put a faulty one in its place.
-type caller func(c *engine.Comm, ctx context.Context, call *engine.Call) error
-
-func (s Spec) run(ctx context.Context, f *fabric.Fabric, do caller) (*outcome, error) {
+func (s Spec) run(ctx context.Context, f *fabric.Fabric, bind calls.Binder) (*outcome, error) {
 	cores, groups := s.arrange(f)
 	available := min(sysmem.Available(), math.MaxInt)
 	if err := s.checkMemory(groups, available); err != nil {
@@ -58,8 +52,9 @@ func (s Spec) run(ctx context.Context, f *fabric.Fabric, do caller) (*outcome, e
 		if s.Axis != AllCores {
 			comm = on.Axis[s.Axis]
 		}
+		call := bind(ctx, s.Call, calls.Args{Position: c.Position, Comm: comm, Op: s.Op, Src: c.src, Dst: c.dst})
 		c.began = time.Now()
-		err := do((*engine.Comm)(comm), ctx, s.call(c))
+		err := call()
 		c.ended = time.Now()
 		return err
 	})
@@ -69,7 +64,7 @@ func (s Spec) run(ctx context.Context, f *fabric.Fabric, do caller) (*outcome, e
 
 	o := &outcome{cores: len(cores), groups: len(groups), traffic: traffic}
 	var wrong atomic.Int64
-	inParallel(len(cores), func(i int) { wrong.Add(s.wrong(&cores[i])) })
+	calls.InParallel(len(cores), func(i int) { wrong.Add(s.wrong(&cores[i])) })
 	began := slices.MinFunc(cores, func(a, b core) int { return a.began.Compare(b.began) }).began
 	for i := range cores {
 		c := &cores[i]
@@ -101,7 +96,7 @@ func (s Spec) arrange(f *fabric.Fabric) (cores []core, groups [][]*core) {
 	}
 	for _, group := range groups {
 		for rank, c := range group {
-			c.group, c.rank = group, rank
+			c.group, c.Position = group, calls.Ring(rank, len(group), 0)
 		}
 	}
 	return cores, groups
@@ -114,18 +109,24 @@ const coreAllowance = 512 << 10
 func (s Spec) memory(groups [][]*core) (need float64) {
 	for _, group := range groups {
 		ranks := float64(len(group))
-		srcLen, dstLen := s.lengths(len(group))
-		src, dst := float64(srcLen)*float64(s.Type.Size()), float64(dstLen)*float64(s.Type.Size())
-		need += ranks * (src + dst + coreAllowance)
-		switch s.Kind {
-		case engine.Reduce, engine.Broadcast:
-			need -= (ranks - 2) * src // only the root has both buffers
-		case engine.SendRecv:
-			need += ranks * src // in flight
-		case engine.SendRecvReduce:
+		srcBytes, dstBytes := s.sizes(len(group))
+		src, dst := float64(srcBytes), float64(dstBytes)
+		for _, c := range group {
+			if s.Call.Sends(c.Position) {
+				need += src
+			}
+			if s.Call.Receives(c.Position) {
+				need += dst
+			}
+		}
+		need += ranks * coreAllowance
+		switch {
+		case s.Call.Exchange() && s.Call.Reduces:
 			need += 2 * ranks * src // in flight, and each core's own reference
-		case engine.AllReduce, engine.ReduceScatter:
-			need += src
+		case s.Call.Exchange():
+			need += ranks * src // in flight
+		case s.Call.Reduces, s.Call.Rooted():
+			need += src // the group's reference, or the root's data in flight
 		}
 	}
 	return need
@@ -141,50 +142,4 @@ func (s Spec) checkMemory(groups [][]*core, available int64) error {
 		amount = sysmem.Format(int64(need))
 	}
 	return fmt.Errorf("this run needs %s of memory, and %s is available: lower --bytes", amount, sysmem.Format(available))
-}
-
-func (s Spec) prepare(cores []core, groups [][]*core) {
-	values, width := newPalette(s.Type), int64(s.Type.Size())
-	inParallel(len(cores), func(i int) {
-		c := &cores[i]
-		src, dst := s.lengths(len(c.group))
-		if c.rank != 0 && s.Kind == engine.Broadcast {
-			src = 0
-		}
-		if c.rank != 0 && s.Kind == engine.Reduce {
-			dst = 0
-		}
-		c.src, c.dst = elements(src*width), elements(dst*width)
-		values.fill(c.src, s.Op, i, c.rank, len(c.group))
-	})
-	for _, group := range groups {
-		s.expect(group)
-	}
-	inParallel(len(cores), func(i int) {
-		c := &cores[i]
-		if s.spoil(c); s.Kind == engine.Broadcast {
-			copy(c.dst, c.src)
-		}
-	})
-}
-
-// elements returns memory that is aligned for any element type.
-func elements(bytes int64) []byte { return make([]byte, bytes, max(bytes, 16)) }
-
-func (s Spec) call(c *core) *engine.Call {
-	if s.Kind == engine.Barrier {
-		return &engine.Call{Kind: engine.Barrier}
-	}
-	call := &engine.Call{Kind: s.Kind, Type: s.Type, Op: s.Op, Src: buffer(s.Type, c.src), Dst: buffer(s.Type, c.dst)}
-	if s.Kind == engine.Broadcast {
-		call.Src = call.Dst
-	}
-	if s.Kind.Exchange() {
-		call.To, call.From = c.next(), c.previous()
-	}
-	return call
-}
-
-func buffer(t kernel.Type, data []byte) engine.Buffer {
-	return engine.Buffer{Ptr: pointerTo(data), Len: len(data) / t.Size()}
 }

@@ -1,21 +1,22 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/names"
 )
 
-// Flags are a [Spec] as the command line spells it.
+// Flags are a [Spec] as the command line gives it.
 type Flags struct{ Collective, Bytes, Type, Op, Axis string }
 
 // Spec is the call that every core makes. Its root is rank 0, and an exchange sends to the next rank round.
 type Spec struct {
-	Kind  engine.Kind
+	Call  *calls.Call
 	Type  kernel.Type
 	Op    kernel.Op
 	Bytes int64 // of the longer of a core's src and dst
@@ -25,23 +26,29 @@ type Spec struct {
 // AllCores is the Axis of one call among all cores.
 const AllCores = -1
 
-var collectiveNames = []string{
-	engine.Barrier: "barrier", engine.SendRecv: "send-recv", engine.SendRecvReduce: "send-recv-reduce",
-	engine.AllReduce: "all-reduce", engine.ReduceScatter: "reduce-scatter", engine.AllGather: "all-gather",
-	engine.AllToAll: "all-to-all", engine.Reduce: "reduce", engine.Broadcast: "broadcast",
-}
+func nameOf(c *calls.Call) string { return cmp.Or(c.RunName, c.Name) }
 
-// Collectives lists the names that Flags.Collective takes.
-func Collectives() string { return strings.Join(slices.Sorted(slices.Values(collectiveNames)), ", ") }
+// Collectives lists the calls that Flags.Collective can name.
+func Collectives() string {
+	var list []string
+	for _, c := range calls.All {
+		if !c.BenchOnly {
+			list = append(list, nameOf(c))
+		}
+	}
+	slices.Sort(list)
+	return strings.Join(list, ", ")
+}
 
 // Spec checks the flags.
 func (f Flags) Spec() (s Spec, err error) {
-	bare := strings.NewReplacer("-", "", "_", "").Replace
-	kind := slices.IndexFunc(collectiveNames, func(name string) bool { return strings.EqualFold(bare(name), bare(f.Collective)) })
-	if kind < 0 {
+	s.Call = calls.Find(f.Collective)
+	switch {
+	case s.Call == nil:
 		return s, fmt.Errorf("--collective: unknown collective %q: want one of %s", f.Collective, Collectives())
+	case s.Call.BenchOnly:
+		return s, fmt.Errorf("--collective: only weft bench has %s: want one of %s", s.Call.Name, Collectives())
 	}
-	s.Kind = engine.Kind(kind)
 	if s.Type, err = names.Type(f.Type); err != nil {
 		return s, fmt.Errorf("--dtype: %w", err)
 	}
@@ -64,27 +71,17 @@ func (f Flags) Spec() (s Spec, err error) {
 	default:
 		return s, fmt.Errorf("--axis %q: want 0 (down each column), 1 (along each row) or all", f.Axis)
 	}
-	if !s.Kind.Reduces() {
+	if !s.Call.Reduces {
 		s.Op = kernel.Add
 	}
 	return s, nil
 }
 
-// lengths returns the elements of src and dst in a group of some size. Where a buffer is
+// sizes returns the bytes of a sender's src and a receiver's dst, in a group of some size. Where a buffer is
 // one block for each rank, Bytes is rounded down to that, but to no less than an element a block.
-func (s Spec) lengths(ranks int) (src, dst int64) {
-	n := s.Bytes / int64(s.Type.Size())
-	block := max(n/int64(ranks), 1)
-	whole := block * int64(ranks)
-	switch s.Kind {
-	case engine.Barrier:
-		return 0, 0
-	case engine.ReduceScatter:
-		return whole, block
-	case engine.AllGather:
-		return block, whole
-	case engine.AllToAll:
-		return whole, whole
-	}
-	return n, n
+func (s Spec) sizes(ranks int) (src, dst int64) {
+	srcBlocks, dstBlocks := s.Call.Blocks(ranks)
+	width := int64(s.Type.Size())
+	block := max(s.Bytes/width/int64(max(srcBlocks, dstBlocks, 1)), 1) * width
+	return int64(srcBlocks) * block, int64(dstBlocks) * block
 }

@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/weftfabric/weft/cmd/weft/internal/show"
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
@@ -57,7 +57,7 @@ func (r *Report) describeCall() string {
 	if r.Op != "" {
 		name += " (" + r.Op + ")"
 	}
-	if r.spec.Kind == engine.Barrier {
+	if r.spec.Call.Senders == calls.Nobody {
 		return name
 	}
 	text := fmt.Sprintf("%s of %s of %s on each core", name, sysmem.Format(r.Bytes), r.Type)

@@ -1,0 +1,67 @@
+package calls
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+func TestEveryKindHasARowThatAgreesWithTheEngine(t *testing.T) {
+	for kind := range engine.Kind(engine.NumKinds) {
+		if kind == engine.Split {
+			continue
+		}
+		c := Find(kind.String())
+		if c == nil || c.BenchOnly {
+			t.Errorf("%v has no row", kind)
+			continue
+		}
+		row := [...]bool{c.Exchange(), c.Reduces, c.Scatters, c.Gathers(), c.ToRoot, c.Senders == Root}
+		traits := [...]bool{kind.Exchange(), kind.Reduces(), kind.Scatters(), kind.Gathers(), kind.ToRoot(), kind.FromRoot()}
+		if row != traits {
+			t.Errorf("%v: the row says %v, and the engine %v", kind, row, traits)
+		}
+	}
+}
+
+func TestEveryTypeIsInstantiated(t *testing.T) {
+	for _, typ := range kernel.Types() {
+		if !slices.ContainsFunc(Elements, func(e Element) bool { return e.Type == typ }) {
+			t.Errorf("%v is not in Elements", typ)
+		}
+	}
+}
+
+func TestFloatInputsSumExactly(t *testing.T) {
+	for _, typ := range kernel.Types() {
+		if typ != kernel.Float32 && !typ.Narrow() {
+			continue
+		}
+		values, raw := make([]float32, 256), NewExact(typ).values
+		if typ.Narrow() {
+			kernel.Widen(typ, pointer(values), pointer(raw), len(values))
+		} else {
+			copy(values, As[float32](raw))
+		}
+		inexact := func(v float32) bool { return math.Mod(float64(v)*64, 1) != 0 || v < -2 || v > 2 }
+		if slices.ContainsFunc(values, inexact) || !slices.IsSorted(values) || values[159] >= values[192] || values[63] >= values[96] {
+			t.Errorf("%v: the values are %v", typ, values)
+		}
+	}
+}
+
+func TestOnlyTwoNaNsMayDiffer(t *testing.T) {
+	nan, minusZero := float32(math.NaN()), float32(math.Copysign(0, -1))
+	for _, typ := range kernel.Types() {
+		if !typ.Float() {
+			continue
+		}
+		count, first := Wrong(typ, floats(typ, []float32{nan, nan, 1, 0}), floats(typ, []float32{-nan, 1, nan, minusZero}))
+		if count != 3 || first != 1 {
+			t.Errorf("%v: %d are wrong from element %d, want 3 from 1", typ, count, first)
+		}
+	}
+}
