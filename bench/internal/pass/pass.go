@@ -18,9 +18,9 @@ const (
 
 // Scale sets dst[i] = src[i]*factor + k. With a power of two as factor, fusing the two operations changes no normal result.
 func Scale(dst, src []float32, factor, k float32) {
-	for vectorised && len(src) >= vector/4 {
+	for Vectorised && len(src) >= vector/4 {
 		n := min(len(src), chunk/4) &^ (vector/4 - 1)
-		scale(unsafe.Pointer(&dst[:n][0]), unsafe.Pointer(&src[0]), 4*n, factor, k)
+		ScaleVectors(unsafe.Pointer(&dst[:n][0]), unsafe.Pointer(&src[0]), 4*n, factor, k)
 		dst, src = dst[n:], src[n:]
 	}
 	for i, x := range src {
@@ -30,7 +30,7 @@ func Scale(dst, src []float32, factor, k float32) {
 
 // Scramble sets each 64-bit word of dst, and a last partial one, to (src^k)&keep | set.
 func Scramble(dst, src []byte, k, keep, set uint64) {
-	for vectorised && len(src) >= vector {
+	for Vectorised && len(src) >= vector {
 		n := min(len(src), chunk) &^ (vector - 1)
 		scramble(unsafe.Pointer(&dst[:n][0]), unsafe.Pointer(&src[0]), n, k, keep, set)
 		dst, src = dst[n:], src[n:]

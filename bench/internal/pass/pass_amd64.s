@@ -36,14 +36,30 @@ done:                  \
 	VORPS   Y2, Y3, Y3;         \
 	VMOVUPS Y3, offset(DI)
 
-// func scale(dst, src unsafe.Pointer, bytes int, factor, k float32)
-TEXT ·scale(SB), NOSPLIT, $0-32
+TEXT scaleLoop<>(SB), NOSPLIT|NOFRAME, $0-0
+	LOOP(SCALE)
+	RET
+
+// func ScaleVectors(dst, src unsafe.Pointer, bytes int, factor, k float32)
+TEXT ·ScaleVectors(SB), NOSPLIT|NOFRAME, $0-32
 	MOVQ         dst+0(FP), DI
 	MOVQ         src+8(FP), SI
 	MOVQ         bytes+16(FP), CX
 	VBROADCASTSS factor+24(FP), Y0
 	VBROADCASTSS k+28(FP), Y1
-	LOOP(SCALE)
+	JMP          scaleLoop<>(SB)
+
+// scaleFromC takes its arguments as the System V ABI passes them.
+TEXT scaleFromC<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVQ         DX, CX
+	VBROADCASTSS X0, Y0
+	VBROADCASTSS X1, Y1
+	JMP          scaleLoop<>(SB)
+
+// func ScaleForC() uintptr
+TEXT ·ScaleForC(SB), NOSPLIT, $0-8
+	LEAQ scaleFromC<>(SB), AX
+	MOVQ AX, ret+0(FP)
 	RET
 
 // func scramble(dst, src unsafe.Pointer, bytes int, k, keep, set uint64)

@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func scale(dst, src unsafe.Pointer, bytes int, factor, k float32)
-TEXT ·scale(SB), NOSPLIT, $0-32
+// func ScaleVectors(dst, src unsafe.Pointer, bytes int, factor, k float32)
+TEXT ·ScaleVectors(SB), NOSPLIT, $0-32
 	MOVD  dst+0(FP), R0
 	MOVD  src+8(FP), R1
 	MOVD  bytes+16(FP), R2

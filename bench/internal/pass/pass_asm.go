@@ -9,12 +9,13 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-var vectorised = runtime.GOARCH == "arm64" || cpu.X86.HasAVX
+// Vectorised reports whether the assembly can run.
+var Vectorised = runtime.GOARCH == "arm64" || cpu.X86.HasAVX
 
-// bytes is a positive multiple of vector.
-
+// ScaleVectors is the assembly of [Scale] alone. As in scramble, bytes is a positive multiple of 32.
+//
 //go:noescape
-func scale(dst, src unsafe.Pointer, bytes int, factor, k float32)
+func ScaleVectors(dst, src unsafe.Pointer, bytes int, factor, k float32)
 
 //go:noescape
 func scramble(dst, src unsafe.Pointer, bytes int, k, keep, set uint64)

@@ -4,7 +4,9 @@ package pass
 
 import "unsafe"
 
-const vectorised = false
+// Vectorised is false, so the functions below are never called.
+const Vectorised = false
 
-func scale(_, _ unsafe.Pointer, _ int, _, _ float32)      { panic("unreachable") }
-func scramble(_, _ unsafe.Pointer, _ int, _, _, _ uint64) { panic("unreachable") }
+func ScaleVectors(_, _ unsafe.Pointer, _ int, _, _ float32) { panic("unreachable") }
+func scramble(_, _ unsafe.Pointer, _ int, _, _, _ uint64)   { panic("unreachable") }
+func ScaleForC() uintptr                                    { panic("unreachable") }

@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/bench/peers/exchange/pass"
+	"github.com/weftfabric/weft/bench/internal/pass"
 	"github.com/weftfabric/weft/bench/peers/exchange/rival"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
@@ -63,7 +63,7 @@ func withWeft(ctx context.Context, name string, c *weft.Comm, b buffers) contend
 
 func weftSteps[T weft.Element](ctx context.Context, c *weft.Comm, b buffers, src, dst []T) func(int) error {
 	rank, size := c.Rank(), c.Size()
-	in, out, n, scale := &b.src[0], &b.dst[0], len(b.src), scaleFor(size)
+	in, out, bytes, scale := unsafe.Pointer(&b.src[0]), unsafe.Pointer(&b.dst[0]), 4*len(b.src), scaleFor(size)
 	return func(steps int) (err error) {
 		for step := 0; step < steps && err == nil; step++ {
 			if size == 2 {
@@ -71,7 +71,7 @@ func weftSteps[T weft.Element](ctx context.Context, c *weft.Comm, b buffers, src
 			} else {
 				err = weft.AllReduce(ctx, c, src, dst, weft.Add)
 			}
-			pass.Run(in, out, n, scale, kFor(rank, step))
+			pass.ScaleVectors(in, out, bytes, scale, kFor(rank, step))
 		}
 		return err
 	}

@@ -22,6 +22,8 @@ import (
 	"syscall"
 
 	"github.com/klauspost/cpuid/v2"
+
+	"github.com/weftfabric/weft/bench/internal/pass"
 )
 
 type settings struct {
@@ -67,8 +69,8 @@ func main() {
 		}
 	case s.Rounds < 1 || s.jobs < 1 || flag.NArg() > 0:
 		err = errors.New("-rounds and -jobs must be at least 1, and there are no other arguments")
-	case !cpuid.CPU.Has(cpuid.AVX2):
-		err = errors.New("the local pass needs AVX2")
+	case !pass.Vectorised || !cpuid.CPU.Has(cpuid.AVX2):
+		err = errors.New("the local pass needs assembly and AVX2")
 	default:
 		err = s.compare()
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
+
+	"github.com/weftfabric/weft/bench/peers/internal/stats"
 )
 
 var crowdSizes = []int{4 << 10, 1 << 20}
@@ -44,12 +46,12 @@ func mpiTime(s sample) float64 {
 	return t
 }
 
-func handshakeTime(s sample) float64 { return median(s.Handshakes) }
+func handshakeTime(s sample) float64 { return stats.Median(s.Handshakes) }
 
 func ratio(a, b quantity) quantity { return func(s sample) float64 { return a(s) / b(s) } }
 
-// over is the median of a quantity over the rounds of one size.
-func over(samples []sample, bytes int, q quantity) float64 {
+// medianOf is the median of a quantity over the rounds of one size.
+func medianOf(samples []sample, bytes int, q quantity) float64 {
 	var values []float64
 	for _, s := range samples {
 		if s.Bytes == bytes && !math.IsNaN(q(s)) {
@@ -59,7 +61,7 @@ func over(samples []sample, bytes int, q quantity) float64 {
 	if values == nil {
 		return math.NaN()
 	}
-	return median(values)
+	return stats.Median(values)
 }
 
 // where keeps the rounds that were near, or far, from start to end.
@@ -80,7 +82,7 @@ type column struct {
 
 func (r results) pooled(title string, q quantity) column {
 	all := slices.Concat(r.pairs...)
-	return column{title, func(bytes int) float64 { return over(all, bytes, q) }}
+	return column{title, func(bytes int) float64 { return medianOf(all, bytes, q) }}
 }
 
 // worst is a contender's least speed-up over any MPI that has rounds of this kind.
@@ -88,7 +90,7 @@ func (r results) worst(title, name string) column {
 	return column{title, func(bytes int) float64 {
 		least := math.NaN()
 		for _, samples := range r.pairs {
-			if v := over(samples, bytes, ratio(mpiTime, timeOf(name))); v < least || math.IsNaN(least) {
+			if v := medianOf(samples, bytes, ratio(mpiTime, timeOf(name))); v < least || math.IsNaN(least) {
 				least = v
 			}
 		}
@@ -100,7 +102,7 @@ func (r results) times() []column {
 	columns := []column{r.pooled("Weft, `Alloc`", timeOf(weftAlloc)), r.pooled("Weft, slices", timeOf(weftSlices)),
 		r.pooled("Weft, goroutines", timeOf(goroutines))}
 	for i, m := range r.mpis {
-		columns = append(columns, column{m.String(), func(bytes int) float64 { return over(r.pairs[i], bytes, mpiTime) }})
+		columns = append(columns, column{m.String(), func(bytes int) float64 { return medianOf(r.pairs[i], bytes, mpiTime) }})
 	}
 	return append(columns, r.pooled("Go channels", timeOf(channels)))
 }
@@ -110,7 +112,7 @@ func (r results) speedups() []column {
 	for i, m := range r.mpis {
 		if m.kind == openMPI {
 			columns = append(columns, column{"`Alloc` vs Open MPI", func(bytes int) float64 {
-				return over(r.pairs[i], bytes, ratio(mpiTime, timeOf(weftAlloc)))
+				return medianOf(r.pairs[i], bytes, ratio(mpiTime, timeOf(weftAlloc)))
 			}})
 		}
 	}
@@ -132,14 +134,14 @@ func (r results) write(w io.Writer, threshold float64) {
 			continue
 		}
 		fmt.Fprintf(w, " A handshake takes %.0f ns, and a step of %s %.2f handshakes. Nanoseconds for a step:\n\n",
-			over(rounds, r.sizes[0], handshakeTime), sizeName(r.sizes[0]), over(rounds, r.sizes[0], ratio(timeOf(weftAlloc), handshakeTime)))
+			medianOf(rounds, r.sizes[0], handshakeTime), sizeName(r.sizes[0]), medianOf(rounds, r.sizes[0], ratio(timeOf(weftAlloc), handshakeTime)))
 		table(w, r.sizes, part.times(), nanoseconds, false)
 		fmt.Fprint(w, "\nTimes as fast, within rounds:\n\n")
 		table(w, r.sizes, part.speedups(), twoPlaces, true)
 	}
 	if r.crowd != nil {
 		of := func(title string, q quantity) column {
-			return column{title, func(bytes int) float64 { return over(r.crowd, bytes, q) / 1000 }}
+			return column{title, func(bytes int) float64 { return medianOf(r.crowd, bytes, q) / 1000 }}
 		}
 		fmt.Fprintf(w, "\n%d ranks, `AllReduce`. Microseconds for a step:\n\n", r.crowdRanks)
 		table(w, crowdSizes, []column{of("Weft, `Alloc`", timeOf(weftAlloc)), of("Weft, slices", timeOf(weftSlices)),

@@ -7,7 +7,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/weftfabric/weft/bench/peers/exchange/pass"
+	"github.com/weftfabric/weft/bench/internal/pass"
 	"github.com/weftfabric/weft/reduce"
 )
 
@@ -15,7 +15,7 @@ import (
 
 // next is the local pass.
 func next(src, dst []float32, rank, size, step int) {
-	pass.Run(&src[0], &dst[0], len(src), scaleFor(size), kFor(rank, step))
+	pass.ScaleVectors(unsafe.Pointer(&src[0]), unsafe.Pointer(&dst[0]), 4*len(src), scaleFor(size), kFor(rank, step))
 }
 
 // The C loop has the same two formulas. k changes with rank and step, so a stale or skipped exchange fails the check.

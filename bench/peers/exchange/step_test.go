@@ -5,12 +5,12 @@ package main
 import (
 	"testing"
 
-	"github.com/klauspost/cpuid/v2"
+	"github.com/weftfabric/weft/bench/internal/pass"
 )
 
 func TestCheckCatchesAStaleExchange(t *testing.T) {
-	if !cpuid.CPU.Has(cpuid.AVX2) {
-		t.Skip("the local pass needs AVX2")
+	if !pass.Vectorised {
+		t.Skip("the local pass needs assembly")
 	}
 	const n, steps, never = 200, 100, -1
 	for _, skipped := range []int{never, steps - 1, steps - 2} {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/bench/peers/exchange/rival"
+	"github.com/weftfabric/weft/bench/peers/internal/stats"
 	"github.com/weftfabric/weft/lnc"
 )
 
@@ -98,9 +99,10 @@ func pinThread(n int) error {
 	}
 	for cpu := 0; one.Count() == 0; cpu++ {
 		if allowed.IsSet(cpu) {
-			if n--; n < 0 {
+			if n == 0 {
 				one.Set(cpu)
 			}
+			n--
 		}
 	}
 	return unix.SchedSetaffinity(0, &one)
@@ -146,9 +148,9 @@ func (w *worker) measure(ctx context.Context, bytes int) (_ []sample, err error)
 			w.handshake(&s)
 			c := all[i]
 			if c.steps != nil {
-				s.Times[c.name], err = turn(ctx, w.comm, c, steps)
+				s.Times[c.name], err = timeTurn(ctx, w.comm, c, steps)
 			} else if w.mpi.Rank == 0 {
-				s.Times[c.name], err = w.goroutinesTurn(ctx, c.name, n, steps)
+				s.Times[c.name], err = w.timeGoroutines(ctx, c.name, n, steps)
 			}
 			// Here rank 1 sleeps while the goroutines have both CPUs.
 			if err = errors.Join(err, w.comm.Barrier(ctx)); err != nil {
@@ -172,11 +174,11 @@ func (w *worker) handshake(s *sample) {
 		w.mpi.Handshakes(steps)
 		times[i] = float64(time.Since(start)) / steps
 	}
-	s.Handshakes = append(s.Handshakes, median(times[:]))
+	s.Handshakes = append(s.Handshakes, stats.Median(times[:]))
 }
 
-// turn warms a contender up, times its steps, and checks their result.
-func turn(ctx context.Context, c *weft.Comm, who contender, steps int) (float64, error) {
+// timeTurn warms a contender up, times its steps, and checks their result.
+func timeTurn(ctx context.Context, c *weft.Comm, who contender, steps int) (float64, error) {
 	firstInput(who.src, c.Rank())
 	if err := who.steps(max(steps/2, 2)); err != nil {
 		return 0, err
@@ -194,8 +196,8 @@ func turn(ctx context.Context, c *weft.Comm, who contender, steps int) (float64,
 	return float64(took) / float64(steps), check(who.dst, c.Size(), steps, who.name == weftNarrow)
 }
 
-// goroutinesTurn leaves its two ranks to Go's scheduler, as a user's would be.
-func (w *worker) goroutinesTurn(ctx context.Context, name string, n, steps int) (took float64, _ error) {
+// timeGoroutines leaves its two ranks to Go's scheduler, as a user's would be.
+func (w *worker) timeGoroutines(ctx context.Context, name string, n, steps int) (took float64, _ error) {
 	pipes := [2]chan []float32{make(chan []float32, 2), make(chan []float32, 2)}
 	err := weft.Run(ctx, 2, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
 		b := [...]buffers{w.slices, w.second}[c.Rank()].first(n)
@@ -210,16 +212,11 @@ func (w *worker) goroutinesTurn(ctx context.Context, name string, n, steps int) 
 				}
 			}
 		}
-		mine, err := turn(ctx, c, who, steps)
+		mine, err := timeTurn(ctx, c, who, steps)
 		if c.Rank() == 0 {
 			took = mine
 		}
 		return err
 	})
 	return took, err
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
 }

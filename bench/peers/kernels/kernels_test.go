@@ -14,15 +14,16 @@ import (
 	"github.com/viterin/vek/vek32"
 	"github.com/x448/float16"
 
+	"github.com/weftfabric/weft/bench/peers/internal/stats"
 	"github.com/weftfabric/weft/reduce"
 )
 
 // contender does the work that many times.
 type contender func(repeats int)
 
-// duel times the two in alternate rounds of about a millisecond, so that both meet the same noise.
+// timeBoth times the two in alternate rounds of about a millisecond, so that both meet the same noise.
 // It reports median times, Weft's bytes of dst per second, and the median of rival time over Weft's.
-func duel(b *testing.B, bytes int, weft, rival contender) {
+func timeBoth(b *testing.B, bytes int, weft, rival contender) {
 	clock := func(run contender, repeats int) float64 {
 		start := time.Now()
 		run(repeats)
@@ -38,15 +39,10 @@ func duel(b *testing.B, bytes int, weft, rival contender) {
 		x, y := clock(weft, ourRepeats), clock(rival, theirRepeats)
 		ours, theirs, ratios = append(ours, x), append(theirs, y), append(ratios, y/x)
 	}
-	b.ReportMetric(median(ours), "ns/op")
-	b.ReportMetric(median(theirs), "rival-ns/op")
-	b.ReportMetric(float64(bytes)/median(ours), "GB/s")
-	b.ReportMetric(median(ratios), "speedup")
-}
-
-func median(xs []float64) float64 {
-	slices.Sort(xs)
-	return xs[len(xs)/2]
+	b.ReportMetric(stats.Median(ours), "ns/op")
+	b.ReportMetric(stats.Median(theirs), "rival-ns/op")
+	b.ReportMetric(float64(bytes)/stats.Median(ours), "GB/s")
+	b.ReportMetric(stats.Median(ratios), "speedup")
 }
 
 // operands returns a destination and two sources of random values.
@@ -73,8 +69,8 @@ func add[T reduce.Element](b *testing.B, dst, x, y []T) contender {
 	}
 }
 
-// agree runs each contender once on the same contents of dst, and compares what they leave there.
-func agree[T comparable](b *testing.B, dst []T, weft, rival contender) {
+// checkSameResult runs each contender once on the same contents of dst, and compares what they leave there.
+func checkSameResult[T comparable](b *testing.B, dst []T, weft, rival contender) {
 	before := slices.Clone(dst)
 	weft(1)
 	ours := slices.Clone(dst)
@@ -119,14 +115,14 @@ func versusVek[T float32 | float64](b *testing.B, name string, into func(dst, x,
 	eachSize(b, "type="+name+"/form=into", sizes, func(b *testing.B, bytes int) {
 		dst, x, y := operands(bytes, plain[T])
 		weft, rival := add(b, dst, x, y), func(repeats int) { into(dst, x, y, repeats) }
-		agree(b, dst, weft, rival)
-		duel(b, bytes, weft, rival)
+		checkSameResult(b, dst, weft, rival)
+		timeBoth(b, bytes, weft, rival)
 	})
 	eachSize(b, "type="+name+"/form=inplace", sizes, func(b *testing.B, bytes int) {
 		_, x, y := operands(bytes, plain[T])
 		weft, rival := add(b, x, x, y), func(repeats int) { inPlace(x, y, repeats) }
-		agree(b, x, weft, rival)
-		duel(b, bytes, weft, rival)
+		checkSameResult(b, x, weft, rival)
+		timeBoth(b, bytes, weft, rival)
 	})
 }
 
@@ -144,8 +140,8 @@ func versusC[T cNumber](b *testing.B) {
 	eachSize(b, fmt.Sprintf("type=%T", *new(T)), sizes[3:], func(b *testing.B, bytes int) {
 		dst, x, y := operands(bytes, plain[T])
 		weft, rival := add(b, dst, x, y), func(repeats int) { addInC(dst, x, y, repeats) }
-		agree(b, dst, weft, rival)
-		duel(b, bytes, weft, rival)
+		checkSameResult(b, dst, weft, rival)
+		timeBoth(b, bytes, weft, rival)
 	})
 }
 
@@ -166,13 +162,13 @@ func versusFloat32[T narrow](b *testing.B, name string, from func(float32) T) {
 	eachSize(b, "type="+name, []int{narrowBytes, 1 << 20, 8 << 20}, func(b *testing.B, bytes int) {
 		dst, x, y := operands(bytes, from)
 		weft := add(b, dst, x, y)
-		agree(b, dst, weft, func(int) {
+		checkSameResult(b, dst, weft, func(int) {
 			for i := range dst {
 				dst[i] = from(x[i].Float32() + y[i].Float32())
 			}
 		})
 		dst32, x32, y32 := operands(bytes, plain[float32])
-		duel(b, bytes, weft, add(b, dst32, x32, y32))
+		timeBoth(b, bytes, weft, add(b, dst32, x32, y32))
 	})
 }
 
@@ -187,8 +183,8 @@ func BenchmarkX448(b *testing.B) {
 			}
 		}
 	}
-	agree(b, dst, weft, rival)
-	duel(b, narrowBytes, weft, rival)
+	checkSameResult(b, dst, weft, rival)
+	timeBoth(b, narrowBytes, weft, rival)
 }
 
 // BenchmarkTable has a lookup of each sum in a 64 KiB table as the rival.
@@ -217,8 +213,8 @@ func versusTable[T float8](b *testing.B, name string, from func(float32) T, view
 				lookUp(&table, dst, x, y)
 			}
 		}
-		agree(b, dst, weft, rival)
-		duel(b, bytes, weft, rival)
+		checkSameResult(b, dst, weft, rival)
+		timeBoth(b, bytes, weft, rival)
 	})
 }
 

@@ -20,7 +20,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/weftfabric/weft/bench/peers/exchange/pass"
+	"github.com/weftfabric/weft/bench/internal/pass"
 )
 
 // Source is the C to build against an MPI, as a shared library for Start.
@@ -63,5 +63,5 @@ func (m *MPI) Steps(steps int, src, dst []float32, unfused bool) {
 	if unfused {
 		how = 1
 	}
-	C.call(m.steps, C.long(steps), C.long(len(src)), (*C.float)(&src[0]), (*C.float)(&dst[0]), C.uintptr_t(pass.Address()), how)
+	C.call(m.steps, C.long(steps), C.long(len(src)), (*C.float)(&src[0]), (*C.float)(&dst[0]), C.uintptr_t(pass.ScaleForC()), how)
 }

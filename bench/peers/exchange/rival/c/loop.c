@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-typedef void pass_function(float *src, const float *dst, long n, float scale, float k);
+typedef void pass_function(float *next, const float *result, long bytes, float scale, float k);
 
 static int rank, size;
 static MPI_Win window;
@@ -55,7 +55,7 @@ long rival_steps(long steps, long n, float *src, float *dst, pass_function *pass
     } else {
       MPI_Allreduce(src, dst, (int)n, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
     }
-    pass(src, dst, n, scale, (float)(1 + rank + (step & 63) * 3));
+    pass(src, dst, 4 * n, scale, (float)(1 + rank + (step & 63) * 3));
   }
   return 0;
 }
