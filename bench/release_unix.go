@@ -6,7 +6,7 @@ import "golang.org/x/sys/unix"
 
 func osRelease() string {
 	var name unix.Utsname
-	if unix.Uname(&name) != nil {
+	if err := unix.Uname(&name); err != nil {
 		return ""
 	}
 	return unix.ByteSliceToString(name.Release[:])

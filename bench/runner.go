@@ -76,7 +76,8 @@ func (r *runner) progress(done int) {
 func (r *runner) open(ctx context.Context) (err error) {
 	srcBytes, dstBytes := r.bufferBytes, r.bufferBytes
 	if slices.ContainsFunc(r.results, func(result Result) bool { return calls.Find(result.Call).Local() }) {
-		if r.solo, err = r.comm.Split(ctx, -r.comm.Rank(), 0); err != nil {
+		r.solo, err = r.comm.Split(ctx, -r.comm.Rank(), 0)
+		if err != nil {
 			return err
 		}
 	}
@@ -84,14 +85,17 @@ func (r *runner) open(ctx context.Context) (err error) {
 		srcBytes, dstBytes = max(srcBytes, 2*r.localBytes), max(dstBytes, r.localBytes)
 	}
 	if r.tileBytes > 0 {
-		if r.core, err = lnc.Attach(r.comm, lnc.Options{}); err != nil {
+		r.core, err = lnc.Attach(r.comm, lnc.Options{})
+		if err != nil {
 			return err
 		}
 	}
-	if r.src, err = r.buffer(int(srcBytes)); err != nil {
+	r.src, err = r.buffer(int(srcBytes))
+	if err != nil {
 		return err
 	}
-	if r.dst, err = r.buffer(int(dstBytes)); err != nil {
+	r.dst, err = r.buffer(int(dstBytes))
+	if err != nil {
 		return err
 	}
 	return r.touchChannels(ctx)
@@ -137,7 +141,8 @@ func (r *runner) runBatch(ctx context.Context, b batch) (all []*measurement, err
 		result := r.results[i]
 		call := calls.Find(result.Call)
 		if call.Tiles && tiles == nil {
-			if tiles, err = calls.ElementOf(b.typ).NewTiles(r.core, result.Count); err != nil {
+			tiles, err = calls.ElementOf(b.typ).NewTiles(r.core, result.Count)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -66,7 +66,8 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	var timings *baseline.Timings
 	if f.baseline != "" {
-		if timings, err = baseline.Load(f.baseline, decimalMarks[f.decimal]); err != nil {
+		timings, err = baseline.Load(f.baseline, decimalMarks[f.decimal])
+		if err != nil {
 			return err
 		}
 	}
@@ -76,7 +77,8 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	var joined *weft.Comm
 	if f.join {
-		if joined, err = weft.JoinEnv(cmd.Context(), weft.Options{}); err != nil {
+		joined, err = weft.JoinEnv(cmd.Context(), weft.Options{})
+		if err != nil {
 			return err
 		}
 		defer joined.Close()

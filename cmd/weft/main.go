@@ -25,7 +25,7 @@ const (
 )
 
 // exitError gives an error an exit code other than exitBadInput.
-// A nil err exits silently, for a command whose report has said it all.
+// A nil err exits silently, for a command whose report already says why.
 type exitError struct {
 	code int
 	err  error

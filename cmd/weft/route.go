@@ -53,10 +53,12 @@ func (f *routeFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	var from, to fabric.Node
 	if oneRoute {
-		if from, err = plan.Node(f.from, p.Graph); err != nil {
+		from, err = plan.Node(f.from, p.Graph)
+		if err != nil {
 			return fmt.Errorf("--from: %w", err)
 		}
-		if to, err = plan.Node(f.to, p.Graph); err != nil {
+		to, err = plan.Node(f.to, p.Graph)
+		if err != nil {
 			return fmt.Errorf("--to: %w", err)
 		}
 	}

@@ -100,7 +100,8 @@ func withTiles(ctx context.Context, core *lnc.Core, n int) (_ []contender, free 
 	if space == lnc.SBUF {
 		tiles = append(tiles, contender{lncUnfused, b.src, b.dst, func(steps int) (err error) {
 			for step := 0; step < steps && err == nil; step++ {
-				if err = lnc.SendRecv(ctx, core, src, dst, 1-rank, 1-rank, 0); err == nil {
+				err = lnc.SendRecv(ctx, core, src, dst, 1-rank, 1-rank, 0)
+				if err == nil {
 					err = lnc.TensorTensor(core, dst, src, dst, weft.Add)
 				}
 				next(b.src, b.dst, rank, 2, step)

@@ -64,7 +64,8 @@ func main() {
 		err = execWithLoopback(flag.Args())
 	case *asWorker != "":
 		var j job
-		if err = json.Unmarshal([]byte(*asWorker), &j); err == nil {
+		err = json.Unmarshal([]byte(*asWorker), &j)
+		if err == nil {
 			err = work(context.Background(), j)
 		}
 	case s.Rounds < 1 || s.jobs < 1 || flag.NArg() > 0:
@@ -116,7 +117,8 @@ func (s *settings) compare() error {
 			fmt.Fprintf(os.Stderr, "%v, job %d of %d\n", m, number+1, s.jobs)
 			j := s.job
 			j.Output = filepath.Join(dir, "samples.json")
-			if j.Library, err = m.build(ctx, dir, mpis); err != nil {
+			j.Library, err = m.build(ctx, dir, mpis)
+			if err != nil {
 				return err
 			}
 			samples, err := m.run(ctx, 2, j, !s.hostNetwork)
@@ -126,7 +128,8 @@ func (s *settings) compare() error {
 			r.pairs[i] = append(r.pairs[i], samples...)
 			if m.kind == openMPI && s.crowd > 2 {
 				j.Sizes = crowdSizes
-				if samples, err = m.run(ctx, s.crowd, j, !s.hostNetwork); err != nil {
+				samples, err = m.run(ctx, s.crowd, j, !s.hostNetwork)
+				if err != nil {
 					return err
 				}
 				r.crowd = append(r.crowd, samples...)

@@ -135,7 +135,8 @@ func (m installation) run(ctx context.Context, ranks int, j job, isolated bool) 
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("running under %v: %w\n%s", m, err, output)
 	}
-	if text, err = os.ReadFile(j.Output); err != nil {
+	text, err = os.ReadFile(j.Output)
+	if err != nil {
 		return nil, err
 	}
 	var samples []sample

@@ -52,17 +52,20 @@ func work(ctx context.Context, j job) error {
 		return err
 	}
 	w := worker{job: j, mpi: mpi}
-	if w.comm, err = weft.Join(ctx, j.Output, mpi.Rank, mpi.Size, weft.Options{Timeout: time.Minute}); err != nil {
+	w.comm, err = weft.Join(ctx, j.Output, mpi.Rank, mpi.Size, weft.Options{Timeout: time.Minute})
+	if err != nil {
 		return err
 	}
 	defer w.comm.Close()
 	most := slices.Max(j.Sizes) / 4
 	w.slices, w.second = ordinary(most), ordinary(most)
-	if w.allocated, err = allocated(w.comm, most); err != nil {
+	w.allocated, err = allocated(w.comm, most)
+	if err != nil {
 		return err
 	}
 	if mpi.Size == 2 {
-		if w.core, err = lnc.Attach(w.comm, lnc.Options{}); err != nil {
+		w.core, err = lnc.Attach(w.comm, lnc.Options{})
+		if err != nil {
 			return err
 		}
 		if err := pinThread(mpi.Rank); err != nil {
@@ -153,7 +156,7 @@ func (w *worker) measure(ctx context.Context, bytes int) (_ []sample, err error)
 				s.Times[c.name], err = w.timeGoroutines(ctx, c.name, n, steps)
 			}
 			// Here rank 1 sleeps while the goroutines have both CPUs.
-			if err = errors.Join(err, w.comm.Barrier(ctx)); err != nil {
+			if err := errors.Join(err, w.comm.Barrier(ctx)); err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
 		}

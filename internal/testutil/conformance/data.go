@@ -68,7 +68,8 @@ func (r *round) buffer(n int, alloc bool) ([]byte, error) {
 	whole := calls.Buffer(n*r.element.Type.Size() + 2*edge)
 	if alloc {
 		var err error
-		if whole, err = r.element.Alloc(r.c, n+2*canaryWidth); err != nil {
+		whole, err = r.element.Alloc(r.c, n+2*canaryWidth)
+		if err != nil {
 			return nil, err
 		}
 		if bytes.Count(whole, []byte{0}) != len(whole) {

@@ -70,7 +70,8 @@ func replace(path string, old fs.FileInfo, write func(io.Writer) error) error {
 	if old != nil {
 		_ = f.Chmod(old.Mode().Perm()) // Some file systems have no modes.
 	}
-	if err = fill(f, write); err == nil {
+	err = fill(f, write)
+	if err == nil {
 		err = f.Sync()
 	}
 	if err := errors.Join(err, f.Close()); err != nil {

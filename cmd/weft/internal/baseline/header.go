@@ -101,8 +101,12 @@ func parseHeader(r row) *header {
 		title := words(title)
 		if kind, ok := labelKinds[strings.Join(title, "")]; ok {
 			h.labels = append(h.labels, label{column, kind})
-		} else if bandwidthPattern.MatchString(r.cells[column]) || h.addTime(column, title) || h.addSize(column, title) {
+		} else if bandwidthPattern.MatchString(r.cells[column]) {
 			h.numeric = append(h.numeric, column)
+		} else if q, ok := h.asTime(column, title); ok {
+			h.times, h.numeric = append(h.times, q), append(h.numeric, column)
+		} else if q, ok := h.asSize(column, title); ok {
+			h.sizes, h.numeric = append(h.sizes, q), append(h.numeric, column)
 		}
 	}
 	byOrder := func(a, b quantity) int { return a.order - b.order }
@@ -113,24 +117,23 @@ func parseHeader(r row) *header {
 
 func (h *header) complete() bool { return len(h.sizes) > 0 && len(h.times) > 0 }
 
-func (h *header) addSize(column int, title []string) bool {
+func (h *header) asSize(column int, title []string) (quantity, bool) {
 	rest, unit := cutUnit(title, byteUnit)
 	q := quantity{column: column, title: h.cells[column], unit: unit}
 	switch {
 	case hasAny(rest, "elements", "elems", "count", "partition", "partitions", "world", "batch", "group", "element"):
-		return false
+		return q, false
 	case unit == 0 && !hasAny(rest, "size", "sizes", "nbytes", "msgsize"):
-		return false
+		return q, false
 	case unit == 0 && bracketPattern.MatchString(q.title): // an unknown unit must not pass for bytes
-		return false
+		return q, false
 	case unit == 0 || len(rest) > 0 && !hasAny(rest, "size", "rank", "core", "message"):
 		q.order = 1
 	}
-	h.sizes = append(h.sizes, q)
-	return true
+	return q, true
 }
 
-func (h *header) addTime(column int, title []string) bool {
+func (h *header) asTime(column int, title []string) (quantity, bool) {
 	rest, unit := cutUnit(title, timeUnit)
 	q := quantity{column: column, title: h.cells[column], unit: unit}
 	plain := []string{"time", "times", "latency", "lat", "duration", "elapsed", "t"}
@@ -145,7 +148,7 @@ func (h *header) addTime(column int, title []string) bool {
 	switch {
 	case q.call != "" && (unit != 0 || q.call != calls.Kernel):
 	case unit == 0 && !hasAny(rest, slices.Concat(plain, average, median)...), hasAny(rest, "date", "stamp", "start", "end"):
-		return false
+		return q, false
 	case slices.ContainsFunc(named, spreadPattern.MatchString):
 		q.order = 4
 	case len(named) > 0:
@@ -158,8 +161,7 @@ func (h *header) addTime(column int, title []string) bool {
 	if unit == 0 {
 		q.order += 5
 	}
-	h.times = append(h.times, q)
-	return true
+	return q, true
 }
 
 // chosenTimes returns a column for each call that has one, or else the one best column.

@@ -154,7 +154,7 @@ func (t *table) inferDecimal(b *Timings) {
 			if t.decimal != 0 {
 				return
 			}
-			// Bytes come whole.
+			// A count of bytes has no fraction, so its mark groups thousands.
 			if column == size.column && size.unit <= 1 && n.unit == "" && n.ambiguous() && !strings.HasSuffix(cell, "000") {
 				t.decimal = n.grouping()
 				return
@@ -180,7 +180,7 @@ func (t *table) followConvention(b *Timings, time quantity) {
 		}
 		switch comma := strings.Contains(cell, ","); {
 		case unit == 1 && (comma || t.delimiter == ';'):
-			t.decimal = n.grouping() // nobody times to the picosecond
+			t.decimal = n.grouping() // a fraction of a nanosecond is unlikely
 		case comma && t.delimiter == ';':
 			t.decimal = ','
 		case !comma && (t.delimiter == ',' || t.delimiter != ';' && unit != 1):
@@ -266,7 +266,7 @@ func (t *table) dropConstantLabels(b *Timings) {
 			return false
 		}
 		cell := t.rows[0].cell(l.column)
-		if new(Case).take(cell) || slices.ContainsFunc(t.rows, func(line row) bool { return line.cell(l.column) != cell }) {
+		if _, known := (Case{}).with(cell); known || slices.ContainsFunc(t.rows, func(line row) bool { return line.cell(l.column) != cell }) {
 			return false
 		}
 		b.note("ignored: column %q, which says %.40q throughout", t.cells[l.column], cell)
@@ -274,8 +274,8 @@ func (t *table) dropConstantLabels(b *Timings) {
 	})
 }
 
-// take reads a call, an operation or a type, whichever the cell names: teams head a column of calls "op" or "type" too.
-func (c *Case) take(cell string) bool {
+// with sets the call, the operation or the type, whichever the cell names: teams head a column of calls "op" or "type" too.
+func (c Case) with(cell string) (_ Case, known bool) {
 	if call := calls.Find(cell); call != nil {
 		c.Call = call.Name
 	} else if op, err := names.Op(cell); err == nil {
@@ -283,9 +283,9 @@ func (c *Case) take(cell string) bool {
 	} else if typ, err := names.Type(cell); err == nil {
 		c.Type = typ.String()
 	} else {
-		return isMissing(cell)
+		return c, isMissing(cell)
 	}
-	return true
+	return c, true
 }
 
 // readLabels reports whether the row is of something that a sweep can time.
@@ -304,9 +304,12 @@ func (t *table) readLabels(b *Timings, line row) (c Case, known bool, err error)
 			if workload == "step" || workload == "call" {
 				c.Workload = workload
 			}
-		case !c.take(cell):
-			b.note("left out: rows whose %q is %.40q, which weft bench does not time", t.cells[l.column], cell)
-			return c, false, nil
+		default:
+			c, known = c.with(cell)
+			if !known {
+				b.note("left out: rows whose %q is %.40q, which weft bench does not time", t.cells[l.column], cell)
+				return c, false, nil
+			}
 		}
 	}
 	return c, true, nil

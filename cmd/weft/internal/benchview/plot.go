@@ -39,7 +39,7 @@ var (
 
 func seriesName(r bench.Result) string { return strings.TrimSpace(r.Call + " " + r.Type + " " + r.Op) }
 
-// CheckPlot reports why these results, measured or only planned, cannot be drawn.
+// CheckPlot reports why these results, measured or not yet, cannot be drawn.
 func CheckPlot(results []bench.Result) error {
 	names := map[string]bool{}
 	for _, r := range results {
@@ -250,7 +250,7 @@ func sizeTicks(low, high float64) (ticks []plot.Tick) {
 	return ticks
 }
 
-// gap parts a label from its tick.
+// gap separates a label from its tick.
 const gap = "\u00a0\u00a0"
 
 func plainLabel(value float64) string { return fmt.Sprintf("%.6g%s", value, gap) }

@@ -102,7 +102,8 @@ func runWith(ctx context.Context, p *plan.Plan, s Spec, bind calls.Binder) (*Rep
 	r.Result = newResult(o)
 	if before := p.BeforeDown(); before != nil {
 		debug.FreeOSMemory() // or the first run's tiles count against the second's
-		if o, err = s.run(ctx, before, bind); err != nil {
+		o, err := s.run(ctx, before, bind)
+		if err != nil {
 			return nil, fmt.Errorf("without --down: %w", err)
 		}
 		r.BeforeDown = new(newResult(o))
@@ -136,7 +137,7 @@ func (r *Report) failForRoute(f *fabric.Fabric) {
 	r.Report, r.plan = &report, &p
 }
 
-// Right reports whether every element of every run was as the reference has it.
+// Right reports whether every element of every run matched the reference.
 func (r *Report) Right() bool {
 	return r.Wrong == 0 && (r.BeforeDown == nil || r.BeforeDown.Wrong == 0)
 }

@@ -49,13 +49,16 @@ func (f Flags) Spec() (s Spec, err error) {
 	case s.Call.BenchOnly:
 		return s, fmt.Errorf("--collective: only weft bench has %s: want one of %s", s.Call.Name, Collectives())
 	}
-	if s.Type, err = names.Type(f.Type); err != nil {
+	s.Type, err = names.Type(f.Type)
+	if err != nil {
 		return s, fmt.Errorf("--dtype: %w", err)
 	}
-	if s.Op, err = names.Op(f.Op); err != nil {
+	s.Op, err = names.Op(f.Op)
+	if err != nil {
 		return s, fmt.Errorf("--op: %w", err)
 	}
-	if s.Bytes, err = names.Bytes(f.Bytes); err != nil {
+	s.Bytes, err = names.Bytes(f.Bytes)
+	if err != nil {
 		return s, fmt.Errorf("--bytes: %w", err)
 	}
 	if width := int64(s.Type.Size()); s.Bytes == 0 || s.Bytes%width != 0 {
