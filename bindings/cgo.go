@@ -51,6 +51,9 @@ import (
 	_ "github.com/weftfabric/weft/native" // defines the families
 )
 
+// This does not compile unless C has as many types and operations as Go.
+var _ [abi.NumTypes][abi.NumOps]C.weft_kernels = C.weft_family{}.ops
+
 func lookup(isa string) *abi.Table {
 	var family *C.weft_family
 	switch isa {
@@ -66,7 +69,7 @@ func lookup(isa string) *abi.Table {
 	}
 	table := &abi.Table{CopyStream: unary(family.copy_stream)}
 	for _, t := range abi.Types() {
-		for op := range table.Ops[t] {
+		for _, op := range abi.Ops() {
 			table.Ops[t][op] = forms(&family.ops[t][op])
 		}
 		if t.Narrow() {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"log"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 
@@ -14,6 +16,9 @@ type kernel struct {
 	op abi.Op
 }
 
+// widens reports whether the arithmetic is done in float32.
+func (k kernel) widens() bool { return k.t.Narrow() && k.op.Rounds() }
+
 // reducer emits the arithmetic on one vector of elements. Making one loads its constants.
 //
 // The accumulator is always the first operand, in every form and at every width,
@@ -26,13 +31,13 @@ type reducer struct {
 
 // reducer returns the arithmetic for two sources, or for any number.
 func (k kernel) reducer(many bool) reducer {
-	if k.t.Narrow() && k.op == abi.Add {
-		c := k.codec(k.t, many)
+	if k.widens() {
+		c, combine := k.codec(k.t, many), instructions[k.op][abi.Float][4]
 		return reducer{
 			start: c.widen,
-			fold: func(sums []vec, s span) {
+			fold: func(accumulators []vec, s span) {
 				for i, x := range c.widen(s) {
-					VADDPS(x, sums[i], sums[i])
+					combine(x, accumulators[i], accumulators[i])
 				}
 			},
 			finish: c.narrow,
@@ -61,25 +66,26 @@ var (
 	minFloat    = byLane{4: VMINPS, 8: VMINPD}
 )
 
+// instructions lists the cases that one instruction does. An operation without a row does not compile.
+var instructions [abi.NumOps]map[abi.Class]byLane = [...]map[abi.Class]byLane{
+	abi.Add: {abi.Float: addFloat, abi.Unsigned: addInteger},
+	abi.Max: {abi.Signed: maxSigned, abi.Unsigned: maxUnsigned},
+	abi.Min: {abi.Signed: minSigned, abi.Unsigned: minUnsigned},
+}
+
 func (k kernel) combiner() combiner {
-	var forms byLane
+	extreme, combine := k.op == abi.Max || k.op == abi.Min, instructions[k.op][k.t.Class()][k.t.Size()]
 	switch {
-	case k.op == abi.Add && k.t.Float():
-		forms = addFloat
-	case k.op == abi.Add:
-		forms = addInteger
-	case k.t.Narrow():
+	case extreme && k.t.Narrow():
 		return k.narrowExtreme()
-	case k.t.Float():
+	case extreme && k.t.Float():
 		return k.floatExtreme
-	case k.t.Size() == 8 && k.isa == avx2:
+	case combine == nil:
+		log.Fatalf("no instruction for %v of %v", k.op, k.t)
+	case extreme && k.t.Size() == 8 && k.isa == avx2:
 		return k.comparedExtreme()
-	case k.t.Signed():
-		forms = map[abi.Op]byLane{abi.Max: maxSigned, abi.Min: minSigned}[k.op]
-	default:
-		forms = map[abi.Op]byLane{abi.Max: maxUnsigned, abi.Min: minUnsigned}[k.op]
 	}
-	return func(a vec, b span) { forms[k.t.Size()](k.operand(b), a, a) }
+	return func(a vec, b span) { combine(k.operand(b), a, a) }
 }
 
 // floatExtreme runs x86's max or min both ways round. Those return their second operand
@@ -119,7 +125,7 @@ func (k kernel) comparedExtreme() combiner {
 // integers the negative values lie above the positive ones, in reverse order, with their NaNs on top.
 func (k kernel) narrowExtreme() combiner {
 	lane := k.t.Size()
-	zero, largest := k.zero(), k.splat(lane, uint64(k.t.LargestOrdered()))
+	zero, largest := k.zero(), k.splat(lane, k.t.LargestOrdered())
 	var sign vec
 	if k.op == abi.Max {
 		sign = k.splat(lane, 1<<(8*lane-1))

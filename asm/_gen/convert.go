@@ -14,7 +14,7 @@ func (v isa) widenSlice(stem string, t abi.Type) {
 	f := v.open(stem, t, []string{"dst", "src"}, "n")
 	f.strides["dst"] = 4 / t.Size()
 	widen := v.orderedWiden(t)
-	f.ladder(2, func(bytes int) {
+	f.loops(2, func(bytes int) {
 		targets := v.split(f.at("dst"), bytes*f.strides["dst"])
 		for _, s := range v.split(f.at("src"), bytes) {
 			floats := widen(s)
@@ -32,7 +32,7 @@ func (v isa) narrowSlice(stem string, t abi.Type) {
 	ratio := 4 / t.Size()
 	f.strides["src"] = ratio
 	narrow := v.orderedNarrow(t)
-	f.ladder(2, func(bytes int) {
+	f.loops(2, func(bytes int) {
 		for i, target := range v.split(f.at("dst"), bytes) {
 			var floats []vec
 			for _, s := range v.split(f.at("src").Offset(i*v.bytes*ratio), target.bytes*ratio) {

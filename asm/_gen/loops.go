@@ -64,31 +64,31 @@ func immediate(x int) Op {
 	return U32(x)
 }
 
-// rung emits a loop that runs body while that many bytes remain.
-func (f *function) rung(bytes int, hot bool, body func(bytes int)) {
-	loop, after := fmt.Sprintf("by%d", bytes), fmt.Sprintf("under%d", bytes)
+// loop emits a loop that runs body while that many bytes remain.
+func (f *function) loop(bytes int, hot bool, body func(bytes int)) {
+	top, after := fmt.Sprintf("by%d", bytes), fmt.Sprintf("under%d", bytes)
 	CMPQ(f.registers["n"], immediate(bytes))
 	JB(LabelRef(after))
 	if hot {
 		alignLoop()
 	}
-	Label(loop)
+	Label(top)
 	body(bytes)
 	f.advance(bytes)
 	CMPQ(f.registers["n"], immediate(bytes))
-	JAE(LabelRef(loop))
+	JAE(LabelRef(top))
 	Label(after)
 }
 
 func alignLoop() { Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(32)}}) }
 
-// ladder emits loops over ever fewer bytes, down to one element, and returns from the function.
-// Every rung does the same vector arithmetic, so a result does not depend on where its element lies.
+// loops emits loops over ever fewer bytes, down to one element, and returns from the function.
+// Every loop does the same vector arithmetic, so a result does not depend on where its element lies.
 // AVX-512 hands what is less than a vector to the AVX2 kernel: masked accesses are slow beside
 // an unmapped page, and would pull in a cache line that another core may be writing.
-func (f *function) ladder(unroll int, body func(bytes int)) {
-	f.rung(unroll*f.bytes, true, body)
-	f.rung(f.bytes, false, body)
+func (f *function) loops(unroll int, body func(bytes int)) {
+	f.loop(unroll*f.bytes, true, body)
+	f.loop(f.bytes, false, body)
 	TESTQ(f.registers["n"], f.registers["n"])
 	JNZ(LabelRef("tail"))
 	leave()
@@ -98,11 +98,11 @@ func (f *function) ladder(unroll int, body func(bytes int)) {
 		f.continueInAVX2()
 		return
 	}
-	f.rung(16, false, body)
+	f.loop(16, false, body)
 	if f.lane < 4 {
-		f.rung(4, false, body)
+		f.loop(4, false, body)
 	}
-	f.rung(f.lane, false, body)
+	f.loop(f.lane, false, body)
 	leave()
 }
 
@@ -137,7 +137,7 @@ func (k kernel) stem(form string) string { return k.op.String() + typeName(k.t) 
 
 // unroll is the number of vectors in the main loop. Each vector of 8-bit floats is summed in four registers.
 func (k kernel) unroll() int {
-	if k.t.Narrow() && k.t.Size() == 1 && k.op == abi.Add {
+	if k.widens() && k.t.Size() == 1 {
 		return 2
 	}
 	return 4
@@ -167,7 +167,7 @@ func (k kernel) pairwise(f *function, stream bool, targets ...string) func(bytes
 
 func (k kernel) reduce() {
 	f := k.open(k.stem("Reduce"), k.t, []string{"dst", "a", "b"}, "n")
-	f.ladder(k.unroll(), k.pairwise(f, false, "dst"))
+	f.loops(k.unroll(), k.pairwise(f, false, "dst"))
 }
 
 func (k kernel) lines(form string, stream bool, targets ...string) {
@@ -183,7 +183,7 @@ func (k kernel) many() {
 	spans := func(base reg.Register, bytes int) []span {
 		return k.split(Mem{Base: base, Index: f.registers["first"], Scale: 1}, bytes)
 	}
-	f.ladder(k.unroll(), func(bytes int) {
+	f.loops(k.unroll(), func(bytes int) {
 		source, index := GP64(), GP64()
 		MOVQ(f.at("srcs"), source)
 		var accumulators [][]vec

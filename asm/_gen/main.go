@@ -60,8 +60,8 @@ func (v isa) family() {
 	fmt.Fprintf(&tables, "\nvar table%s = abi.Table{\nOps: [abi.NumTypes][abi.NumOps]abi.Kernels{\n", v.name)
 	for _, t := range abi.Types() {
 		fmt.Fprintf(&tables, "abi.%s: {\n", typeName(t))
-		for op := range abi.Op(abi.NumOps) {
-			k := kernel{v, t.Canonical(op), op}
+		for _, op := range abi.Ops() {
+			k := kernel{v, kernelType(t, op), op}
 			if k.t == t {
 				k.reduce()
 				k.many()
@@ -95,6 +95,16 @@ func (v isa) family() {
 	}
 	v.copyStream("copyStream")
 	fmt.Fprintf(&tables, "CopyStream: copyStream%s,\n}\n", v.name)
+}
+
+// kernelType returns the type whose kernels do op on t: arithmetic that wraps ignores signs.
+func kernelType(t abi.Type, op abi.Op) abi.Type {
+	for _, u := range abi.Types() {
+		if op.Rounds() && t.Signed() && u.Class() == abi.Unsigned && u.Size() == t.Size() {
+			return u
+		}
+	}
+	return t
 }
 
 // declare opens a function whose pointer parameters come before its integer ones.

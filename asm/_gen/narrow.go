@@ -1,6 +1,8 @@
 package main
 
 import (
+	"log"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/x86"
@@ -17,10 +19,10 @@ type codec struct {
 
 // codec returns the conversions around a sum of two elements of t, or of many.
 func (v isa) codec(t abi.Type, many bool) codec {
-	switch t {
-	case abi.Float16:
+	if t == abi.Float16 {
 		return codec{v.widenFloat16, v.narrowFloat16}
-	case abi.BFloat16:
+	}
+	if t == abi.BFloat16 {
 		odd := v.splat(4, 0xFFFF0000)
 		round := v.roundBFloat16(odd)
 		return codec{
@@ -86,7 +88,10 @@ func (v isa) widenFloat8(t abi.Type) func(vec) []vec {
 	zero := v.zero()
 	toFloat16 := func(upperByte vec) vec { return upperByte }
 	if t != abi.Float8E5M2 {
-		firstSpecial := map[abi.Type]uint64{abi.Float8E4M3: 0x78, abi.Float8E4M3FN: 0x7F}[t]
+		firstSpecial, ok := map[abi.Type]uint64{abi.Float8E4M3: 0x78, abi.Float8E4M3FN: 0x7F}[t]
+		if !ok {
+			log.Fatalf("no codec for %v", t)
+		}
 		carry, topExponent := v.constant(2, (0x80-firstSpecial)<<7), v.constant(2, 0x4000)
 		toFloat16 = func(upperByte vec) vec {
 			// The shift copies the sign into the top exponent bit, and the addition flips that bit

@@ -3,7 +3,6 @@ package kernel
 import (
 	"bytes"
 	"flag"
-	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -39,7 +38,7 @@ func eachFamily(t *testing.T, test func(t *testing.T, d *dispatcher)) {
 
 func eachKernel(test func(typ Type, op Op)) {
 	for _, typ := range Types() {
-		for _, op := range []Op{Add, Max, Min} {
+		for _, op := range Ops() {
 			test(typ, op)
 		}
 	}
@@ -82,7 +81,7 @@ func (a *arena) place(content []byte, offset int) unsafe.Pointer {
 	return unsafe.Add(pointer(a.memory), offset)
 }
 
-// holds reports whether the buffer is want and its canaries live.
+// holds reports whether the buffer is want and its canaries are intact.
 func (a *arena) holds(want []byte) bool {
 	return bytes.Equal(a.buffer, want) && bytes.HasPrefix(canaries, a.before) && bytes.HasPrefix(canaries, a.after)
 }
@@ -94,12 +93,7 @@ func edgeValues(typ Type) []uint64 {
 	sign := signBit(typ)
 	values := []uint64{0, 1, 2, sign >> 1, sign - 2, sign - 1}
 	if typ.Float() {
-		top := uint64(0x7F800000)
-		if typ == Float64 {
-			top = math.Float64bits(math.Inf(1))
-		} else if typ.Narrow() {
-			top = uint64(typ.LargestOrdered())
-		}
+		top := typ.LargestOrdered()
 		leastNormal := top & -top
 		values = append(values, top-1, top, top+1, top|leastNormal>>1, leastNormal-1, leastNormal)
 	}
@@ -134,20 +128,13 @@ func operands(typ Type, count, n int) [][]byte {
 	return sources
 }
 
-func isNaN(typ Type, bits uint64) bool {
-	if typ == Float64 {
-		return math.IsNaN(math.Float64frombits(bits))
-	}
-	return typ.Float() && math.IsNaN(float64(toFloat32(typ, bits)))
-}
-
 // requireSame fails unless got and want have the same bits, or both a NaN, in every element.
 func requireSame(t testing.TB, what string, typ Type, got, want []byte) {
 	t.Helper()
 	size := typ.Size()
 	for i := 0; i < len(want); i += size {
 		g, w := loadBits(pointer(got[i:]), size), loadBits(pointer(want[i:]), size)
-		if g != w && (!isNaN(typ, g) || !isNaN(typ, w)) {
+		if g != w && (!typ.IsNaN(g) || !typ.IsNaN(w)) {
 			t.Fatalf("%s, %v, -seed %d: element %d is %#x, want %#x", what, typ, *seed, i/size, g, w)
 		}
 	}

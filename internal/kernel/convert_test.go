@@ -22,7 +22,7 @@ type conversion struct {
 func widenings(typ Type) conversion {
 	var in, want []uint64
 	for bits := range 2 * signBit(typ) {
-		in, want = append(in, bits), append(want, uint64(math.Float32bits(toFloat32(typ, bits))))
+		in, want = append(in, bits), append(want, uint64(math.Float32bits(typ.Decode32(bits))))
 	}
 	return conversion{typ, typ, Float32, pack(typ, in...), pack(Float32, want...)}
 }
@@ -35,7 +35,7 @@ func narrowings(typ Type) conversion {
 		stride = 17
 	}
 	for bits := uint64(1); bits < 2*signBit(typ); bits += stride {
-		value, below := toFloat32(typ, bits), toFloat32(typ, bits-1)
+		value, below := typ.Decode32(bits), typ.Decode32(bits-1)
 		half := (value - below) / 2
 		for _, f := range []float32{value, value - half, value + half} {
 			u := uint64(math.Float32bits(f))
@@ -44,7 +44,7 @@ func narrowings(typ Type) conversion {
 	}
 	var want []uint64
 	for element := range slices.Chunk(in, 4) {
-		want = append(want, fromFloat32(typ, toFloat32(Float32, loadBits(pointer(element), 4))))
+		want = append(want, typ.Encode32(Float32.Decode32(loadBits(pointer(element), 4))))
 	}
 	return conversion{typ, Float32, typ, in, pack(typ, want...)}
 }

@@ -12,11 +12,11 @@ const (
 	chunkBytes = 256 << 10
 	// directBytes is the size up to which aligning the destination costs more than it gains.
 	directBytes = 8 << 10
-	// stageBytes is the size of the buffer through which results go to unequally aligned destinations.
-	stageBytes = 4 << 10
+	// bounceBytes is the size of the bounce buffer through which results go to unequally aligned destinations.
+	bounceBytes = 4 << 10
 )
 
-// Shortcuts is the whole of a small call's dispatch: a kernel, and the most elements to hand it as they are.
+// Shortcuts holds the kernel for small calls, and the most elements that it may be given without alignment or chunking.
 type Shortcuts [abi.NumTypes][abi.NumOps]struct {
 	Reduce abi.Binary
 	Limit  int
@@ -31,7 +31,7 @@ type dispatcher struct {
 	nans                string
 }
 
-// newDispatcher takes two families with the same NaNs.
+// newDispatcher takes two families with the same rule for NaN results.
 func newDispatcher(short, long Family) dispatcher {
 	d := dispatcher{short: short.table, long: long.table, shortName: short.Name, longName: long.Name, nans: long.nans}
 	for _, t := range Types() {
@@ -113,7 +113,7 @@ func (d *dispatcher) reduceTwice(t Type, op Op, dst1, dst2, a, b unsafe.Pointer,
 		return
 	}
 	if stream && (!aligned || (uintptr(dst1)-uintptr(dst2))%abi.Line != 0) {
-		d.reduceStaged(t, op, dst1, dst2, a, b, n)
+		d.reduceBounced(t, op, dst1, dst2, a, b, n)
 		return
 	}
 	touch(n*size, dst1, a, b)
@@ -135,15 +135,15 @@ func (d *dispatcher) reduceTwice(t Type, op Op, dst1, dst2, a, b unsafe.Pointer,
 	}
 }
 
-// reduceStaged streams to two destinations whose cache lines begin at different elements.
-func (d *dispatcher) reduceStaged(t Type, op Op, dst1, dst2, a, b unsafe.Pointer, n int) {
-	var buffer [stageBytes / 8]uint64
-	stage, size := unsafe.Pointer(&buffer), t.Size()
-	inChunks(0, n, elements(stageBytes, size), func(first, count int) {
+// reduceBounced streams to two destinations whose cache lines begin at different elements.
+func (d *dispatcher) reduceBounced(t Type, op Op, dst1, dst2, a, b unsafe.Pointer, n int) {
+	var buffer [bounceBytes / 8]uint64
+	bounce, size := unsafe.Pointer(&buffer), t.Size()
+	inChunks(0, n, elements(bounceBytes, size), func(first, count int) {
 		offset := first * size
-		d.reduce(t, op, stage, unsafe.Add(a, offset), unsafe.Add(b, offset), count)
-		d.copyStream(unsafe.Add(dst1, offset), stage, count*size)
-		d.copyStream(unsafe.Add(dst2, offset), stage, count*size)
+		d.reduce(t, op, bounce, unsafe.Add(a, offset), unsafe.Add(b, offset), count)
+		d.copyStream(unsafe.Add(dst1, offset), bounce, count*size)
+		d.copyStream(unsafe.Add(dst2, offset), bounce, count*size)
 	})
 }
 
@@ -198,7 +198,7 @@ func convert(run abi.Unary, dst, src unsafe.Pointer, dstSize, srcSize, n int) {
 	})
 }
 
-// elements divides by an element size, without the cost of a division.
+// elements returns bytes/size without a division. Every element size is a power of two.
 func elements(bytes, size int) int { return bytes >> bits.TrailingZeros(uint(size)) }
 
 // splitLines counts, of n elements at p, those before a cache line begins and those in the whole lines

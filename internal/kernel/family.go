@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -119,13 +120,7 @@ func choose(families []Family, name string) (dispatcher, error) {
 
 // cgoBreakEven is how many elements Go reduces in the 30 ns that a call into C costs.
 func cgoBreakEven(t Type) int {
-	switch t {
-	case Float16:
-		return 8
-	case BFloat16:
-		return 16
-	}
-	return 32
+	return cmp.Or([abi.NumTypes]int{Float16: 8, BFloat16: 16}[t], 32)
 }
 
 // Err reports an unknown or unavailable WEFT_KERNEL. The functions then run the default family.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -70,26 +69,4 @@ func TestFingerprints(t *testing.T) {
 		}
 		seen[d.nans] = results
 	})
-}
-
-func TestNames(t *testing.T) {
-	var sizes []int
-	for _, typ := range Types() {
-		if parsed, err := ParseType(typ.String()); parsed != typ || err != nil {
-			t.Errorf("ParseType(%q) = %v, %v", typ, parsed, err)
-		}
-		sizes = append(sizes, typ.Size())
-	}
-	if want := []int{8, 4, 2, 2, 1, 1, 1, 1, 2, 4, 8, 1, 2, 4, 8}; !slices.Equal(sizes, want) {
-		t.Errorf("sizes %v, want %v", sizes, want)
-	}
-	if invalid := Type(200); invalid.Valid() || invalid.Size() != 0 || invalid.String() != "Type(200)" {
-		t.Errorf("%v passes for a type", invalid)
-	}
-	if op, err := ParseOp("min"); op != Min || err != nil {
-		t.Errorf(`ParseOp("min") = %v, %v`, op, err)
-	}
-	if _, err := ParseOp("sum"); err == nil || !strings.Contains(err.Error(), "add, max, min") {
-		t.Errorf(`ParseOp("sum") gives %v, want a list of the operations`, err)
-	}
 }

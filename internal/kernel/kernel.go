@@ -17,7 +17,8 @@ import (
 // Reduce sets dst[i] = op(a[i], b[i]).
 func Reduce(t Type, op Op, dst, a, b unsafe.Pointer, n int) { active.reduce(t, op, dst, a, b, n) }
 
-// Direct lets package reduce save the call to [Reduce]. Its limits are negative when [Err] or the race detector must have a say.
+// Direct lets package reduce save the call to [Reduce]. Its limits are negative, so that no call uses it,
+// when there is an [Err] to report or the race detector is on.
 var Direct = direct()
 
 func direct() Shortcuts {

@@ -150,7 +150,7 @@ func TestEveryKernel(t *testing.T) {
 
 // TestLongInputs crosses the boundaries of chunks, which depend on nothing but the element size.
 func TestLongInputs(t *testing.T) {
-	const bytes = chunkBytes + stageBytes + 200
+	const bytes = chunkBytes + bounceBytes + 200
 	types := []Type{Float64, Float32, BFloat16, Int8}
 	if testing.Short() || raceEnabled {
 		types = types[1:2]

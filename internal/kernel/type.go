@@ -46,6 +46,9 @@ func ParseOp(name string) (Op, error) { return abi.ParseOp(name) }
 // Ops returns every operation.
 func Ops() []Op { return abi.Ops() }
 
+// OpChoices lists the operations for a message, as "Add, Max or Min".
+func OpChoices() string { return abi.OpChoices() }
+
 // Accumulator returns the type that holds the partial results of op over this many operands of type t.
 // It is float32 where a narrow float would otherwise be rounded more than once.
 func Accumulator(t Type, op Op, operands int) Type { return abi.Accumulator(t, op, operands) }

@@ -1,6 +1,9 @@
 package abi
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Op is a reduction. The values equal those of weft_op in native/weft.h.
 type Op uint8
@@ -15,13 +18,12 @@ const (
 )
 
 var ops = [NumOps]struct {
-	name string
-	// rounds says that a float result may be inexact, rather than always one of the operands.
+	name   string
 	rounds bool
 }{
-	Add: {name: "add", rounds: true},
-	Max: {name: "max"},
-	Min: {name: "min"},
+	Add: {"add", true},
+	Max: {"max", false},
+	Min: {"min", false},
 }
 
 // Ops returns every operation.
@@ -29,6 +31,18 @@ func Ops() []Op { return upTo[Op](NumOps) }
 
 // ParseOp is the inverse of [Op.String].
 func ParseOp(name string) (Op, error) { return parse("operation", name, Ops()) }
+
+// OpChoices lists the constants for a message, as "Add, Max or Min".
+func OpChoices() string {
+	var names []string
+	for _, row := range ops {
+		names = append(names, strings.ToUpper(row.name[:1])+row.name[1:])
+	}
+	return strings.Join(names[:NumOps-1], ", ") + " or " + names[NumOps-1]
+}
+
+// Rounds reports whether op rounds floats and wraps integers, rather than returning one of its operands.
+func (op Op) Rounds() bool { return ops[op].rounds }
 
 // Valid reports whether op is one of the constants.
 func (op Op) Valid() bool { return op < NumOps }
@@ -44,7 +58,7 @@ func (op Op) String() string {
 // Accumulator returns the type that holds the partial results of op over this many operands of type t.
 // It is float32 where a narrow float would otherwise be rounded more than once.
 func Accumulator(t Type, op Op, operands int) Type {
-	if t.Narrow() && ops[op].rounds && operands > 2 {
+	if t.Narrow() && op.Rounds() && operands > 2 {
 		return Float32
 	}
 	return t

@@ -47,16 +47,3 @@ func Borrow(p unsafe.Pointer) unsafe.Pointer {
 	address := uintptr(p)
 	return *(*unsafe.Pointer)(unsafe.Pointer(&address))
 }
-
-// LargestOrdered returns the bits of the greatest value of the narrow float t. Greater magnitudes are NaNs.
-func (t Type) LargestOrdered() uint16 {
-	return [...]uint16{Float16: 0x7C00, BFloat16: 0x7F80, Float8E4M3: 0x78, Float8E4M3FN: 0x7E, Float8E5M2: 0x7C}[t]
-}
-
-// Canonical returns the type whose kernels t can use for op: wrapping addition ignores signs.
-func (t Type) Canonical(op Op) Type {
-	if op == Add && t.Signed() {
-		return t - Int8 + Uint8
-	}
-	return t
-}

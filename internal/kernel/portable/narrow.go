@@ -6,39 +6,29 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/kernel/abi"
-	"github.com/weftfabric/weft/internal/minifloat"
+	"github.com/weftfabric/weft/internal/kernel/minifloat"
 )
 
-func narrowOps(t abi.Type) (ops [abi.NumOps]abi.Binary, widen, narrow abi.Unary) {
-	if t.Size() == 1 {
-		ops[abi.Max], ops[abi.Min] = extreme[uint8](t, abi.Max), extreme[uint8](t, abi.Min)
-	} else {
-		ops[abi.Max], ops[abi.Min] = extreme[uint16](t, abi.Max), extreme[uint16](t, abi.Min)
-	}
-	switch t {
-	case abi.Float16:
-		ops[abi.Add], widen, narrow = addFloat16, widenFloat16, narrowFloat16
-	case abi.BFloat16:
-		ops[abi.Add], widen, narrow = addBFloat16, widenBFloat16, narrowBFloat16
-	default:
-		f := &float8s[t-abi.Float8E4M3]
-		ops[abi.Add], widen, narrow = f.add, f.widen, f.narrow
-	}
-	return ops, widen, narrow
+func narrowFloats[T uint8 | uint16](t abi.Type, add abi.Binary, widen, narrow abi.Unary) primitives {
+	return primitives{[...]abi.Binary{abi.Add: add, abi.Max: extreme[T](t, true), abi.Min: extreme[T](t, false)}, widen, narrow}
 }
 
-// extreme compares narrow floats by their bits.
-func extreme[T uint8 | uint16](t abi.Type, op abi.Op) abi.Binary {
+func float8s(t abi.Type, f *float8) primitives {
+	return narrowFloats[uint8](t, f.add, f.widen, f.narrow)
+}
+
+// extreme picks the greater or the lesser of two narrow floats, by their bits.
+func extreme[T uint8 | uint16](t abi.Type, greater bool) abi.Binary {
 	largest := T(t.LargestOrdered())
 	return func(dst, a, b unsafe.Pointer, n int) {
 		magnitude := ^T(0) >> 1
-		rank := func(x T) T { return x ^ (^magnitude | -(x >> (8*unsafe.Sizeof(x) - 1))) }
+		ordinal := func(x T) T { return x ^ (^magnitude | -(x >> (8*unsafe.Sizeof(x) - 1))) }
 		d, x, y := slice[T](dst, n), slice[T](a, n), slice[T](b, n)
 		for i := range d {
 			result, other := x[i], y[i]
 			if max(result&magnitude, other&magnitude) > largest {
 				result = ^T(0)
-			} else if (rank(other) > rank(result)) == (op == abi.Max) {
+			} else if (ordinal(other) > ordinal(result)) == greater {
 				result = other
 			}
 			d[i] = result
@@ -64,16 +54,19 @@ func roundBFloat16(f float32) uint16 {
 	if f != f {
 		return math.MaxUint16
 	}
-	return minifloat.NarrowBFloat16(f)
+	return minifloat.BFloat16.Narrow(f)
 }
 
 func addBFloat16(dst, a, b unsafe.Pointer, n int) {
 	pairwise(dst, a, b, n, func(x, y uint16) uint16 {
-		return roundBFloat16(minifloat.WidenBFloat16(x) + minifloat.WidenBFloat16(y))
+		return roundBFloat16(minifloat.BFloat16.Widen(x) + minifloat.BFloat16.Widen(y))
 	})
 }
 
-func widenBFloat16(dst, src unsafe.Pointer, n int)  { convert(dst, src, n, minifloat.WidenBFloat16) }
+func widenBFloat16(dst, src unsafe.Pointer, n int) {
+	convert(dst, src, n, func(x uint16) float32 { return minifloat.BFloat16.Widen(x) })
+}
+
 func narrowBFloat16(dst, src unsafe.Pointer, n int) { convert(dst, src, n, roundBFloat16) }
 
 // addFloat16 does the usual case, where both terms and the sum are normal numbers, without a call.
@@ -116,11 +109,8 @@ type float8Tables struct {
 	sums   [256][256]uint8
 }
 
-// The tables are apart from float8s so that they take no room in the executable.
-var (
-	tables  [3]float8Tables
-	float8s = [...]float8{{&minifloat.E4M3, &tables[0]}, {&minifloat.E4M3FN, &tables[1]}, {&minifloat.E5M2, &tables[2]}}
-)
+// These have no initial value, so they take no room in the executable.
+var e4m3Tables, e4m3fnTables, e5m2Tables float8Tables
 
 func (f *float8) lookup() *float8Tables {
 	t := f.tables

@@ -9,42 +9,45 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/kernel/abi"
+	"github.com/weftfabric/weft/internal/kernel/minifloat"
 )
+
+// primitives is the arithmetic of one type. Only narrow floats have conversions.
+type primitives struct {
+	ops           [abi.NumOps]abi.Binary
+	widen, narrow abi.Unary
+}
+
+// Here and in each list of ops the literal counts its own entries, so that a missing last one does not compile.
+var byType [abi.NumTypes]primitives = [...]primitives{
+	abi.Float64:      floats[float64](),
+	abi.Float32:      floats[float32](),
+	abi.Float16:      narrowFloats[uint16](abi.Float16, addFloat16, widenFloat16, narrowFloat16),
+	abi.BFloat16:     narrowFloats[uint16](abi.BFloat16, addBFloat16, widenBFloat16, narrowBFloat16),
+	abi.Float8E4M3:   float8s(abi.Float8E4M3, &float8{&minifloat.E4M3, &e4m3Tables}),
+	abi.Float8E4M3FN: float8s(abi.Float8E4M3FN, &float8{&minifloat.E4M3FN, &e4m3fnTables}),
+	abi.Float8E5M2:   float8s(abi.Float8E5M2, &float8{&minifloat.E5M2, &e5m2Tables}),
+	abi.Int8:         integers[int8](),
+	abi.Int16:        integers[int16](),
+	abi.Int32:        integers[int32](),
+	abi.Int64:        integers[int64](),
+	abi.Uint8:        integers[uint8](),
+	abi.Uint16:       integers[uint16](),
+	abi.Uint32:       integers[uint32](),
+	abi.Uint64:       integers[uint64](),
+}
 
 // Table returns the family.
 func Table() *abi.Table {
 	table := &abi.Table{CopyStream: copyBytes}
 	for _, t := range abi.Types() {
-		var ops [abi.NumOps]abi.Binary
-		switch t {
-		case abi.Float64:
-			ops = floatOps[float64]()
-		case abi.Float32:
-			ops = floatOps[float32]()
-		case abi.Int8:
-			ops = integerOps[int8]()
-		case abi.Int16:
-			ops = integerOps[int16]()
-		case abi.Int32:
-			ops = integerOps[int32]()
-		case abi.Int64:
-			ops = integerOps[int64]()
-		case abi.Uint8:
-			ops = integerOps[uint8]()
-		case abi.Uint16:
-			ops = integerOps[uint16]()
-		case abi.Uint32:
-			ops = integerOps[uint32]()
-		case abi.Uint64:
-			ops = integerOps[uint64]()
-		default:
-			ops, table.Widen[t], table.Narrow[t] = narrowOps(t)
-		}
-		for op, reduce := range ops {
-			table.Ops[t][op] = forms(reduce, t.Size())
-		}
-		if t.Narrow() {
-			table.Ops[t][abi.Add].Many = sumInFloat32(table.Widen[t], table.Narrow[t], t.Size())
+		p := byType[t]
+		table.Widen[t], table.Narrow[t] = p.widen, p.narrow
+		for _, op := range abi.Ops() {
+			table.Ops[t][op] = forms(p.ops[op], t.Size())
+			if wide := abi.Accumulator(t, op, math.MaxInt); wide != t {
+				table.Ops[t][op].Many = foldInFloat32(byType[wide].ops[op], p.widen, p.narrow, t.Size())
+			}
 		}
 	}
 	return table
@@ -54,7 +57,7 @@ func slice[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n)
 
 func copyBytes(dst, src unsafe.Pointer, n int) { copy(slice[byte](dst, n), slice[byte](src, n)) }
 
-// pairwise is the one loop. It is small enough to be inlined, and f with it.
+// pairwise is small enough to be inlined, and f with it.
 func pairwise[T any](dst, a, b unsafe.Pointer, n int, f func(x, y T) T) {
 	d, x, y := unsafe.Slice((*T)(dst), n), unsafe.Slice((*T)(a), n), unsafe.Slice((*T)(b), n)
 	for i := range d {
@@ -66,8 +69,8 @@ type integer interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
 }
 
-func integerOps[T integer]() [abi.NumOps]abi.Binary {
-	return [...]abi.Binary{abi.Add: addIntegers[T], abi.Max: maxIntegers[T], abi.Min: minIntegers[T]}
+func integers[T integer]() primitives {
+	return primitives{ops: [...]abi.Binary{abi.Add: addIntegers[T], abi.Max: maxIntegers[T], abi.Min: minIntegers[T]}}
 }
 
 func addIntegers[T integer](dst, a, b unsafe.Pointer, n int) {
@@ -84,8 +87,8 @@ func minIntegers[T integer](dst, a, b unsafe.Pointer, n int) {
 
 type float interface{ float32 | float64 }
 
-func floatOps[T float]() [abi.NumOps]abi.Binary {
-	return [...]abi.Binary{abi.Add: addFloats[T], abi.Max: maxFloats[T], abi.Min: minFloats[T]}
+func floats[T float]() primitives {
+	return primitives{ops: [...]abi.Binary{abi.Add: addFloats[T], abi.Max: maxFloats[T], abi.Min: minFloats[T]}}
 }
 
 func addFloats[T float](dst, a, b unsafe.Pointer, n int) {
@@ -134,19 +137,20 @@ func forms(reduce abi.Binary, size int) abi.Kernels {
 	return abi.Kernels{Reduce: reduce, Stream: reduce, Twice: twice, TwiceStream: twice, Many: many}
 }
 
-func sumInFloat32(widen, narrow abi.Unary, size int) abi.Fold {
+// foldInFloat32 is the many-source form for narrow floats that round. reduce works on float32.
+func foldInFloat32(reduce abi.Binary, widen, narrow abi.Unary, size int) abi.Fold {
 	return func(dst, srcs unsafe.Pointer, count, first, n int) {
 		var blocks [2][blockBytes / 4]float32
-		sum, term := abi.Borrow(unsafe.Pointer(&blocks[0])), abi.Borrow(unsafe.Pointer(&blocks[1]))
+		partial, term := abi.Borrow(unsafe.Pointer(&blocks[0])), abi.Borrow(unsafe.Pointer(&blocks[1]))
 		sources := slice[unsafe.Pointer](srcs, count)
 		for end := first + n; first < end; first += len(blocks[0]) {
 			length, offset := min(len(blocks[0]), end-first), first*size
-			widen(sum, unsafe.Add(sources[0], offset), length)
+			widen(partial, unsafe.Add(sources[0], offset), length)
 			for _, src := range sources[1:] {
 				widen(term, unsafe.Add(src, offset), length)
-				addFloats[float32](sum, sum, term, length)
+				reduce(partial, partial, term, length)
 			}
-			narrow(unsafe.Add(dst, offset), sum, length)
+			narrow(unsafe.Add(dst, offset), partial, length)
 		}
 	}
 }

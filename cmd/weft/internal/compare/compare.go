@@ -114,7 +114,7 @@ func (job Job) compare(t kernel.Type, a, b, expected, got tile) *Report {
 		if want == have {
 			continue
 		}
-		wantNaN, haveNaN := isNaN(t, want), isNaN(t, have)
+		wantNaN, haveNaN := t.IsNaN(want), t.IsNaN(have)
 		if wantNaN && haveNaN {
 			continue
 		}
@@ -144,7 +144,7 @@ func (job Job) compare(t kernel.Type, a, b, expected, got tile) *Report {
 			Index: got.Shape.Index(i), A: newValue(t, a.Bits(i)), B: newValue(t, b.Bits(i)),
 			Expected: newValue(t, want), Got: newValue(t, have),
 		}
-		if !isNaN(t, want) && !isNaN(t, have) {
+		if !t.IsNaN(want) && !t.IsNaN(have) {
 			d.ULP = new(distance(t, want, have))
 		}
 		return d

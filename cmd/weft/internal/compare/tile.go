@@ -8,6 +8,7 @@ import (
 
 	"github.com/weftfabric/weft/cmd/weft/internal/npy"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/kernel/abi"
 )
 
 // tile is a file's array.
@@ -20,16 +21,19 @@ func (t tile) pointer() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(
 
 var float32DType = npy.DType{Kind: npy.Float, Size: 4}
 
-// dtypeOf returns what numpy.save writes for t. Of the types from ml_dtypes, only float8_e5m2 keeps an identity.
+// dtypeOf returns what numpy.save writes for t. It writes the narrow floats of ml_dtypes as raw bytes, except float8_e5m2.
 func dtypeOf(t kernel.Type) npy.DType {
-	kind := npy.Unsigned
-	switch {
-	case t == kernel.BFloat16 || t == kernel.Float8E4M3 || t == kernel.Float8E4M3FN:
-		kind = npy.Raw
-	case t.Float():
+	var kind npy.Kind
+	switch t.Class() {
+	case abi.Float:
 		kind = npy.Float
-	case t.Signed():
+		if t.Narrow() && t != kernel.Float16 && t != kernel.Float8E5M2 {
+			kind = npy.Raw
+		}
+	case abi.Signed:
 		kind = npy.Signed
+	case abi.Unsigned:
+		kind = npy.Unsigned
 	}
 	return npy.DType{Kind: kind, Size: t.Size()}
 }
@@ -84,7 +88,7 @@ func (t tile) narrowed(want kernel.Type) (tile, error) {
 	narrow := tile{array, t.path}
 	kernel.Narrow(want, narrow.pointer(), t.pointer(), t.Len())
 	for i := range t.Len() {
-		had, has := value(kernel.Float32, t.Bits(i)), value(want, narrow.Bits(i))
+		had, has := kernel.Float32.Decode(t.Bits(i)), want.Decode(narrow.Bits(i))
 		if had != has && !math.IsNaN(had) {
 			return t, fmt.Errorf("%s, and element %s, %v, is no %v value: convert the array first, or leave out --dtype",
 				t.describe(), position(t.Shape.Index(i)), float32(had), want)

@@ -68,7 +68,7 @@ func shortHeader(err error) error {
 	return err
 }
 
-// checkMagic tells what a file is, if it is not what it should be.
+// checkMagic accepts the start of a .npy file. Otherwise its error says what the file seems to be.
 func checkMagic(start string) error {
 	switch {
 	case start == "":

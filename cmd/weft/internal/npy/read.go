@@ -40,7 +40,7 @@ func Load(path string) (*Array, error) {
 
 const unknownSize int64 = -1
 
-// read takes the file's size so that a header which lies costs no memory.
+// read takes the file's size so that a header which overstates the data allocates nothing.
 func read(r io.Reader, size int64) (*Array, error) {
 	h, err := readHeader(r)
 	if err != nil {
@@ -60,7 +60,8 @@ func read(r io.Reader, size int64) (*Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	if have, err := io.ReadFull(r, a.Data); endOfFile(err) {
+	have, err := io.ReadFull(r, a.Data)
+	if endOfFile(err) {
 		return nil, truncated(int64(have))
 	} else if err != nil {
 		return nil, err
@@ -77,10 +78,11 @@ func read(r io.Reader, size int64) (*Array, error) {
 	return a, nil
 }
 
-// checkEnd refuses further bytes, which would go unchecked.
+// checkEnd refuses bytes after the data, which nothing would compare.
 func checkEnd(r io.Reader, h *header) error {
 	var next [len(magic)]byte
-	switch n, err := io.ReadFull(r, next[:]); {
+	n, err := io.ReadFull(r, next[:])
+	switch {
 	case string(next[:n]) == magic:
 		return errors.New("the file holds more than one array: save each to a file of its own")
 	case n > 0:
@@ -121,7 +123,8 @@ func (a *Array) fromFortran() (*Array, error) {
 		copy(element, a.Data[from:])
 		for axis, n := range slices.Backward(a.Shape) {
 			from += steps[axis]
-			if index[axis]++; index[axis] < n {
+			index[axis]++
+			if index[axis] < n {
 				break
 			}
 			index[axis], from = 0, from-n*steps[axis]
