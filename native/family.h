@@ -1,4 +1,5 @@
-/* The table of unchecked kernels that each instruction set fills. Not installed. */
+/* The types, the operations, and the table of unchecked kernels that each instruction set fills.
+ * Not installed. */
 #ifndef WEFT_FAMILY_H
 #define WEFT_FAMILY_H
 
@@ -6,7 +7,33 @@
 
 #include <stdbool.h>
 
-enum { WEFT_TYPES = WEFT_UINT64 + 1, WEFT_OPS = WEFT_MIN + 1 };
+/* X(constant, class, name, element bytes, the codec in which its arithmetic is done, ...) */
+#define EVERY_NARROW_TYPE(X, ...)                                                                            \
+    X(WEFT_FLOAT16, NARROW, float16, 2, float16, __VA_ARGS__)                                                \
+    X(WEFT_BFLOAT16, NARROW, bfloat16, 2, bfloat16_unordered, __VA_ARGS__)                                   \
+    X(WEFT_FLOAT8_E4M3, NARROW, e4m3, 1, e4m3, __VA_ARGS__)                                                  \
+    X(WEFT_FLOAT8_E4M3FN, NARROW, e4m3fn, 1, e4m3fn, __VA_ARGS__)                                            \
+    X(WEFT_FLOAT8_E5M2, NARROW, e5m2, 1, e5m2, __VA_ARGS__)
+#define EVERY_TYPE(X, ...)                                                                                   \
+    X(WEFT_FLOAT64, PLAIN, float64, 8, float64, __VA_ARGS__)                                                 \
+    X(WEFT_FLOAT32, PLAIN, float32, 4, float32, __VA_ARGS__)                                                 \
+    EVERY_NARROW_TYPE(X, __VA_ARGS__)                                                                        \
+    INTEGER_TYPES(X, 8, __VA_ARGS__)                                                                         \
+    INTEGER_TYPES(X, 16, __VA_ARGS__)                                                                        \
+    INTEGER_TYPES(X, 32, __VA_ARGS__)                                                                        \
+    INTEGER_TYPES(X, 64, __VA_ARGS__)
+#define INTEGER_TYPES(X, width, ...)                                                                         \
+    X(WEFT_UINT##width, PLAIN, uint##width, width / 8, bits, __VA_ARGS__)                                    \
+    X(WEFT_INT##width, SIGNED, int##width, width / 8, bits, __VA_ARGS__)
+
+/* X(constant, name, whether it ROUNDS floats and wraps integers or SELECTS an operand, ...) */
+#define EVERY_OP(X, ...)                                                                                     \
+    X(WEFT_ADD, add, ROUNDS, __VA_ARGS__)                                                                    \
+    X(WEFT_MAX, max, SELECTS, __VA_ARGS__)                                                                   \
+    X(WEFT_MIN, min, SELECTS, __VA_ARGS__)
+
+#define COUNT(...) +1
+enum { WEFT_TYPES = EVERY_TYPE(COUNT, ), WEFT_OPS = EVERY_OP(COUNT, ) };
 
 /* Counts are in elements. Every NaN that a kernel computes has all its bits set, so the compiler's
  * choice of operand order cannot show. */

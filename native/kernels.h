@@ -1,36 +1,20 @@
 /* The loops, for every type and operation, and the table FAMILY that lists them under FAMILY_NAME. */
 #include "arithmetic.h"
 
-/* X(type, op, name, element bytes, codec, parts, combiner) */
-#define EXTREMES(X, type, name, size, codec)                                                                 \
-    X(type, WEFT_MAX, max_##name, size, codec, 1, max_##name)                                                \
-    X(type, WEFT_MIN, min_##name, size, codec, 1, min_##name)
-#define PLAIN(X, type, name, size, codec)                                                                    \
-    X(type, WEFT_ADD, add_##name, size, codec, 1, add_##name)                                                \
-    EXTREMES(X, type, name, size, codec)
-#define NARROW(X, type, name, size, codec)                                                                   \
-    X(type, WEFT_ADD, add_##name, size, codec, 4 / size, add_float32)                                        \
-    EXTREMES(X, type, name, size, bits)
-#define INTEGERS(X, width)                                                                                   \
-    PLAIN(X, WEFT_UINT##width, uint##width, width / 8, bits)                                                 \
-    EXTREMES(X, WEFT_INT##width, int##width, width / 8, bits)
-#define EVERY_KERNEL(X)                                                                                      \
-    PLAIN(X, WEFT_FLOAT64, float64, 8, float64)                                                              \
-    PLAIN(X, WEFT_FLOAT32, float32, 4, float32)                                                              \
-    NARROW(X, WEFT_FLOAT16, float16, 2, float16)                                                             \
-    NARROW(X, WEFT_BFLOAT16, bfloat16, 2, bfloat16_unordered)                                                \
-    NARROW(X, WEFT_FLOAT8_E4M3, e4m3, 1, e4m3)                                                               \
-    NARROW(X, WEFT_FLOAT8_E4M3FN, e4m3fn, 1, e4m3fn)                                                         \
-    NARROW(X, WEFT_FLOAT8_E5M2, e5m2, 1, e5m2)                                                               \
-    INTEGERS(X, 8) INTEGERS(X, 16) INTEGERS(X, 32) INTEGERS(X, 64)
+/* X(type, op, name, element bytes, codec, parts, combiner), for each class of type and kind of operation.
+ * Arithmetic that wraps ignores signs, so there a signed type shares the unsigned one's kernels. */
+#define PLAIN_ROUNDS(X, type, op, f, name, size, codec) X(type, op, f##_##name, size, codec, 1, f##_##name)
+#define PLAIN_SELECTS PLAIN_ROUNDS
+#define SIGNED_ROUNDS(X, type, op, f, name, ...) X##_SHARED(type, op, f##_u##name, )
+#define SIGNED_SELECTS PLAIN_ROUNDS
+#define NARROW_ROUNDS(X, type, op, f, name, size, codec)                                                     \
+    X(type, op, f##_##name, size, codec, 4 / size, f##_float32)
+#define NARROW_SELECTS(X, type, op, f, name, size, codec) PLAIN_SELECTS(X, type, op, f, name, size, bits)
 
-/* X(type, codec, element bytes) */
-#define EVERY_CONVERSION(X)                                                                                  \
-    X(WEFT_FLOAT16, float16, 2)                                                                              \
-    X(WEFT_BFLOAT16, bfloat16, 2)                                                                            \
-    X(WEFT_FLOAT8_E4M3, e4m3, 1)                                                                             \
-    X(WEFT_FLOAT8_E4M3FN, e4m3fn, 1)                                                                         \
-    X(WEFT_FLOAT8_E5M2, e5m2, 1)
+#define ONE_KERNEL(op, f, kind, X, type, class, ...) class##_##kind(X, type, op, f, __VA_ARGS__)
+#define TYPE_KERNELS(type, class, name, size, codec, X)                                                      \
+    EVERY_OP(ONE_KERNEL, X, type, class, name, size, codec)
+#define EVERY_KERNEL(X) EVERY_TYPE(TYPE_KERNELS, X)
 
 /* The accessors of loops whose last step may be short of a vector. `left` counts the bytes from offset on. */
 INLINE vec load_some(const void *base, size_t offset, size_t left) {
@@ -105,10 +89,10 @@ INLINE void store_either(void *base, size_t offset, vec x, bool stream) {
             stream_fence();                                                                                  \
     }
 
-#define DEFINE_CONVERSION(type, codec, size)                                                                 \
-    static TARGET void widen_##codec(void *dst, const void *src, size_t n) {                                 \
+#define DEFINE_CONVERSION(type, class, name, size, ...)                                                      \
+    static TARGET void widen_##name(void *dst, const void *src, size_t n) {                                  \
         for (size_t i = 0; i < n * (size); i += VECTOR_BYTES) {                                              \
-            const parts floats = open_##codec(load_some(src, i, n * (size)-i));                              \
+            const parts floats = open_##name(load_some(src, i, n * (size)-i));                               \
             EACH_PART(p, 4 / (size)) {                                                                       \
                 const size_t offset = i * (4 / (size)) + p * VECTOR_BYTES;                                   \
                 if (offset < 4 * n)                                                                          \
@@ -116,7 +100,7 @@ INLINE void store_either(void *base, size_t offset, vec x, bool stream) {
             }                                                                                                \
         }                                                                                                    \
     }                                                                                                        \
-    static TARGET void narrow_##codec(void *dst, const void *src, size_t n) {                                \
+    static TARGET void narrow_##name(void *dst, const void *src, size_t n) {                                 \
         for (size_t i = 0; i < n * (size); i += VECTOR_BYTES) {                                              \
             parts floats = {{{0}}};                                                                          \
             EACH_PART(p, 4 / (size)) {                                                                       \
@@ -124,12 +108,14 @@ INLINE void store_either(void *base, size_t offset, vec x, bool stream) {
                 if (offset < 4 * n)                                                                          \
                     floats.part[p] = load_some(src, offset, 4 * n - offset);                                 \
             }                                                                                                \
-            store_some(dst, i, n *(size)-i, close_##codec(floats));                                          \
+            store_some(dst, i, n *(size)-i, close_##name(floats));                                           \
         }                                                                                                    \
     }
 
+#define DEFINE_KERNEL_SHARED(...)
+
 EVERY_KERNEL(DEFINE_KERNEL)
-EVERY_CONVERSION(DEFINE_CONVERSION)
+EVERY_NARROW_TYPE(DEFINE_CONVERSION, )
 
 static TARGET void copy_stream(void *dst, const void *src, size_t bytes) {
     for (size_t i = 0; i < bytes; i += VECTOR_BYTES)
@@ -137,14 +123,9 @@ static TARGET void copy_stream(void *dst, const void *src, size_t bytes) {
     stream_fence();
 }
 
-#define ROW(type, op, name) .ops[type][op] = {name##_reduce, name##_lines, name##_many},
-#define KERNEL_ROW(type, op, name, size, codec, count, combine) ROW(type, op, name)
-#define CONVERSION_ROW(type, codec, size) .widen[type] = widen_##codec, .narrow[type] = narrow_##codec,
-/* Wrapping addition ignores signs. */
-#define SIGNED_ADD_ROW(width) ROW(WEFT_INT##width, WEFT_ADD, add_uint##width)
-#define EVERY_ROW                                                                                            \
-    EVERY_KERNEL(KERNEL_ROW)                                                                                 \
-    EVERY_CONVERSION(CONVERSION_ROW)                                                                         \
-    SIGNED_ADD_ROW(8) SIGNED_ADD_ROW(16) SIGNED_ADD_ROW(32) SIGNED_ADD_ROW(64)
+#define KERNEL_ROW(type, op, name, ...) .ops[type][op] = {name##_reduce, name##_lines, name##_many},
+#define KERNEL_ROW_SHARED KERNEL_ROW
+#define CONVERSION_ROW(type, class, name, ...) .widen[type] = widen_##name, .narrow[type] = narrow_##name,
+#define EVERY_ROW EVERY_KERNEL(KERNEL_ROW) EVERY_NARROW_TYPE(CONVERSION_ROW, )
 
 const weft_family FAMILY = {.name = FAMILY_NAME, .copy_stream = copy_stream, EVERY_ROW};

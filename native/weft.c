@@ -71,8 +71,10 @@ static const weft_family *family(void) {
 
 const char *weft_kernel_name(void) { return family()->name; }
 
+#define SIZE_ROW(type, class, name, size, ...) [type] = size,
+
 size_t weft_type_size(weft_type type) {
-    static const uint8_t sizes[WEFT_TYPES] = {8, 4, 2, 2, 1, 1, 1, 1, 2, 4, 8, 1, 2, 4, 8};
+    static const uint8_t sizes[WEFT_TYPES] = {EVERY_TYPE(SIZE_ROW, )};
     return (unsigned)type < WEFT_TYPES ? sizes[type] : 0;
 }
 
@@ -124,7 +126,7 @@ weft_status weft_reduce_many(void *dst, const void *const *srcs, size_t sources,
 }
 
 static weft_status check_conversion(const float *floats, const void *narrow, size_t count, weft_type type) {
-    if (type < WEFT_FLOAT16 || type > WEFT_FLOAT8_E5M2)
+    if (weft_type_size(type) == 0 || !weft_family_portable.widen[type])
         return WEFT_ERROR_TYPE;
     if (!fits_in_memory(count, sizeof *floats) || (count > 0 && (!floats || !narrow)))
         return WEFT_ERROR_ARGUMENT;

@@ -1,4 +1,5 @@
 /* Bad arguments give the documented status and leave the destination untouched. */
+#include "../family.h"
 #include "check.h"
 
 #include <stdint.h>
@@ -35,9 +36,9 @@ static void check_arguments(void) {
     const void *const srcs[] = {src, dst + 1, NULL};
     CHECK(strcmp(weft_kernel_name(), fastest_family()) == 0);
 
-    CHECK(weft_reduce(dst, src, src, 4, (weft_type)15, WEFT_ADD) == WEFT_ERROR_TYPE);
+    CHECK(weft_reduce(dst, src, src, 4, (weft_type)WEFT_TYPES, WEFT_ADD) == WEFT_ERROR_TYPE);
     CHECK(weft_reduce(dst, src, src, 4, (weft_type)-1, WEFT_ADD) == WEFT_ERROR_TYPE);
-    CHECK(weft_reduce(dst, src, src, 4, WEFT_FLOAT32, (weft_op)3) == WEFT_ERROR_OP);
+    CHECK(weft_reduce(dst, src, src, 4, WEFT_FLOAT32, (weft_op)WEFT_OPS) == WEFT_ERROR_OP);
     CHECK(weft_reduce(dst, src, NULL, 4, WEFT_FLOAT32, WEFT_ADD) == WEFT_ERROR_ARGUMENT);
     CHECK(weft_reduce(NULL, src, src, 4, WEFT_FLOAT32, WEFT_ADD) == WEFT_ERROR_ARGUMENT);
     CHECK(weft_reduce(dst, src, src, SIZE_MAX / 4 + 2, WEFT_FLOAT32, WEFT_ADD) == WEFT_ERROR_ARGUMENT);

@@ -1,5 +1,6 @@
 /* Runs the family that WEFT_KERNEL names against a reference built on libm, which shares no trick with it.
  * Buffers end where their allocations do, so that AddressSanitizer sees any access beyond. */
+#include "../family.h"
 #include "check.h"
 
 #include <math.h>
@@ -15,7 +16,7 @@ typedef struct {
     uint64_t overflow; /* the first magnitude that is not finite */
 } format;
 
-static const format formats[] = {
+static const format formats[WEFT_TYPES] = {
     [WEFT_FLOAT64] = {52, 1023, 0x7FF0000000000000},
     [WEFT_FLOAT32] = {23, 127, 0x7F800000},
     [WEFT_FLOAT16] = {10, 15, 0x7C00},
@@ -25,7 +26,10 @@ static const format formats[] = {
     [WEFT_FLOAT8_E5M2] = {2, 15, 0x7C},
 };
 
-static bool is_float(weft_type type) { return type <= WEFT_FLOAT8_E5M2; }
+static bool is_float(weft_type type) { return formats[type].mantissa != 0; }
+static bool is_signed(weft_type type) {
+    return type == WEFT_INT8 || type == WEFT_INT16 || type == WEFT_INT32 || type == WEFT_INT64;
+}
 static uint64_t sign_bit(weft_type type) { return UINT64_C(1) << (8 * weft_type_size(type) - 1); }
 static uint64_t all_bits(weft_type type) { return 2 * sign_bit(type) - 1; }
 
@@ -65,7 +69,7 @@ static uint64_t fold_floats(weft_type type, weft_op op, const uint64_t *values, 
 }
 
 static uint64_t fold_integers(weft_type type, weft_op op, const uint64_t *values, size_t count) {
-    const uint64_t flip = type <= WEFT_INT64 ? sign_bit(type) : 0;
+    const uint64_t flip = is_signed(type) ? sign_bit(type) : 0;
     uint64_t result = values[0];
     for (size_t i = 1; i < count; i++) {
         if (op == WEFT_ADD)
@@ -131,6 +135,7 @@ static void check_reduction(weft_type type, weft_op op, size_t sources, size_t n
     array arrays[SOURCES + 1];
     for (size_t s = 0; s <= sources; s++)
         arrays[s] = allocate(type, n, 1 + random_bits() % 64);
+    CHECK(op == WEFT_ADD || op == WEFT_MAX || op == WEFT_MIN); /* all that the reference knows */
     uint64_t want[LONGEST_BYTES];
     for (size_t i = 0; i < n; i++) {
         uint64_t values[SOURCES], near = random_bits();
@@ -176,12 +181,13 @@ int main(void) {
         puts(weft_status_string(WEFT_ERROR_KERNEL));
         return SKIPPED;
     }
-    for (weft_type type = WEFT_FLOAT64; type <= WEFT_UINT64; type++)
-        for (weft_op op = WEFT_ADD; op <= WEFT_MIN; op++)
+    for (int type = 0; type < WEFT_TYPES; type++) {
+        for (int op = 0; op < WEFT_OPS; op++)
             for (size_t sources = 1; sources <= SOURCES; sources++)
                 for (size_t n = 0; n * weft_type_size(type) <= LONGEST_BYTES; n += sources == 1 ? 50 : 1)
                     check_reduction(type, op, sources, n);
-    for (weft_type type = WEFT_FLOAT16; type <= WEFT_FLOAT8_E5M2; type++) {
+        if (!is_float(type) || weft_type_size(type) >= sizeof(float))
+            continue;
         for (size_t n = 0; n <= 130; n++)
             check_conversions(type, n);
         check_conversions(type, 1 << 16);
