@@ -7,4 +7,6 @@ import "github.com/weftfabric/weft/internal/kernel/abi"
 
 // Lookup returns the kernels for the instruction set "avx2" or "avx512", or nil if this build has none.
 // It does not ask whether the CPU can run them. It is for package reduce, and its result may change in any release.
-func Lookup(isa string) *abi.Table { return lookup(isa) }
+func Lookup(isa string) *abi.Table { return tables[isa] }
+
+var tables = map[string]*abi.Table{}

@@ -2,14 +2,4 @@
 
 package asm
 
-import "github.com/weftfabric/weft/internal/kernel/abi"
-
-func lookup(isa string) *abi.Table {
-	switch isa {
-	case "avx2":
-		return &tableAVX2
-	case "avx512":
-		return &tableAVX512
-	}
-	return nil
-}
+func init() { tables["avx2"], tables["avx512"] = &tableAVX2, &tableAVX512 }

@@ -23,15 +23,14 @@ static void call_many(const weft_kernels *k, uint8_t *dst, uintptr_t *srcs, size
 
 static void call_unary(weft_unary f, uint8_t *dst, uint8_t *src, size_t n) { f(dst, src, n); }
 
+// The list ends in NULL.
+static const weft_family *family(int i) {
 #ifdef __x86_64__
-static const weft_family *avx2(void) { return &weft_family_avx2; }
-static const weft_family *avx512(void) { return &weft_family_avx512; }
-static const weft_family *neon(void) { return NULL; }
+	return (const weft_family *[]){&weft_family_avx2, &weft_family_avx512, NULL}[i];
 #else
-static const weft_family *avx2(void) { return NULL; }
-static const weft_family *avx512(void) { return NULL; }
-static const weft_family *neon(void) { return &weft_family_neon; }
+	return (const weft_family *[]){&weft_family_neon, NULL}[i];
 #endif
+}
 
 #cgo noescape call_reduce
 #cgo nocallback call_reduce
@@ -54,19 +53,13 @@ import (
 // This does not compile unless C has as many types and operations as Go.
 var _ [abi.NumTypes][abi.NumOps]C.weft_kernels = C.weft_family{}.ops
 
-func lookup(isa string) *abi.Table {
-	var family *C.weft_family
-	switch isa {
-	case "avx2":
-		family = C.avx2()
-	case "avx512":
-		family = C.avx512()
-	case "neon":
-		family = C.neon()
+func init() {
+	for i := C.int(0); C.family(i) != nil; i++ {
+		tables[C.GoString(C.family(i).name)] = newTable(C.family(i))
 	}
-	if family == nil {
-		return nil
-	}
+}
+
+func newTable(family *C.weft_family) *abi.Table {
 	table := &abi.Table{CopyStream: unary(family.copy_stream)}
 	for _, t := range abi.Types() {
 		for _, op := range abi.Ops() {

@@ -37,7 +37,7 @@ func (x Float16) String() string { return format(x.Float32()) }
 type BFloat16 struct{ brain uint16 }
 
 // NewBFloat16 rounds f to nearest even. Overflow gives Inf.
-func NewBFloat16(f float32) BFloat16 { return BFloat16{minifloat.BFloat16.Narrow(f)} }
+func NewBFloat16(f float32) BFloat16 { return BFloat16{minifloat.NarrowBFloat16(f)} }
 
 // BFloat16FromBits returns the value with this bit pattern.
 func BFloat16FromBits(bits uint16) BFloat16 { return BFloat16{bits} }
@@ -49,7 +49,7 @@ func AsBFloat16[T ~uint16](s []T) []BFloat16 { return view[BFloat16](s) }
 func (x BFloat16) Bits() uint16 { return x.brain }
 
 // Float32 returns x exactly.
-func (x BFloat16) Float32() float32 { return minifloat.BFloat16.Widen(x.brain) }
+func (x BFloat16) Float32() float32 { return minifloat.WidenBFloat16(x.brain) }
 
 // String formats x as fmt does its float32 value.
 func (x BFloat16) String() string { return format(x.Float32()) }

@@ -29,7 +29,7 @@ const (
 	Min
 )
 
-// String returns "add", "max" or "min".
+// String returns the name in lower case, such as "add".
 func (op Op) String() string { return kernel.Op(op).String() }
 
 // Element is the set of types that can be reduced.
@@ -67,7 +67,7 @@ func Into[T Element](dst, a, b []T, op Op) error {
 	if bytes := uintptr(n) * size; shifted(d, x, bytes) || shifted(d, y, bytes) {
 		return ErrOverlap
 	}
-	if op <= Min {
+	if op < abi.NumOps {
 		if k := &kernel.Direct[t][op]; n <= k.Limit {
 			k.Reduce(borrow(d), borrow(x), borrow(y), n)
 			return nil
@@ -82,7 +82,7 @@ const streamBytes = 32 << 20
 func into(t kernel.Type, op Op, dst, a, b unsafe.Pointer, n int) error {
 	switch {
 	case !kernel.Op(op).Valid():
-		return fmt.Errorf("reduce: unknown operation %v: want Add, Max or Min", op)
+		return fmt.Errorf("reduce: unknown operation %v: want %s", op, kernel.OpChoices())
 	case kernel.Err() != nil:
 		return kernel.Err()
 	case n*t.Size() >= streamBytes && dst != a && dst != b:
@@ -98,6 +98,7 @@ func lengthError(dst, a, b int) error {
 	return fmt.Errorf("reduce: lengths differ: dst has %d elements, a %d and b %d", dst, a, b)
 }
 
+// borrow is a function of this package so that [Into] can inline it.
 func borrow(p unsafe.Pointer) unsafe.Pointer { return abi.Borrow(p) }
 
 func data[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }

@@ -10,13 +10,18 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/reduce"
 )
 
 // checkType uses values that tell each type from every other of its size.
 func checkType[T reduce.Element](t *testing.T, x, y, sum, greater, lesser T) {
 	t.Helper()
-	for op, want := range map[reduce.Op]T{reduce.Add: sum, reduce.Max: greater, reduce.Min: lesser} {
+	results := map[reduce.Op]T{reduce.Add: sum, reduce.Max: greater, reduce.Min: lesser}
+	if len(results) != len(kernel.Ops()) {
+		t.Fatalf("%d operations are exported and checked, want %v", len(results), kernel.Ops())
+	}
+	for op, want := range results {
 		for _, n := range []int{0, 1, 33, 9000} {
 			dst := make([]T, n)
 			err := reduce.Into(dst, slices.Repeat([]T{x}, n), slices.Repeat([]T{y}, n), op)
@@ -101,7 +106,7 @@ func TestBadArguments(t *testing.T) {
 		"dst has 4 elements, a 3 and b 4": reduce.Into(dst, src[:3], src, reduce.Add),
 		"dst has 4 elements, a 4 and b 0": reduce.Into(dst, src, nil, reduce.Add),
 		"dst has 2 elements, a 4 and b 4": reduce.Into(dst[:2], src, src, reduce.Add),
-		"unknown operation Op(3)":         reduce.Into(dst, src, src, 3),
+		": want Add, Max or Min":          reduce.Into(dst, src, src, reduce.Op(len(kernel.Ops()))),
 		"unknown operation Op(255)":       reduce.Into[int](nil, nil, nil, 255),
 		"dst has 4 elements and src 8":    reduce.Widen(dst, halves),
 		"dst has 8 elements and src 4":    reduce.Narrow(halves, src),

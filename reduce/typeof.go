@@ -1,9 +1,16 @@
 package reduce
 
-import "github.com/weftfabric/weft/internal/kernel"
+import (
+	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/kernel/abi"
+)
 
-// These take a nil pointer to an element of 1, 2, 4 or 8 bytes. The size is a constant in generic code,
-// and splitting by it leaves functions small enough to be inlined.
+func init() {
+	abi.TypeOfPointer = [...]func(any) kernel.Type{1: typeOf1, 2: typeOf2, 4: typeOf4, 8: typeOf8}
+}
+
+// These map Go's types to the kernels'. They take a nil pointer to an element of 1, 2, 4 or 8 bytes.
+// The size is a constant in generic code, and splitting by it leaves functions small enough to be inlined.
 
 func typeOf1(p any) kernel.Type {
 	switch p.(type) {

@@ -11,46 +11,48 @@ import (
 // Its NaN payloads may differ from a kernel's.
 func Reference(t Type, op Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n int) {
 	size := t.Size()
-	for offset := 0; offset < n*size; offset += size {
-		storeBits(unsafe.Add(dst, offset), size, referenceElement(t, op, srcs, offset, size))
-	}
-}
-
-func referenceElement(t Type, op Op, srcs []unsafe.Pointer, offset, size int) uint64 {
 	if len(srcs) == 1 {
-		return loadBits(unsafe.Add(srcs[0], offset), size)
+		move(dst, srcs[0], n*size)
+		return
 	}
 	switch t.Class() {
 	case abi.Float:
 		if t == Float64 {
-			return math.Float64bits(fold(op, srcs, offset, size, math.Float64frombits))
+			fold(op, dst, srcs, n, size, math.Float64frombits, math.Float64bits)
+		} else {
+			fold(op, dst, srcs, n, size, t.Decode32, t.Encode32)
 		}
-		return t.Encode32(fold(op, srcs, offset, size, t.Decode32))
 	case abi.Signed:
 		unused := 64 - 8*size
-		return uint64(fold(op, srcs, offset, size, func(b uint64) int64 { return int64(b) << unused >> unused }))
+		fold(op, dst, srcs, n, size, func(b uint64) int64 { return int64(b) << unused >> unused }, func(v int64) uint64 { return uint64(v) })
 	case abi.Unsigned:
-		return fold(op, srcs, offset, size, func(b uint64) uint64 { return b })
+		same := func(b uint64) uint64 { return b }
+		fold(op, dst, srcs, n, size, same, same)
+	default:
+		panic("kernel: no reference for " + t.String())
 	}
-	panic("kernel: no reference for " + t.String())
 }
 
-// fold names abi.Op because the exhaustive linter does not see through an alias.
-func fold[V float64 | float32 | int64 | uint64](op abi.Op, srcs []unsafe.Pointer, offset, size int, value func(uint64) V) V {
-	result := value(loadBits(unsafe.Add(srcs[0], offset), size))
-	for _, src := range srcs[1:] {
-		switch v := value(loadBits(unsafe.Add(src, offset), size)); op {
-		case abi.Add:
-			result += v
-		case abi.Max:
-			result = max(result, v)
-		case abi.Min:
-			result = min(result, v)
-		default:
-			panic("kernel: no reference for " + op.String())
+// fold takes an abi.Op because the exhaustive linter does not see through an alias.
+func fold[V float64 | float32 | int64 | uint64](
+	op abi.Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n, size int, decode func(uint64) V, encode func(V) uint64,
+) {
+	for offset := 0; offset < n*size; offset += size {
+		result := decode(loadBits(unsafe.Add(srcs[0], offset), size))
+		for _, src := range srcs[1:] {
+			switch v := decode(loadBits(unsafe.Add(src, offset), size)); op {
+			case abi.Add:
+				result += v
+			case abi.Max:
+				result = max(result, v)
+			case abi.Min:
+				result = min(result, v)
+			default:
+				panic("kernel: no reference for " + op.String())
+			}
 		}
+		storeBits(unsafe.Add(dst, offset), size, encode(result))
 	}
-	return result
 }
 
 func loadBits(p unsafe.Pointer, size int) uint64 {

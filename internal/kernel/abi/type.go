@@ -48,24 +48,25 @@ var types = [NumTypes]struct {
 	class Class
 	// largest is for [Type.LargestOrdered].
 	largest uint64
-	// format is set for the narrow floats.
-	format minifloat.Converter
+	// widen and narrow are set for the narrow floats.
+	widen  func(uint16) float32
+	narrow func(float32) uint16
 }{
-	Float64:      {"float64", 8, Float, 0x7FF0 << 48, nil},
-	Float32:      {"float32", 4, Float, 0x7F80 << 16, nil},
-	Float16:      {"float16", 2, Float, 0x7C00, &minifloat.Float16},
-	BFloat16:     {"bfloat16", 2, Float, 0x7F80, minifloat.BFloat16},
-	Float8E4M3:   {"float8_e4m3", 1, Float, 0x78, &minifloat.E4M3},
-	Float8E4M3FN: {"float8_e4m3fn", 1, Float, 0x7E, &minifloat.E4M3FN},
-	Float8E5M2:   {"float8_e5m2", 1, Float, 0x7C, &minifloat.E5M2},
-	Int8:         {"int8", 1, Signed, 0, nil},
-	Int16:        {"int16", 2, Signed, 0, nil},
-	Int32:        {"int32", 4, Signed, 0, nil},
-	Int64:        {"int64", 8, Signed, 0, nil},
-	Uint8:        {"uint8", 1, Unsigned, 0, nil},
-	Uint16:       {"uint16", 2, Unsigned, 0, nil},
-	Uint32:       {"uint32", 4, Unsigned, 0, nil},
-	Uint64:       {"uint64", 8, Unsigned, 0, nil},
+	Float64:      {"float64", 8, Float, 0x7FF0 << 48, nil, nil},
+	Float32:      {"float32", 4, Float, 0x7F80 << 16, nil, nil},
+	Float16:      {"float16", 2, Float, 0x7C00, minifloat.Float16.Widen, minifloat.Float16.Narrow},
+	BFloat16:     {"bfloat16", 2, Float, 0x7F80, minifloat.WidenBFloat16, minifloat.NarrowBFloat16},
+	Float8E4M3:   {"float8_e4m3", 1, Float, 0x78, minifloat.E4M3.Widen, minifloat.E4M3.Narrow},
+	Float8E4M3FN: {"float8_e4m3fn", 1, Float, 0x7E, minifloat.E4M3FN.Widen, minifloat.E4M3FN.Narrow},
+	Float8E5M2:   {"float8_e5m2", 1, Float, 0x7C, minifloat.E5M2.Widen, minifloat.E5M2.Narrow},
+	Int8:         {"int8", 1, Signed, 0, nil, nil},
+	Int16:        {"int16", 2, Signed, 0, nil, nil},
+	Int32:        {"int32", 4, Signed, 0, nil, nil},
+	Int64:        {"int64", 8, Signed, 0, nil, nil},
+	Uint8:        {"uint8", 1, Unsigned, 0, nil, nil},
+	Uint16:       {"uint16", 2, Unsigned, 0, nil, nil},
+	Uint32:       {"uint32", 4, Unsigned, 0, nil, nil},
+	Uint64:       {"uint64", 8, Unsigned, 0, nil, nil},
 }
 
 // sizes makes Size, which every small call needs, one load with no bounds check.
@@ -92,7 +93,7 @@ func (t Type) Float() bool { return t.Class() == Float }
 func (t Type) Signed() bool { return t.Class() == Signed }
 
 // Narrow reports whether t is a float of fewer than 32 bits.
-func (t Type) Narrow() bool { return types[t].format != nil }
+func (t Type) Narrow() bool { return types[t].widen != nil }
 
 // LargestOrdered returns the bits of the greatest value of the float t. Greater magnitudes are NaNs.
 func (t Type) LargestOrdered() uint64 { return types[t].largest }
@@ -110,7 +111,7 @@ func (t Type) Decode32(bits uint64) float32 {
 	if t == Float32 {
 		return math.Float32frombits(uint32(bits))
 	}
-	return types[t].format.Widen(uint16(bits))
+	return types[t].widen(uint16(bits))
 }
 
 // Encode32 is the inverse of Decode32. It rounds to nearest even.
@@ -118,7 +119,7 @@ func (t Type) Encode32(f float32) uint64 {
 	if t == Float32 {
 		return uint64(math.Float32bits(f))
 	}
-	return uint64(types[t].format.Narrow(f))
+	return uint64(types[t].narrow(f))
 }
 
 // IsNaN reports whether these bits are a NaN in t.

@@ -13,22 +13,11 @@ const (
 	bias32     = 127
 )
 
-// Converter is what every format does.
-type Converter interface {
-	// Widen returns the value of the bit pattern b.
-	Widen(b uint16) float32
-	// Narrow rounds f to the format. Overflow gives Inf, or NaN where there is no Inf.
-	Narrow(f float32) uint16
-}
+// WidenBFloat16 returns the value of a bfloat16.
+func WidenBFloat16(b uint16) float32 { return math.Float32frombits(uint32(b) << 16) }
 
-// BFloat16 is the upper half of a float32.
-var BFloat16 upperHalf
-
-type upperHalf struct{}
-
-func (upperHalf) Widen(b uint16) float32 { return math.Float32frombits(uint32(b) << 16) }
-
-func (upperHalf) Narrow(f float32) uint16 {
+// NarrowBFloat16 rounds f to bfloat16.
+func NarrowBFloat16(f float32) uint16 {
 	u := math.Float32bits(f)
 	if f != f {
 		return uint16((u | quiet32) >> 16)
@@ -51,6 +40,7 @@ var (
 	E4M3FN  = Format{width: 8, mantissa: 3, bias: 7, overflow: 0x7F}
 )
 
+// Widen returns the value of the bit pattern b.
 func (t *Format) Widen(b uint16) float32 {
 	sign := uint32(b) >> (t.width - 1) << 31
 	magnitude := uint32(b) & (1<<(t.width-1) - 1)
@@ -68,6 +58,7 @@ func (t *Format) Widen(b uint16) float32 {
 	return math.Float32frombits(sign | (aligned + (bias32-t.bias)<<mantissa32))
 }
 
+// Narrow rounds f to the format. Overflow gives Inf, or NaN where there is no Inf.
 func (t *Format) Narrow(f float32) uint16 {
 	u := math.Float32bits(f)
 	sign := u >> 31 << (t.width - 1)

@@ -54,19 +54,16 @@ func roundBFloat16(f float32) uint16 {
 	if f != f {
 		return math.MaxUint16
 	}
-	return minifloat.BFloat16.Narrow(f)
+	return minifloat.NarrowBFloat16(f)
 }
 
 func addBFloat16(dst, a, b unsafe.Pointer, n int) {
 	pairwise(dst, a, b, n, func(x, y uint16) uint16 {
-		return roundBFloat16(minifloat.BFloat16.Widen(x) + minifloat.BFloat16.Widen(y))
+		return roundBFloat16(minifloat.WidenBFloat16(x) + minifloat.WidenBFloat16(y))
 	})
 }
 
-func widenBFloat16(dst, src unsafe.Pointer, n int) {
-	convert(dst, src, n, func(x uint16) float32 { return minifloat.BFloat16.Widen(x) })
-}
-
+func widenBFloat16(dst, src unsafe.Pointer, n int)  { convert(dst, src, n, minifloat.WidenBFloat16) }
 func narrowBFloat16(dst, src unsafe.Pointer, n int) { convert(dst, src, n, roundBFloat16) }
 
 // addFloat16 does the usual case, where both terms and the sum are normal numbers, without a call.

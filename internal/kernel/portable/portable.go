@@ -65,42 +65,32 @@ func pairwise[T any](dst, a, b unsafe.Pointer, n int, f func(x, y T) T) {
 	}
 }
 
-type integer interface {
-	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
-}
-
-func integers[T integer]() primitives {
-	return primitives{ops: [...]abi.Binary{abi.Add: addIntegers[T], abi.Max: maxIntegers[T], abi.Min: minIntegers[T]}}
-}
-
-func addIntegers[T integer](dst, a, b unsafe.Pointer, n int) {
-	pairwise(dst, a, b, n, func(x, y T) T { return x + y })
-}
-
-func maxIntegers[T integer](dst, a, b unsafe.Pointer, n int) {
-	pairwise(dst, a, b, n, func(x, y T) T { return max(x, y) })
-}
-
-func minIntegers[T integer](dst, a, b unsafe.Pointer, n int) {
-	pairwise(dst, a, b, n, func(x, y T) T { return min(x, y) })
+// If integers or floats were inlined, the compiler would not inline pairwise into their closures.
+//
+//go:noinline
+func integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64]() primitives {
+	return primitives{ops: [...]abi.Binary{
+		abi.Add: func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return x + y }) },
+		abi.Max: func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return max(x, y) }) },
+		abi.Min: func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return min(x, y) }) },
+	}}
 }
 
 type float interface{ float32 | float64 }
 
+//go:noinline
 func floats[T float]() primitives {
-	return primitives{ops: [...]abi.Binary{abi.Add: addFloats[T], abi.Max: maxFloats[T], abi.Min: minFloats[T]}}
-}
-
-func addFloats[T float](dst, a, b unsafe.Pointer, n int) {
-	pairwise(dst, a, b, n, func(x, y T) T { return canonical(x + y) })
-}
-
-func maxFloats[T float](dst, a, b unsafe.Pointer, n int) {
-	pairwise(dst, a, b, n, func(x, y T) T { return canonical(max(x, y)) })
-}
-
-func minFloats[T float](dst, a, b unsafe.Pointer, n int) {
-	pairwise(dst, a, b, n, func(x, y T) T { return canonical(min(x, y)) })
+	return primitives{ops: [...]abi.Binary{
+		abi.Add: func(dst, a, b unsafe.Pointer, n int) {
+			pairwise(dst, a, b, n, func(x, y T) T { return canonical(x + y) })
+		},
+		abi.Max: func(dst, a, b unsafe.Pointer, n int) {
+			pairwise(dst, a, b, n, func(x, y T) T { return canonical(max(x, y)) })
+		},
+		abi.Min: func(dst, a, b unsafe.Pointer, n int) {
+			pairwise(dst, a, b, n, func(x, y T) T { return canonical(min(x, y)) })
+		},
+	}}
 }
 
 var allOnes uint64 = math.MaxUint64

@@ -1,7 +1,0 @@
-//go:build !cgo || purego || windows || !(amd64 || arm64)
-
-package bindings
-
-import "github.com/weftfabric/weft/internal/kernel/abi"
-
-func lookup(string) *abi.Table { return nil }
