@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/kernel/abi"
 )
 
 type (
@@ -29,24 +30,26 @@ func (x integer) less(y integer) bool {
 	return x.bits < y.bits
 }
 
-// codec converts one integer type.
+// codec converts one type. float32 and float64 have only the conversions from floats, and narrow floats use the kernels.
 type codec struct {
 	toFloat32, toFloat64     func(dst, src unsafe.Pointer, n int)
 	fromFloat32, fromFloat64 func(dst, src unsafe.Pointer, n int)
 	load                     func(dst []integer, src unsafe.Pointer)
-	saturate                 func(dst unsafe.Pointer, src []integer)
-	wrapSum                  func(dst unsafe.Pointer, a, b []integer)
+	saturate, wrap           func(dst unsafe.Pointer, src []integer)
 }
 
-var codecs = [...]codec{
-	kernel.Int8: codecOf[int8](), kernel.Int16: codecOf[int16](), kernel.Int32: codecOf[int32](), kernel.Int64: codecOf[int64](),
+// The literal counts its own entries, so that a new type does not compile until it has one.
+var codecs [abi.NumTypes]codec = [...]codec{
+	kernel.Float64: {fromFloat32: cast[float64, float32]},
+	kernel.Float32: {fromFloat32: cast[float32, float32], fromFloat64: cast[float32, float64]},
+	kernel.Int8:    codecOf[int8](), kernel.Int16: codecOf[int16](), kernel.Int32: codecOf[int32](), kernel.Int64: codecOf[int64](),
 	kernel.Uint8: codecOf[uint8](), kernel.Uint16: codecOf[uint16](), kernel.Uint32: codecOf[uint32](), kernel.Uint64: codecOf[uint64](),
 }
 
 func codecOf[T whole]() codec {
 	return codec{
 		cast[float32, T], cast[float64, T], round[T, float32], round[T, float64],
-		loadIntegers[T], saturate[T], wrapSum[T],
+		loadIntegers[T], saturate[T], wrap[T],
 	}
 }
 
@@ -102,9 +105,9 @@ func saturate[T whole](dst unsafe.Pointer, src []integer) {
 	}
 }
 
-func wrapSum[T whole](dst unsafe.Pointer, a, b []integer) {
-	out := unsafe.Slice((*T)(dst), len(a))
-	for i := range out {
-		out[i] = T(a[i].bits + b[i].bits)
+func wrap[T whole](dst unsafe.Pointer, src []integer) {
+	out := unsafe.Slice((*T)(dst), len(src))
+	for i, v := range src {
+		out[i] = T(v.bits)
 	}
 }

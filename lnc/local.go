@@ -39,11 +39,11 @@ func (core *Core) dmaCopy(dst, src *view) error {
 		}
 		return nil
 	}
-	stage := stages.Get().(*stage)
-	defer stages.Put(stage)
+	work := scratchPool.Get().(*scratch)
+	defer scratchPool.Put(work)
 	for d.left > 0 {
-		n := min(d.left, s.left, stageLen)
-		stage.convert(operand{dst.typ, d.take(n)}, operand{src.typ, s.take(n)}, n)
+		n := min(d.left, s.left, scratchLen)
+		work.convert(operand{dst.typ, d.take(n)}, operand{src.typ, s.take(n)}, n)
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func (core *Core) checkTensorTensor(dst, a, b *view, op kernel.Op) error {
 	}
 	switch d, x, y := dst.memory.space, a.memory.space, b.memory.space; {
 	case !op.Valid():
-		return fmt.Errorf("unknown operation %d: want Add, Max or Min", op)
+		return fmt.Errorf("unknown operation %d: want %s", op, kernel.OpChoices())
 	case !d.onChip() || !x.onChip() || !y.onChip():
 		return fmt.Errorf("dst is in %v, a in %v and b in %v: all must be in SBUF or PSUM", d, x, y)
 	case x == PSUM && y == PSUM:
@@ -92,10 +92,10 @@ func tensorTensor(dst, a, b *view, op kernel.Op) {
 		}
 		return
 	}
-	stage := stages.Get().(*stage)
-	defer stages.Put(stage)
+	work := scratchPool.Get().(*scratch)
+	defer scratchPool.Put(work)
 	for d.left > 0 {
-		n := min(d.left, x.left, y.left, stageLen)
-		stage.combine(op, operand{dst.typ, d.take(n)}, operand{a.typ, x.take(n)}, operand{b.typ, y.take(n)}, n)
+		n := min(d.left, x.left, y.left, scratchLen)
+		work.combine(op, operand{dst.typ, d.take(n)}, operand{a.typ, x.take(n)}, operand{b.typ, y.take(n)}, n)
 	}
 }

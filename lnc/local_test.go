@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/kernel/abi"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
 )
@@ -54,6 +55,12 @@ func TestTensorTensorArithmetic(t *testing.T) {
 		expect(t, prints(combined[uint64](core, weft.Max, int64(-1), uint64(5)), "5"))
 		expect(t, prints(combined[int64](core, weft.Min, int8(-1), uint64(math.MaxUint64)), "-1"))
 		expect(t, prints(combined[float32](core, weft.Min, bf(1), math.NaN()), "NaN"))
+		for _, op := range abi.Ops() {
+			mixed, same := combined[int32](core, weft.Op(op), int8(-3), uint8(5)), combined[int32](core, weft.Op(op), int32(-3), int32(5))
+			if mixed != same {
+				t.Errorf("%v of -3 and 5 is %d in mixed types, and %d in one", op, mixed, same)
+			}
+		}
 	})
 }
 
