@@ -55,19 +55,19 @@ func mustRun(t *testing.T, job Job) *Report {
 
 func TestAgreesWithNumPy(t *testing.T) {
 	unpack(t)
-	ops := []string{"add", "max", "min"}
+	ops := kernel.Ops()
 	for _, typ := range kernel.Types() {
 		name := typ.String()
 		for i, op := range ops {
-			job := files(name+"-a", name+"-b", name+"-"+op, "")
+			job := files(name+"-a", name+"-b", name+"-"+op.String(), "")
 			if dtypeOf(typ).Kind == npy.Raw {
 				job.Type = name
 			}
-			job.Op = op
+			job.Op = op.String()
 			if r := mustRun(t, job); r.Status != "match" || r.Type != name || r.Elements != 24 {
 				t.Errorf("%s %s: %+v", name, op, r)
 			}
-			job.Op = ops[(i+1)%len(ops)]
+			job.Op = ops[(i+1)%len(ops)].String()
 			if r := mustRun(t, job); r.Status != "failed" {
 				t.Errorf("%s: %s passes for %s", name, op, job.Op)
 			}

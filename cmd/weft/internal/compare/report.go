@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -101,11 +102,7 @@ func (r *Report) writeDifferences(text *strings.Builder) {
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%v\t%v\t%s\n", position(d.Index), d.A.Text, d.B.Text, d.Expected, d.Got, ulps)
 	}
 	_ = table.Flush()
-	listed := r.Wrong
-	if listed == 0 {
-		listed = r.Differ
-	}
-	if more := listed - len(r.First); more > 0 {
+	if more := cmp.Or(r.Wrong, r.Differ) - len(r.First); more > 0 {
 		fmt.Fprintf(text, "and %d more\n", more)
 	}
 }
