@@ -230,7 +230,8 @@ func TestCancelledRankOwnsItsSlicesAgain(t *testing.T) {
 				}
 				for err == nil {
 					clear(dst)
-					if err = weft.AllReduce(ctx, c, src, dst, weft.Add); err == nil && (slices.Min(dst) != float32(size) || slices.Max(dst) != float32(size)) {
+					err = weft.AllReduce(ctx, c, src, dst, weft.Add)
+					if err == nil && (slices.Min(dst) != float32(size) || slices.Max(dst) != float32(size)) {
 						return errors.New("a wrong sum with a nil error")
 					}
 				}

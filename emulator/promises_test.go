@@ -115,13 +115,15 @@ func TestCallsThatCanNeverMatchAreMismatches(t *testing.T) {
 			return weft.SendRecv(ctx, c, nil, make([]int, 100), weft.NoRank, c.Rank()^2)
 		},
 		func(ctx context.Context, c *weft.Comm) error {
-			if time.Sleep(time.Duration(c.Rank()%3) * time.Millisecond); c.Rank() == 1 {
+			time.Sleep(time.Duration(c.Rank()%3) * time.Millisecond)
+			if c.Rank() == 1 {
 				return weft.SendRecv(ctx, c, []int{1}, []int{0}, 2, 2)
 			}
 			return c.Barrier(ctx)
 		},
 		func(ctx context.Context, c *weft.Comm) error {
-			if time.Sleep(time.Duration(c.Rank()%3) * time.Millisecond); c.Rank() == 2 {
+			time.Sleep(time.Duration(c.Rank()%3) * time.Millisecond)
+			if c.Rank() == 2 {
 				return weft.SendRecv(ctx, c, []int{1}, []int{0}, 3, 3)
 			}
 			return c.Barrier(ctx)

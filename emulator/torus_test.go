@@ -33,7 +33,8 @@ func walkRing(t *torus, rows, cols, ring int) int {
 		if ways[0] == previous {
 			ways = ways[1:]
 		}
-		if previous, chip = chip, ways[0]; chip == 0 {
+		previous, chip = chip, ways[0]
+		if chip == 0 {
 			return steps
 		}
 	}

@@ -83,7 +83,7 @@ type Core struct {
 	memory      sync.Mutex
 	used        [PSUM + 1]int // bytes of each partition
 	sharedTiles uint64
-	kinds       map[engine.Label]*kind
+	classes     map[engine.Label]*class
 	_           [64]byte
 }
 

@@ -20,10 +20,10 @@ import (
 // The other core must pass the same type, shape, space and op.
 func SendRecvCompute[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T], sendTo, recvFrom int, op weft.Op) error {
 	s, d := &src.view, &dst.view
-	// Two whole tiles of one kind barrier every rule about tiles, and a small exchange has no time to go through them.
-	if k := s.kind; k != nil && k == d.kind && k.core == core && sendTo == k.peer && recvFrom == k.peer &&
+	// Two whole tiles of one class barrier every rule about tiles, and a small exchange has no time to go through them.
+	if c := s.class; c != nil && c == d.class && c.core == core && sendTo == c.peer && recvFrom == c.peer &&
 		!s.memory.freed.Load() && !d.memory.freed.Load() {
-		return core.comm.DoLabelled(ctx, s.typ, kernel.Op(op), s.ptr, d.ptr, s.len, sendTo, &k.label)
+		return core.comm.DoLabelled(ctx, s.typ, kernel.Op(op), s.ptr, d.ptr, s.len, sendTo, &c.label)
 	}
 	call := engine.Call{Kind: engine.SendRecvReduce, Op: kernel.Op(op), To: sendTo, From: recvFrom}
 	if err := core.checkExchange(&call, s, d); err != nil {
@@ -32,17 +32,17 @@ func SendRecvCompute[T weft.Element](ctx context.Context, core *Core, src, dst T
 	return core.exchange(ctx, &call, sendRecvCompute, 0, s, d)
 }
 
-// kind is shared by a core's whole tiles of one shape and space, if SendRecvCompute accepts them.
-type kind struct {
+// class is shared by a core's whole tiles of one shape and space, if SendRecvCompute accepts them.
+type class struct {
 	core  *Core
 	peer  int
 	label engine.Label
 }
 
-// mostKinds bounds what a core remembers. Forgetting a kind only sends some exchanges through the full checks.
-const mostKinds = 1024
+// mostClasses bounds what a core remembers. Forgetting a class only sends some exchanges through the full checks.
+const mostClasses = 1024
 
-func (core *Core) kindOf(v *view) *kind {
+func (core *Core) classOf(v *view) *class {
 	if space := v.memory.space; core.NumPrograms() == 1 || space != SBUF && space != PrivateHBM {
 		return nil
 	}
@@ -50,13 +50,13 @@ func (core *Core) kindOf(v *view) *kind {
 	v.describe(&label, sendRecvCompute, 0)
 	core.memory.Lock()
 	defer core.memory.Unlock()
-	if core.kinds[label] == nil {
-		if core.kinds == nil || len(core.kinds) == mostKinds {
-			core.kinds = map[engine.Label]*kind{}
+	if core.classes[label] == nil {
+		if core.classes == nil || len(core.classes) == mostClasses {
+			core.classes = map[engine.Label]*class{}
 		}
-		core.kinds[label] = &kind{core, 1 - core.ProgramID(), label}
+		core.classes[label] = &class{core, 1 - core.ProgramID(), label}
 	}
-	return core.kinds[label]
+	return core.classes[label]
 }
 
 // SendRecv is NKI's sendrecv. It sends src to core sendTo and receives core recvFrom's into dst, under the rules
@@ -96,7 +96,8 @@ var (
 
 // reject breaks the Comm, so that the other core does not wait.
 func (core *Core) reject(function string, err error) error {
-	if err = named(function, err); core.missing() {
+	err = named(function, err)
+	if core.missing() {
 		return err
 	}
 	// Even if the other core's rejection came first, this core's own mistake is the one to show.
@@ -181,7 +182,8 @@ func (core *Core) barrier(ctx context.Context, in instruction, data *view) error
 	}
 	defer core.exchanging.Store(false)
 	data.describe(&core.label, in, 0)
-	if core.mine = (identity{ordinal: data.memory.ordinal}); data.memory.origin == fromCaller {
+	core.mine = identity{ordinal: data.memory.ordinal}
+	if data.memory.origin == fromCaller {
 		core.mine.process = thisProcess
 	}
 	peer, n := 1-core.ProgramID(), int(unsafe.Sizeof(core.mine))/data.typ.Size()

@@ -206,7 +206,8 @@ func BenchmarkExchange(b *testing.B) {
 						start := time.Now()
 						for k := range turn {
 							o.srcRow[0] = float32(k + c.Rank())
-							if check(form.exchange(ctx, &o)); o.dstRow[0] != float32(2*k+1) {
+							check(form.exchange(ctx, &o))
+							if o.dstRow[0] != float32(2*k+1) {
 								return fmt.Errorf("%s gave %v at step %d", form.name, o.dstRow[0], k)
 							}
 							copy(o.srcRow, o.dstRow)
@@ -215,7 +216,8 @@ func BenchmarkExchange(b *testing.B) {
 					}
 				}
 				for i, form := range forms {
-					if slices.Sort(spent[i]); c.Rank() == 0 {
+					slices.Sort(spent[i])
+					if c.Rank() == 0 {
 						b.ReportMetric(float64(spent[i][len(spent[i])/2])/turn, form.name+"-median-ns")
 					}
 				}

@@ -65,13 +65,15 @@ func (c *cursor) at() unsafe.Pointer { return unsafe.Add(c.base, c.offset*c.widt
 func (c *cursor) take(n int) unsafe.Pointer {
 	p := c.at()
 	c.offset += n
-	if c.left -= n; c.left > 0 {
+	c.left -= n
+	if c.left > 0 {
 		return p
 	}
 	c.offset -= c.run
 	for axis := c.outer.Axes - 1; axis >= 0; axis-- {
 		c.offset += c.outer.Step[axis]
-		if c.index[axis]++; c.index[axis] < c.outer.Shape[axis] {
+		c.index[axis]++
+		if c.index[axis] < c.outer.Shape[axis] {
 			c.left = c.run
 			break
 		}

@@ -111,7 +111,8 @@ func (core *Core) newTile(space Space, t kernel.Type, shape []int) (view, error)
 		core.release(v.memory)
 		return view{}, err
 	}
-	if v.kind = core.kindOf(&v); core.opts.FillNaN {
+	v.class = core.classOf(&v)
+	if core.opts.FillNaN {
 		err = core.markUnwritten(&v)
 	}
 	return v, err

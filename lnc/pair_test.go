@@ -246,7 +246,8 @@ func randomViews(ctx context.Context, core *lnc.Core) error {
 		if !slices.Equal(elements(dst.whole), want) {
 			return fmt.Errorf("round %d: wrong elements in %v, of which %v was the destination", round, dst.whole, dst.view)
 		}
-		if check(lnc.Free(core, src.whole)); dst.whole != src.whole {
+		check(lnc.Free(core, src.whole))
+		if dst.whole != src.whole {
 			check(lnc.Free(core, dst.whole))
 		}
 	}

@@ -21,7 +21,7 @@ type Tile[T weft.Element] struct{ view view }
 type view struct {
 	ptr         unsafe.Pointer
 	memory      *allocation
-	kind        *kind // nil for a view
+	class       *class // nil for a view
 	len         int
 	typ         kernel.Type
 	axes        uint8
@@ -147,7 +147,7 @@ func (v *view) slice(axis, lo, hi int) error {
 	}
 	v.ptr = unsafe.Add(v.ptr, lo*v.step[axis]*v.typ.Size())
 	v.len = v.len / v.shape[axis] * (hi - lo)
-	v.shape[axis], v.dense, v.kind = hi-lo, false, nil
+	v.shape[axis], v.dense, v.class = hi-lo, false, nil
 	v.dense = v.span() == v.len
 	return nil
 }

@@ -139,7 +139,8 @@ func TestViewsAndOverlapAgainstAModel(t *testing.T) {
 				dst = dst.change(random)
 			}
 			src, paired := latest[len(dst.positions)]
-			if latest[len(dst.positions)] = dst; !paired {
+			latest[len(dst.positions)] = dst
+			if !paired {
 				continue
 			}
 			copy(data, positions)

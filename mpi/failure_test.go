@@ -25,7 +25,8 @@ func TestTheJobEnds(t *testing.T) {
 	}
 	buf := make([]float32, 1<<20)
 	check(t, weft.AllReduce(t.Context(), world, buf, buf, weft.Add))
-	if check(t, world.Barrier(t.Context())); world.Rank() == world.Size()-1 {
+	check(t, world.Barrier(t.Context()))
+	if world.Rank() == world.Size()-1 {
 		time.Sleep(100 * time.Millisecond) // until the others have left the barrier
 		check(t, syscall.Kill(os.Getpid(), signal))
 		time.Sleep(time.Minute)

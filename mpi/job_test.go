@@ -222,7 +222,8 @@ func TestJoinEnvPointsHere(t *testing.T) {
 	default:
 		check(t, err)
 		defer c.Close()
-		if check(t, c.Barrier(t.Context())); c.Rank() != world.Rank() || c.Size() != world.Size() {
+		check(t, c.Barrier(t.Context()))
+		if c.Rank() != world.Rank() || c.Size() != world.Size() {
 			t.Errorf("rank %d of %d by JoinEnv is %d of %d by MPI", c.Rank(), c.Size(), world.Rank(), world.Size())
 		}
 	}

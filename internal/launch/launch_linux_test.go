@@ -102,7 +102,8 @@ func (o *output) expect(want ...string) {
 		line, _ := o.lines.ReadString('\n')
 		got = append(got, strings.TrimSpace(line))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		o.t.Fatalf("got %q, want %q", got, want)
 	}
 }

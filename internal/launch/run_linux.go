@@ -70,7 +70,8 @@ func Run(ctx context.Context, job Job) error {
 
 	s := supervisor{keeper: keeper, grace: cmp.Or(job.Grace, DefaultGrace), exits: make(chan exit, job.Ranks)}
 	for rank, name := 0, rand.Text(); rank < job.Ranks && s.err == nil; rank++ {
-		if s.err = s.start(rankCommand(&job, streams, name, rank), rank); s.err != nil {
+		s.err = s.start(rankCommand(&job, streams, name, rank), rank)
+		if s.err != nil {
 			s.endIn(0)
 		}
 	}
@@ -148,7 +149,8 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) er
 			s.signal(syscall.SIGKILL)
 		case <-look:
 		}
-		if s.forgetEmptyGroups(); len(s.groups) > s.running {
+		s.forgetEmptyGroups()
+		if len(s.groups) > s.running {
 			look = time.After(lookEvery)
 		}
 	}

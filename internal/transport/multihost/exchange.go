@@ -191,7 +191,8 @@ func (g *group) match(s *side, sender, receiver unsafe.Pointer) (justNow bool, e
 	if _, err := g.done(&s.envelopeOut, s.peer); err != nil || s.matched {
 		return false, err
 	}
-	if s.matched, err = g.done(&s.envelopeIn, s.peer); err != nil || !s.matched {
+	s.matched, err = g.done(&s.envelopeIn, s.peer)
+	if err != nil || !s.matched {
 		return false, err
 	}
 	if !signatureAt(sender).Feeds(signatureAt(receiver)) {

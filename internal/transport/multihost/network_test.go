@@ -50,7 +50,8 @@ func (p port) Send(to, tag int, data unsafe.Pointer, bytes int) (multihost.Reque
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := &transfer{data: unsafe.Slice((*byte)(data), bytes)}
-	if t.done = p.random.IntN(2) == 0; t.done {
+	t.done = p.random.IntN(2) == 0
+	if t.done {
 		t.data = slices.Clone(t.data)
 	}
 	p.bytes[[2]int{p.process, to}] += bytes

@@ -63,7 +63,8 @@ func send[M Hello | reply](conn *net.UnixConn, message M, fds ...int) error {
 	_ = conn.SetWriteDeadline(deadline)
 	for {
 		// Descriptors in flight count against the sender's limit until their receivers read them.
-		if _, _, err = conn.WriteMsgUnix(text, rights, nil); !errors.Is(err, unix.ETOOMANYREFS) || time.Now().After(deadline) {
+		_, _, err = conn.WriteMsgUnix(text, rights, nil)
+		if !errors.Is(err, unix.ETOOMANYREFS) || time.Now().After(deadline) {
 			return err
 		}
 		time.Sleep(retryEvery)

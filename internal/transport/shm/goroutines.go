@@ -119,7 +119,8 @@ func (h *heapBlocks) dropBlock(handle uint64, _ int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	b := h.live[handle]
-	if b.holders--; b.holders == 0 {
+	b.holders--
+	if b.holders == 0 {
 		delete(h.live, handle)
 	}
 }

@@ -98,7 +98,8 @@ func (b buffers) turn(c *weft.Comm, allReduce func(src, dst []float32) error, st
 		if err := errors.Join(err, allReduce(b.src, b.dst)); err != nil {
 			return 0, err
 		}
-		if want = want*size + size*(size+1)/2; b.dst[0] != want {
+		want = want*size + size*(size+1)/2
+		if b.dst[0] != want {
 			return 0, fmt.Errorf("step %d gave %v, want %v", step, b.dst[0], want)
 		}
 		if step == 0 {
