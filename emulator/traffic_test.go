@@ -59,9 +59,9 @@ func TestAnExchangeLoadsItsRouteAndNothingElse(t *testing.T) {
 	const bytes = 200_000
 	for _, on := range fabrics {
 		p := planned(t, on.descriptor, on.down...)
-		nodes := p.Fabric.Nodes()
+		nodes := p.Nodes()
 		for chip, node := range nodes {
-			hops, err := p.Fabric.Route(nodes[0], node)
+			hops, err := p.Route(nodes[0], node)
 			expect.NoError(t, err)
 			want := map[emulator.Load]bool{}
 			for _, hop := range hops {

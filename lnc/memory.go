@@ -223,6 +223,7 @@ func (core *Core) free(v *view) error {
 		return core.comm.Free(v.ptr)
 	case fromCommon:
 		return core.comm.FreeCommon(v.ptr)
+	case fromCaller, fromHeap:
 	}
 	return nil
 }

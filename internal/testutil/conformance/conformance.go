@@ -39,6 +39,9 @@ func Cases(config Config) []Case {
 		{Name: "same-bits", Run: config.sameBits},
 		{Name: "narrow-sums-round-once", Run: roundOnce},
 		{Name: "split", Run: config.split},
+		inGenericForm(Case{Name: "collectives", Run: config.collectives}),
+		inGenericForm(Case{Name: "same-bits", Run: config.sameBits}),
+		inGenericForm(Case{Name: "narrow-sums-round-once", Run: roundOnce}),
 	}, failureCases()...)
 }
 
