@@ -54,7 +54,7 @@ func TestMain(m *testing.M) {
 
 // joined runs a body as the part's rank.
 func (p part) joined(ctx context.Context, rank body) error {
-	c, err := weft.Join(ctx, p.Name, p.Rank, p.Size, patient)
+	c, err := weft.Join(ctx, p.Name, p.Rank, p.Size, watchdog)
 	if err != nil {
 		return err
 	}

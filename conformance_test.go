@@ -18,8 +18,8 @@ import (
 
 var seed = flag.Uint64("seed", 1, "seed of the random calls")
 
-// patient ends a test that would hang, and is far too long to be met by a slow machine.
-var patient = weft.Options{Timeout: time.Minute}
+// watchdog ends a test that would hang, and is far too long to be met by a slow machine.
+var watchdog = weft.Options{Timeout: time.Minute}
 
 type body = func(ctx context.Context, c *weft.Comm) error
 
@@ -90,7 +90,7 @@ func TestConformance(t *testing.T) {
 					continue
 				}
 				t.Run(fmt.Sprintf("%d/%s", size, test.Name), func(t *testing.T) {
-					if err := p.run(t, size, patient, test.Run); err != nil {
+					if err := p.run(t, size, watchdog, test.Run); err != nil {
 						t.Fatal(err)
 					}
 				})

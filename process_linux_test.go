@@ -115,7 +115,7 @@ func TestPeerKilledWhileTheGroupForms(t *testing.T) {
 		p := part{Role: "idle", Name: freshName(), Size: 3}
 		peer := p.as(victim).start(t)
 		defer time.AfterFunc(time.Second, peer.kill).Stop()
-		_, err := weft.Join(t.Context(), p.Name, 1-victim, p.Size, patient)
+		_, err := weft.Join(t.Context(), p.Name, 1-victim, p.Size, watchdog)
 		expect.Error(t, err, weft.ErrPeerLost, fmt.Sprintf("rank %d exited", victim))
 	}
 }
@@ -253,9 +253,9 @@ func TestNothingRemainsAfterEveryRankIsKilled(t *testing.T) {
 func TestIntrudersAreRefusedAndTheGroupStillForms(t *testing.T) {
 	p := part{Role: "idle", Name: freshName(), Size: 3}
 	first := p.start(t)
-	_, err := weft.Join(t.Context(), p.Name, 1, 2, patient)
+	_, err := weft.Join(t.Context(), p.Name, 1, 2, watchdog)
 	expect.Error(t, err, weft.ErrMismatch, p.Name, "size 2", "size 3")
-	_, err = weft.Join(t.Context(), p.Name, 0, 3, patient)
+	_, err = weft.Join(t.Context(), p.Name, 0, 3, watchdog)
 	expect.Error(t, err, nil, p.Name, "rank 0 is claimed twice")
 
 	p.as(1).start(t)
@@ -263,7 +263,7 @@ func TestIntrudersAreRefusedAndTheGroupStillForms(t *testing.T) {
 	if !first.lines.Scan() {
 		t.Fatal("the group did not form")
 	}
-	_, err = weft.Join(t.Context(), p.Name, 2, 3, patient)
+	_, err = weft.Join(t.Context(), p.Name, 2, 3, watchdog)
 	expect.Error(t, err, nil, p.Name, "rank 2 is claimed twice")
 }
 
@@ -277,7 +277,7 @@ func TestJoinLeaksNoDescriptorOrMapping(t *testing.T) {
 	}
 	cycle := func() {
 		for _, test := range conformance.Cases(conformance.Config{Rounds: 2, MaxLen: 100}) {
-			expect.NoError(t, place{joined: true}.run(t, 3, patient, test.Run))
+			expect.NoError(t, place{joined: true}.run(t, 3, watchdog, test.Run))
 		}
 		_, err := weft.Join(t.Context(), freshName(), 0, 2, weft.Options{Timeout: time.Millisecond})
 		expect.Error(t, err, context.DeadlineExceeded)

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -76,7 +74,7 @@ func TestBadArgumentsAreNamedAndLeaveDstAlone(t *testing.T) {
 		},
 	} {
 		s := []int32{1, 2, 3, 4, 5, 6, 7, 8}
-		errs := places[0].errorsOf(t, 2, patient, func(ctx context.Context, c *weft.Comm) error {
+		errs := places[0].errorsOf(t, 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
 			if c.Rank() == 1 {
 				return c.Barrier(ctx)
 			}
@@ -92,9 +90,9 @@ func TestBadArgumentsAreNamedAndLeaveDstAlone(t *testing.T) {
 
 func TestBadGroupsAndCommsAreErrors(t *testing.T) {
 	nothing := func(context.Context, *weft.Comm) error { return nil }
-	expect.Error(t, weft.Run(t.Context(), 0, patient, nothing), nil, "not 0")
-	expect.Error(t, weft.Run(t.Context(), 2049, patient, nothing), nil, "2048")
-	expect.Error(t, weft.Run(t.Context(), 1, patient, nil), nil, "body")
+	expect.Error(t, weft.Run(t.Context(), 0, watchdog, nothing), nil, "not 0")
+	expect.Error(t, weft.Run(t.Context(), 2049, watchdog, nothing), nil, "2048")
+	expect.Error(t, weft.Run(t.Context(), 1, watchdog, nil), nil, "body")
 	for _, c := range []*weft.Comm{nil, {}} {
 		expect.Error(t, c.Barrier(t.Context()), nil, "not made by")
 		_, err := weft.Alloc[int](c, 1)
@@ -120,7 +118,7 @@ func TestRunReportsTheFirstCause(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			errs := make([]error, 2)
-			err := weft.Run(t.Context(), 3, patient, func(ctx context.Context, c *weft.Comm) error {
+			err := weft.Run(t.Context(), 3, watchdog, func(ctx context.Context, c *weft.Comm) error {
 				// Waiting in a child shows that the rank's end reaches every group it is in.
 				child, err := c.Split(ctx, 0, 0)
 				if c.Rank() == 2 {
@@ -148,49 +146,15 @@ func TestCallsThatCanNeverMatchAreMismatches(t *testing.T) {
 			"both receive": func(ctx context.Context, c *weft.Comm) error {
 				return weft.SendRecv(ctx, c, nil, make([]int, 100), weft.NoRank, (c.Rank()+1)%2)
 			},
-			"exchange against collective": func(ctx context.Context, c *weft.Comm) error {
-				if c.Rank() == 0 {
-					return weft.SendRecv(ctx, c, []int{1}, []int{0}, 1, 1)
-				}
-				return c.Barrier(ctx)
-			},
 		} {
 			for size := 2; size <= 3; size++ {
-				for _, err := range p.errorsOf(t, size, patient, rank) {
+				for _, err := range p.errorsOf(t, size, watchdog, rank) {
 					if !errors.Is(err, weft.ErrMismatch) {
 						t.Errorf("%s, %d ranks: %v", name, size, err)
 					}
 				}
 			}
 		}
-	})
-}
-
-func TestSecondCallIsRefusedAndCloseUnblocksTheFirst(t *testing.T) {
-	inEachPlace(t, func(t *testing.T, p place) {
-		closed := make(chan struct{})
-		errs := p.errorsOf(t, 2, patient, func(ctx context.Context, c *weft.Comm) error {
-			if c.Rank() == 1 {
-				<-closed
-				return c.Barrier(ctx)
-			}
-			defer close(closed)
-			results := make(chan error)
-			for range 2 {
-				go func() { results <- c.Barrier(ctx) }()
-			}
-			if second := <-results; second == nil || !strings.Contains(second.Error(), "one at a time") || c.Err() != nil {
-				t.Errorf("the second call gave %v, and left Err %v", second, c.Err())
-			}
-			var closers sync.WaitGroup
-			for range 3 {
-				closers.Go(func() { _ = c.Close() })
-			}
-			closers.Wait()
-			return <-results
-		})
-		expect.Error(t, errs[0], os.ErrClosed)
-		expect.Error(t, errs[1], weft.ErrPeerLost, "rank 0")
 	})
 }
 
@@ -212,17 +176,17 @@ func TestTimeoutNamesTheLateRank(t *testing.T) {
 // Without it, a peer that trusted the scribbles would return a wrong sum with a nil error.
 func TestCancelledRankOwnsItsSlicesAgain(t *testing.T) {
 	inEachPlace(t, func(t *testing.T, p place) {
-		for trial := range 30 {
-			size, n := 2+trial%2, 300_000
+		for attempt := range 30 {
+			size, n := 2+attempt%2, 300_000
 			if p.tiny {
 				n = 10_000
 			}
-			errs := p.errorsOf(t, size, patient, func(ctx context.Context, c *weft.Comm) error {
+			errs := p.errorsOf(t, size, watchdog, func(ctx context.Context, c *weft.Comm) error {
 				src, _ := floats(c, n, p.joined)
 				dst, err := floats(c, n, p.joined)
-				if c.Rank() == trial%size {
+				if c.Rank() == attempt%size {
 					var cancel context.CancelFunc
-					ctx, cancel = context.WithTimeout(ctx, time.Duration(trial)*100*time.Microsecond)
+					ctx, cancel = context.WithTimeout(ctx, time.Duration(attempt)*100*time.Microsecond)
 					defer cancel()
 				}
 				for i := range src {
@@ -249,7 +213,7 @@ func TestCancelledRankOwnsItsSlicesAgain(t *testing.T) {
 func TestAllocAndFree(t *testing.T) {
 	inEachPlace(t, func(t *testing.T, p place) {
 		var kept []int64
-		expect.NoError(t, p.run(t, 1, patient, func(ctx context.Context, c *weft.Comm) error {
+		expect.NoError(t, p.run(t, 1, watchdog, func(ctx context.Context, c *weft.Comm) error {
 			for _, n := range []int{-1, math.MaxInt, math.MaxInt / 17, min(1<<38, math.MaxInt)} {
 				if _, err := weft.Alloc[int64](c, n); err == nil && (n < 0 || n > 1<<30) {
 					return fmt.Errorf("Alloc of %d elements succeeded", n)
@@ -268,7 +232,7 @@ func TestAllocAndFree(t *testing.T) {
 			return c.Barrier(ctx)
 		}))
 		// After Close the memory is still there to touch, and is nobody else's.
-		expect.NoError(t, p.run(t, 1, patient, func(_ context.Context, c *weft.Comm) error {
+		expect.NoError(t, p.run(t, 1, watchdog, func(_ context.Context, c *weft.Comm) error {
 			fresh, err := weft.Alloc[int64](c, len(kept))
 			for i := range kept {
 				kept[i] = 7
@@ -284,7 +248,7 @@ func TestAllocAndFree(t *testing.T) {
 func TestCallsDoNotAllocate(t *testing.T) {
 	inEachPlace(t, func(t *testing.T, p place) {
 		for _, size := range []int{2, 3} {
-			expect.NoError(t, p.run(t, size, patient, func(ctx context.Context, c *weft.Comm) error {
+			expect.NoError(t, p.run(t, size, watchdog, func(ctx context.Context, c *weft.Comm) error {
 				var err error
 				note := func(e error) { err = cmp.Or(err, e) }
 				for _, n := range []int{1, 1000} {
@@ -320,7 +284,7 @@ func TestManyGoroutines(t *testing.T) {
 	if testing.Short() {
 		size = 200
 	}
-	expect.NoError(t, weft.Run(t.Context(), size, patient, func(ctx context.Context, c *weft.Comm) error {
+	expect.NoError(t, weft.Run(t.Context(), size, watchdog, func(ctx context.Context, c *weft.Comm) error {
 		rank, all := c.Rank(), make([]int32, size)
 		for i := range all {
 			all[i] = int32(rank*size + i)
@@ -350,7 +314,7 @@ func TestOneThreadAndABusyCollector(t *testing.T) {
 	})
 	inEachPlace(t, func(t *testing.T, p place) {
 		for _, test := range conformance.Cases(conformance.Config{Seed: *seed, Rounds: 12, MaxLen: 1000, RankOrder: true})[:2] {
-			expect.NoError(t, p.run(t, 3, patient, test.Run))
+			expect.NoError(t, p.run(t, 3, watchdog, test.Run))
 		}
 	})
 }

@@ -76,7 +76,7 @@ func soak(ctx context.Context, c *weft.Comm, exchanges int) error {
 }
 
 func TestSoakGoroutines(t *testing.T) {
-	expect.NoError(t, weft.Run(t.Context(), 2, patient, func(ctx context.Context, c *weft.Comm) error { return soak(ctx, c, *soakExchanges) }))
+	expect.NoError(t, weft.Run(t.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error { return soak(ctx, c, *soakExchanges) }))
 }
 
 func TestSoakProcesses(t *testing.T) {

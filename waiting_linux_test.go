@@ -64,7 +64,7 @@ func BenchmarkLongWait(b *testing.B) {
 		p := part{Role: "late", Name: freshName(), Size: 2, N: seconds}
 		p.as(1).start(b)
 		expect.NoError(b, p.joined(b.Context(), wait))
-		expect.NoError(b, weft.Run(b.Context(), 2, patient, func(ctx context.Context, c *weft.Comm) error {
+		expect.NoError(b, weft.Run(b.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
 			if c.Rank() == 1 {
 				return wait(ctx, c)
 			}

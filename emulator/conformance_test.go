@@ -67,7 +67,7 @@ func TestConformance(t *testing.T) {
 			config.Seed++
 			for _, test := range conformance.Cases(config) {
 				t.Run(on.name+"/"+comm.name+"/"+test.Name, func(t *testing.T) {
-					run(t, f, emulator.Tiny(patient), func(ctx context.Context, core *emulator.Core) error {
+					run(t, f, emulator.Tiny(watchdog), func(ctx context.Context, core *emulator.Core) error {
 						c, err := comm.of(ctx, core)
 						if err != nil || test.Breaks && c.Size() == 1 {
 							return err
@@ -84,14 +84,14 @@ func TestConformanceWithFullPackets(t *testing.T) {
 	f := configured(t, grid(2, 2, false, false), "M0D1")
 	for _, test := range conformance.Cases(conformance.Config{Seed: *seed, Rounds: 12, MaxLen: 100_000}) {
 		t.Run(test.Name, func(t *testing.T) {
-			run(t, f, patient, func(ctx context.Context, core *emulator.Core) error { return test.Run(ctx, core.All) })
+			run(t, f, watchdog, func(ctx context.Context, core *emulator.Core) error { return test.Run(ctx, core.All) })
 		})
 	}
 }
 
 func TestCommsRunAtOnce(t *testing.T) {
 	collectives := conformance.Cases(conformance.Config{Seed: *seed, Rounds: 24, MaxLen: 100})[0]
-	run(t, configured(t, grid(2, 3, false, true)), emulator.Tiny(patient), func(ctx context.Context, core *emulator.Core) error {
+	run(t, configured(t, grid(2, 3, false, true)), emulator.Tiny(watchdog), func(ctx context.Context, core *emulator.Core) error {
 		var calls sync.WaitGroup
 		errs := make([]error, 4)
 		for i, c := range []*weft.Comm{core.All, core.Axis[0], core.Axis[1]} {
@@ -124,18 +124,18 @@ func randomFaults(t *testing.T, random *rand.Rand, descriptor string) (down []st
 
 func TestRandomFaults(t *testing.T) {
 	random := rand.New(rand.NewPCG(*seed, 0))
-	for trial := range uint64(40) {
+	for attempt := range uint64(40) {
 		shape := mesh(1+random.IntN(4), 2+random.IntN(3), random.IntN(2) == 0, random.IntN(2) == 0)
 		descriptor := meshes(shape, 1)
-		if trial%4 == 0 {
+		if attempt%4 == 0 {
 			descriptor = meshes(mesh(2, 2, false, false), 3, [2]int{0, 1}, [2]int{1, 2}, [2]int{2, 0})
 		}
 		down := randomFaults(t, random, descriptor)
-		t.Run(fmt.Sprint(trial, down), func(t *testing.T) {
+		t.Run(fmt.Sprint(attempt, down), func(t *testing.T) {
 			p := planned(t, descriptor, down...)
-			suite := conformance.Cases(conformance.Config{Seed: *seed + trial, Rounds: 6, MaxLen: 30})
-			traffic := run(t, p.Fabric, emulator.Tiny(patient), func(ctx context.Context, core *emulator.Core) error {
-				c, err := comms[trial/4%4].of(ctx, core)
+			suite := conformance.Cases(conformance.Config{Seed: *seed + attempt, Rounds: 6, MaxLen: 30})
+			traffic := run(t, p.Fabric, emulator.Tiny(watchdog), func(ctx context.Context, core *emulator.Core) error {
+				c, err := comms[attempt/4%4].of(ctx, core)
 				if err != nil {
 					return err
 				}
@@ -153,7 +153,7 @@ func TestRanksSkipDeadChips(t *testing.T) {
 		rank0, size0, rank1, size1 int
 	}
 	got := make([]place, 10)
-	run(t, configured(t, grid(2, 3, false, false), "M0D0"), patient, func(_ context.Context, c *emulator.Core) error {
+	run(t, configured(t, grid(2, 3, false, false), "M0D0"), watchdog, func(_ context.Context, c *emulator.Core) error {
 		got[c.All.Rank()] = place{c.Node, c.LNC.ProgramID(), c.Axis[0].Rank(), c.Axis[0].Size(), c.Axis[1].Rank(), c.Axis[1].Size()}
 		return nil
 	})

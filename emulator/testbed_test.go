@@ -23,8 +23,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var seed = flag.Uint64("seed", 1, "seed of the random calls and faults")
 
-// patient ends a test that would hang, and is far too long to be met by a slow machine.
-var patient = emulator.Options{Timeout: time.Minute}
+// watchdog ends a test that would hang, and is far too long to be met by a slow machine.
+var watchdog = emulator.Options{Timeout: time.Minute}
 
 type body = func(ctx context.Context, core *emulator.Core) error
 

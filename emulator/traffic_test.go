@@ -69,7 +69,7 @@ func TestAnExchangeLoadsItsRouteAndNothingElse(t *testing.T) {
 					want[emulator.Load{From: hop.From, To: hop.To, Lane: lane, Bytes: bytes / int64(len(hop.Lanes))}] = true
 				}
 			}
-			traffic := run(t, p.Fabric, patient, func(ctx context.Context, core *emulator.Core) error {
+			traffic := run(t, p.Fabric, watchdog, func(ctx context.Context, core *emulator.Core) error {
 				switch core.All.Rank() {
 				case 0:
 					return weft.SendRecv(ctx, core.All, make([]uint8, bytes), nil, 2*chip+1, weft.NoRank)
@@ -101,7 +101,7 @@ func TestAllReduceIsBandwidthOptimal(t *testing.T) {
 				continue
 			}
 			t.Run(fmt.Sprint(shape, wrapY, wrapX), func(t *testing.T) {
-				traffic := run(t, configured(t, grid(rows, cols, wrapY, wrapX)), patient, allReduce[float32](tile/4))
+				traffic := run(t, configured(t, grid(rows, cols, wrapY, wrapX)), watchdog, allReduce[float32](tile/4))
 				sent := map[fabric.Node]int64{}
 				for _, load := range traffic.Links {
 					sent[load.From] += load.Bytes
@@ -130,7 +130,7 @@ func TestATorusKeepsBothPathsAfterOneFault(t *testing.T) {
 	descriptor := grid(4, 3, true, true)
 	for _, l := range configured(t, descriptor).Links() {
 		for _, fault := range []string{fmt.Sprint(l.From, "-", l.To), l.From.String()} {
-			if got := run(t, configured(t, descriptor, fault), patient, allReduce[int8](bytes)).Busiest().Bytes; got != bytes/4 {
+			if got := run(t, configured(t, descriptor, fault), watchdog, allReduce[int8](bytes)).Busiest().Bytes; got != bytes/4 {
 				t.Errorf("without %s the busiest link carried %d bytes, want %d", fault, got, bytes/4)
 			}
 		}
@@ -166,7 +166,7 @@ func TestBytesOfEachCollective(t *testing.T) {
 		}},
 		"barrier": {0, func(ctx context.Context, c *weft.Comm, _ []reduce.BFloat16) error { return c.Barrier(ctx) }},
 	} {
-		traffic := run(t, f, patient, func(ctx context.Context, core *emulator.Core) error {
+		traffic := run(t, f, watchdog, func(ctx context.Context, core *emulator.Core) error {
 			return test.call(ctx, core.All, make([]reduce.BFloat16, n))
 		})
 		if got, want := total(traffic), (chips-1)*test.perEdge; got != want {
@@ -177,8 +177,8 @@ func TestBytesOfEachCollective(t *testing.T) {
 
 func TestALostPlaneDoublesTheLeastTime(t *testing.T) {
 	const bytes = 100_000 // 2 us at 400 Gb/s
-	healthy := run(t, configured(t, grid(2, 2, false, false)), patient, allReduce[int8](bytes))
-	degraded := run(t, configured(t, grid(2, 2, false, false), "M0D0-M0D1:1"), patient, allReduce[int8](bytes))
+	healthy := run(t, configured(t, grid(2, 2, false, false)), watchdog, allReduce[int8](bytes))
+	degraded := run(t, configured(t, grid(2, 2, false, false), "M0D0-M0D1:1"), watchdog, allReduce[int8](bytes))
 	if healthy.LeastTime() != time.Microsecond || degraded.LeastTime() != 2*time.Microsecond {
 		t.Errorf("the least times are %v and %v, want 1us and 2us", healthy.LeastTime(), degraded.LeastTime())
 	}
@@ -202,7 +202,7 @@ func meetOnChip(ctx context.Context, core *emulator.Core) error {
 }
 
 func TestAChipsOwnExchangesCrossNoLink(t *testing.T) {
-	if traffic := run(t, configured(t, grid(2, 2, false, false)), patient, meetOnChip); total(traffic) != 0 || len(traffic.Links) != 16 {
+	if traffic := run(t, configured(t, grid(2, 2, false, false)), watchdog, meetOnChip); total(traffic) != 0 || len(traffic.Links) != 16 {
 		t.Errorf("got %+v, want 16 idle links", traffic.Links)
 	}
 }
@@ -210,7 +210,7 @@ func TestAChipsOwnExchangesCrossNoLink(t *testing.T) {
 func TestTheOrderOfASumIsFixed(t *testing.T) {
 	f := configured(t, grid(3, 4, true, true), "M0D5", "M0D0-M0D1")
 	var first []uint32
-	for _, opts := range []emulator.Options{patient, emulator.Tiny(patient), patient} {
+	for _, opts := range []emulator.Options{watchdog, emulator.Tiny(watchdog), watchdog} {
 		var bits []uint32
 		run(t, f, opts, func(ctx context.Context, core *emulator.Core) error {
 			random, tile := rand.New(rand.NewPCG(*seed, uint64(core.All.Rank()))), make([]float32, 5000)

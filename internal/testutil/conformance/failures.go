@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
+	"sync"
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/engine"
@@ -62,6 +64,7 @@ func failureCases() []Case {
 			_, err := c.Split(ctx, 0, 0)
 			return err
 		}, "AllReduce", "Split"),
+		mismatch("exchange-against-collective", barrier, swapReduce(4, weft.Add), "SendRecvReduce"),
 		betweenEnds(mismatch("exchange-length", swapReduce(4, weft.Add), swapReduce(4000, weft.Add), "(4 ", "(4000 ")),
 		betweenEnds(mismatch("exchange-operation", swapReduce(4, weft.Add), swapReduce(4, weft.Min), "add", "min")),
 		betweenEnds(mismatch("one-way-length",
@@ -77,6 +80,7 @@ func failureCases() []Case {
 		lost("rejects-its-arguments", usual, func(ctx context.Context, c *weft.Comm) error {
 			return failsWith(c, weft.AllReduce(ctx, c, make([]float32, 1000), make([]float32, 999), weft.Add), nil, "999")
 		}),
+		{Name: "a-rank-closes-during-a-call", Breaks: true, Run: closeDuringACall},
 		lost("is-cancelled", barrier, func(ctx context.Context, c *weft.Comm) error {
 			ctx, cancel := context.WithCancel(ctx)
 			cancel()
@@ -109,6 +113,34 @@ func lost(name string, wait, instead call) Case {
 		}
 		return failsWith(c, wait(ctx, c), weft.ErrPeerLost, fmt.Sprint("rank ", c.Size()-1))
 	}}
+}
+
+// closeDuringACall has the last rank make two calls at once, and then end the first with Close. The rest wait elsewhere meanwhile.
+func closeDuringACall(ctx context.Context, c *weft.Comm) error {
+	elsewhere, err := c.Split(ctx, 0, 0)
+	if err != nil {
+		return err
+	}
+	defer elsewhere.Close()
+	if err := elsewhere.Barrier(ctx); err != nil { // so that no rank is still in Split when c breaks
+		return err
+	}
+	if last := c.Size() - 1; c.Rank() != last {
+		return errors.Join(elsewhere.Barrier(ctx), failsWith(c, c.Barrier(ctx), weft.ErrPeerLost, fmt.Sprint("rank ", last)))
+	}
+	results := make(chan error, 2)
+	for range 2 {
+		go func() { results <- c.Barrier(ctx) }()
+	}
+	if second := <-results; !strings.Contains(fmt.Sprint(second), "one at a time") || c.Err() != nil {
+		return fmt.Errorf("the second call gave %s, and left Err %s", fmt.Sprint(second), fmt.Sprint(c.Err()))
+	}
+	var closers sync.WaitGroup
+	for range 3 {
+		closers.Go(func() { _ = c.Close() })
+	}
+	closers.Wait()
+	return errors.Join(failsWith(c, <-results, os.ErrClosed), elsewhere.Barrier(ctx))
 }
 
 // inGenericForm has a case's collectives built from exchanges, as is any that a transport does not specialise.

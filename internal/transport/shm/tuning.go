@@ -99,7 +99,7 @@ func (m machine) tune(size int, sameHeap bool) tuning {
 	t.ringBytes, t.stagingBytes = floorPowerOfTwo(t.ringBytes), floorPowerOfTwo(t.stagingBytes)
 	t.chunkBytes = min(64*kib, t.ringBytes/4)
 	if sameHeap {
-		// Collectives reach every buffer, and stage only what AllToAll swaps in place.
+		// Collectives reach every buffer, and stage only what AllToAll transposes in place.
 		t.stagingBytes, t.resultBytes = 4*kib, 0
 	}
 	if size == 1 {
