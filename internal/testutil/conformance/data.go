@@ -22,6 +22,7 @@ type round struct {
 	shared  *rand.Rand
 	op      kernel.Op
 	element calls.Element
+	anyBits bool // floats, if their order is known, may be NaNs, infinities and subnormals
 	release []func() error
 }
 
@@ -30,7 +31,7 @@ func (config Config) eachRound(ctx context.Context, c *weft.Comm, work func(*rou
 	ops := append(kernel.Ops(), kernel.Add) // twice as often, since it has the most paths
 	for number := range config.Rounds {
 		r := round{Config: config, ctx: ctx, c: c, number: number, shared: shared}
-		r.op, r.element = pick(shared, ops), pick(shared, calls.Elements)
+		r.op, r.element, r.anyBits = pick(shared, ops), pick(shared, calls.Elements), shared.IntN(4) == 0
 		err := work(&r)
 		for _, release := range r.release {
 			if err == nil {
@@ -116,9 +117,9 @@ func (r *round) input(rank, block, n int) []byte {
 	t, seed, stream := r.element.Type, r.Seed+uint64(r.number)<<20, uint64(block)<<32|uint64(rank)
 	data := calls.Buffer(n * t.Size())
 	switch {
-	case !t.Float() || r.RankOrder && r.number%4 == 0:
+	case !t.Float() || r.RankOrder && r.anyBits:
 		calls.AnyBits.Fill(data, seed, stream)
-	case r.RankOrder && r.number%4 != 1:
+	case r.RankOrder:
 		calls.Bounded(t).Fill(data, seed, stream)
 	default:
 		calls.NewExact(t).Fill(data, seed, stream, r.op, rank, r.c.Size())
