@@ -22,8 +22,6 @@ import (
 	"github.com/weftfabric/weft/internal/launch"
 )
 
-func init() { commands = append(commands, newBenchCommand) }
-
 func newBenchCommand() *cobra.Command {
 	var f benchFlags
 	cmd := &cobra.Command{

@@ -5,15 +5,9 @@ import (
 	"io"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/testscript"
-
 	"github.com/weftfabric/weft/bench"
 	"github.com/weftfabric/weft/cmd/weft/internal/benchview"
 )
-
-func TestBenchCommand(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata/bench"})
-}
 
 func TestBenchExitCodes(t *testing.T) {
 	codes := map[string]int{"bench -e 8 -n 1 -w 0": exitOK}

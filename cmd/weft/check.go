@@ -9,8 +9,6 @@ import (
 	"github.com/weftfabric/weft/cmd/weft/internal/show"
 )
 
-func init() { commands = append(commands, newCheckCommand) }
-
 type checkFlags struct {
 	planFlags
 	ideal bool

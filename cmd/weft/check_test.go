@@ -1,21 +1,10 @@
 package main
 
 import (
-	"os"
 	"testing"
-
-	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
-
-func TestCheckAndRouteCommands(t *testing.T) {
-	const dir = "testdata/plan"
-	testscript.Run(t, testscript.Params{
-		Dir:   dir,
-		Setup: func(env *testscript.Env) error { return os.CopyFS(env.WorkDir, os.DirFS(dir)) },
-	})
-}
 
 func TestCheckAndRouteExitCodes(t *testing.T) {
 	t.Chdir("testdata/plan")

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,8 +9,6 @@ import (
 
 	"github.com/weftfabric/weft/cmd/weft/internal/compare"
 )
-
-func init() { commands = append(commands, newCompareCommand) }
 
 func newCompareCommand() *cobra.Command {
 	var (
@@ -47,13 +44,7 @@ last place (ULPs). It exits with 1 if any element is further off than --ulp. Wit
 			if report == nil {
 				return err
 			}
-			if asJSON {
-				encoder := json.NewEncoder(cmd.OutOrStdout())
-				encoder.SetIndent("", "  ")
-				err = encoder.Encode(report)
-			} else {
-				err = report.WriteText(cmd.OutOrStdout())
-			}
+			err = printAs(cmd, asJSON, report, report.WriteText)
 			if err == nil && report.Wrong > 0 {
 				return &exitError{code: exitFailed}
 			}

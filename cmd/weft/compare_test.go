@@ -1,22 +1,9 @@
 package main
 
-import (
-	"os"
-	"testing"
-
-	"github.com/rogpeppe/go-internal/testscript"
-)
+import "testing"
 
 // The .npy files are bfloat16 arrays from numpy.save. The last row of got.npy was then
 // edited to what a device gives that truncates, loses the sign of zero, and saturates.
-func TestCompareCommand(t *testing.T) {
-	const dir = "testdata/compare"
-	testscript.Run(t, testscript.Params{
-		Dir:   dir,
-		Setup: func(env *testscript.Env) error { return os.CopyFS(env.WorkDir, os.DirFS(dir)) },
-	})
-}
-
 func TestCompareExitCodes(t *testing.T) {
 	t.Chdir("testdata/compare")
 	checkExitCodes(t, map[string]int{

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -14,8 +13,6 @@ import (
 
 	"github.com/weftfabric/weft/internal/kernel"
 )
-
-func init() { commands = append(commands, newInfoCommand) }
 
 func newInfoCommand() *cobra.Command {
 	var asJSON bool
@@ -31,12 +28,8 @@ The environment variable WEFT_KERNEL forces a family, here and in any program th
 			if err := kernel.Err(); err != nil {
 				return err
 			}
-			if !asJSON {
-				return gatherInfo().writeText(cmd.OutOrStdout())
-			}
-			encoder := json.NewEncoder(cmd.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(gatherInfo())
+			info := gatherInfo()
+			return printAs(cmd, asJSON, info, info.writeText)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

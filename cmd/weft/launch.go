@@ -9,8 +9,6 @@ import (
 	"github.com/weftfabric/weft/internal/launch"
 )
 
-func init() { commands = append(commands, newLaunchCommand) }
-
 func newLaunchCommand() *cobra.Command {
 	var job launch.Job
 	cmd := &cobra.Command{

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weftfabric/weft/cmd/weft/internal/atomicfile"
+	"github.com/weftfabric/weft/cmd/weft/internal/show"
 	"github.com/weftfabric/weft/internal/kernel"
 )
 
@@ -40,9 +41,6 @@ func (e *exitError) Error() string {
 
 func (e *exitError) Unwrap() error { return e.err }
 
-// commands holds the constructor of every subcommand; each file adds its own.
-var commands []func() *cobra.Command
-
 func main() {
 	os.Exit(execute(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 }
@@ -55,9 +53,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 	}
 	root.CompletionOptions.HiddenDefaultCmd = true
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(newBenchCommand(), newCheckCommand(), newCompareCommand(), newInfoCommand(), newLaunchCommand(), newRouteCommand(), newRunCommand())
 	root.SetArgs(args)
 	out := &checkedWriter{w: stdout}
 	root.SetOut(out)
@@ -91,6 +87,14 @@ func (c *checkedWriter) Write(p []byte) (int, error) {
 	n, err := c.w.Write(p)
 	c.err = cmp.Or(c.err, err)
 	return n, err
+}
+
+// printAs writes a document to the standard output, as JSON or with text.
+func printAs[Document any](cmd *cobra.Command, asJSON bool, document Document, text func(io.Writer) error) error {
+	if asJSON {
+		return show.JSON(cmd.OutOrStdout(), document)
+	}
+	return text(cmd.OutOrStdout())
 }
 
 // opChoices lists the operations, and any further choices, for the help of a flag.

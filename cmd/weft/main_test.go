@@ -15,6 +15,16 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"weft": main})
 }
 
+// TestScripts runs each folder's scripts, among copies of its files.
+func TestScripts(t *testing.T) {
+	for _, name := range []string{"bench", "compare", "info", "launch", "plan", "run"} {
+		t.Run(name, func(t *testing.T) {
+			dir := "testdata/" + name
+			testscript.Run(t, testscript.Params{Dir: dir, Setup: func(env *testscript.Env) error { return os.CopyFS(env.WorkDir, os.DirFS(dir)) }})
+		})
+	}
+}
+
 func checkExitCodes(t *testing.T, codes map[string]int) {
 	for line, want := range codes {
 		var output strings.Builder

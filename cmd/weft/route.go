@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -10,8 +11,6 @@ import (
 	"github.com/weftfabric/weft/cmd/weft/internal/show"
 	"github.com/weftfabric/weft/fabric"
 )
-
-func init() { commands = append(commands, newRouteCommand) }
 
 type routeFlags struct {
 	planFlags
@@ -73,13 +72,10 @@ func (f *routeFlags) run(cmd *cobra.Command, args []string) error {
 		return f.printRoute(cmd, p, from, to)
 	}
 	tables, err := p.Tables()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case f.json:
-		return show.JSON(cmd.OutOrStdout(), tables)
 	}
-	return show.Tables(cmd.OutOrStdout(), tables)
+	return printAs(cmd, f.json, tables, func(w io.Writer) error { return show.Tables(w, tables) })
 }
 
 func (f *routeFlags) printRoute(cmd *cobra.Command, p *plan.Plan, from, to fabric.Node) error {

@@ -10,8 +10,6 @@ import (
 	"github.com/weftfabric/weft/cmd/weft/internal/show"
 )
 
-func init() { commands = append(commands, newRunCommand) }
-
 type runFlags struct {
 	planFlags
 	call  run.Flags

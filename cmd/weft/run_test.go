@@ -5,14 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/testscript"
-
 	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
-
-func TestRunCommand(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata/run"})
-}
 
 func TestRunExitCodes(t *testing.T) {
 	checkExitCodes(t, map[string]int{

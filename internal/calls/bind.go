@@ -23,10 +23,9 @@ type Args struct {
 
 // args are Args with their types.
 type args[T weft.Element] struct {
-	Position
+	Args
 	binder[T]
 	ctx      context.Context
-	comm     *weft.Comm
 	op       weft.Op
 	src, dst []T
 }
@@ -74,9 +73,7 @@ type binder[T weft.Element] struct {
 }
 
 func (b binder[T]) bind(ctx context.Context, call *Call, a Args) func() error {
-	return b.rows[slices.Index(All, call)].bind(&args[T]{
-		Position: a.Position, binder: b, ctx: ctx, comm: a.Comm, op: weft.Op(a.Op), src: As[T](a.Src), dst: As[T](a.Dst),
-	})
+	return b.rows[slices.Index(All, call)].bind(&args[T]{a, b, ctx, weft.Op(a.Op), As[T](a.Src), As[T](a.Dst)})
 }
 
 // Partitions is the length of a tile's first axis.

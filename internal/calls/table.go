@@ -54,37 +54,37 @@ func table[T weft.Element]() []row[T] {
 	return []row[T]{{
 		Call{Name: AllReduce, Aliases: []string{"allr"}, Group: "collectives", Senders: Everyone, Reduces: true},
 		func(a *args[T]) func() error {
-			return func() error { return weft.AllReduce(a.ctx, a.comm, a.src, a.dst, a.op) }
+			return func() error { return weft.AllReduce(a.ctx, a.Comm, a.src, a.dst, a.op) }
 		},
 	}, {
 		Call{Name: "reduce-scatter", Aliases: []string{"redsct"}, Group: "collectives", Senders: Everyone, Scatters: true, Reduces: true},
 		func(a *args[T]) func() error {
-			return func() error { return weft.ReduceScatter(a.ctx, a.comm, a.src, a.dst, a.op) }
+			return func() error { return weft.ReduceScatter(a.ctx, a.Comm, a.src, a.dst, a.op) }
 		},
 	}, {
 		Call{Name: "all-gather", Aliases: []string{"allg"}, Group: "collectives", Senders: Everyone},
 		func(a *args[T]) func() error {
-			return func() error { return weft.AllGather(a.ctx, a.comm, a.src, a.dst) }
+			return func() error { return weft.AllGather(a.ctx, a.Comm, a.src, a.dst) }
 		},
 	}, {
 		Call{Name: "all-to-all", Group: "collectives", Senders: Everyone, Scatters: true},
 		func(a *args[T]) func() error {
-			return func() error { return weft.AllToAll(a.ctx, a.comm, a.src, a.dst) }
+			return func() error { return weft.AllToAll(a.ctx, a.Comm, a.src, a.dst) }
 		},
 	}, {
 		Call{Name: "reduce", Group: "collectives", Senders: Everyone, ToRoot: true, Reduces: true},
 		func(a *args[T]) func() error {
-			return func() error { return weft.Reduce(a.ctx, a.comm, a.src, a.dst, a.Root, a.op) }
+			return func() error { return weft.Reduce(a.ctx, a.Comm, a.src, a.dst, a.Root, a.op) }
 		},
 	}, {
 		Call{Name: "broadcast", Aliases: []string{"bcast"}, Group: "collectives", Senders: Root, InPlace: true},
 		func(a *args[T]) func() error {
-			return func() error { return weft.Broadcast(a.ctx, a.comm, a.dst, a.Root) }
+			return func() error { return weft.Broadcast(a.ctx, a.Comm, a.dst, a.Root) }
 		},
 	}, {
 		Call{Name: Barrier, Group: "collectives", Senders: Nobody},
 		func(a *args[T]) func() error {
-			return func() error { return a.comm.Barrier(a.ctx) }
+			return func() error { return a.Comm.Barrier(a.ctx) }
 		},
 	}, {
 		Call{
@@ -92,14 +92,14 @@ func table[T weft.Element]() []row[T] {
 			Senders: SelfAndPartner, Reduces: true, Unfused: Unfused,
 		},
 		func(a *args[T]) func() error {
-			return func() error { return weft.SendRecvReduce(a.ctx, a.comm, a.src, a.dst, a.To, a.From, a.op) }
+			return func() error { return weft.SendRecvReduce(a.ctx, a.Comm, a.src, a.dst, a.To, a.From, a.op) }
 		},
 	}, {
 		Call{Name: Unfused, Aliases: []string{"unfused"}, Group: "fusion", Senders: SelfAndPartner, Reduces: true, BenchOnly: true},
 		func(a *args[T]) func() error {
 			// Reducing in place spares the unfused form a third buffer, so that it is at its best.
 			return func() error {
-				if err := weft.SendRecv(a.ctx, a.comm, a.src, a.dst, a.To, a.From); err != nil {
+				if err := weft.SendRecv(a.ctx, a.Comm, a.src, a.dst, a.To, a.From); err != nil {
 					return err
 				}
 				return reduce.Into(a.dst, a.src, a.dst, a.op)
@@ -108,7 +108,7 @@ func table[T weft.Element]() []row[T] {
 	}, {
 		Call{Name: SendRecv, RunName: "send-recv", Senders: Partner},
 		func(a *args[T]) func() error {
-			return func() error { return weft.SendRecv(a.ctx, a.comm, a.src, a.dst, a.To, a.From) }
+			return func() error { return weft.SendRecv(a.ctx, a.Comm, a.src, a.dst, a.To, a.From) }
 		},
 	}, {
 		Call{

@@ -10,6 +10,7 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/bench/internal/pass"
 	"github.com/weftfabric/weft/bench/peers/exchange/rival"
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
 )
@@ -56,7 +57,7 @@ func withMPI(name string, mpi *rival.MPI, b buffers) contender {
 
 func withWeft(ctx context.Context, name string, c *weft.Comm, b buffers) contender {
 	if name == weftNarrow {
-		return contender{name, b.src, b.dst, weftSteps(ctx, c, b, asBFloat16(b.src), asBFloat16(b.dst))}
+		return contender{name, b.src, b.dst, weftSteps(ctx, c, b, calls.As[reduce.BFloat16](b.src), calls.As[reduce.BFloat16](b.dst))}
 	}
 	return contender{name, b.src, b.dst, weftSteps(ctx, c, b, b.src, b.dst)}
 }

@@ -8,7 +8,6 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/bench/internal/pass"
-	"github.com/weftfabric/weft/reduce"
 )
 
 // A step is an exchange that sums src over the ranks into dst, and then next.
@@ -32,10 +31,6 @@ func firstInput(src []float32, rank int) {
 	for filled := period; filled < len(src); filled *= 2 {
 		copy(src[filled:], src[:filled])
 	}
-}
-
-func asBFloat16(s []float32) []reduce.BFloat16 {
-	return unsafe.Slice((*reduce.BFloat16)(unsafe.Pointer(&s[0])), 2*len(s))
 }
 
 // check replays the steps on one period in plain Go, and compares every element of the last result.

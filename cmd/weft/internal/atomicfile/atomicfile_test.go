@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 func text(s string, result error) func(io.Writer) error {
@@ -19,9 +21,7 @@ func text(s string, result error) func(io.Writer) error {
 func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "out")
-	if err := Write(path, text("old", nil)); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, Write(path, text("old", nil)))
 	for _, name := range []string{path, path + "2"} {
 		if err := Write(name, text(strings.Repeat("new", 1<<16), io.ErrShortWrite)); !errors.Is(err, io.ErrShortWrite) {
 			t.Errorf("got %v, want the writer's error", err)
@@ -45,9 +45,7 @@ func TestLinks(t *testing.T) {
 			t.Errorf("Check(%s) = %v, want %q", path, err, want)
 		}
 	}
-	if err := Write("soft", text("new", nil)); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, Write("soft", text("new", nil)))
 	if data, _ := os.ReadFile("input"); string(data) != "new" {
 		t.Errorf("the link's target holds %q", data)
 	}

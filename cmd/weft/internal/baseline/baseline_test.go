@@ -12,6 +12,7 @@ import (
 	utf "golang.org/x/text/encoding/unicode"
 
 	"github.com/weftfabric/weft/bench"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 func parse(text string, decimal byte) (*Timings, error) {
@@ -139,9 +140,7 @@ func TestRefusals(t *testing.T) {
 func TestReportOfVersion1(t *testing.T) {
 	const path = "testdata/report-v1.json"
 	r, err := Load(path, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	want := bench.Config{
 		Calls: []string{"sendrecv-reduce", "sendrecv-unfused", "broadcast", "barrier"}, Types: []string{"bfloat16"}, Ops: []string{"max"},
 		Sizes: []int64{4096}, Ranks: 3, BareCall: true,
@@ -158,9 +157,7 @@ func TestReportOfVersion1(t *testing.T) {
 		Machine                 map[string]json.RawMessage
 		Results                 []map[string]json.RawMessage
 	}
-	if err := json.Unmarshal(stored, &report); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, json.Unmarshal(stored, &report))
 	written, _ := json.Marshal(report)
 	_, _ = json.Unmarshal(stored, &before), json.Unmarshal(written, &after)
 	now := append(after.Results, after.Machine)

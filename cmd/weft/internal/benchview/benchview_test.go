@@ -11,6 +11,7 @@ import (
 
 	"github.com/weftfabric/weft/bench"
 	"github.com/weftfabric/weft/cmd/weft/internal/baseline"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 // sample has made-up figures.
@@ -29,9 +30,7 @@ func sample(name string) *Document {
 func render(t *testing.T, d *Document, write func(*Document, io.Writer) error) string {
 	t.Helper()
 	var text strings.Builder
-	if err := write(d, &text); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, write(d, &text))
 	return text.String()
 }
 
@@ -56,13 +55,9 @@ func TestOutputReadsBack(t *testing.T) {
 	for _, format := range []string{"json", "csv"} {
 		d, path := sample("rig.csv"), filepath.Join(t.TempDir(), "saved")
 		d.Rows[1].Wrong = 0
-		if err := os.WriteFile(path, []byte(render(t, d, Formats[format])), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, os.WriteFile(path, []byte(render(t, d, Formats[format])), 0o600))
 		r, err := baseline.Load(path, 0)
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, err)
 		for _, row := range d.Rows {
 			if f, _ := r.Match(row.Result); f.TimeNs != row.TimeNs || f.Call != row.Call || f.Workload != "step" {
 				t.Errorf("%s: %v ns came back as %+v", format, row.TimeNs, f)

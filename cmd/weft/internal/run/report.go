@@ -36,8 +36,8 @@ type Report struct {
 type Result struct {
 	Cores   int      `json:"cores"`
 	Groups  int      `json:"groups"`
-	Bytes   int64    `json:"bytes"`
-	Checked int64    `json:"checked"`
+	Bytes   int64    `json:"bytes"`   // of the longest src or dst
+	Checked int64    `json:"checked"` // elements
 	Wrong   int64    `json:"wrong"`
 	Seconds float64  `json:"seconds"`
 	Traffic *Traffic `json:"traffic,omitempty"`
@@ -91,7 +91,7 @@ func runWith(ctx context.Context, p *plan.Plan, s Spec, bind calls.Binder) (*Rep
 	if p.Fabric == nil {
 		return r, nil
 	}
-	o, err := s.run(ctx, p.Fabric, bind)
+	result, err := s.run(ctx, p.Fabric, bind)
 	if errors.Is(err, fabric.ErrNoRoute) {
 		r.failForRoute(p.Fabric)
 		return r, nil
@@ -99,14 +99,13 @@ func runWith(ctx context.Context, p *plan.Plan, s Spec, bind calls.Binder) (*Rep
 	if err != nil {
 		return nil, err
 	}
-	r.Result = newResult(o)
+	r.Result = *result
 	if before := p.BeforeDown(); before != nil {
 		debug.FreeOSMemory() // or the first run's tiles count against the second's
-		o, err := s.run(ctx, before, bind)
+		r.BeforeDown, err = s.run(ctx, before, bind)
 		if err != nil {
 			return nil, fmt.Errorf("without --down: %w", err)
 		}
-		r.BeforeDown = new(newResult(o))
 	}
 	return r, nil
 }
@@ -145,11 +144,12 @@ func (r *Report) Right() bool {
 // SVGFile draws the plan, with its links coloured by load.
 func (r *Report) SVGFile(path string) error { return show.SVGFile(path, r.plan, r.load) }
 
-func newResult(o *outcome) Result {
-	t := &Traffic{BitsPerSecond: o.traffic.BitsPerSecond, Links: []Link{}}
-	result := Result{o.cores, o.groups, o.bytes, o.checked, o.wrong, o.elapsed.Seconds(), t, show.Load{}}
+// newResult fills in what the links carried.
+func newResult(traffic *emulator.Traffic) *Result {
+	t := &Traffic{BitsPerSecond: traffic.BitsPerSecond, Links: []Link{}}
+	result := &Result{Traffic: t, load: show.Load{}}
 	sent, most := map[fabric.Node]int64{}, int64(0)
-	for _, load := range o.traffic.Links {
+	for _, load := range traffic.Links {
 		t.Links, t.Bytes = append(t.Links, newLink(load)), t.Bytes+load.Bytes
 		result.load[[2]fabric.Node{load.From, load.To}] += load.Bytes
 		sent[load.From] += load.Bytes
@@ -159,7 +159,7 @@ func newResult(o *outcome) Result {
 		}
 	}
 	if t.Bytes > 0 {
-		t.BusiestLink, t.ModelSeconds = new(newLink(o.traffic.Busiest())), o.traffic.LeastTime().Seconds()
+		t.BusiestLink, t.ModelSeconds = new(newLink(traffic.Busiest())), traffic.LeastTime().Seconds()
 	}
 	return result
 }

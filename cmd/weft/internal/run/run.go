@@ -18,15 +18,6 @@ import (
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
-// outcome is what one run on one fabric gave.
-type outcome struct {
-	cores, groups  int
-	bytes          int64 // the longest src or dst
-	checked, wrong int64 // elements
-	elapsed        time.Duration
-	traffic        *emulator.Traffic
-}
-
 // core is one core's part in a run.
 type core struct {
 	calls.Position
@@ -37,7 +28,7 @@ type core struct {
 	began, ended time.Time
 }
 
-func (s Spec) run(ctx context.Context, f *fabric.Fabric, bind calls.Binder) (*outcome, error) {
+func (s Spec) run(ctx context.Context, f *fabric.Fabric, bind calls.Binder) (*Result, error) {
 	cores, groups := s.arrange(f)
 	available := min(sysmem.Available(), math.MaxInt)
 	if err := s.checkMemory(groups, available); err != nil {
@@ -62,18 +53,19 @@ func (s Spec) run(ctx context.Context, f *fabric.Fabric, bind calls.Binder) (*ou
 		return nil, err
 	}
 
-	o := &outcome{cores: len(cores), groups: len(groups), traffic: traffic}
+	r := newResult(traffic)
+	r.Cores, r.Groups = len(cores), len(groups)
 	var wrong atomic.Int64
 	calls.InParallel(len(cores), func(i int) { wrong.Add(s.wrong(&cores[i])) })
 	began := slices.MinFunc(cores, func(a, b core) int { return a.began.Compare(b.began) }).began
 	for i := range cores {
 		c := &cores[i]
-		o.checked += int64(len(c.dst) / s.Type.Size())
-		o.bytes = max(o.bytes, int64(len(c.src)), int64(len(c.dst)))
-		o.elapsed = max(o.elapsed, c.ended.Sub(began))
+		r.Checked += int64(len(c.dst) / s.Type.Size())
+		r.Bytes = max(r.Bytes, int64(len(c.src)), int64(len(c.dst)))
+		r.Seconds = max(r.Seconds, c.ended.Sub(began).Seconds())
 	}
-	o.wrong = wrong.Load()
-	return o, nil
+	r.Wrong = wrong.Load()
+	return r, nil
 }
 
 // arrange works out the groups from the fabric alone, so that the emulator's own are checked too.

@@ -58,8 +58,8 @@ func TestEveryCollectiveTypeAndOperation(t *testing.T) {
 		count++
 		for i, typ := range kernel.Types() {
 			s := Spec{call, typ, op, 1000, (count+i)%3 - 1}
-			if o := must(s.run(t.Context(), f, calls.ElementOf(typ).Bind))(t); o.wrong != 0 || o.checked == 0 || o.cores != 14 {
-				t.Errorf("%+v: %d of %d elements are wrong on %d cores", s, o.wrong, o.checked, o.cores)
+			if o := must(s.run(t.Context(), f, calls.ElementOf(typ).Bind))(t); o.Wrong != 0 || o.Checked == 0 || o.Cores != 14 {
+				t.Errorf("%+v: %d of %d elements are wrong on %d cores", s, o.Wrong, o.Checked, o.Cores)
 			}
 		}
 	})
