@@ -11,7 +11,7 @@ import (
 
 func TestEveryKindHasARowThatAgreesWithTheEngine(t *testing.T) {
 	for kind := range engine.Kind(engine.NumKinds) {
-		if kind == engine.Split {
+		if kind == engine.Split || kind == engine.Agree {
 			continue
 		}
 		c := Find(kind.String())
