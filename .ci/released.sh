@@ -61,7 +61,7 @@ for release in "${releases[@]}"; do
 	done
 	cd cmd/weft/testdata/plan
 	sweep="bench all --dtype all -b 4K -e 4K -n 1"
-	for command in "check strict.textproto "{box.yaml,unplugged.yaml,"box.yaml --timeout 1ns",absent.yaml} "route strict.textproto"{," --from M0D0 --to M0D3"} \
+	for command in "check strict.textproto "{box.yaml,unplugged.yaml,"box.yaml --timeout 1ns","box.yaml --svg absent/out.svg",absent.yaml} "route strict.textproto"{," --from M0D0 --to M0D3"} \
 		"run --down M0D5 --axis 1" "compare $(echo ../compare/{a,b,got}.npy) --dtype bfloat16" info "$sweep"; do
 		# shellcheck disable=SC2086 # a command is several words
 		keeps "weft $command" answer $command

@@ -17,7 +17,7 @@ func TestCheckAndRouteExitCodes(t *testing.T) {
 		"check strict.textproto box.yaml --timeout -1s":             exitBadInput,
 		"check strict.textproto box.yaml --exclude crate":           exitBadInput,
 		"check strict.textproto box.yaml --placement absent.json":   exitBadInput,
-		"check strict.textproto box.yaml --svg absent/out.svg":      exitFailed,
+		"check strict.textproto box.yaml --svg absent/out.svg":      exitBadInput,
 		"check strict.textproto box.yaml --ideal":                   exitBadInput,
 		"check strict.textproto":                                    exitBadInput,
 		"check box.yaml strict.textproto":                           exitBadInput,

@@ -60,14 +60,11 @@ func TestLostOutputFails(t *testing.T) {
 		fails(line, full, "weft: no space")
 	}
 
-	paths := []string{"absent/out", "plan"}
-	if _, err := os.Stat("/dev/full"); err == nil {
-		paths = append(paths, "/dev/full")
-	}
-	for _, path := range paths {
-		for _, line := range []string{bench + " --plot ", check + " --svg ", compare + " -o ", run + " --svg "} {
-			fails(line+path, io.Discard, "cannot write "+path)
+	for _, line := range []string{bench + " --plot ", check + " --svg ", compare + " -o ", run + " --svg "} {
+		if _, err := os.Stat("/dev/full"); err == nil {
+			fails(line+"/dev/full", io.Discard, "cannot write /dev/full")
 		}
+		checkExitCodes(t, map[string]int{line + "absent/out": exitBadInput, line + "plan": exitBadInput})
 	}
 	checkExitCodes(t, map[string]int{compare + " -o compare/a.npy": exitBadInput})
 }

@@ -10,9 +10,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
-// ErrCannotWrite is matched by every error here, except the refusal to overwrite an input.
+// ErrCannotWrite is matched by every error here but those of a wrong path: an input, a folder, or a file in no folder.
 var ErrCannotWrite = errors.New("cannot write")
 
 // Check reports, before any long work, why path is no place for an output: it is one of the inputs
@@ -26,7 +27,7 @@ func Check(path string, inputs ...string) error {
 	case err != nil:
 		return failure(path, err)
 	case target.IsDir():
-		return failure(path, errors.New("it is a folder"))
+		return fmt.Errorf("cannot write %s: it is a folder", path)
 	}
 	for _, input := range inputs {
 		if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
@@ -95,6 +96,9 @@ func failure(path string, err error) error {
 	}
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EISDIR) || errors.Is(err, syscall.ENOTDIR) {
+		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return fmt.Errorf("%w %s: %w", ErrCannotWrite, path, err)
 }

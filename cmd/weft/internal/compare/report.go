@@ -11,7 +11,7 @@ import (
 	"github.com/weftfabric/weft/cmd/weft/internal/npy"
 )
 
-// Report is the outcome of a comparison. Its JSON keys are a contract, which docs/compare.md explains.
+// Report is the outcome of a comparison. Its JSON keys are a contract, which docs/bench.md explains.
 type Report struct {
 	Version       int          `json:"version"`
 	Status        string       `json:"status"`
