@@ -1,7 +1,6 @@
 package fabric
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/weftfabric/weft/fabric/cluster"
@@ -15,23 +14,17 @@ import (
 // chips. Configure fails with a [*NoFitError] if a STRICT one lacks a link or a chip,
 // or if live chips are cut off. Whatever maps on a cluster also configures on it.
 func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
-	if p == nil || p.graph == nil {
-		return nil, errors.New("there is no placement to configure")
-	}
-	w, err := newWiring(c)
+	s, err := p.survey(c)
 	if err != nil {
 		return nil, err
 	}
-	s := newSurvey(p, w)
 	f := &Fabric{graph: p.graph, meshes: make([]liveMesh, len(p.graph.Meshes))}
 	for mesh := range f.meshes {
 		f.meshes[mesh] = s.liveMesh(mesh)
 	}
 	f.joinMeshes(s)
 
-	findings := slices.Concat(s.misplacements(), s.shortfalls(configuring), f.cutOffs(s), inputFindings(p.graph, c))
-	warnings := slices.DeleteFunc(slices.Clone(findings), isError)
-	errs := slices.DeleteFunc(findings, func(f Finding) bool { return !isError(f) })
+	errs, warnings := splitErrors(slices.Concat(s.misplacements(), s.shortfalls(configuring), f.cutOffs(s), inputFindings(p.graph, c)))
 	f.report = s.report(append(errs, warnings...))
 	if f.report.Status == Failed {
 		return nil, &NoFitError{Findings: f.report.Findings, Nearest: p, report: f.report}

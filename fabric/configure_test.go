@@ -1,4 +1,4 @@
-package fabric_test
+package fabric
 
 import (
 	"errors"
@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weftfabric/weft/fabric"
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/mgd"
 )
@@ -14,9 +13,9 @@ import (
 // verdict returns the status, the planes of mesh 0 and the codes of the findings.
 func (b *routeBed) verdict(t *testing.T) string {
 	t.Helper()
-	var report *fabric.Report
-	f, err := fabric.Configure(b.placement, b.cluster)
-	if noFit, ok := errors.AsType[*fabric.NoFitError](err); ok {
+	var report *Report
+	f, err := Configure(b.placement, b.cluster)
+	if noFit, ok := errors.AsType[*NoFitError](err); ok {
 		report = noFit.Report()
 	} else if err != nil {
 		t.Fatal(err)
@@ -31,7 +30,7 @@ func (b *routeBed) verdict(t *testing.T) string {
 }
 
 func TestConfigurePolicy(t *testing.T) {
-	d := func(chip int) fabric.Node { return fabric.Node{Chip: chip} }
+	d := func(chip int) Node { return Node{Chip: chip} }
 	for _, c := range []struct {
 		name            string
 		damage          func(b *routeBed)
@@ -58,7 +57,7 @@ func TestConfigurePolicy(t *testing.T) {
 }
 
 func TestConfigureConnections(t *testing.T) {
-	m := func(mesh int) fabric.Node { return fabric.Node{Mesh: mesh} }
+	m := func(mesh int) Node { return Node{Mesh: mesh} }
 	line := []mgd.Connection{meshLevel(0, 1), meshLevel(1, 2), meshLevel(2, 3)}
 	ring := append(slices.Clone(line), meshLevel(3, 0))
 	strictRing := slices.Clone(ring)
@@ -92,8 +91,8 @@ func TestConfigureConnections(t *testing.T) {
 
 func TestConfigureRefusesMissingArguments(t *testing.T) {
 	b := newRouteBed(t, []mgd.Mesh{relaxedGrid(1, 2, false, false)})
-	for p, c := range map[*fabric.Placement]*cluster.Cluster{nil: b.cluster, {}: b.cluster, b.placement: nil} {
-		if _, err := fabric.Configure(p, c); err == nil {
+	for p, c := range map[*Placement]*cluster.Cluster{nil: b.cluster, {}: b.cluster, b.placement: nil} {
+		if _, err := Configure(p, c); err == nil {
 			t.Errorf("Configure(%v, %v) succeeded", p, c)
 		}
 	}

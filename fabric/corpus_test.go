@@ -16,7 +16,8 @@ func TestEveryCorpusFileLoadsAndEveryDescriptorFitsItsIdeal(t *testing.T) {
 		switch filepath.Ext(path) {
 		case ".textproto":
 			var g *mgd.Graph
-			if g, err = mgd.Load(path); err == nil {
+			g, err = mgd.Load(path)
+			if err == nil {
 				if status, findings := mapVerdict(t, g, shuffledIdeal(t, g, 1)); status != Healthy {
 					t.Errorf("%s on its perfect cluster: %s: %v", path, status, findings)
 				}
@@ -26,7 +27,8 @@ func TestEveryCorpusFileLoadsAndEveryDescriptorFitsItsIdeal(t *testing.T) {
 		default:
 			return err
 		}
-		if loaded++; err != nil {
+		loaded++
+		if err != nil {
 			t.Error(err)
 		}
 		return nil

@@ -7,12 +7,6 @@ import (
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
-const (
-	codeChipsCutOff  = "chips-cut-off"
-	codeMeshesCutOff = "meshes-cut-off"
-	codeNoLiveChips  = "no-live-chips"
-)
-
 // cutOffs finds the faults that no route can go round.
 func (f *Fabric) cutOffs(s *survey) (findings []Finding) {
 	if !slices.ContainsFunc(f.meshes, func(m liveMesh) bool { return len(m.pieces) > 0 }) {
@@ -59,7 +53,7 @@ func (f *Fabric) meshesCutOff(s *survey) (findings []Finding) {
 		}
 	}
 
-	beyond := make([][][]int, len(f.meshes)) // for a dead end's first mesh, the ends it is connected to
+	beyond := make([][][]int, len(f.meshes)) // by the first mesh of an end that has no live chips: the ends connected to it
 	for _, c := range f.graph.Connections {
 		check(c.A.Meshes, c.B.Meshes)
 		for _, ends := range [][2][]int{{c.A.Meshes, c.B.Meshes}, {c.B.Meshes, c.A.Meshes}} {

@@ -21,16 +21,13 @@ type NoFitError struct {
 
 // Error gives the first reason, and counts the others.
 func (e *NoFitError) Error() string {
-	message, reasons := "the descriptor does not fit the cluster", 0
-	for _, f := range e.Findings {
-		if f.Severity == SeverityError {
-			if reasons++; reasons == 1 {
-				message += ": " + f.Message
-			}
-		}
+	message := "the descriptor does not fit the cluster"
+	reasons, _ := splitErrors(e.Findings)
+	if len(reasons) > 0 {
+		message += ": " + reasons[0].Message
 	}
-	if reasons > 1 {
-		message += fmt.Sprintf(" (and %d more)", reasons-1)
+	if len(reasons) > 1 {
+		message += fmt.Sprintf(" (and %d more)", len(reasons)-1)
 	}
 	return message
 }

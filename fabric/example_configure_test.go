@@ -11,15 +11,15 @@ import (
 
 // A RELAXED mesh that loses a chip after mapping routes round it.
 func ExampleConfigure() {
-	g, err := mgd.Parse("board.textproto", []byte(`
+	g, err := mgd.Parse("grid.textproto", []byte(`
 		mesh_descriptors {
-		  name: "board"
+		  name: "grid"
 		  arch: BLACKHOLE
 		  device_topology { dims: [2, 3] }
 		  host_topology { dims: [1, 1] }
 		  channels { count: 2 policy: RELAXED }
 		}
-		top_level_instance { mesh { mesh_descriptor: "board" mesh_id: 0 } }`))
+		top_level_instance { mesh { mesh_descriptor: "grid" mesh_id: 0 } }`))
 	if err != nil {
 		log.Fatal(err)
 	}

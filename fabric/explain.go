@@ -66,7 +66,7 @@ func (m *mapper) smallHosts() []Finding {
 	return nil
 }
 
-// explain says why a problem has no solution. If ctx ends meanwhile, it says less.
+// explain says why a problem has no solution. If ctx ends meanwhile, some reasons are left out.
 func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 	reasons := m.blamePins(ctx)
 	hints := m.blameHosts(ctx)
@@ -94,7 +94,7 @@ func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 	s := m.survey(found)
 	findings, err := s.verify()
 	if i := slices.IndexFunc(findings, func(f Finding) bool {
-		return isError(f) && f.Code != codeLinksShort && (!unpinned || f.Code != codePinning)
+		return isError(f) && f.Code != CodeLinksShort && (!unpinned || f.Code != codePinning)
 	}); i >= 0 {
 		err = errors.New(findings[i].Message)
 	}
@@ -137,14 +137,16 @@ func (m *mapper) blamePins(ctx context.Context) (reasons []Finding) {
 	if len(suspects) == 0 || verdictWith(nil) != search.Fits {
 		return nil
 	}
-	// Drop each pinning without which it still fails. Alternative layouts stand or fall together.
+	// Drop each pinning that the failure does not need. Alternative layouts are kept or dropped as one.
 	const maxProbes, maxUndecided = 32, 2
 	undecided := 0
 	for i, probes := len(suspects)-1, 0; i >= 0 && probes < maxProbes && undecided < maxUndecided && len(suspects) > 1; i, probes = i-1, probes+1 {
 		if m.pins[suspects[i].Mesh].alternatives {
 			continue
 		}
-		switch fewer := slices.Delete(slices.Clone(suspects), i, i+1); verdictWith(fewer) {
+		fewer := slices.Delete(slices.Clone(suspects), i, i+1)
+		switch verdictWith(fewer) {
+		case search.Fits: // this pinning is part of the conflict
 		case search.NoFit:
 			suspects = fewer
 		case search.Undecided:
@@ -164,8 +166,7 @@ func (m *mapper) blamePins(ctx context.Context) (reasons []Finding) {
 
 // noFit puts errors first, and adds the warnings about the inputs. There may be no nearest placement.
 func (m *mapper) noFit(findings []Finding, nearest *survey) *NoFitError {
-	warnings := slices.DeleteFunc(slices.Clone(findings), isError)
-	reasons := slices.DeleteFunc(findings, func(f Finding) bool { return !isError(f) })
+	reasons, warnings := splitErrors(findings)
 	e := &NoFitError{Findings: slices.Concat(reasons, warnings, inputFindings(m.graph, m.cluster))}
 	if nearest != nil {
 		nearest.findings = e.Findings

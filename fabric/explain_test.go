@@ -94,7 +94,7 @@ func TestReasons(t *testing.T) {
 		{pair + pinText(0, 5, 1, ""), c, codePinning, "test.textproto:4: the pinning of M0D0 to tray 5 location 1 cannot be met: no chip"},
 		{pair + pinText(0, 1, 1, "") + pinText(1, 4, 8, ""), c, codePinning, "M0D0 to tray 1 location 1 cannot be met together with the 1 other named"},
 		{gridText("8, 4", "", "1, 1", "2") + rootIsM + pinText(3, 1, 1, "") + pinText(0, 1, 3, ""), c, codePinning, "M0D0 to tray 1 location 3 cannot be met; without"},
-		{gridText("8, 4", "", "1, 1", "2") + layoutText(2, "RING", "20"), pod, codeLinksShort, "20 links wanted, 8 found (STRICT)"},
+		{gridText("8, 4", "", "1, 1", "2") + layoutText(2, "RING", "20"), pod, CodeLinksShort, "20 links wanted, 8 found (STRICT)"},
 		{gridText("1, 2", "", "1, 1", "3") + rootIsM, c, codeDefaultPolicy, "recent tt-metal would assume RELAXED"},
 	} {
 		findings := mustNotFit(t, descriptorOf(t, x.text), x.cluster).Findings

@@ -3,8 +3,10 @@ package fabric
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/input"
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
@@ -17,10 +19,14 @@ const (
 	SeverityError   Severity = "error"
 )
 
-// Codes are stable. The readers' warnings bring more; docs/planner.md lists them all.
+// Some values of [Finding.Code]. All codes are stable, and docs/planner.md lists them.
 const (
-	codeLinksShort     = "links-short"
-	codeChipMissing    = "chip-missing"
+	CodeLinksShort   = "links-short"          // a pair or connection has fewer links than it asks for
+	CodeChipMissing  = "chip-missing"         // a placed chip is no longer in the cluster
+	CodeUnknownField = input.CodeUnknownField // a field or key of an input file was skipped
+)
+
+const (
 	codeTooFewChips    = "too-few-chips"
 	codeArchMismatch   = "arch-mismatch"
 	codeHostTooSmall   = "host-too-small"
@@ -30,6 +36,9 @@ const (
 	codePinningIgnored = "pinning-ignored"
 	codeNoPlacement    = "no-placement"
 	codeDefaultPolicy  = "default-policy"
+	codeChipsCutOff    = "chips-cut-off"
+	codeMeshesCutOff   = "meshes-cut-off"
+	codeNoLiveChips    = "no-live-chips"
 )
 
 // Finding is one thing that an operator should know.
@@ -138,14 +147,21 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+func isError(f Finding) bool { return f.Severity == SeverityError }
+
+func splitErrors(findings []Finding) (errs, warnings []Finding) {
+	errs = slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !isError(f) })
+	return errs, slices.DeleteFunc(slices.Clone(findings), isError)
+}
+
 // statusOf returns the verdict that findings amount to.
 func statusOf(findings []Finding) Status {
 	status := Healthy
 	for _, f := range findings {
-		if f.Severity == SeverityError {
+		if isError(f) {
 			return Failed
 		}
-		if f.Code == codeLinksShort || f.Code == codeChipMissing {
+		if f.Code == CodeLinksShort || f.Code == CodeChipMissing {
 			status = Degraded
 		}
 	}

@@ -24,7 +24,8 @@ func checkGraph(g *mgd.Graph) error {
 		if err := checkMesh(m); err != nil {
 			return fmt.Errorf("mesh %d: %w", m.ID, err)
 		}
-		if total += m.Chips(); total > maxChips {
+		total += m.Chips()
+		if total > maxChips {
 			return fmt.Errorf("the descriptor has more than the limit of %d chips", maxChips)
 		}
 	}
@@ -37,7 +38,8 @@ func checkGraph(g *mgd.Graph) error {
 		for _, end := range []mgd.End{c.A, c.B} {
 			valid = valid && len(end.Meshes) > 0 && (end.Chip == mgd.AnyChip || len(end.Meshes) == 1 && hasChip(end.Meshes[0], end.Chip))
 			for _, mesh := range end.Meshes {
-				if valid = valid && hasChip(mesh, 0) && namedBy[mesh] != i+1; valid {
+				valid = valid && hasChip(mesh, 0) && namedBy[mesh] != i+1
+				if valid {
 					namedBy[mesh] = i + 1
 				}
 			}

@@ -121,8 +121,9 @@ func (b *idealBuilder) position(mesh int, pins []mgd.Pinning) {
 	}
 	m := &b.graph.Meshes[mesh]
 	holder := map[place]int{}
-	var seat func(chip int, tried map[place]bool) bool
-	seat = func(chip int, tried map[place]bool) bool {
+	// assign finds an augmenting path, as in bipartite matching.
+	var assign func(chip int, tried map[place]bool) bool
+	assign = func(chip int, tried map[place]bool) bool {
 		for _, evict := range []bool{false, true} {
 			for _, position := range allowed[chip] {
 				at := place{m.Rank(chip), position}
@@ -130,7 +131,8 @@ func (b *idealBuilder) position(mesh int, pins []mgd.Pinning) {
 					if !evict || tried[at] {
 						continue
 					}
-					if tried[at] = true; !seat(other, tried) {
+					tried[at] = true
+					if !assign(other, tried) {
 						continue
 					}
 				}
@@ -143,7 +145,7 @@ func (b *idealBuilder) position(mesh int, pins []mgd.Pinning) {
 		return false
 	}
 	for chip := range m.Chips() {
-		if allowed[chip] != nil && !seat(chip, map[place]bool{}) {
+		if allowed[chip] != nil && !assign(chip, map[place]bool{}) {
 			return // no host could meet these pinnings, and Map will say so
 		}
 	}

@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -47,7 +48,7 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 	s := m.survey(found)
 	findings, err := s.verify()
 	if i := slices.IndexFunc(findings, isError); i >= 0 {
-		err = fmt.Errorf("%s", findings[i].Message)
+		err = errors.New(findings[i].Message)
 	}
 	if err != nil {
 		return nil, searchFault(err)
@@ -55,8 +56,6 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 	s.findings = append(findings, inputFindings(g, c)...)
 	return s.Placement, nil
 }
-
-func isError(f Finding) bool { return f.Severity == SeverityError }
 
 func searchFault(err error) error {
 	return fmt.Errorf("%w: the verifier refused the search's answer, which is a bug in Weft: %w", ErrUndecided, err)

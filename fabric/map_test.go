@@ -79,7 +79,7 @@ func positionOf(p *Placement, chip int) string {
 }
 
 func TestAGalaxyLiesAsInTTMetal(t *testing.T) {
-	for _, descriptor := range []string{"mgd/single_galaxy_mesh_graph_descriptor.textproto", galaxyTorus} {
+	for _, descriptor := range []string{galaxyMesh, galaxyTorus} {
 		p := mustMap(t, corpusDescriptor(t, descriptor), corpusCapture(t, wormholeGalaxy))
 		if got := []string{positionOf(p, 0), positionOf(p, 1), positionOf(p, 4)}; !slices.Equal(got, []string{"1 1", "1 5", "1 2"}) {
 			t.Errorf("%s: chips 0, 1 and 4 are at %q", descriptor, got)
@@ -124,7 +124,8 @@ type expiring struct {
 }
 
 func (c *expiring) Err() error {
-	if c.looks--; c.looks < 0 {
+	c.looks--
+	if c.looks < 0 {
 		return context.DeadlineExceeded
 	}
 	return nil
@@ -165,7 +166,7 @@ func TestInputsBuiltWronglyAreRefused(t *testing.T) {
 func TestTheVerifierSeesEachKindOfFault(t *testing.T) {
 	for want, spoil := range map[string]func(placed []cluster.Chip, c *cluster.Cluster){
 		"no chip of its own": func(placed []cluster.Chip, _ *cluster.Cluster) { placed[1] = placed[2] },
-		codeLinksShort:       func(placed []cluster.Chip, _ *cluster.Cluster) { placed[2], placed[3] = placed[3], placed[2] },
+		CodeLinksShort:       func(placed []cluster.Chip, _ *cluster.Cluster) { placed[2], placed[3] = placed[3], placed[2] },
 		codePinning:          func(placed []cluster.Chip, _ *cluster.Cluster) { slices.Reverse(placed) },
 		codeHostRank:         func(_ []cluster.Chip, c *cluster.Cluster) { c.Chips[3].Host = "other" },
 		codeArchMismatch:     func(_ []cluster.Chip, c *cluster.Cluster) { c.Chips[3].Arch = "quasar" },
@@ -174,8 +175,8 @@ func TestTheVerifierSeesEachKindOfFault(t *testing.T) {
 		c, _ := Ideal(g)
 		p := mustMap(t, g, c)
 		spoil(p.chips[0], c)
-		w, _ := newWiring(c)
-		if findings, err := newSurvey(p, w).verify(); !strings.Contains(fmt.Sprint(findings, err), want) {
+		s, _ := p.survey(c)
+		if findings, err := s.verify(); !strings.Contains(fmt.Sprint(findings, err), want) {
 			t.Errorf("got %v and %v, want %s", findings, err, want)
 		}
 	}

@@ -13,6 +13,7 @@ const (
 	Undecided Status = "undecided" // the search gave up
 )
 
+// stage is which of Map and Configure is asking.
 type stage int
 
 const (

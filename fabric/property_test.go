@@ -47,7 +47,8 @@ func smallCase(seed uint64) (*mgd.Graph, *cluster.Cluster) {
 		if len(g.Meshes) > 0 && r.IntN(2) == 0 {
 			m = g.Meshes[0]
 		}
-		if m.ID = len(g.Meshes); m.ID == 0 || g.Chips()+m.Chips() <= chips {
+		m.ID = len(g.Meshes)
+		if m.ID == 0 || g.Chips()+m.Chips() <= chips {
 			g.Meshes = append(g.Meshes, m)
 		}
 	}
@@ -69,7 +70,8 @@ func drawConnections(r *rand.Rand, g *mgd.Graph, channels func() mgd.Channels) {
 		for b := range a {
 			c := mgd.Connection{A: mgd.End{Meshes: []int{a}, Chip: mgd.AnyChip}, B: mgd.End{Meshes: []int{b}, Chip: mgd.AnyChip}, Channels: same}
 			if !allToAll {
-				switch c.Channels = channels(); r.IntN(6) {
+				c.Channels = channels()
+				switch r.IntN(6) {
 				case 0, 1, 2:
 					continue
 				case 3:

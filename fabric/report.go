@@ -75,7 +75,8 @@ func ReadPlacement(report []byte, g *mgd.Graph) (*Placement, error) {
 		if p.chips[mesh] != nil {
 			return nil, fmt.Errorf("the report places mesh %d twice", stored.ID)
 		}
-		if p.chips[mesh], err = stored.read(&g.Meshes[mesh], g.Arch, used); err != nil {
+		p.chips[mesh], err = stored.read(&g.Meshes[mesh], g.Arch, used)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -73,14 +73,9 @@ func TestAStoredPlacementFitsAnotherCaptureOfTheSameMachines(t *testing.T) {
 	const dir = "clusters/superclusters/blackhole/"
 	g := corpusDescriptor(t, podTorus)
 	earlier := corpusCapture(t, dir+"SC16_32x4_revC_aisleC/SC16_32x4_revC_aisleC_mapping.yaml")
-	before, err := Configure(mustMap(t, g, earlier), earlier)
-	if err != nil {
-		t.Fatal(err)
-	}
-	after, err := Configure(storedAndRead(t, before.Report(), g), corpusCapture(t, dir+"SC20_32x4_revC_subtorus_aisleC/SC20_32x4_revC_subtorus_aisleC_mapping.yaml"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	later := corpusCapture(t, dir+"SC20_32x4_revC_subtorus_aisleC/SC20_32x4_revC_subtorus_aisleC_mapping.yaml")
+	before := mustConfigure(t, mustMap(t, g, earlier), earlier)
+	after := mustConfigure(t, storedAndRead(t, before.Report(), g), later)
 	for i, site := range after.Report().Meshes[0].Chips {
 		if was := before.Report().Meshes[0].Chips[i]; site.UniqueID != was.UniqueID || !strings.HasPrefix(site.Host, "SC20") {
 			t.Fatalf("was %+v, is %+v", was, site)

@@ -1,4 +1,4 @@
-package fabric_test
+package fabric
 
 import (
 	"fmt"
@@ -7,14 +7,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weftfabric/weft/fabric"
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
 // BenchmarkDetours reports what dead pairs cost a torus when all chips send to all, as a mean over random faults:
 // hops against the shortest possible, and routes on the busiest link against the healthy torus.
 func BenchmarkDetours(b *testing.B) {
-	const trials = 20
+	const runs = 20
 	for _, shape := range [][2]int{{8, 4}, {16, 8}, {32, 4}} {
 		for _, dead := range []int{1, 4} {
 			b.Run(fmt.Sprintf("torus=%dx%d/dead=%d", shape[0], shape[1], dead), func(b *testing.B) {
@@ -24,14 +23,14 @@ func BenchmarkDetours(b *testing.B) {
 				for b.Loop() {
 					random := rand.New(rand.NewPCG(1, 1))
 					stretch, busiest = 0, 0
-					for range trials {
+					for range runs {
 						bed := newRouteBed(b, torus)
 						for range dead {
 							ends := bed.ends(bed.cluster.Links[random.IntN(len(bed.cluster.Links))])
 							bed.killPair(ends[0], ends[1])
 						}
 						s, load := routeCosts(b, bed)
-						stretch, busiest = stretch+s/trials, busiest+load/healthy/trials
+						stretch, busiest = stretch+s/runs, busiest+load/healthy/runs
 					}
 				}
 				b.ReportMetric(stretch, "hops/shortest")
@@ -43,15 +42,15 @@ func BenchmarkDetours(b *testing.B) {
 
 func routeCosts(t fataler, bed *routeBed) (stretch, busiest float64) {
 	var hops, shortest int
-	var fewest map[fabric.Node]int
-	load := map[[2]fabric.Node]int{}
-	eachRoute(t, bed.configure(t), func(from, to fabric.Node, route []fabric.Hop) {
+	var fewest map[Node]int
+	load := map[[2]Node]int{}
+	eachRoute(t, bed.configure(t), func(from, to Node, route []Hop) {
 		if fewest == nil || fewest[to] != 0 {
 			fewest = bed.hopCounts(to, withinMesh)
 		}
 		hops, shortest = hops+len(route), shortest+fewest[from]
 		for _, hop := range route {
-			load[[2]fabric.Node{hop.From, hop.To}]++
+			load[[2]Node{hop.From, hop.To}]++
 		}
 	})
 	return float64(hops) / float64(shortest), float64(slices.Max(slices.Collect(maps.Values(load))))
@@ -60,10 +59,10 @@ func routeCosts(t fataler, bed *routeBed) (stretch, busiest float64) {
 // BenchmarkConfigureAndRoute configures a 256x256 torus with a dead pair, and finds one route across it.
 func BenchmarkConfigureAndRoute(b *testing.B) {
 	bed := newRouteBed(b, []mgd.Mesh{relaxedGrid(256, 256, true, true)})
-	bed.killPair(fabric.Node{Chip: 0}, fabric.Node{Chip: 256})
+	bed.killPair(Node{Chip: 0}, Node{Chip: 256})
 	b.ReportAllocs()
 	for b.Loop() {
-		if route, err := bed.configure(b).Route(fabric.Node{}, fabric.Node{Chip: 128*256 + 128}); len(route) != 256 {
+		if route, err := bed.configure(b).Route(Node{}, Node{Chip: 128*256 + 128}); len(route) != 256 {
 			b.Fatalf("%d hops, %v", len(route), err)
 		}
 	}

@@ -1,4 +1,4 @@
-package fabric_test
+package fabric
 
 import (
 	"errors"
@@ -8,7 +8,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/weftfabric/weft/fabric"
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
@@ -43,8 +42,8 @@ func (b *routeBed) drawFaults(t *rapid.T) {
 
 // isCut reports whether some live chips cannot reach each other: within their mesh if they share one.
 func (b *routeBed) isCut() bool {
-	live := slices.DeleteFunc(slices.Clone(b.nodes), func(n fabric.Node) bool { return b.deadChips[n] })
-	if len(live) == 0 || len(b.hopCounts(live[0], func([2]fabric.Node) bool { return true })) < len(live) {
+	live := slices.DeleteFunc(slices.Clone(b.nodes), func(n Node) bool { return b.deadChips[n] })
+	if len(live) == 0 || len(b.hopCounts(live[0], func([2]Node) bool { return true })) < len(live) {
 		return true
 	}
 	for i := 1; i < len(live); i++ {
@@ -57,8 +56,8 @@ func (b *routeBed) isCut() bool {
 
 // checkRoutes holds a bed whose descriptor joins all its meshes to everything that routes promise.
 func (b *routeBed) checkRoutes(t *rapid.T) {
-	f, err := fabric.Configure(b.placement, b.cluster)
-	if _, noFit := errors.AsType[*fabric.NoFitError](err); noFit != b.isCut() || !noFit && err != nil {
+	f, err := Configure(b.placement, b.cluster)
+	if _, noFit := errors.AsType[*NoFitError](err); noFit != b.isCut() || !noFit && err != nil {
 		t.Fatalf("chips are cut off: %t, but Configure says %v", b.isCut(), err)
 	}
 	if err != nil {
@@ -69,21 +68,21 @@ func (b *routeBed) checkRoutes(t *rapid.T) {
 	}
 
 	type cable struct {
-		from, to fabric.Node
-		lane     fabric.Lane
+		from, to Node
+		lane     Lane
 	}
 	cables, meshPeers := map[cable]bool{}, map[int][]int{}
 	for _, l := range b.cluster.Links {
 		x, y := b.nodes[l.A.Chip], b.nodes[l.B.Chip]
-		cables[cable{x, y, fabric.Lane{From: l.A.Channel, To: l.B.Channel}}] = true
-		cables[cable{y, x, fabric.Lane{From: l.B.Channel, To: l.A.Channel}}] = true
+		cables[cable{x, y, Lane{From: l.A.Channel, To: l.B.Channel}}] = true
+		cables[cable{y, x, Lane{From: l.B.Channel, To: l.A.Channel}}] = true
 		meshPeers[x.Mesh], meshPeers[y.Mesh] = append(meshPeers[x.Mesh], y.Mesh), append(meshPeers[y.Mesh], x.Mesh)
 	}
 
 	waits := waitGraph{}
-	eachRoute(t, f, func(from, to fabric.Node, route []fabric.Hop) {
+	eachRoute(t, f, func(from, to Node, route []Hop) {
 		waits.add(route, ownVC)
-		at, visited, crossings := from, map[fabric.Node]bool{from: true}, 0
+		at, visited, crossings := from, map[Node]bool{from: true}, 0
 		for _, hop := range route {
 			if hop.From != at || visited[hop.To] {
 				t.Fatalf("%v to %v jumps or loops: %v", from, to, route)
@@ -116,7 +115,7 @@ func (b *routeBed) checkRoutes(t *rapid.T) {
 }
 
 // followTables asks every chip on the way afresh, and returns the number of hops.
-func followTables(t fataler, f *fabric.Fabric, from, to fabric.Node) (hops int) {
+func followTables(t fataler, f *Fabric, from, to Node) (hops int) {
 	for at := from; at != to; hops++ {
 		hop, err := f.Next(at, to)
 		if err != nil || hops > f.Graph().Chips() {
@@ -147,7 +146,8 @@ func TestRoutesBetweenFaultyMeshes(t *testing.T) {
 		var connections []mgd.Connection
 		for _, pair := range slices.SortedFunc(maps.Keys(joined), func(x, y [2]int) int { return slices.Compare(x[:], y[:]) }) {
 			c := meshLevel(pair[0], pair[1])
-			if c.Channels.Count = rapid.IntRange(1, 6).Draw(t, "count"); rapid.Bool().Draw(t, "named") {
+			c.Channels.Count = rapid.IntRange(1, 6).Draw(t, "count")
+			if rapid.Bool().Draw(t, "named") {
 				c.A.Chip = rapid.IntRange(0, meshes[pair[0]].Chips()-1).Draw(t, "exit")
 				c.B.Chip = rapid.IntRange(0, meshes[pair[1]].Chips()-1).Draw(t, "entry")
 			}
@@ -172,12 +172,12 @@ func TestTablesLeaveTorusByAnyExits(t *testing.T) {
 		if rapid.Bool().Draw(t, "faulty") {
 			b.drawFaults(t)
 		}
-		if b.deadChips[fabric.Node{Mesh: 1}] || b.isCut() {
+		if b.deadChips[Node{Mesh: 1}] || b.isCut() {
 			return
 		}
 		f := b.configure(t)
 		for _, from := range f.Nodes() {
-			followTables(t, f, from, fabric.Node{Mesh: 1})
+			followTables(t, f, from, Node{Mesh: 1})
 		}
 	})
 }

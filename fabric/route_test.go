@@ -1,4 +1,4 @@
-package fabric_test
+package fabric
 
 import (
 	"errors"
@@ -8,34 +8,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/weftfabric/weft/fabric"
-	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/mgd"
-	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
-func configureCorpus(t *testing.T, descriptor, capture string, edit func(*mgd.Graph)) *fabric.Fabric {
-	t.Helper()
-	g, graphErr := mgd.Load(sharedtest.Path(t, "corpus", descriptor+".textproto"))
-	c, clusterErr := cluster.Load(sharedtest.Path(t, "corpus", "clusters", capture+".yaml"))
-	if err := errors.Join(graphErr, clusterErr); err != nil {
-		t.Fatal(err)
-	}
-	if edit != nil {
-		edit(g)
-	}
-	p, err := fabric.Map(t.Context(), g, c)
-	if err != nil {
-		t.Fatal(err)
-	}
-	f, err := fabric.Configure(p, c)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return f
-}
-
-func directionsOf(t *testing.T, f *fabric.Fabric, from, to fabric.Node) (directions string) {
+func directionsOf(t *testing.T, f *Fabric, from, to Node) (directions string) {
 	t.Helper()
 	route, err := f.Route(from, to)
 	if err != nil {
@@ -47,10 +23,9 @@ func directionsOf(t *testing.T, f *fabric.Fabric, from, to fabric.Node) (directi
 	return directions
 }
 
-const galaxyCapture = "wormhole/6u_cluster_desc/6u_cluster_desc"
-
 // The expected first hops are those that tt-metal's own tests assert.
 func TestGalaxyCornerTables(t *testing.T) {
+	g, galaxy := corpusDescriptor(t, galaxyMesh), corpusCapture(t, wormholeGalaxy)
 	for _, c := range []struct {
 		wrapY, wrapX bool
 		want         string
@@ -60,13 +35,12 @@ func TestGalaxyCornerTables(t *testing.T) {
 		{true, false, "CENN WCNN SSCE SSWC"},
 		{true, true, "CWNN ECNN SSCW SSEC"},
 	} {
-		f := configureCorpus(t, "mgd/single_galaxy_mesh_graph_descriptor", galaxyCapture, func(g *mgd.Graph) {
-			g.Meshes[0].WrapY, g.Meshes[0].WrapX = c.wrapY, c.wrapX
-		})
+		g.Meshes[0].WrapY, g.Meshes[0].WrapX = c.wrapY, c.wrapX
+		f := mustConfigure(t, mustMap(t, g, galaxy), galaxy)
 		got, corners := "", []int{0, 3, 28, 31}
 		for _, from := range corners {
 			for _, to := range corners {
-				hop, err := f.Next(fabric.Node{Chip: from}, fabric.Node{Chip: to})
+				hop, err := f.Next(Node{Chip: from}, Node{Chip: to})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -74,7 +48,7 @@ func TestGalaxyCornerTables(t *testing.T) {
 			}
 			got += " "
 		}
-		if got = strings.TrimSpace(got); got != c.want {
+		if strings.TrimSpace(got) != c.want {
 			t.Errorf("wrapY %t, wrapX %t: %s, want %s", c.wrapY, c.wrapX, got, c.want)
 		}
 	}
@@ -92,7 +66,8 @@ func TestPlanesAndLinksOfRealSystems(t *testing.T) {
 		{"mgd/dual_galaxy_mesh_graph_descriptor", "wormhole/6u_dual_host/6u_dual_host_cluster_desc_mapping", 4, 896, 0},
 		{"mgd-hard/bh_qb_4x4_strict_reduced_mesh_graph_descriptor", "blackhole/bh_qb_4x4/bh_qb_4x4_cluster_desc_mapping", 2, 128, 0},
 	} {
-		f := configureCorpus(t, c.descriptor, c.capture, nil)
+		capture := corpusCapture(t, "clusters/"+c.capture+".yaml")
+		f := mustConfigure(t, mustMap(t, corpusDescriptor(t, c.descriptor+".textproto"), capture), capture)
 		inside, crossing := 0, 0
 		for _, link := range f.Links() {
 			if link.From.Mesh == link.To.Mesh {
@@ -124,7 +99,7 @@ func TestDimensionOrder(t *testing.T) {
 		{express, 0, 7, "SSSSSSS"},
 	} {
 		f := newRouteBed(t, []mgd.Mesh{c.mesh}).configure(t)
-		if got := directionsOf(t, f, fabric.Node{Chip: c.from}, fabric.Node{Chip: c.to}); got != c.want {
+		if got := directionsOf(t, f, Node{Chip: c.from}, Node{Chip: c.to}); got != c.want {
 			t.Errorf("%dx%d from %d to %d: %s, want %s", c.mesh.Rows, c.mesh.Cols, c.from, c.to, got, c.want)
 		}
 	}
@@ -134,8 +109,8 @@ func TestExpressLinkBridgesDeadPair(t *testing.T) {
 	line := relaxedGrid(1, 6, false, false)
 	line.Express = []mgd.Pair{{A: 1, B: 4}}
 	b := newRouteBed(t, []mgd.Mesh{line})
-	b.killPair(fabric.Node{Chip: 2}, fabric.Node{Chip: 3})
-	if got := directionsOf(t, b.configure(t), fabric.Node{Chip: 2}, fabric.Node{Chip: 3}); got != "WZW" {
+	b.killPair(Node{Chip: 2}, Node{Chip: 3})
+	if got := directionsOf(t, b.configure(t), Node{Chip: 2}, Node{Chip: 3}); got != "WZW" {
 		t.Errorf("the detour is %s, want WZW", got)
 	}
 }
@@ -151,7 +126,7 @@ func TestChannelOrderFollowsLargerUniqueID(t *testing.T) {
 		}
 		lanes := b.configure(t).Links()[0].Lanes
 		for plane, channel := range want {
-			if lanes[plane] != (fabric.Lane{From: 15 - channel, To: channel}) {
+			if lanes[plane] != (Lane{From: 15 - channel, To: channel}) {
 				t.Errorf("%s: plane %d has %v, want channel %d at chip 1", arch, plane, lanes[plane], channel)
 			}
 		}
@@ -162,9 +137,9 @@ func TestHealthyTorusNeedsTwoVirtualChannels(t *testing.T) {
 	for _, shape := range [][2]int{{8, 4}, {1, 5}, {7, 6}} {
 		two, one := waitGraph{}, waitGraph{}
 		f := newRouteBed(t, []mgd.Mesh{relaxedGrid(shape[0], shape[1], true, true)}).configure(t)
-		eachRoute(t, f, func(_, _ fabric.Node, route []fabric.Hop) {
-			two.add(route, func(h fabric.Hop) int { return min(h.VC, 1) })
-			one.add(route, func(fabric.Hop) int { return 0 })
+		eachRoute(t, f, func(_, _ Node, route []Hop) {
+			two.add(route, func(h Hop) int { return min(h.VC, 1) })
+			one.add(route, func(Hop) int { return 0 })
 		})
 		if two.hasCycle() || !one.hasCycle() {
 			t.Errorf("%v can deadlock on two virtual channels: %t; on one: %t", shape, two.hasCycle(), one.hasCycle())
@@ -187,7 +162,7 @@ func TestVirtualChannelsBetweenMeshes(t *testing.T) {
 	for name, limit := range map[string]int{"line": 4, "all to all": 4, "ring": 8} {
 		torus := slices.Repeat([]mgd.Mesh{relaxedGrid(5, 1, true, false)}, count)
 		waits, needed := waitGraph{}, 0
-		eachRoute(t, newRouteBed(t, torus, layouts[name]...).configure(t), func(_, _ fabric.Node, route []fabric.Hop) {
+		eachRoute(t, newRouteBed(t, torus, layouts[name]...).configure(t), func(_, _ Node, route []Hop) {
 			waits.add(route, ownVC)
 			for _, hop := range route {
 				needed = max(needed, hop.VC+1)
@@ -203,7 +178,7 @@ func TestNearestExitIgnoresWrapLinks(t *testing.T) {
 	meshes := []mgd.Mesh{relaxedGrid(1, 8, false, true), relaxedGrid(1, 1, false, false)}
 	f := newRouteBed(t, meshes, chipLevel(0, 3, 1, 0), chipLevel(0, 7, 1, 0)).configure(t)
 	for from, want := range map[int]string{0: "EEEX", 3: "X", 6: "EX"} {
-		if got := directionsOf(t, f, fabric.Node{Chip: from}, fabric.Node{Mesh: 1}); got != want {
+		if got := directionsOf(t, f, Node{Chip: from}, Node{Mesh: 1}); got != want {
 			t.Errorf("from chip %d: %s, want %s", from, got, want)
 		}
 	}
@@ -216,26 +191,26 @@ func TestSpareLinksBetweenMeshesIdleUntilNeeded(t *testing.T) {
 	b.graph.Connections[0].Channels.Count = 2
 	for _, want := range []string{"NXS", "X"} {
 		f := b.configure(t)
-		if got := directionsOf(t, f, fabric.Node{Chip: 1}, fabric.Node{Mesh: 1, Chip: 1}); got != want || f.Report().Status != fabric.Healthy {
+		if got := directionsOf(t, f, Node{Chip: 1}, Node{Mesh: 1, Chip: 1}); got != want || f.Report().Status != Healthy {
 			t.Errorf("%s and %s, want %s and healthy", got, f.Report().Status, want)
 		}
-		b.killPair(fabric.Node{}, fabric.Node{Mesh: 1})
+		b.killPair(Node{}, Node{Mesh: 1})
 	}
 }
 
 func TestRouteErrors(t *testing.T) {
 	b := newRouteBed(t, slices.Repeat([]mgd.Mesh{relaxedGrid(2, 2, false, false)}, 2))
-	b.killChip(fabric.Node{Chip: 3})
+	b.killChip(Node{Chip: 3})
 	f := b.configure(t)
-	for to, want := range map[fabric.Node]string{
+	for to, want := range map[Node]string{
 		{Mesh: 1}:  "no route from M0D0 to M1D0: no connections lead from mesh 0 to mesh 1",
 		{Chip: 3}:  "no route from M0D0 to M0D3: M0D3 is gone",
 		{Chip: 4}:  "the descriptor has no chip M0D4",
 		{Chip: -1}: "the descriptor has no chip M0D-1",
 		{Mesh: 2}:  "the descriptor has no chip M2D0",
 	} {
-		_, err := f.Route(fabric.Node{}, to)
-		if fmt.Sprint(err) != want || errors.Is(err, fabric.ErrNoRoute) != strings.HasPrefix(want, "no route") {
+		_, err := f.Route(Node{}, to)
+		if fmt.Sprint(err) != want || errors.Is(err, ErrNoRoute) != strings.HasPrefix(want, "no route") {
 			t.Errorf("to %v: %v, want %s", to, err, want)
 		}
 	}
@@ -243,13 +218,13 @@ func TestRouteErrors(t *testing.T) {
 
 func TestGoroutinesShareFabric(t *testing.T) {
 	b := newRouteBed(t, slices.Repeat([]mgd.Mesh{relaxedGrid(4, 4, true, true)}, 2), meshLevel(0, 1))
-	b.killChip(fabric.Node{Chip: 5})
+	b.killChip(Node{Chip: 5})
 	alone, shared := b.configure(t), b.configure(t)
 	var group sync.WaitGroup
 	for _, from := range shared.Nodes() {
-		want, _ := alone.Route(from, fabric.Node{Chip: 10})
+		want, _ := alone.Route(from, Node{Chip: 10})
 		group.Go(func() {
-			if got, err := shared.Route(from, fabric.Node{Chip: 10}); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
+			if got, err := shared.Route(from, Node{Chip: 10}); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
 				t.Errorf("from %v: %v, %v; want %v", from, got, err, want)
 			}
 		})
@@ -258,11 +233,11 @@ func TestGoroutinesShareFabric(t *testing.T) {
 }
 
 func TestParseNode(t *testing.T) {
-	if n, err := fabric.ParseNode("m12d05"); err != nil || n != (fabric.Node{Mesh: 12, Chip: 5}) {
+	if n, err := ParseNode("m12d05"); err != nil || n != (Node{Mesh: 12, Chip: 5}) {
 		t.Errorf("m12d05 is %v, %v", n, err)
 	}
 	for _, name := range []string{"", "5", "M0", "M0D", "M-1D0", "M0D+1", "M0D1x", "M0D1\n", "M0D99999999999999999999"} {
-		if n, err := fabric.ParseNode(name); err == nil {
+		if n, err := ParseNode(name); err == nil {
 			t.Errorf("%q was read as %v", name, n)
 		}
 	}

@@ -1,11 +1,9 @@
-package fabric_test
+package fabric
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 
-	"github.com/weftfabric/weft/fabric"
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/mgd"
 )
@@ -19,10 +17,10 @@ type fataler interface {
 // routeBed is a descriptor placed in order on a perfect cluster, which a test then damages.
 type routeBed struct {
 	graph     *mgd.Graph
-	placement *fabric.Placement
+	placement *Placement
 	cluster   *cluster.Cluster
-	nodes     []fabric.Node // by chip of the cluster
-	deadChips map[fabric.Node]bool
+	nodes     []Node // by chip of the cluster
+	deadChips map[Node]bool
 }
 
 var twoRelaxed = mgd.Channels{Count: 2, Policy: mgd.Relaxed}
@@ -41,62 +39,49 @@ func chipLevel(a, chipA, b, chipB int) mgd.Connection {
 
 func newRouteBed(t fataler, meshes []mgd.Mesh, connections ...mgd.Connection) *routeBed {
 	t.Helper()
-	b := &routeBed{graph: &mgd.Graph{Arch: "blackhole", Meshes: slices.Clone(meshes), Connections: connections}, deadChips: map[fabric.Node]bool{}}
+	b := &routeBed{graph: &mgd.Graph{Arch: "blackhole", Meshes: slices.Clone(meshes), Connections: connections}, deadChips: map[Node]bool{}}
 	for i := range meshes {
 		b.graph.Meshes[i].ID, b.graph.Meshes[i].Name = i, strconv.Itoa(i)
 	}
-	var err error
-	if b.cluster, err = fabric.Ideal(b.graph); err != nil {
+	c, err := Ideal(b.graph)
+	if err != nil {
 		t.Fatalf("Ideal: %v", err)
 	}
-	report := fabric.Report{Version: 1}
+	b.cluster, b.placement = c, &Placement{graph: b.graph}
 	for i, m := range meshes {
-		stored := fabric.MeshReport{ID: i}
+		b.placement.chips = append(b.placement.chips, slices.Clone(c.Chips[len(b.nodes):][:m.Chips()]))
 		for chip := range m.Chips() {
-			stored.Chips = append(stored.Chips, fabric.Site{Chip: chip, UniqueID: b.cluster.Chips[len(b.nodes)].UniqueID})
-			b.nodes = append(b.nodes, fabric.Node{Mesh: i, Chip: chip})
+			b.nodes = append(b.nodes, Node{i, chip})
 		}
-		report.Meshes = append(report.Meshes, stored)
-	}
-	data, err := json.Marshal(report)
-	if err == nil {
-		b.placement, err = fabric.ReadPlacement(data, b.graph)
-	}
-	if err != nil {
-		t.Fatalf("placing: %v", err)
 	}
 	return b
 }
 
-func (b *routeBed) ends(l cluster.Link) [2]fabric.Node {
-	return [2]fabric.Node{b.nodes[l.A.Chip], b.nodes[l.B.Chip]}
+func (b *routeBed) ends(l cluster.Link) [2]Node {
+	return [2]Node{b.nodes[l.A.Chip], b.nodes[l.B.Chip]}
 }
 
-func (b *routeBed) killPair(x, y fabric.Node) {
+func (b *routeBed) killPair(x, y Node) {
 	b.cluster.Links = slices.DeleteFunc(b.cluster.Links, func(l cluster.Link) bool {
-		return b.ends(l) == [2]fabric.Node{x, y} || b.ends(l) == [2]fabric.Node{y, x}
+		return b.ends(l) == [2]Node{x, y} || b.ends(l) == [2]Node{y, x}
 	})
 }
 
 // killChip swaps a chip for a stranger with no links.
-func (b *routeBed) killChip(n fabric.Node) {
+func (b *routeBed) killChip(n Node) {
 	b.deadChips[n] = true
 	b.cluster.Chips[slices.Index(b.nodes, n)].UniqueID |= 1 << 40
 	b.cluster.Links = slices.DeleteFunc(b.cluster.Links, func(l cluster.Link) bool { return b.ends(l)[0] == n || b.ends(l)[1] == n })
 }
 
-func (b *routeBed) configure(t fataler) *fabric.Fabric {
+func (b *routeBed) configure(t fataler) *Fabric {
 	t.Helper()
-	f, err := fabric.Configure(b.placement, b.cluster)
-	if err != nil {
-		t.Fatalf("Configure: %v", err)
-	}
-	return f
+	return mustConfigure(t, b.placement, b.cluster)
 }
 
 // hopCounts returns the fewest hops from a node to all that it reaches over the links that pass.
-func (b *routeBed) hopCounts(from fabric.Node, pass func(ends [2]fabric.Node) bool) map[fabric.Node]int {
-	peers := map[fabric.Node][]fabric.Node{}
+func (b *routeBed) hopCounts(from Node, pass func(ends [2]Node) bool) map[Node]int {
+	peers := map[Node][]Node{}
 	for _, l := range b.cluster.Links {
 		if e := b.ends(l); pass(e) {
 			peers[e[0]], peers[e[1]] = append(peers[e[0]], e[1]), append(peers[e[1]], e[0])
@@ -105,7 +90,7 @@ func (b *routeBed) hopCounts(from fabric.Node, pass func(ends [2]fabric.Node) bo
 	return breadthFirst(from, peers)
 }
 
-func withinMesh(ends [2]fabric.Node) bool { return ends[0].Mesh == ends[1].Mesh }
+func withinMesh(ends [2]Node) bool { return ends[0].Mesh == ends[1].Mesh }
 
 func breadthFirst[T comparable](from T, peers map[T][]T) map[T]int {
 	distance := map[T]int{from: 0}
@@ -123,11 +108,11 @@ func breadthFirst[T comparable](from T, peers map[T][]T) map[T]int {
 type waitGraph map[virtualLink]map[virtualLink]bool
 
 type virtualLink struct {
-	from, to fabric.Node
+	from, to Node
 	vc       int
 }
 
-func (g waitGraph) add(route []fabric.Hop, vcOf func(fabric.Hop) int) {
+func (g waitGraph) add(route []Hop, vcOf func(Hop) int) {
 	for i := 1; i < len(route); i++ {
 		held := virtualLink{route[i-1].From, route[i-1].To, vcOf(route[i-1])}
 		if g[held] == nil {
@@ -137,7 +122,7 @@ func (g waitGraph) add(route []fabric.Hop, vcOf func(fabric.Hop) int) {
 	}
 }
 
-func ownVC(h fabric.Hop) int { return h.VC }
+func ownVC(h Hop) int { return h.VC }
 
 func (g waitGraph) hasCycle() bool {
 	open, done := map[virtualLink]bool{}, map[virtualLink]bool{}
@@ -164,7 +149,7 @@ func (g waitGraph) hasCycle() bool {
 }
 
 // eachRoute visits the route of every two live chips.
-func eachRoute(t fataler, f *fabric.Fabric, visit func(from, to fabric.Node, route []fabric.Hop)) {
+func eachRoute(t fataler, f *Fabric, visit func(from, to Node, route []Hop)) {
 	t.Helper()
 	nodes := f.Nodes()
 	for _, to := range nodes {

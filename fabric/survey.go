@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -21,9 +22,17 @@ type survey struct {
 type slot struct{ mesh, chip int }
 
 // crossing is a live link between two meshes.
-type crossing struct {
-	from, to  slot
-	near, far int // the channels at from and at to
+type crossing struct{ from, to slot }
+
+func (p *Placement) survey(c *cluster.Cluster) (*survey, error) {
+	if p == nil || p.graph == nil {
+		return nil, errors.New("there is no placement to configure")
+	}
+	w, err := newWiring(c)
+	if err != nil {
+		return nil, err
+	}
+	return newSurvey(p, w), nil
 }
 
 func newSurvey(p *Placement, w *wiring) *survey {
@@ -39,6 +48,8 @@ func newSurvey(p *Placement, w *wiring) *survey {
 	}
 	return s
 }
+
+func (s *survey) node(x slot) Node { return Node{s.graph.Meshes[x.mesh].ID, x.chip} }
 
 // live returns the links from one logical chip to another.
 func (s *survey) live(a, b slot) []cable {
@@ -70,7 +81,7 @@ func (s *survey) crossings(c mgd.Connection) (found []crossing) {
 			}
 			for _, link := range s.cables[i] {
 				if to := s.owner[link.peer]; inB[to.mesh] && (c.B.Chip == mgd.AnyChip || c.B.Chip == to.chip) {
-					found = append(found, crossing{slot{mesh, first + offset}, to, link.near, link.far})
+					found = append(found, crossing{slot{mesh, first + offset}, to})
 				}
 			}
 		}
@@ -98,7 +109,7 @@ func (s *survey) shortfalls(at stage) (findings []Finding) {
 			if i == gone {
 				end := s.chipEnd(slot{mesh, chip}, nil)
 				findings = append(findings, Finding{
-					Severity: severityOf(judge(m.Channels, 0, at)), Code: codeChipMissing, Between: []End{end},
+					Severity: severityOf(judge(m.Channels, 0, at)), Code: CodeChipMissing, Between: []End{end},
 					Message: fmt.Sprintf("%v is gone (%s)", end, m.Channels.Policy),
 				})
 			}
@@ -135,7 +146,7 @@ func (s *survey) checkPair(findings []Finding, a, b slot, want mgd.Channels, at 
 
 func linksShort(a, b End, want mgd.Channels, have int, at stage) Finding {
 	return Finding{
-		Severity: severityOf(judge(want, have, at)), Code: codeLinksShort, Want: want.Count, Have: have, Between: []End{a, b},
+		Severity: severityOf(judge(want, have, at)), Code: CodeLinksShort, Want: want.Count, Have: have, Between: []End{a, b},
 		Message: fmt.Sprintf("%v to %v: %s wanted, %d found (%s)", a, b, plural(want.Count, "link"), have, want.Policy),
 	}
 }

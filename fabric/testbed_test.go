@@ -159,6 +159,15 @@ func mustMap(tb testing.TB, g *mgd.Graph, c *cluster.Cluster) *Placement {
 	return p
 }
 
+func mustConfigure(t fataler, p *Placement, c *cluster.Cluster) *Fabric {
+	t.Helper()
+	f, err := Configure(p, c)
+	if err != nil {
+		t.Fatalf("Configure: %v", err)
+	}
+	return f
+}
+
 func mustNotFit(tb testing.TB, g *mgd.Graph, c *cluster.Cluster) *NoFitError {
 	tb.Helper()
 	_, err := Map(tb.Context(), g, c)
@@ -184,6 +193,7 @@ func storedAndRead(tb testing.TB, r *Report, g *mgd.Graph) *Placement {
 
 // Files of the corpus.
 const (
+	galaxyMesh  = "mgd/single_galaxy_mesh_graph_descriptor.textproto"
 	galaxyTorus = "mgd/single_galaxy_torus_xy_graph_descriptor.textproto"
 	podTorus    = "mgd/32x4_quad_bh_galaxy_torus_xy_graph_descriptor.textproto"
 
@@ -214,7 +224,7 @@ func randomCut(c *cluster.Cluster, n int, seed uint64) map[idPair]bool {
 func shortPairs(findings []Finding) map[idPair]bool {
 	pairs := map[idPair]bool{}
 	for _, f := range findings {
-		if f.Code == codeLinksShort {
+		if f.Code == CodeLinksShort {
 			pairs[pairOfIDs(f.Between[0].UniqueID, f.Between[1].UniqueID)] = true
 		}
 	}

@@ -46,7 +46,8 @@ type captureReader struct {
 
 func readCapture(d *document) (*capture, error) {
 	r := captureReader{d, &capture{file: d.File}, map[int]int{}}
-	if r.readChips(); len(r.chips) == 0 {
+	r.readChips()
+	if len(r.chips) == 0 {
 		return nil, d.Err()
 	}
 	r.readUniqueIDs()
@@ -77,7 +78,8 @@ func (r *captureReader) readChips() {
 			continue
 		}
 		arch := archNames[strings.ToLower(value.Value)]
-		if first = cmp.Or(first, arch); arch == "" {
+		first = cmp.Or(first, arch)
+		if arch == "" {
 			r.Addf(value.Line, "chip %d has the unknown architecture %.40q; known are wormhole_b0, blackhole and quasar", id, value.Value)
 		} else if arch != first {
 			r.Addf(value.Line, "chip %d is %s, but an earlier chip is %s; one host has one architecture", id, arch, first)
@@ -109,7 +111,8 @@ func (r *captureReader) perChip(key string) iter.Seq2[int, *yaml.Node] {
 			if seen[i] {
 				r.Addf(chip.Line, "%s lists chip %d twice", key, r.chips[i].ID)
 			}
-			if seen[i] = true; !yield(i, value) {
+			seen[i] = true
+			if !yield(i, value) {
 				return
 			}
 		}
@@ -124,7 +127,8 @@ func (r *captureReader) listedChip(n *yaml.Node, what string) (int, bool) {
 
 func (r *captureReader) readUniqueIDs() {
 	all := r.keys["chip_unique_ids"]
-	if r.anonymous = isNull(all) || all.Kind != yaml.ScalarNode && len(all.Content) == 0; r.anonymous {
+	r.anonymous = isNull(all) || all.Kind != yaml.ScalarNode && len(all.Content) == 0
+	if r.anonymous {
 		for i := range r.chips {
 			r.chips[i].UniqueID = uint64(r.chips[i].ID) << 32 // as tt-umd makes them up
 		}

@@ -113,7 +113,8 @@ func parseExclusion(name string, hosts []string) (host string, id int, err error
 	host, id = name, wholeHost
 	if colon := strings.LastIndexByte(name, ':'); colon >= 0 && !slices.Contains(hosts, name) {
 		host = name[:colon]
-		if id, err = strconv.Atoi(name[colon+1:]); err != nil || id < 0 {
+		id, err = strconv.Atoi(name[colon+1:])
+		if err != nil || id < 0 {
 			return "", 0, fmt.Errorf("%q is not a chip id; write HOST or HOST:CHIP", name[colon+1:])
 		}
 	}

@@ -270,7 +270,8 @@ func TestExclude(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, rest, &Cluster{Chips: []Chip{c.Chips[0], c.Chips[2]}, Links: []Link{{Port{0, 1}, Port{1, 2}}}})
-	if rest, err = c.Exclude("rack-u02", "rack-u02:0"); err != nil {
+	rest, err = c.Exclude("rack-u02", "rack-u02:0")
+	if err != nil {
 		t.Fatal(err)
 	}
 	equal(t, rest.Hosts(), []string{"rack-u08"})

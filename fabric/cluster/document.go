@@ -133,7 +133,8 @@ func measure(n *yaml.Node, depth int, anchored map[*yaml.Node]int) (int, error) 
 		if err != nil {
 			return 0, err
 		}
-		if size += below; size > maxNodes {
+		size += below
+		if size > maxNodes {
 			return 0, fmt.Errorf("%d: with its aliases expanded, the file has more than the limit of %d values", child.Line, maxNodes)
 		}
 	}
@@ -221,7 +222,7 @@ func (d *document) checkKey(key *yaml.Node) {
 		return
 	}
 	if nearest := input.Nearest(key.Value, knownKeys); nearest != key.Value {
-		d.warnf(key.Line, "unknown-field", "unknown key %.80q is ignored; the nearest known name is %q", key.Value, nearest)
+		d.warnf(key.Line, input.CodeUnknownField, "unknown key %.80q is ignored; the nearest known name is %q", key.Value, nearest)
 	}
 }
 

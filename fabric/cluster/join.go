@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -92,9 +93,7 @@ func hostNames(captures []*capture) []string {
 	uses := map[string]int{}
 	for h, host := range captures {
 		base := filepath.Base(host.file)
-		if names[h] = strings.TrimSuffix(base, filepath.Ext(base)); names[h] == "" {
-			names[h] = base
-		}
+		names[h] = cmp.Or(strings.TrimSuffix(base, filepath.Ext(base)), base)
 		uses[names[h]]++
 	}
 	for h, name := range names {

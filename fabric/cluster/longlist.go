@@ -46,7 +46,8 @@ func cutLongList(text []byte, key string) (*longList, []byte) {
 		end, lines = end+len(line), lines+1
 	}
 	// Anchors, aliases and quoted text may reach from piece to piece.
-	if list.text = text[start:end]; bytes.ContainsAny(list.text, `&*"'`) || end < len(text) && text[end] == ' ' {
+	list.text = text[start:end]
+	if bytes.ContainsAny(list.text, `&*"'`) || end < len(text) && text[end] == ' ' {
 		return nil, text
 	}
 	return list, bytes.Join([][]byte{text[:start+1], bytes.Repeat([]byte("\n"), lines), text[end:]}, nil)

@@ -157,7 +157,8 @@ func (r *reader) merge(links []spanLink) []spanLink {
 		kept := &merged[i]
 		kept.assignZ = kept.assignZ || link.assignZ
 		if link.a.chip != AnyChip {
-			if kept.channels.Count += link.channels.Count; kept.channels.Count > maxCount {
+			kept.channels.Count += link.channels.Count
+			if kept.channels.Count > maxCount {
 				r.errorf(link.at, "the connections of two devices add up to more than %d links", maxCount)
 				kept.channels.Count = maxCount
 			}

@@ -31,10 +31,9 @@ const (
 )
 
 const (
-	codeUnknownField = "unknown-field"
-	codeOldSpelling  = "old-spelling"
-	codeBeyond       = "beyond-tt-metal"
-	codeNote         = "descriptor-note"
+	codeOldSpelling = "old-spelling"
+	codeBeyond      = "beyond-tt-metal"
+	codeNote        = "descriptor-note"
 )
 
 const swappedHint = "the arguments may be swapped: the mesh graph descriptor (.textproto) comes first, then the cluster"
@@ -125,7 +124,7 @@ func (r *reader) syntaxError(err error, text []byte) {
 func (r *reader) withUnknownFields(err error) error {
 	var notes strings.Builder
 	for _, w := range r.graph.Warnings {
-		if w.Code == codeUnknownField {
+		if w.Code == input.CodeUnknownField {
 			notes.WriteString("\n" + input.At(w.File, w.Line, "warning: "+w.Message))
 		}
 	}
@@ -160,7 +159,8 @@ func (r *reader) afford(at proto.Message, n int) bool {
 	if r.expanded > maxExpansion {
 		return false
 	}
-	if r.expanded += min(n, maxExpansion+1); r.expanded > maxExpansion {
+	r.expanded += min(n, maxExpansion+1)
+	if r.expanded > maxExpansion {
 		r.errorf(at, "patterns and references expand to more than the limit of %d items", maxExpansion)
 		return false
 	}

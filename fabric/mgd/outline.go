@@ -183,12 +183,13 @@ func (s *scanner) unknownField(name string, schema protoreflect.MessageDescripto
 			known = append(known, field)
 		}
 	}
-	s.warnf(s.line, codeUnknownField, "unknown field %.80q in %s is ignored; the nearest known name is %q",
+	s.warnf(s.line, input.CodeUnknownField, "unknown field %.80q in %s is ignored; the nearest known name is %q",
 		name, schema.Name(), input.Nearest(name, known))
 }
 
 func (s *scanner) value(blocks []block, field protoreflect.FieldDescriptor, line, depth int) []block {
-	if s.fields++; s.fields > maxFields {
+	s.fields++
+	if s.fields > maxFields {
 		s.refuse("the file has more than the limit of %d values", maxFields)
 	}
 	var schema protoreflect.MessageDescriptor

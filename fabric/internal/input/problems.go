@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// CodeUnknownField is the finding code of both readers for a name that they skip.
+const CodeUnknownField = "unknown-field"
+
 // maxShown keeps the message of a thoroughly broken file readable.
 const maxShown = 50
 

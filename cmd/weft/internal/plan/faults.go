@@ -38,10 +38,11 @@ func Node(name string, g *mgd.Graph) (fabric.Node, error) {
 func parseFaults(texts []string, g *mgd.Graph) ([]fault, error) {
 	faults := make([]fault, len(texts))
 	for i, text := range texts {
-		var err error
-		if faults[i], err = parseFault(text, g); err != nil {
+		f, err := parseFault(text, g)
+		if err != nil {
 			return nil, fmt.Errorf("--down %q: %w", text, err)
 		}
+		faults[i] = f
 	}
 	return faults, nil
 }
@@ -50,23 +51,26 @@ func parseFault(text string, g *mgd.Graph) (f fault, err error) {
 	f.text = text
 	chips, count, counted := strings.Cut(text, ":")
 	first, second, isPair := strings.Cut(chips, "-")
-	if f.a, err = Node(first, g); err != nil {
+	f.a, err = Node(first, g)
+	if err != nil {
 		return f, err
 	}
-	if !isPair {
-		if f.b = f.a; counted {
-			return f, errors.New("a number of links needs a pair of chips, as in M0D0-M0D1:1")
-		}
-		return f, nil
+	if !isPair && counted {
+		return f, errors.New("a number of links needs a pair of chips, as in M0D0-M0D1:1")
 	}
-	if f.b, err = Node(second, g); err != nil {
+	if !isPair {
+		return fault{text: text, a: f.a, b: f.a}, nil
+	}
+	f.b, err = Node(second, g)
+	if err != nil {
 		return f, err
 	}
 	if f.a == f.b {
 		return f, fmt.Errorf("a pair needs two chips; %v alone takes the chip down", f.a)
 	}
 	if counted {
-		if f.links, err = strconv.Atoi(count); err != nil || f.links < 1 {
+		f.links, err = strconv.Atoi(count)
+		if err != nil || f.links < 1 {
 			return f, fmt.Errorf("%q is not a number of links from 1 up", count)
 		}
 	}
@@ -96,7 +100,8 @@ func applyFaults(faults []fault, p *fabric.Placement, c *cluster.Cluster) (*clus
 		if len(live) == 0 && !areNeighbours(p.Graph(), f.a, f.b) {
 			return nil, fmt.Errorf("--down %q: no link joins %v and %v", f.text, f.a, f.b)
 		}
-		if taken[pair] += f.links; taken[pair] > len(live) {
+		taken[pair] += f.links
+		if taken[pair] > len(live) {
 			return nil, fmt.Errorf("--down %q: cannot take down %d links between %v and %v, which have %d", f.text, taken[pair], f.a, f.b, len(live))
 		}
 		if f.links > 0 {
@@ -116,9 +121,9 @@ func areNeighbours(g *mgd.Graph, a, b fabric.Node) bool {
 
 func without(c *cluster.Cluster, deadChips map[uint64]bool, deadLinks []bool) *cluster.Cluster {
 	rest := &cluster.Cluster{Warnings: c.Warnings}
-	index := make([]int, len(c.Chips))
+	index := slices.Repeat([]int{-1}, len(c.Chips))
 	for i, chip := range c.Chips {
-		if index[i] = -1; !deadChips[chip.UniqueID] {
+		if !deadChips[chip.UniqueID] {
 			index[i], rest.Chips = len(rest.Chips), append(rest.Chips, chip)
 		}
 	}

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,25 +64,30 @@ func New(ctx context.Context, g *mgd.Graph, c *cluster.Cluster, opts Options) (*
 	}
 	p := &Plan{Graph: g, Cluster: c, Ideal: c == nil}
 	if p.Ideal {
-		if p.Cluster, err = fabric.Ideal(g); err != nil {
+		p.Cluster, err = fabric.Ideal(g)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", g.File, err)
 		}
 	}
 	if len(opts.Exclude) > 0 {
-		if p.Cluster, err = p.Cluster.Exclude(opts.Exclude...); err != nil {
+		p.Cluster, err = p.Cluster.Exclude(opts.Exclude...)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if p.placement, err = p.place(ctx, opts); err != nil {
+	p.placement, err = p.place(ctx, opts)
+	if err != nil {
 		return p.refused(err)
 	}
 	if len(faults) > 0 {
 		p.beforeDown = p.Cluster
-		if p.Cluster, err = applyFaults(faults, p.placement, p.Cluster); err != nil {
+		p.Cluster, err = applyFaults(faults, p.placement, p.Cluster)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if p.Fabric, err = fabric.Configure(p.placement, p.Cluster); err != nil {
+	p.Fabric, err = fabric.Configure(p.placement, p.Cluster)
+	if err != nil {
 		return p.refused(err)
 	}
 	p.Report = p.Fabric.Report()
@@ -110,6 +116,12 @@ func (p *Plan) ConfiguresAnyway() bool {
 // Nearest reports whether mapping failed, and Report holds the nearest placement.
 func (p *Plan) Nearest() bool { return p.nearest != nil }
 
+// Supplies is [fabric.Placement.Supplies] for the placement in Report. Without one, both results are nil.
+func (p *Plan) Supplies() (pairs [][]fabric.Supply, connections []fabric.Supply) {
+	pairs, connections, _ = cmp.Or(p.placement, p.nearest).Supplies(p.Cluster) // New has checked the cluster
+	return pairs, connections
+}
+
 func (p *Plan) place(ctx context.Context, opts Options) (*fabric.Placement, error) {
 	if opts.Placement != "" {
 		return readPlacement(opts.Placement, p.Graph)
@@ -129,7 +141,8 @@ func (p *Plan) place(ctx context.Context, opts Options) (*fabric.Placement, erro
 // refused turns a verdict into a report, and passes on any other error.
 func (p *Plan) refused(err error) (*Plan, error) {
 	if noFit, ok := errors.AsType[*fabric.NoFitError](err); ok {
-		if p.Report = noFit.Report(); p.placement == nil {
+		p.Report = noFit.Report()
+		if p.placement == nil {
 			p.nearest = noFit.Nearest
 		}
 		return p, nil
@@ -138,7 +151,7 @@ func (p *Plan) refused(err error) (*Plan, error) {
 		return nil, err
 	}
 	p.Report = &fabric.Report{Version: 1, Status: fabric.Undecided, Meshes: []fabric.MeshReport{}}
-	p.warn("undecided", strings.TrimPrefix(err.Error(), "undecided: "))
+	p.warn(string(fabric.Undecided), strings.TrimPrefix(err.Error(), "undecided: "))
 	for _, w := range p.Graph.Warnings {
 		p.warn(w.Code, w.String())
 	}

@@ -17,7 +17,7 @@ import (
 func ring(count, rows, cols int) *mgd.Graph {
 	g, two := &mgd.Graph{File: "ring.textproto", Arch: "blackhole"}, mgd.Channels{Count: 2, Policy: mgd.Relaxed}
 	for id := range count {
-		g.Meshes = append(g.Meshes, mgd.Mesh{ID: id, Name: "stage", Rows: rows, Cols: cols, WrapY: rows > 2, WrapX: cols > 2, HostRows: 1, HostCols: 1, Channels: two})
+		g.Meshes = append(g.Meshes, mgd.Mesh{ID: id, Name: "M", Rows: rows, Cols: cols, WrapY: rows > 2, WrapX: cols > 2, HostRows: 1, HostCols: 1, Channels: two})
 		if count > 2 {
 			a, b := mgd.End{Meshes: []int{id}, Chip: 0}, mgd.End{Meshes: []int{(id + 1) % count}, Chip: rows*cols - 1}
 			g.Connections = append(g.Connections, mgd.Connection{A: a, B: b, Channels: two})

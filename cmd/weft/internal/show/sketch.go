@@ -70,17 +70,18 @@ func widest(lines []string) int {
 func (v *view) sketch(m *meshView) (lines []string) {
 	names, nameWidth, linkWidth := make([]string, m.Chips()), 0, 0
 	for chip, c := range m.chips {
-		if names[chip] = fmt.Sprint("D", chip); c.gone {
+		names[chip] = fmt.Sprint("D", chip)
+		if c.gone {
 			names[chip] = "gone"
 		}
 		nameWidth = max(nameWidth, len(names[chip]))
 	}
-	for pair := range m.links {
-		linkWidth = max(linkWidth, len(v.supply(m, pair).String()))
+	for _, s := range m.supplies {
+		linkWidth = max(linkWidth, len(s.String()))
 	}
 	label := func(a, b int) (string, state) {
-		s := v.supply(m, mgd.Pair{A: min(a, b), B: max(a, b)})
-		return s.String(), s.state()
+		s := m.supplies[mgd.Pair{A: min(a, b), B: max(a, b)}]
+		return s.String(), s.state
 	}
 
 	if len(v.meshes) > 1 {

@@ -19,7 +19,7 @@ type Load map[[2]fabric.Node]int64
 
 // SVGFile draws a plan in a file. A load, which may be nil, colours the links.
 func SVGFile(path string, p *plan.Plan, load Load) error {
-	// With its own name forgotten, --svg would take the next input for it.
+	// If the file name is left out, --svg takes the next argument, which is an input.
 	if ext := strings.ToLower(filepath.Ext(path)); slices.Contains([]string{".textproto", ".yaml", ".yml", ".json"}, ext) {
 		return fmt.Errorf("--svg %s: will not write a picture to a %s file", path, ext)
 	}
@@ -68,11 +68,11 @@ func SVG(w io.Writer, p *plan.Plan, load Load) error {
 	for _, bytes := range load {
 		pic.busiest = max(pic.busiest, bytes)
 	}
-	board := pic.arrange()
-	width := max(minWidth, board.width()+2*margin, len(pic.headline())*12+2*margin, len(pic.subtitle())*charWidth+2*margin)
+	layout := pic.arrange()
+	width := max(minWidth, layout.width()+2*margin, len(pic.headline())*12+2*margin, len(pic.subtitle())*charWidth+2*margin)
 	hostColumns, hostRows := pic.hostGrid(width)
 	notes := pic.notes((width - 2*margin) / charWidth)
-	hostsTop := headHeight + board.height() + lineHeight
+	hostsTop := headHeight + layout.height() + lineHeight
 	notesTop := hostsTop + hostRows*lineHeight + lineHeight/2
 	height := notesTop + len(notes)*lineHeight + margin/2
 
@@ -81,9 +81,9 @@ func SVG(w io.Writer, p *plan.Plan, load Load) error {
 	pic.drawHead()
 	pic.printf(`<g transform="translate(%d %d)">`, margin, headHeight)
 	for mesh := range pic.meshes {
-		pic.drawMesh(&pic.meshes[mesh], board.card(mesh))
+		pic.drawMesh(&pic.meshes[mesh], layout.card(mesh))
 	}
-	pic.drawJoins(board)
+	pic.drawJoins(layout)
 	pic.printf(`</g>`)
 	for i, host := range pic.hosts {
 		x, y := margin+i/hostRows*((width-2*margin)/hostColumns), hostsTop+i%hostRows*lineHeight
@@ -160,7 +160,8 @@ func (p *picture) notes(width int) (notes []note) {
 			line.colour = stateColours[dead]
 		}
 		for word := range strings.FieldsSeq(f.Message) {
-			if word = shorten(word, width); len(line.text)+len(word) >= width {
+			word = shorten(word, width)
+			if len(line.text)+len(word) >= width {
 				notes, line.text = append(notes, line), word
 			} else {
 				line.text += " " + word
@@ -218,7 +219,7 @@ type line struct {
 }
 
 func (p *picture) drawLine(l line) {
-	s, at, look := l.supply, l.label, p.strokeFor(l.supply.state(), l.bytes)
+	s, at, look := l.supply, l.label, p.strokeFor(l.supply.state, l.bytes)
 	if l.bytes > 0 {
 		l.description += fmt.Sprintf("; %d bytes one way", l.bytes)
 	}
@@ -226,14 +227,14 @@ func (p *picture) drawLine(l line) {
 	if quiet {
 		look = stroke{colour: "#b7a6e0", width: 1}
 	}
-	p.printf(`<g class="%s"><title>%s</title><path d="%s" %s/>`, [...]string{"link", "link short", "link dead"}[s.state()], escape(l.description), l.path, look)
+	p.printf(`<g class="%s"><title>%s</title><path d="%s" %s/>`, [...]string{"link", "link short", "link dead"}[s.state], escape(l.description), l.path, look)
 	defer p.printf(`</g>`)
 	if quiet {
 		return
 	}
 	label, fill, style := s.String(), "#fff", `fill="`+faintColour+`"`
-	if s.state() != full {
-		fill, style = stateColours[s.state()], `fill="#fff" font-weight="bold"`
+	if s.state != full {
+		fill, style = stateColours[s.state], `fill="#fff" font-weight="bold"`
 	}
 	width := 6*len(label) + 5
 	p.printf(`<rect x="%d" y="%d" width="%d" height="13" rx="4" fill="%s"/>`, at.x-width/2, at.y-7, width, fill)

@@ -78,7 +78,7 @@ func (p *picture) drawMesh(m *meshView, card box) {
 	grid := len(pairs) - len(m.Express)
 	for _, drawn := range []state{full, short, dead} { // the worst on top
 		for i, pair := range slices.Backward(pairs) {
-			if p.supply(m, pair).state() == drawn {
+			if m.supplies[pair].state == drawn {
 				p.drawPair(m, pair, i >= grid, card)
 			}
 		}
@@ -91,7 +91,7 @@ func (p *picture) drawMesh(m *meshView, card box) {
 
 func (p *picture) drawPair(m *meshView, pair mgd.Pair, express bool, card box) {
 	from, to := fabric.Node{Mesh: m.ID, Chip: pair.A}, fabric.Node{Mesh: m.ID, Chip: pair.B}
-	s, a, b := p.supply(m, pair), m.centre(pair.A, card), m.centre(pair.B, card)
+	s, a, b := m.supplies[pair], m.centre(pair.A, card), m.centre(pair.B, card)
 	draw := func(at point, path string) {
 		description := fmt.Sprintf("%v to %v: %s wanted", from, to, plural(s.want, "link"))
 		if p.placed {

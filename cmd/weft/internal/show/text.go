@@ -51,7 +51,8 @@ func findingLines(findings []fabric.Finding) (lines []string) {
 	var codes []string
 	count := map[string]int{}
 	for _, f := range findings {
-		if count[f.Code]++; count[f.Code] <= shownPerCode(f.Code) {
+		count[f.Code]++
+		if count[f.Code] <= shownPerCode(f.Code) {
 			lines = append(lines, fmt.Sprintf("%s: %s", f.Severity, printable(f.Message)))
 		} else if !slices.Contains(codes, f.Code) {
 			codes = append(codes, f.Code)
@@ -65,7 +66,7 @@ func findingLines(findings []fabric.Finding) (lines []string) {
 
 func shownPerCode(code string) int {
 	switch code {
-	case "links-short", "chip-missing", "unknown-field": // each is something to go and mend
+	case fabric.CodeLinksShort, fabric.CodeChipMissing, fabric.CodeUnknownField: // each is something to go and mend
 		return 64
 	}
 	return 3
@@ -113,9 +114,7 @@ func (v *view) meshTable() string {
 	if len(v.joins) > 0 {
 		links := 0
 		for _, j := range v.joins {
-			for _, count := range j.pairs {
-				links += count
-			}
+			links += j.links()
 		}
 		fmt.Fprintf(&text, "between meshes: %s, %s\n", plural(len(v.Graph.Connections), "connection"), plural(links, "live link"))
 	}

@@ -3,7 +3,6 @@ package show
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
-// view is a plan as it is drawn. It comes from the report and the cluster, so a plan that failed has one too.
+// view is a plan as it is drawn. A plan that failed has one too.
 type view struct {
 	*plan.Plan
 	placed bool // false if there is no placement, not even a nearest one
@@ -24,11 +23,11 @@ type view struct {
 
 type meshView struct {
 	*mgd.Mesh
-	planes int
-	chips  []chipView
-	links  map[mgd.Pair]int // live links of every pair that the mesh asks for
-	hosts  []int
-	state  state // the worst of its chips and pairs
+	planes   int
+	chips    []chipView
+	supplies map[mgd.Pair]supply
+	hosts    []int
+	state    state // the worst of its chips and pairs
 }
 
 type chipView struct {
@@ -52,64 +51,60 @@ const (
 )
 
 // supply is links found and wanted.
-type supply struct{ have, want int }
+type supply struct {
+	have, want int
+	state      state
+}
 
-func (s supply) state() state {
+// supplyOf returns the i-th of what fabric found. Without a placement it returns what is wanted.
+func supplyOf(found []fabric.Supply, i int, want mgd.Channels) supply {
 	switch {
-	case s.have >= s.want:
-		return full
-	case s.have > 0:
-		return short
+	case found == nil:
+		return supply{want.Count, want.Count, full}
+	case found[i].Status == fabric.Healthy:
+		return supply{found[i].Have, want.Count, full}
+	case found[i].Have > 0:
+		return supply{found[i].Have, want.Count, short}
 	}
-	return dead
+	return supply{0, want.Count, dead}
 }
 
 func (s supply) String() string {
-	if s.state() == full {
+	if s.state == full {
 		return strconv.Itoa(s.have)
 	}
 	return fmt.Sprintf("%d/%d", s.have, s.want)
 }
 
-// spot is a logical chip by the index of its mesh.
-type spot struct{ mesh, chip int }
-
-// outLink is a live link from a chip of some mesh to another mesh.
-type outLink struct {
-	chip int
-	to   spot
-}
-
 func newView(p *plan.Plan) *view {
 	v := &view{Plan: p, placed: len(p.Report.Meshes) > 0, hostOf: map[string]int{}}
-	spots := map[uint64]spot{}
+	pairs, connections := p.Supplies()
 	for i := range p.Graph.Meshes {
-		m := meshView{Mesh: &p.Graph.Meshes[i], links: map[mgd.Pair]int{}}
+		m := meshView{Mesh: &p.Graph.Meshes[i], supplies: map[mgd.Pair]supply{}}
 		m.chips = make([]chipView, m.Chips())
-		for _, pair := range m.Pairs() {
-			m.links[pair] = 0
-		}
+		var found []fabric.Supply
 		if v.placed {
-			m.planes = p.Report.Meshes[i].Planes
+			m.planes, found = p.Report.Meshes[i].Planes, pairs[i]
 			for chip, site := range p.Report.Meshes[i].Chips {
-				m.chips[chip], spots[site.UniqueID] = chipView{Site: site, gone: true}, spot{i, chip}
+				m.chips[chip].Site = site
 				m.hosts = append(m.hosts, v.host(site.Host))
 			}
 			slices.Sort(m.hosts)
 			m.hosts = slices.Compact(m.hosts)
 		}
+		for k, pair := range m.Pairs() {
+			m.supplies[pair] = supplyOf(found, k, m.Channels)
+			m.state = max(m.state, m.supplies[pair].state)
+		}
 		v.meshes = append(v.meshes, m)
 	}
-	v.findJoins(v.countLinks(spots))
-	for i := range v.meshes {
-		m := &v.meshes[i]
-		for pair := range m.links {
-			m.state = max(m.state, v.supply(m, pair).state())
-		}
-		if slices.ContainsFunc(m.chips, func(c chipView) bool { return c.gone }) {
-			m.state = dead
+	for _, f := range p.Report.Findings {
+		if f.Code == fabric.CodeChipMissing {
+			mesh, _ := p.Graph.Index(f.Between[0].Mesh)
+			v.meshes[mesh].chips[f.Between[0].Chip].gone, v.meshes[mesh].state = true, dead
 		}
 	}
+	v.findJoins(connections)
 	return v
 }
 
@@ -120,104 +115,53 @@ func (v *view) host(name string) int {
 	return v.hostOf[name]
 }
 
-// supply returns what a pair has. Without a placement that is what it asks for.
-func (v *view) supply(m *meshView, pair mgd.Pair) supply {
-	if !v.placed {
-		return supply{m.Channels.Count, m.Channels.Count}
-	}
-	return supply{m.links[pair], m.Channels.Count}
-}
-
-func (v *view) node(x spot) fabric.Node { return fabric.Node{Mesh: v.meshes[x.mesh].ID, Chip: x.chip} }
-
-// countLinks marks the live chips, counts the links within meshes, and returns those that leave each mesh.
-func (v *view) countLinks(spots map[uint64]spot) [][]outLink {
-	for _, chip := range v.Cluster.Chips {
-		if x, ok := spots[chip.UniqueID]; ok {
-			v.meshes[x.mesh].chips[x.chip].gone = false
-		}
-	}
-	leaving := make([][]outLink, len(v.meshes))
-	for _, link := range v.Cluster.Links {
-		a, hasA := spots[v.Cluster.Chips[link.A.Chip].UniqueID]
-		b, hasB := spots[v.Cluster.Chips[link.B.Chip].UniqueID]
-		switch {
-		case !hasA || !hasB:
-		case a.mesh != b.mesh:
-			leaving[a.mesh], leaving[b.mesh] = append(leaving[a.mesh], outLink{a.chip, b}), append(leaving[b.mesh], outLink{b.chip, a})
-		default:
-			pair, links := mgd.Pair{A: min(a.chip, b.chip), B: max(a.chip, b.chip)}, v.meshes[a.mesh].links
-			if _, wanted := links[pair]; wanted {
-				links[pair]++
-			}
-		}
-	}
-	return leaving
-}
-
-func (v *view) findJoins(leaving [][]outLink) {
+func (v *view) findJoins(found []fabric.Supply) {
 	joins := map[[2]int]*join{}
 	note := func(a, b int, s supply) *join {
 		key := [2]int{min(a, b), max(a, b)}
 		if joins[key] == nil {
 			joins[key] = &join{key[0], key[1], map[[2]fabric.Node]int{}, s}
 		}
-		if s.state() > joins[key].worst.state() {
+		if s.state > joins[key].worst.state {
 			joins[key].worst = s
 		}
 		return joins[key]
 	}
-	for _, c := range v.Graph.Connections {
-		pairs, have := linksOf(c, leaving)
-		if !v.placed {
-			have = c.Channels.Count
+	for i, c := range v.Graph.Connections {
+		s := supplyOf(found, i, c.Channels)
+		if !v.placed || s.state == dead {
+			note(c.A.Meshes[0], c.B.Meshes[0], s)
+			continue
 		}
-		if len(pairs) == 0 {
-			note(c.A.Meshes[0], c.B.Meshes[0], supply{have, c.Channels.Count})
-		}
-		for ends, links := range pairs {
-			a, b := ends[0], ends[1]
-			if a.mesh > b.mesh {
-				a, b = b, a
+		for ends, links := range found[i].Pairs {
+			if ends[0].Mesh > ends[1].Mesh {
+				slices.Reverse(ends[:])
 			}
-			note(a.mesh, b.mesh, supply{have, c.Channels.Count}).pairs[[2]fabric.Node{v.node(a), v.node(b)}] = links
-			v.meshes[a.mesh].chips[a.chip].exit, v.meshes[b.mesh].chips[b.chip].exit = true, true
+			a, _ := v.Graph.Index(ends[0].Mesh)
+			b, _ := v.Graph.Index(ends[1].Mesh)
+			note(a, b, s).pairs[ends] = links
+			v.meshes[a].chips[ends[0].Chip].exit, v.meshes[b].chips[ends[1].Chip].exit = true, true
 		}
 	}
-	for j := range maps.Values(joins) {
+	for _, j := range joins {
 		v.joins = append(v.joins, *j)
 	}
 	slices.SortFunc(v.joins, func(x, y join) int { return cmp.Or(cmp.Compare(x.a, y.a), cmp.Compare(x.b, y.b)) })
 }
 
-// linksOf returns the live links that count for a connection, by pair and in all.
-func linksOf(c mgd.Connection, leaving [][]outLink) (pairs map[[2]spot]int, total int) {
-	pairs = map[[2]spot]int{}
-	inB := map[int]bool{}
-	for _, mesh := range c.B.Meshes {
-		inB[mesh] = true
+func (j *join) links() (total int) {
+	for _, links := range j.pairs {
+		total += links
 	}
-	for _, mesh := range c.A.Meshes {
-		for _, link := range leaving[mesh] {
-			if inB[link.to.mesh] && (c.A.Chip == mgd.AnyChip || c.A.Chip == link.chip && c.B.Chip == link.to.chip) {
-				pairs[[2]spot{{mesh, link.chip}, link.to}]++
-				total++
-			}
-		}
-	}
-	return pairs, total
+	return total
 }
 
 // shown returns what a join's label says: its shortfall if it has one, and else all its links.
 func (j *join) shown() supply {
-	if j.worst.state() != full || len(j.pairs) == 0 {
+	if j.worst.state != full || len(j.pairs) == 0 {
 		return j.worst
 	}
-	total := supply{}
-	for _, links := range j.pairs {
-		total.have += links
-	}
-	return total
+	return supply{have: j.links()}
 }
 
 // shape describes a mesh's grid, as in "8x4 torus XY".
@@ -258,9 +202,9 @@ func (v *view) faults() string {
 	var chips, deadPairs, shortPairs, connections int
 	for _, f := range v.Report.Findings {
 		switch {
-		case f.Code == "chip-missing":
+		case f.Code == fabric.CodeChipMissing:
 			chips++
-		case f.Code != "links-short":
+		case f.Code != fabric.CodeLinksShort:
 		case f.Between[0].Mesh != f.Between[1].Mesh:
 			connections++
 		case f.Have == 0:

@@ -17,8 +17,8 @@ const (
 	lanes     = 7
 )
 
-// board is a grid of cards, one for each mesh.
-type board struct {
+// layout is a grid of cards, one for each mesh.
+type layout struct {
 	cells []point // the column and row of each mesh
 	// xs and ys are where each column and row starts, and then where one more would.
 	xs, ys []int
@@ -32,7 +32,7 @@ type track struct {
 }
 
 // arrange lays the meshes out back and forth in the order of their connections, so that a chain or ring of them stays one line.
-func (v *view) arrange() *board {
+func (v *view) arrange() *layout {
 	area, widths := 0.0, 0.0
 	for i := range v.meshes {
 		width, height := v.meshes[i].cardSize()
@@ -44,21 +44,21 @@ func (v *view) arrange() *board {
 	rows := (count + columns - 1) / columns
 	columns = (count + rows - 1) / rows
 
-	b := &board{make([]point, count), make([]int, columns+1), make([]int, rows+1), map[track]int{}}
+	l := &layout{make([]point, count), make([]int, columns+1), make([]int, rows+1), map[track]int{}}
 	for i, mesh := range v.chainOrder() {
 		cell := point{i % columns, i / columns}
 		if cell.y%2 == 1 {
 			cell.x = columns - 1 - cell.x
 		}
 		width, height := v.meshes[mesh].cardSize()
-		b.cells[mesh], b.xs[cell.x+1], b.ys[cell.y+1] = cell, max(b.xs[cell.x+1], width+gutter), max(b.ys[cell.y+1], height+gutter)
+		l.cells[mesh], l.xs[cell.x+1], l.ys[cell.y+1] = cell, max(l.xs[cell.x+1], width+gutter), max(l.ys[cell.y+1], height+gutter)
 	}
-	for _, starts := range [][]int{b.xs, b.ys} {
+	for _, starts := range [][]int{l.xs, l.ys} {
 		for i := 1; i < len(starts); i++ {
 			starts[i] += starts[i-1]
 		}
 	}
-	return b
+	return l
 }
 
 // chainOrder returns the meshes depth first.
@@ -83,34 +83,34 @@ func (v *view) chainOrder() (order []int) {
 	return order
 }
 
-func (b *board) width() int { return b.xs[len(b.xs)-1] - gutter }
+func (l *layout) width() int { return l.xs[len(l.xs)-1] - gutter }
 
 // height includes the last gutter if connections might run there.
-func (b *board) height() int {
-	if len(b.cells) > 2 {
-		return b.ys[len(b.ys)-1]
+func (l *layout) height() int {
+	if len(l.cells) > 2 {
+		return l.ys[len(l.ys)-1]
 	}
-	return b.ys[len(b.ys)-1] - gutter + lineHeight/2
+	return l.ys[len(l.ys)-1] - gutter + lineHeight/2
 }
 
-func (b *board) card(mesh int) box {
-	cell := b.cells[mesh]
-	return box{b.xs[cell.x], b.ys[cell.y], b.xs[cell.x+1] - b.xs[cell.x] - gutter, b.ys[cell.y+1] - b.ys[cell.y] - gutter}
+func (l *layout) card(mesh int) box {
+	cell := l.cells[mesh]
+	return box{l.xs[cell.x], l.ys[cell.y], l.xs[cell.x+1] - l.xs[cell.x] - gutter, l.ys[cell.y+1] - l.ys[cell.y] - gutter}
 }
 
 // lane returns the offset of the next free lane of a track, from its middle outwards.
-func (b *board) lane(kind byte, index int) int {
-	n := b.used[track{kind, index}] % lanes
-	b.used[track{kind, index}]++
+func (l *layout) lane(kind byte, index int) int {
+	n := l.used[track{kind, index}] % lanes
+	l.used[track{kind, index}]++
 	return (n + 1) / 2 * (1 - n%2*2) * laneWidth
 }
 
 // connect returns a path from one card to another that crosses no third, and a place for its label.
-func (b *board) connect(upper, lower int) (path string, label point) {
-	if p, q := b.cells[upper], b.cells[lower]; cmp.Or(cmp.Compare(p.y, q.y), cmp.Compare(p.x, q.x)) > 0 {
+func (l *layout) connect(upper, lower int) (path string, label point) {
+	if p, q := l.cells[upper], l.cells[lower]; cmp.Or(cmp.Compare(p.y, q.y), cmp.Compare(p.x, q.x)) > 0 {
 		upper, lower = lower, upper
 	}
-	p, q, from, to := b.cells[upper], b.cells[lower], b.card(upper), b.card(lower)
+	p, q, from, to := l.cells[upper], l.cells[lower], l.card(upper), l.card(lower)
 	bottom := from.y + from.height
 	switch {
 	case p.y == q.y && q.x == p.x+1:
@@ -127,26 +127,26 @@ func (b *board) connect(upper, lower int) (path string, label point) {
 	if q.x < p.x {
 		startX, side = from.x+from.width/4, +1
 	}
-	startX += b.lane('b', upper) * 2
-	y := bottom + gutter/2 + b.lane('h', p.y)
+	startX += l.lane('b', upper) * 2
+	y := bottom + gutter/2 + l.lane('h', p.y)
 	path, label = fmt.Sprintf("M%d %dV%d", startX, bottom, y), point{startX, bottom + 9}
 	if q.y == p.y {
-		return path + fmt.Sprintf("H%dV%d", to.x+to.width*(2+side)/4+b.lane('b', lower)*2, bottom), label
+		return path + fmt.Sprintf("H%dV%d", to.x+to.width*(2+side)/4+l.lane('b', lower)*2, bottom), label
 	}
 	if q.y > p.y+1 {
 		column := max(q.x, 1) // whose left gutter is taken
-		x := b.xs[column] - gutter/2 + laneWidth*2 + b.lane('v', column)/2
-		if len(b.xs) == 2 {
-			x = -margin/2 + b.lane('v', 0)/2
+		x := l.xs[column] - gutter/2 + laneWidth*2 + l.lane('v', column)/2
+		if len(l.xs) == 2 {
+			x = -margin/2 + l.lane('v', 0)/2
 		}
-		path += fmt.Sprintf("H%dV%d", x, to.y-gutter/2+b.lane('h', q.y-1))
+		path += fmt.Sprintf("H%dV%d", x, to.y-gutter/2+l.lane('h', q.y-1))
 	}
-	return path + fmt.Sprintf("H%dV%d", to.x+to.width*(4+3*side)/8+b.lane('t', lower), to.y), label
+	return path + fmt.Sprintf("H%dV%d", to.x+to.width*(4+3*side)/8+l.lane('t', lower), to.y), label
 }
 
-func (p *picture) drawJoins(b *board) {
+func (p *picture) drawJoins(l *layout) {
 	joins := slices.Clone(p.joins)
-	slices.SortStableFunc(joins, func(x, y join) int { return cmp.Compare(x.worst.state(), y.worst.state()) })
+	slices.SortStableFunc(joins, func(x, y join) int { return cmp.Compare(x.worst.state, y.worst.state) })
 	for _, j := range joins {
 		description := fmt.Sprintf("mesh %d to mesh %d: %s wanted", p.meshes[j.a].ID, p.meshes[j.b].ID, plural(j.worst.want, "link"))
 		var bytes int64
@@ -156,7 +156,7 @@ func (p *picture) drawJoins(b *board) {
 			description += fmt.Sprintf("; %v to %v: %d", pair[0], pair[1], j.pairs[pair])
 			bytes = max(bytes, p.carried(pair[0], pair[1]))
 		}
-		path, label := b.connect(j.a, j.b)
+		path, label := l.connect(j.a, j.b)
 		p.drawLine(line{path, label, j.shown(), bytes, description, false})
 	}
 }
