@@ -4,7 +4,7 @@ import (
 	"math/bits"
 )
 
-// annealer improves the placement on a board by local moves, some of them uphill.
+// annealer improves the placement of a solver by local moves, some of them uphill.
 type annealer struct {
 	*solver
 	tolerant bool // a mesh that fits nowhere is placed with pairs short
@@ -15,11 +15,11 @@ type annealer struct {
 	bestTotal  cost
 	improvedAt int64
 
-	undo     []lifted
-	troubles []int
-	chain    []int
-	seen     marks // chips
-	involved marks // meshes
+	undo      []lifted
+	conflicts []int
+	chain     []int
+	seen      marks // chips
+	involved  marks // meshes
 }
 
 type lifted struct {
@@ -27,8 +27,8 @@ type lifted struct {
 	was  embedding
 }
 
-func (s *solver) newAnnealer(tolerant bool) *annealer {
-	a := &annealer{solver: s, tolerant: tolerant, bestAbsent: len(s.Meshes) + 1, seen: newMarks(len(s.Host)), involved: newMarks(len(s.Meshes))}
+func (s *solver) newAnnealer() *annealer {
+	a := &annealer{solver: s, bestAbsent: len(s.Meshes) + 1, seen: newMarks(len(s.Host)), involved: newMarks(len(s.Meshes))}
 	for _, shape := range s.Meshes {
 		a.widest = max(a.widest, shape.price(0)/unacceptable)
 	}
@@ -61,13 +61,14 @@ func (a *annealer) record() {
 	}
 }
 
-// refine runs for at most so many steps, and leaves the best placement on the board.
+// refine runs for at most so many steps, and loads the best placement.
 // It stops sooner if a third of them bring nothing.
 func (a *annealer) refine(steps int64) {
 	a.record()
 	for range 3 {
 		start := a.steps
-		if a.run(steps/3, 0); a.improvedAt <= start {
+		a.run(steps/3, 0)
+		if a.improvedAt <= start {
 			break
 		}
 	}
@@ -77,21 +78,21 @@ func (a *annealer) refine(steps int64) {
 // run moves meshes for so many steps, or until a whole placement costs no more than goal.
 func (a *annealer) run(steps int64, goal cost) {
 	a.record()
-	var retiling, trading int64 // steps, shared out evenly
+	var retiling, swapping int64 // steps, shared out evenly
 	for deadline := a.after(steps); !a.past(deadline) && (a.bestAbsent > 0 || a.bestTotal > goal); {
 		before, start := a.energy(), a.steps
-		// An uphill move of twice the size is half as likely again.
+		// The chance of accepting an uphill move falls exponentially with its size.
 		ceiling := before + cost(bits.LeadingZeros64(a.random.Uint64()))*brokenEnergy/6
 		a.undo = a.undo[:0]
-		mesh, other := a.trouble()
-		spent := &trading
-		if other == nobody || !a.has(mesh) || retiling < trading {
+		mesh, other := a.pickConflict()
+		spent := &swapping
+		if other == noMesh || !a.has(mesh) || retiling < swapping {
 			spent = &retiling
-			if other == nobody || !a.has(mesh) || a.pick(2) == 0 || !a.slide(mesh, other) {
+			if other == noMesh || !a.has(mesh) || a.pick(2) == 0 || !a.slide(mesh, other) {
 				a.retile(mesh, other)
 			}
 		} else {
-			a.trade(mesh, other, ceiling-before)
+			a.swap(mesh, other, ceiling-before)
 		}
 		if a.energy() <= ceiling {
 			a.record()
@@ -102,34 +103,34 @@ func (a *annealer) run(steps int64, goal cost) {
 	}
 }
 
-// trouble picks a mesh to move and, if it has one, a placed mesh that it should touch.
-// Mostly it picks where the board is worst.
-func (a *annealer) trouble() (mesh, other int) {
+// pickConflict picks a mesh to move and, if it has one, a placed mesh that it should touch.
+// Three times in four it picks from what is absent or lacks links.
+func (a *annealer) pickConflict() (mesh, other int) {
 	threshold := unacceptable
 	if a.broken == 0 && a.absent == 0 {
 		threshold = 1
 	}
-	a.troubles = a.troubles[:0]
+	a.conflicts = a.conflicts[:0]
 	a.spend(20)
 	if a.pick(4) > 0 {
 		a.spend((len(a.Meshes) + len(a.Connections)) / 2)
 		for mesh, e := range a.placed {
 			if e.image == nil || e.cost >= threshold {
-				a.troubles = append(a.troubles, mesh)
+				a.conflicts = append(a.conflicts, mesh)
 			}
 		}
 		for i := range a.Connections {
 			if c := &a.Connections[i]; a.have[i] < c.Want && c.price(a.have[i]) >= threshold && a.pending[i] == 0 {
-				a.troubles = append(a.troubles, len(a.Meshes)+i)
+				a.conflicts = append(a.conflicts, len(a.Meshes)+i)
 			}
 		}
 	}
 	at := a.pick(len(a.Meshes) + len(a.Connections))
-	if len(a.troubles) > 0 {
-		at = a.troubles[a.pick(len(a.troubles))]
+	if len(a.conflicts) > 0 {
+		at = a.conflicts[a.pick(len(a.conflicts))]
 	}
 	if at < len(a.Meshes) {
-		return at, nobody
+		return at, noMesh
 	}
 	c := &a.Connections[at-len(a.Meshes)]
 	mesh, other = c.A.Meshes[a.pick(len(c.A.Meshes))], c.B.Meshes[a.pick(len(c.B.Meshes))]
@@ -137,7 +138,7 @@ func (a *annealer) trouble() (mesh, other int) {
 		mesh, other = other, mesh
 	}
 	if !a.has(other) {
-		return other, nobody
+		return other, noMesh
 	}
 	return mesh, other
 }

@@ -5,33 +5,33 @@ import (
 	"slices"
 )
 
-// maxCatalogChips bounds the memory of a catalog: the chips of all its seats.
+// maxCatalogChips bounds the memory of a catalog: the chips of all its candidates.
 const maxCatalogChips = 1 << 21
 
-// class is the meshes that can take the same seats.
+// class is the meshes that can take the same candidates.
 type class struct {
-	plan   *plan
-	ports  []int // logical chips that connections name
-	meshes int
-	seats  []int
+	pattern    *pattern
+	ports      []int // logical chips that connections name
+	meshes     int
+	candidates []int
 }
 
-// seat is an acceptable embedding. It stands for all that cover the same chips
+// candidate is an acceptable embedding. It stands for all that cover the same chips
 // and put the same chips at the ports, since no other mesh can tell those apart.
-type seat struct {
+type candidate struct {
 	embedding
 	class int
 }
 
-// catalog lists seats.
+// catalog lists candidates.
 type catalog struct {
-	classes  []class
-	classOf  []int // by mesh
-	seats    []seat
-	onChip   [][]int // the seats that cover each chip
-	complete bool    // no seat is left out, so a search of it is a proof
+	classes    []class
+	classOf    []int // by mesh
+	candidates []candidate
+	onChip     [][]int // the candidates that cover each chip
+	complete   bool    // no candidate is left out, so a search of it is a proof
 
-	known  map[string]int // seats by class, chips and ports
+	known  map[string]int // candidates by class, chips and ports
 	stored int            // counts towards maxCatalogChips
 	sorted []int
 	key    []byte
@@ -43,13 +43,13 @@ func (s *solver) emptyCatalog() *catalog {
 	return c
 }
 
-// listSeats returns the complete catalog, or nil if the steps do not suffice.
-// It also reports whether there are too many seats ever to list.
-func (s *solver) listSeats(steps int64) (c *catalog, tooMany bool) {
+// listCandidates returns the complete catalog, or nil if the steps do not suffice.
+// It also reports whether there are too many candidates ever to list.
+func (s *solver) listCandidates(steps int64) (c *catalog, tooMany bool) {
 	c = s.emptyCatalog()
 	begin, deadline := s.steps, s.after(steps)
 	for id, class := range c.classes {
-		starts := s.embedder.open(class.plan, s.everything, class.plan.Need, false)
+		starts := s.embedder.open(class.pattern, s.everything, class.pattern.Need, false)
 		for i, start := range starts {
 			result := s.embedder.from(start, deadline, func(image []int) bool {
 				c.offer(s, id, image)
@@ -69,9 +69,9 @@ func (s *solver) listSeats(steps int64) (c *catalog, tooMany bool) {
 	return c, false
 }
 
-// sampleSeats returns a few seats from each start: the most compact, which tile best.
+// sampleCandidates returns a few candidates from each start: the most compact, which tile best.
 // A shape that bends freely, such as a line, has far too many to list.
-func (s *solver) sampleSeats(steps int64) *catalog {
+func (s *solver) sampleCandidates(steps int64) *catalog {
 	const perStart = 6
 	type sample struct {
 		image []int
@@ -82,7 +82,7 @@ func (s *solver) sampleSeats(steps int64) *catalog {
 		if s.past(deadline) {
 			break
 		}
-		starts := e.open(class.plan, s.everything, class.plan.Need, false)
+		starts := e.open(class.pattern, s.everything, class.pattern.Need, false)
 		for _, start := range starts {
 			var best []sample
 			e.from(start, s.after(steps/int64(len(c.classes))/int64(len(starts))), func(image []int) bool {
@@ -116,9 +116,9 @@ func (e *embedder) innerEdges() (ends int) {
 	return ends
 }
 
-// offer lists an embedding, unless a seat that is no dearer stands for it.
+// offer lists an embedding, unless a candidate that costs no more stands for it.
 func (c *catalog) offer(s *solver, class int, image []int) {
-	plan := c.classes[class].plan
+	pattern := c.classes[class].pattern
 	s.spend(30 + 12*len(image))
 	c.sorted = append(c.sorted[:0], image...)
 	slices.Sort(c.sorted)
@@ -128,16 +128,16 @@ func (c *catalog) offer(s *solver, class int, image []int) {
 	c.sorted = append(c.sorted, class)
 	c.key = appendInts(c.key[:0], c.sorted)
 	at, listed := c.known[string(c.key)]
-	if listed && c.seats[at].cost == 0 {
+	if listed && c.candidates[at].cost == 0 {
 		return
 	}
-	s.spend(6 * plan.pairs)
-	if price := s.priceOf(plan.Shape, image); !listed {
-		c.known[string(c.key)] = len(c.seats)
-		c.add(seat{embedding{slices.Clone(image), price}, class})
-	} else if price < c.seats[at].cost {
-		copy(c.seats[at].image, image)
-		c.seats[at].cost = price
+	s.spend(6 * pattern.pairs)
+	if price := s.priceOf(pattern.Shape, image); !listed {
+		c.known[string(c.key)] = len(c.candidates)
+		c.add(candidate{embedding{slices.Clone(image), price}, class})
+	} else if price < c.candidates[at].cost {
+		copy(c.candidates[at].image, image)
+		c.candidates[at].cost = price
 	}
 }
 
@@ -167,18 +167,18 @@ func (c *catalog) classify(s *solver) {
 		id, known := ids[key]
 		if !known {
 			id, ids[key] = len(c.classes), len(c.classes)
-			c.classes = append(c.classes, class{plan: s.planOf(shape), ports: ports})
+			c.classes = append(c.classes, class{pattern: s.patternOf(shape), ports: ports})
 		}
 		c.classes[id].meshes++
 		c.classOf = append(c.classOf, id)
 	}
 }
 
-func (c *catalog) add(s seat) {
-	id := len(c.seats)
-	c.seats = append(c.seats, s)
+func (c *catalog) add(s candidate) {
+	id := len(c.candidates)
+	c.candidates = append(c.candidates, s)
 	c.stored += len(s.image) + 8
-	c.classes[s.class].seats = append(c.classes[s.class].seats, id)
+	c.classes[s.class].candidates = append(c.classes[s.class].candidates, id)
 	for _, chip := range s.image {
 		c.onChip[chip] = append(c.onChip[chip], id)
 	}

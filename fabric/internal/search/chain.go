@@ -2,22 +2,22 @@ package search
 
 import "slices"
 
-// trade gives mesh the chips of a like mesh that touches other. Along a chain of meshes
+// swap gives mesh the chips of a like mesh that touches other. Along a chain of meshes
 // it reverses all those between the two, which changes only the connections at the ends.
-func (a *annealer) trade(mesh, other int, leeway cost) {
+func (a *annealer) swap(mesh, other int, leeway cost) {
 	a.countLinks(a.placed[other].image)
-	target := nobody
+	target := noMesh
 	if len(a.near) > 0 {
 		target = a.near[a.pick(len(a.near))]
 	}
 	a.clearLinks()
-	if target == nobody || target == mesh || target == other || a.Meshes[target] != a.Meshes[mesh] {
+	if target == noMesh || target == mesh || target == other || a.Meshes[target] != a.Meshes[mesh] {
 		return
 	}
 	beyond, chained := a.findChain(other, mesh, target)
 	if !chained || a.pick(8) == 0 {
 		a.chain = append(a.chain[:0], mesh, target)
-	} else if beyond != nobody && leeway < brokenEnergy && a.touches(mesh, other) && a.touches(target, beyond) && !a.touches(mesh, beyond) {
+	} else if beyond != noMesh && leeway < brokenEnergy && a.touches(mesh, other) && a.touches(target, beyond) && !a.touches(mesh, beyond) {
 		return // it would break a connection and mend none
 	}
 	for _, member := range a.chain {
@@ -34,28 +34,29 @@ func (a *annealer) findChain(before, first, last int) (beyond int, ok bool) {
 	a.chain = a.chain[:0]
 	for mesh := first; len(a.chain) < len(a.Meshes); {
 		partners := a.partners[mesh]
-		if a.spend(3); len(partners) > 2 || !a.has(mesh) {
+		a.spend(3)
+		if len(partners) > 2 || !a.has(mesh) {
 			break
 		}
 		a.chain = append(a.chain, mesh)
-		beyond = nobody
+		beyond = noMesh
 		if i := slices.IndexFunc(partners, func(p partner) bool { return p.mesh != before }); i >= 0 {
 			beyond = partners[i].mesh
 		}
 		if mesh == last {
 			for i, member := range a.chain {
 				if a.Meshes[member] != a.Meshes[a.chain[len(a.chain)-1-i]] {
-					return nobody, false
+					return noMesh, false
 				}
 			}
 			return beyond, true
 		}
-		if beyond == nobody || beyond == first {
+		if beyond == noMesh || beyond == first {
 			break
 		}
 		before, mesh = mesh, beyond
 	}
-	return nobody, false
+	return noMesh, false
 }
 
 func (a *annealer) touches(mesh, other int) bool {
@@ -68,7 +69,7 @@ func (a *annealer) touches(mesh, other int) bool {
 // takes the chips of the one before, up to a mesh whose own chips the chain can spare.
 func (a *annealer) slide(mesh, other int) bool {
 	shape := a.Meshes[mesh]
-	a.findChain(other, mesh, nobody)
+	a.findChain(other, mesh, noMesh)
 	if unlike := slices.IndexFunc(a.chain, func(member int) bool { return a.Meshes[member] != shape }); unlike >= 0 {
 		a.chain = a.chain[:unlike]
 	}
@@ -84,7 +85,7 @@ func (a *annealer) slide(mesh, other int) bool {
 		}
 	}
 	seed := a.beside(mesh)
-	if a.owner[seed] != nobody && a.owner[seed] != a.chain[last] {
+	if a.owner[seed] != noMesh && a.owner[seed] != a.chain[last] {
 		return false
 	}
 	for _, member := range a.chain[:last+1] {
@@ -93,6 +94,6 @@ func (a *annealer) slide(mesh, other int) bool {
 	for i, member := range a.chain[1 : last+1] {
 		a.put(member, a.undo[i].was)
 	}
-	a.settle(mesh, a.ball(seed, 2*shape.size()+4, shape.Ranks == 1, true), false)
+	a.placeIn(mesh, a.ball(seed, 2*shape.size()+4, shape.Ranks == 1, true), false)
 	return true
 }

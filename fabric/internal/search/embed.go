@@ -8,17 +8,17 @@ import (
 // embedder places one shape at a time by backtracking. Its tables are kept from
 // use to use, so that opening a small region is cheap on large hardware.
 type embedder struct {
-	*meter
+	*budget
 	*Hardware
 	levels []int // 0, and each number of links that some edge has, ascending
 
-	// The question, set by open. The caller may then change the tactics.
-	*plan
+	// What to embed and where, set by open. The caller may then change the tactics.
+	*pattern
 	region   []int
 	zones    []zone
 	floor    int
 	tolerant bool
-	unit     cost // the least fine for a short pair
+	unit     cost // the least penalty for a short pair
 	tactics
 
 	// By chip.
@@ -27,7 +27,7 @@ type embedder struct {
 	freeDegree []int // usable neighbours that are free
 	reach      []int // the same, and those placed that still wait for a neighbour
 	zoneOf     []int
-	side       []int
+	colourOf   []int
 
 	// The partial embedding.
 	tally
@@ -49,22 +49,22 @@ type embedder struct {
 }
 
 type tactics struct {
-	allowance cost // the most in fines
-	clean     int  // so many chips are placed before any pair may be short
-	foresight int  // how far to look ahead where pairs may be short
-	greedy    bool // try only the moves with the best outlook
-	noisy     bool // break ties at random
+	maxPenalty  cost // of an embedding worth visiting
+	exactPrefix int  // so many chips are placed before any pair may be short
+	depth       int  // how far to look ahead where pairs may be short
+	greedy      bool // try only the moves with the best bound
+	noisy       bool // break ties at random
 }
 
-// move is a candidate chip for the next logical chip.
+// move puts the next logical chip on a chip.
 type move struct {
 	chip    int
-	fines   cost
-	outlook cost // lower is tried first,
+	penalty cost
+	bound   cost // lower is tried first,
 	tie     int  // and then this
 }
 
-func newEmbedder(m *meter, h *Hardware) *embedder {
+func newEmbedder(b *budget, h *Hardware) *embedder {
 	n := len(h.Host)
 	levels := []int{0}
 	for _, edges := range h.Edges {
@@ -76,25 +76,25 @@ func newEmbedder(m *meter, h *Hardware) *embedder {
 	}
 	ints := func() []int { return make([]int, n) }
 	return &embedder{
-		meter: m, Hardware: h, levels: levels, holder: slices.Repeat([]int{outside}, n), usable: make([][]int, n),
-		freeDegree: ints(), reach: ints(), zoneOf: ints(), side: ints(), room: ints(), distance: ints(), seen: newMarks(n),
+		budget: b, Hardware: h, levels: levels, holder: slices.Repeat([]int{outside}, n), usable: make([][]int, n),
+		freeDegree: ints(), reach: ints(), zoneOf: ints(), colourOf: ints(), room: ints(), distance: ints(), seen: newMarks(n),
 	}
 }
 
-// from visits the embeddings whose first logical chip is on start. The image is only lent to visit.
+// from visits the embeddings whose first logical chip is on start. Visit must not keep the image.
 func (e *embedder) from(start int, deadline int64, visit func(image []int) (enough bool)) outcome {
 	e.zone = &e.zones[e.zoneOf[start]]
 	e.slack = len(e.zone.chips) - e.size()
-	e.tally = tally{starved: e.zone.starved, hunger: e.zone.hunger}
+	e.tally = tally{deficient: e.zone.deficient, degreeDeficit: e.zone.degreeDeficit}
 	e.deadline, e.visit = deadline, visit
 	e.spend(4)
-	if e.zoneBound(start) > e.allowance || !e.admits(e.order[0], start) {
+	if e.zoneBound(start) > e.maxPenalty || !e.admits(e.order[0], start) {
 		return exhausted
 	}
 	return e.try(0, move{chip: start})
 }
 
-// zoneBound returns the least fine of any embedding in the zone of a chip.
+// zoneBound returns the least penalty of any embedding in the zone of a chip.
 func (e *embedder) zoneBound(chip int) cost {
 	return e.unit * cost((e.zones[e.zoneOf[chip]].shortage+1)/2)
 }
@@ -102,12 +102,13 @@ func (e *embedder) zoneBound(chip int) cost {
 // restarting is from for all starts, within a deadline. A start that proves slow is put
 // off and given more steps later, since another is often thousands of times quicker.
 func (e *embedder) restarting(starts []int, deadline int64, visit func(image []int) bool) outcome {
-	patience, slow := 1500*int64(e.size())+20_000, 0
+	perStart, slow := 1500*int64(e.size())+20_000, 0
 	if e.tolerant {
-		patience *= 2
+		perStart *= 2
 	}
 	for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
-		switch e.from(queue[0], min(deadline, e.after(patience)), visit) {
+		switch e.from(queue[0], min(deadline, e.after(perStart)), visit) {
+		case exhausted:
 		case satisfied:
 			return satisfied
 		case cutShort:
@@ -115,8 +116,9 @@ func (e *embedder) restarting(starts []int, deadline int64, visit func(image []i
 				return cutShort
 			}
 			queue, e.noisy = append(queue, queue[0]), true
-			if slow++; slow >= min(max(len(queue), 8), 32) {
-				patience, slow = 2*patience, 0
+			slow++
+			if slow >= min(max(len(queue), 8), 32) {
+				perStart, slow = 2*perStart, 0
 			}
 		}
 	}
@@ -125,8 +127,8 @@ func (e *embedder) restarting(starts []int, deadline int64, visit func(image []i
 
 func (e *embedder) try(k int, m move) outcome {
 	before, result := e.tally, exhausted
-	e.put(k, m.chip, m.fines)
-	if e.bound() <= e.allowance && (e.tolerant || !e.thin || e.canFinishWalk(k)) {
+	e.put(k, m.chip, m.penalty)
+	if e.bound() <= e.maxPenalty && (e.tolerant || !e.thin || e.canFinishWalk(k)) {
 		result = e.extend(k + 1)
 	}
 	e.lift(k, before)
@@ -144,17 +146,17 @@ func (e *embedder) extend(k int) outcome {
 		return exhausted
 	}
 	first := len(e.moves)
-	if e.tolerant && k >= e.clean {
+	if e.tolerant && k >= e.exactPrefix {
 		e.listTolerantMoves(k, maxJumps)
 		e.lookAhead(k, first)
 	} else {
 		e.listExactMoves(k)
 	}
 	end := len(e.moves)
-	slices.SortStableFunc(e.moves[first:], func(a, b move) int { return cmp.Or(cmp.Compare(a.outlook, b.outlook), a.tie-b.tie) })
+	slices.SortStableFunc(e.moves[first:], func(a, b move) int { return cmp.Or(cmp.Compare(a.bound, b.bound), a.tie-b.tie) })
 	result := exhausted
 	for i := first; i < end && result == exhausted; i++ {
-		if e.greedy && k >= e.clean && e.moves[i].outlook > e.moves[first].outlook {
+		if e.greedy && k >= e.exactPrefix && e.moves[i].bound > e.moves[first].bound {
 			break
 		}
 		result = e.try(k, e.moves[i])
@@ -167,14 +169,14 @@ func (e *embedder) listExactMoves(k int) {
 	x, back := e.order[k], e.back[k]
 	anchor := e.image[back[0]]
 	e.spend(4 + 2*len(e.usable[anchor]))
-candidates:
+next:
 	for _, chip := range e.usable[anchor] {
 		if e.holder[chip] != free || e.reach[chip] < len(e.Neighbours[x]) {
 			continue
 		}
 		for _, y := range back[1:] {
 			if !slices.Contains(e.usable[chip], e.image[y]) {
-				continue candidates
+				continue next
 			}
 		}
 		if !e.admits(x, chip) {
@@ -183,14 +185,14 @@ candidates:
 		m := move{chip: chip, tie: e.tieBreak(anchor, chip)}
 		if e.floor < e.Want {
 			for _, y := range back {
-				m.outlook += e.price(e.links(chip, e.image[y]))
+				m.bound += e.price(e.links(chip, e.image[y]))
 			}
 		}
 		e.moves = append(e.moves, m)
 	}
 }
 
-// tieBreak stays on the host, and takes the chip with the fewest ways out before it has none.
+// tieBreak prefers the anchor's host, and then the chip with the fewest free neighbours (Warnsdorff's rule).
 func (e *embedder) tieBreak(anchor, chip int) int {
 	tie := 8 * e.freeDegree[chip]
 	if e.Host[chip] != e.Host[anchor] {

@@ -1,21 +1,21 @@
 package search
 
-// canPack reports whether each class could seat all its meshes if nothing else mattered.
-// Seats fall into groups that share no chip, such as hosts, and each is packed alone:
+// canPack reports whether each class could candidate all its meshes if nothing else mattered.
+// Candidates fall into groups that share no chip, such as hosts, and each is packed alone:
 // the search over meshes would instead repeat one host's failure for every filling of the others.
-func (s *seating) canPack(steps int64) bool {
+func (s *selector) canPack(steps int64) bool {
 	for id, class := range s.classes {
 		if class.meshes == 1 {
 			continue
 		}
 		s.seenChips.reset()
-		s.seenSeats.reset()
+		s.seenCandidates.reset()
 		room := 0
 		deadline := s.after(steps / int64(len(s.classes)))
-		for _, seed := range class.seats {
-			if room < class.meshes && !s.seenSeats.has(seed) {
+		for _, seed := range class.candidates {
+			if room < class.meshes && !s.seenCandidates.has(seed) {
 				chips := s.groupOf(seed)
-				p := packer{seating: s, class: id, size: class.plan.size(), chips: chips, taken: map[int]bool{}}
+				p := packer{selector: s, class: id, size: class.pattern.size(), chips: chips, taken: map[int]bool{}}
 				p.deadline = min(deadline, s.after(steps/16))
 				room += p.most(class.meshes - room)
 			}
@@ -27,11 +27,12 @@ func (s *seating) canPack(steps int64) bool {
 	return true
 }
 
-// groupOf returns the chips of all seats of a class that overlapping joins to one.
-func (s *seating) groupOf(seed int) (chips []int) {
+// groupOf returns the chips of all candidates of a class that overlapping joins to one.
+func (s *selector) groupOf(seed int) (chips []int) {
 	add := func(id int) {
-		if s.spend(1); s.seats[id].class == s.seats[seed].class && s.seenSeats.add(id) {
-			for _, chip := range s.seats[id].image {
+		s.spend(1)
+		if s.candidates[id].class == s.candidates[seed].class && s.seenCandidates.add(id) {
+			for _, chip := range s.candidates[id].image {
 				if s.seenChips.add(chip) {
 					chips = append(chips, chip)
 				}
@@ -48,14 +49,14 @@ func (s *seating) groupOf(seed int) (chips []int) {
 }
 
 type packer struct {
-	*seating
+	*selector
 	class, size int
 	chips       []int
 	taken       map[int]bool
 	deadline    int64
 }
 
-// most returns an upper bound, up to enough, on the disjoint seats among p.chips.
+// most returns an upper bound, up to enough, on the disjoint candidates among p.chips.
 func (p *packer) most(enough int) int {
 	n := min(enough, len(p.chips)/p.size)
 	for !p.fits(0, n, len(p.chips)-n*p.size) {
@@ -64,7 +65,7 @@ func (p *packer) most(enough int) int {
 	return n
 }
 
-// fits reports whether n seats may fit from the i-th chip on, leaving out at most spare chips.
+// fits reports whether n candidates may fit from the i-th chip on, leaving out at most spare chips.
 func (p *packer) fits(i, n, spare int) bool {
 	if n == 0 || p.past(p.deadline) {
 		return true
@@ -80,7 +81,8 @@ func (p *packer) fits(i, n, spare int) bool {
 	}
 	attempt := func(chips []int, n, spare int) bool {
 		for _, chip := range chips {
-			if p.spend(4); p.taken[chip] {
+			p.spend(4)
+			if p.taken[chip] {
 				return false
 			}
 		}
@@ -89,7 +91,7 @@ func (p *packer) fits(i, n, spare int) bool {
 		return p.fits(i+1, n, spare)
 	}
 	for _, id := range p.onChip[p.chips[i]] {
-		if p.seats[id].class == p.class && attempt(p.seats[id].image, n-1, spare) {
+		if p.candidates[id].class == p.class && attempt(p.candidates[id].image, n-1, spare) {
 			return true
 		}
 	}

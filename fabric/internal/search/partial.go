@@ -10,10 +10,10 @@ const (
 
 // tally sums up a partial embedding.
 type tally struct {
-	fines   cost // of the short pairs so far
-	deficit int  // pairs of placed chips for which no free neighbour is left
-	starved int  // free chips that can no longer serve any logical chip in full
-	hunger  int  // the neighbours that they lack
+	penalty       cost // of the short pairs so far
+	pairDeficit   int  // pairs of placed chips for which no free neighbour is left
+	deficient     int  // free chips that can no longer serve any logical chip in full
+	degreeDeficit int  // the neighbours that they lack
 }
 
 type rankState struct{ host, placed int }
@@ -22,19 +22,19 @@ type layoutState struct{ covered, broken int }
 
 func (e *embedder) rankSize() int { return e.size() / e.Ranks }
 
-// fine returns how much worse than the floor a pair is.
-func (e *embedder) fine(have int) cost { return e.price(min(have, e.floor)) - e.price(e.floor) }
+// penaltyOf returns how much worse than the floor a pair is.
+func (e *embedder) penaltyOf(have int) cost { return e.price(min(have, e.floor)) - e.price(e.floor) }
 
-// bound returns the least that any completion will be fined.
+// bound returns the least penalty of any completion.
 func (e *embedder) bound() cost {
-	unplacedEnds := max(0, e.starved-e.slack)
+	unplacedEnds := max(0, e.deficient-e.slack)
 	if e.slack == 0 {
-		unplacedEnds = e.hunger
+		unplacedEnds = e.degreeDeficit
 	}
-	return e.fines + e.unit*cost(max(e.deficit, (e.deficit+unplacedEnds+1)/2))
+	return e.penalty + e.unit*cost(max(e.pairDeficit, (e.pairDeficit+unplacedEnds+1)/2))
 }
 
-// admits checks the rules that never bend: host ranks and pins.
+// admits checks the hard constraints: host ranks and pins.
 func (e *embedder) admits(x, chip int) bool {
 	if rank := e.ranks[e.Rank[x]]; rank.placed > 0 && rank.host != e.Host[chip] || rank.placed == 0 && e.room[e.Host[chip]] < e.rankSize() {
 		return false
@@ -65,8 +65,8 @@ func (e *embedder) layoutBinds() bool {
 	return len(e.layouts) == 0 || slices.ContainsFunc(e.layouts, func(l layoutState) bool { return l.covered > 0 })
 }
 
-// book enters (+1) or strikes (-1) a chip in the accounts of ranks and layouts.
-func (e *embedder) book(x, chip, sign int) {
+// account adds (+1) or removes (-1) a chip in the counts of ranks and layouts.
+func (e *embedder) account(x, chip, sign int) {
 	rank := &e.ranks[e.Rank[x]]
 	if rank.placed == 0 || rank.placed+sign == 0 {
 		rank.host = e.Host[chip]
@@ -80,45 +80,47 @@ func (e *embedder) book(x, chip, sign int) {
 	}
 }
 
-// put places the k-th logical chip, whose pairs with earlier ones are fined so much.
-func (e *embedder) put(k, chip int, fines cost) {
+// put places the k-th logical chip, whose pairs with earlier ones have the given penalty.
+func (e *embedder) put(k, chip int, penalty cost) {
 	x := e.order[k]
 	e.spend(12 + 4*len(e.usable[chip]))
-	e.book(x, chip, +1)
-	e.fines += fines
+	e.account(x, chip, +1)
+	e.penalty += penalty
 	if lack := e.minDegree - e.reach[chip]; lack > 0 {
-		e.starved--
-		e.hunger -= lack
+		e.deficient--
+		e.degreeDeficit -= lack
 	}
 	e.holder[chip], e.image[x] = x, chip
 	for _, next := range e.usable[chip] {
 		e.freeDegree[next]--
 		if y := e.holder[next]; y >= 0 && e.unplaced[y] > e.freeDegree[next] {
-			e.deficit++
+			e.pairDeficit++
 		}
 	}
 	for _, y := range e.back[k] {
 		if e.unplaced[y] > e.freeDegree[e.image[y]] {
-			e.deficit--
+			e.pairDeficit--
 		}
-		if e.unplaced[y]--; e.unplaced[y] == 0 {
+		e.unplaced[y]--
+		if e.unplaced[y] == 0 {
 			e.seal(e.image[y])
 		}
 	}
 	e.unplaced[x] = len(e.Neighbours[x]) - len(e.back[k])
-	e.deficit += max(0, e.unplaced[x]-e.freeDegree[chip])
+	e.pairDeficit += max(0, e.unplaced[x]-e.freeDegree[chip])
 	if e.unplaced[x] == 0 {
 		e.seal(chip)
 	}
 }
 
-// seal notes that a placed chip is of no more use to its neighbours.
+// seal takes a placed chip that needs no more neighbours out of their reach.
 func (e *embedder) seal(chip int) {
 	for _, next := range e.usable[chip] {
-		if e.reach[next]--; e.holder[next] == free && e.reach[next] < e.minDegree {
-			e.hunger++
+		e.reach[next]--
+		if e.holder[next] == free && e.reach[next] < e.minDegree {
+			e.degreeDeficit++
 			if e.reach[next] == e.minDegree-1 {
-				e.starved++
+				e.deficient++
 			}
 		}
 	}
@@ -138,7 +140,8 @@ func (e *embedder) lift(k int, before tally) {
 		e.unseal(chip)
 	}
 	for _, y := range e.back[k] {
-		if e.unplaced[y]++; e.unplaced[y] == 1 {
+		e.unplaced[y]++
+		if e.unplaced[y] == 1 {
 			e.unseal(e.image[y])
 		}
 	}
@@ -146,6 +149,6 @@ func (e *embedder) lift(k int, before tally) {
 		e.freeDegree[next]++
 	}
 	e.holder[chip] = free
-	e.book(x, chip, -1)
+	e.account(x, chip, -1)
 	e.tally = before
 }

@@ -1,15 +1,3 @@
-// Package search places connected graphs ("meshes") on disjoint chips of a physical graph.
-//
-// It knows nothing of files, names or grids. Three parts do the work:
-//
-//   - The embedder places one mesh by backtracking, exactly or with some pairs short.
-//   - The seating lists every embedding of each shape once, and backtracks over those.
-//     It is complete, so it can show that nothing fits.
-//   - The annealer improves a whole placement by local moves. It closes long rings of
-//     meshes, and finds the nearest placement where none is valid.
-//
-// All effort is counted in steps and all arithmetic is on integers, so an answer
-// depends on the problem alone.
 package search
 
 // Problem is what to place, and where.

@@ -8,28 +8,28 @@ import (
 // zone is a part of the region that one embedding cannot leave: a connected
 // component or, where pairs may be short, a host or the whole region.
 type zone struct {
-	chips           []int
-	damaged         []int // chips with fewer neighbours than some logical chip; listed only if pairs may be short
-	shortage        int   // ends of pairs that its degrees cannot serve
-	starved, hunger int   // as in tally, with nothing placed
-	bipartite       bool
-	coloured        [2]int
+	chips                    []int
+	damaged                  []int // chips with fewer neighbours than some logical chip; listed only if pairs may be short
+	shortage                 int   // ends of pairs that its degrees cannot serve
+	deficient, degreeDeficit int   // as in tally, with nothing placed
+	bipartite                bool
+	coloured                 [2]int
 }
 
 // open prepares to embed a shape in a region, and returns the chips worth starting
 // from, best first. Pairs with under floor links are short; if tolerant, they may be used.
-func (e *embedder) open(p *plan, region []int, floor int, tolerant bool) (starts []int) {
+func (e *embedder) open(p *pattern, region []int, floor int, tolerant bool) (starts []int) {
 	for _, chip := range e.region {
 		e.holder[chip] = outside
 	}
-	e.plan, e.floor, e.tolerant, e.tactics = p, floor, tolerant, tactics{}
+	e.pattern, e.floor, e.tolerant, e.tactics = p, floor, tolerant, tactics{}
 	e.region = append(e.region[:0], region...)
 	e.image = slices.Grow(e.image[:0], p.size())[:p.size()]
 	e.unplaced = slices.Grow(e.unplaced[:0], p.size())[:p.size()]
 	e.ranks = append(e.ranks[:0], make([]rankState, p.Ranks)...)
 	e.layouts = append(e.layouts[:0], make([]layoutState, len(p.Layouts))...)
 	below, _ := slices.BinarySearch(e.levels, floor)
-	e.unit = e.fine(e.levels[below-1])
+	e.unit = e.penaltyOf(e.levels[below-1])
 	e.spend(40*len(region) + 4*p.size() + 50)
 
 	for _, chip := range region {
@@ -47,7 +47,7 @@ func (e *embedder) open(p *plan, region []int, floor int, tolerant bool) (starts
 	}
 	e.divide()
 	for i := range e.zones {
-		if z := &e.zones[i]; e.appraise(z) {
+		if z := &e.zones[i]; e.assess(z) {
 			starts = e.appendStarts(starts, z)
 		}
 	}
@@ -114,18 +114,18 @@ func (e *embedder) divide() {
 			continue
 		}
 		z, first := zone{bipartite: true}, len(all)
-		e.side[seed] = 0
+		e.colourOf[seed] = 0
 		all = append(all, seed)
 		for i := first; i < len(all); i++ {
 			chip := all[i]
 			e.zoneOf[chip] = len(e.zones)
-			z.coloured[e.side[chip]]++
+			z.coloured[e.colourOf[chip]]++
 			for _, next := range e.usable[chip] {
 				if e.seen.add(next) {
-					e.side[next] = 1 - e.side[chip]
+					e.colourOf[next] = 1 - e.colourOf[chip]
 					all = append(all, next)
 				}
-				z.bipartite = z.bipartite && e.side[next] != e.side[chip]
+				z.bipartite = z.bipartite && e.colourOf[next] != e.colourOf[chip]
 			}
 		}
 		z.chips = all[first:]
@@ -134,8 +134,8 @@ func (e *embedder) divide() {
 	e.zoneStore = all
 }
 
-// appraise counts what a zone lacks, and reports whether the shape could lie in it.
-func (e *embedder) appraise(z *zone) bool {
+// assess counts what a zone lacks, and reports whether the shape could lie in it.
+func (e *embedder) assess(z *zone) bool {
 	if len(z.chips) < e.size() || z.bipartite && !e.bipartite {
 		return false
 	}
@@ -149,8 +149,8 @@ func (e *embedder) appraise(z *zone) bool {
 			z.damaged = append(z.damaged, chip)
 		}
 		if lack := e.minDegree - e.reach[chip]; lack > 0 {
-			z.starved++
-			z.hunger += lack
+			z.deficient++
+			z.degreeDeficit += lack
 		}
 		if host := e.Host[chip]; e.seen.add(host) {
 			ranks += e.room[host] / e.rankSize()
@@ -167,7 +167,7 @@ func (e *embedder) appendStarts(starts []int, z *zone) []int {
 	root := e.order[0]
 	feasible := [2]bool{e.coloursFit(z, 0), e.coloursFit(z, 1)}
 	for _, chip := range z.chips {
-		if feasible[e.side[chip]] && e.allows(root, e.Kind[chip]) && (e.tolerant || e.reach[chip] >= len(e.Neighbours[root])) {
+		if feasible[e.colourOf[chip]] && e.allows(root, e.Kind[chip]) && (e.tolerant || e.reach[chip] >= len(e.Neighbours[root])) {
 			starts = append(starts, chip)
 		}
 	}
@@ -192,7 +192,7 @@ func (e *embedder) coloursFit(z *zone, side int) bool {
 		}
 		e.spend(len(z.chips) + len(pinned))
 		for _, chip := range z.chips {
-			if e.allows(x, e.Kind[chip]) && (!z.bipartite || e.side[chip] == side^e.colour[x]) {
+			if e.allows(x, e.Kind[chip]) && (!z.bipartite || e.colourOf[chip] == side^e.colour[x]) {
 				rivals--
 			}
 		}

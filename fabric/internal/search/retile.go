@@ -10,7 +10,7 @@ const (
 // fill places the absent meshes greedily, each beside a partner if it can.
 func (a *annealer) fill(deadline int64) {
 	cursor := 0
-	for _, mesh := range a.sequence(func(x, y int) int { return a.Meshes[y].size() - a.Meshes[x].size() }) {
+	for _, mesh := range a.meshOrder(func(x, y int) int { return a.Meshes[y].size() - a.Meshes[x].size() }) {
 		if a.has(mesh) || a.past(deadline) {
 			continue
 		}
@@ -21,16 +21,16 @@ func (a *annealer) fill(deadline int64) {
 				seeds = append(seeds, a.beside(p.mesh), a.beside(p.mesh))
 			}
 		}
-		for cursor < len(a.owner)-1 && a.owner[cursor] != nobody {
+		for cursor < len(a.owner)-1 && a.owner[cursor] != noMesh {
 			cursor++
 		}
 		for _, seed := range append(seeds, cursor) {
-			if !a.has(mesh) && a.owner[seed] == nobody {
-				a.settle(mesh, a.ball(seed, 4*shape.size()+24, shape.Ranks == 1, true), false)
+			if !a.has(mesh) && a.owner[seed] == noMesh {
+				a.placeIn(mesh, a.ball(seed, 4*shape.size()+24, shape.Ranks == 1, true), false)
 			}
 		}
 		if !a.has(mesh) {
-			a.settle(mesh, a.freeChips(), false)
+			a.placeIn(mesh, a.freeChips(), false)
 		}
 	}
 }
@@ -49,12 +49,12 @@ func (a *annealer) force(steps int64) {
 
 // nearest returns the cheapest embedding it can find, acceptable or not.
 func (s *solver) nearest(shape *Shape, region []int, steps int64) embedding {
-	e, p := s.embedder, s.planOf(shape)
+	e, p := s.embedder, s.patternOf(shape)
 	steps += 10_000 * int64(p.size())
 	best := e.widest(p, region, 1, steps/4)
 	if best.image == nil {
 		for _, skeleton := range shape.Skeletons {
-			e.restarting(e.open(s.planOf(skeleton), region, 1, false), s.after(steps/16), func(image []int) bool {
+			e.restarting(e.open(s.patternOf(skeleton), region, 1, false), s.after(steps/16), func(image []int) bool {
 				s.spend(6 * p.pairs)
 				if price := s.priceOf(shape, image); best.image == nil || price < best.cost {
 					best = embedding{slices.Clone(image), price}
@@ -69,7 +69,7 @@ func (s *solver) nearest(shape *Shape, region []int, steps int64) embedding {
 func (a *annealer) freeChips() (chips []int) {
 	a.spend(len(a.owner))
 	for chip, owner := range a.owner {
-		if owner == nobody {
+		if owner == noMesh {
 			chips = append(chips, chip)
 		}
 	}
@@ -83,7 +83,7 @@ func (a *annealer) beside(mesh int) int {
 	for range 8 {
 		a.spend(8)
 		if edges := a.Edges[image[a.pick(len(image))]]; len(edges) > 0 {
-			if chip := edges[a.pick(len(edges))].To; a.owner[chip] == nobody {
+			if chip := edges[a.pick(len(edges))].To; a.owner[chip] == noMesh {
 				return chip
 			} else if a.owner[chip] != mesh {
 				found = chip
@@ -101,7 +101,7 @@ func (a *annealer) ball(seed, size int, oneHost, onlyFree bool) []int {
 	for i := 0; i < len(chips) && len(chips) < size; i++ {
 		a.spend(4 + len(a.Edges[chips[i]]))
 		for _, edge := range a.Edges[chips[i]] {
-			if (!oneHost || a.Host[edge.To] == a.Host[seed]) && (!onlyFree || a.owner[edge.To] == nobody) && a.seen.add(edge.To) {
+			if (!oneHost || a.Host[edge.To] == a.Host[seed]) && (!onlyFree || a.owner[edge.To] == noMesh) && a.seen.add(edge.To) {
 				chips = append(chips, edge.To)
 			}
 		}
@@ -113,7 +113,7 @@ func (a *annealer) ball(seed, size int, oneHost, onlyFree bool) []int {
 func (a *annealer) retile(mesh, other int) {
 	shape, seed := a.Meshes[mesh], a.pick(len(a.owner))
 	switch roll := a.pick(8); {
-	case other != nobody && roll < 4:
+	case other != noMesh && roll < 4:
 		seed = a.beside(other)
 	case a.has(mesh) && roll < 7:
 		seed = a.placed[mesh].image[a.pick(shape.size())]
@@ -126,7 +126,7 @@ func (a *annealer) retile(mesh, other int) {
 	a.involved.add(mesh)
 	meshes := []int{mesh}
 	for most, i := 1+a.pick(maxEvicted), 0; i < len(region) && len(meshes) < most; i++ {
-		if owner := a.owner[region[i]]; owner != nobody && a.involved.add(owner) {
+		if owner := a.owner[region[i]]; owner != noMesh && a.involved.add(owner) {
 			meshes = append(meshes, owner)
 		}
 	}
@@ -139,14 +139,14 @@ func (a *annealer) retile(mesh, other int) {
 	}
 	a.shuffle(meshes[a.pick(2):])
 	for _, evicted := range meshes {
-		region = slices.DeleteFunc(region, func(chip int) bool { return a.owner[chip] != nobody })
-		a.settle(evicted, region, a.tolerant)
+		region = slices.DeleteFunc(region, func(chip int) bool { return a.owner[chip] != noMesh })
+		a.placeIn(evicted, region, a.tolerant)
 	}
 }
 
-// settle puts a mesh on the best of a few random embeddings in a region, if it finds any.
-func (a *annealer) settle(mesh int, region []int, tolerant bool) {
-	p, e := a.planOf(a.Meshes[mesh]), a.embedder
+// placeIn puts a mesh on the best of a few random embeddings in a region, if it finds any.
+func (a *annealer) placeIn(mesh int, region []int, tolerant bool) {
+	p, e := a.patternOf(a.Meshes[mesh]), a.embedder
 	var best embedding
 	var bestEnergy cost
 	bestTie, seen := 0, 0
@@ -156,7 +156,8 @@ func (a *annealer) settle(mesh int, region []int, tolerant bool) {
 		a.put(mesh, found)
 		energy, tie := a.energy(), a.freeLinks(mesh)
 		a.lift(mesh)
-		if seen++; best.image == nil || energy < bestEnergy || energy == bestEnergy && tie < bestTie {
+		seen++
+		if best.image == nil || energy < bestEnergy || energy == bestEnergy && tie < bestTie {
 			best, bestEnergy, bestTie = embedding{append(best.image[:0], image...), found.cost}, energy, tie
 		}
 		return true
@@ -170,9 +171,9 @@ func (a *annealer) settle(mesh int, region []int, tolerant bool) {
 		starts := e.open(p, region, floor, false)
 		e.noisy = true
 		a.shuffle(starts)
-		patience := 1000*int64(p.size()) + 2000
-		for deadline := a.after(alternatives * patience); len(starts) > 0 && seen < alternatives && !a.past(deadline); starts = starts[1:] {
-			e.from(starts[0], a.after(patience), visit)
+		perStart := 1000*int64(p.size()) + 2000
+		for deadline := a.after(alternatives * perStart); len(starts) > 0 && seen < alternatives && !a.past(deadline); starts = starts[1:] {
+			e.from(starts[0], a.after(perStart), visit)
 		}
 		if best.image != nil || lowest {
 			break

@@ -11,8 +11,8 @@ type embedding struct {
 	cost  cost
 }
 
-// floors returns the numbers of links, descending, at which a demand sees a
-// different graph. The last is 1, which accepts any edge.
+// floors returns, descending, the least links per pair that are worth trying for a demand.
+// Each admits more edges than the one before, and the last admits all.
 func (e *embedder) floors(d Demand) []int {
 	floors := []int{d.Want, d.Need, 1}
 	for _, level := range e.levels[1:] {
@@ -33,7 +33,7 @@ func (e *embedder) floors(d Demand) []int {
 }
 
 // exact looks for an embedding in which every pair has floor links.
-func (e *embedder) exact(p *plan, region []int, floor int, steps int64) (found embedding, result outcome) {
+func (e *embedder) exact(p *pattern, region []int, floor int, steps int64) (found embedding, result outcome) {
 	result = e.restarting(e.open(p, region, floor, false), e.after(steps), func(image []int) bool {
 		found = embedding{slices.Clone(image), e.priceOf(p.Shape, image)}
 		return true
@@ -42,7 +42,7 @@ func (e *embedder) exact(p *plan, region []int, floor int, steps int64) (found e
 }
 
 // widest returns an embedding whose thinnest pair has as many links as it can find, and at least least.
-func (e *embedder) widest(p *plan, region []int, least int, steps int64) embedding {
+func (e *embedder) widest(p *pattern, region []int, least int, steps int64) embedding {
 	for _, floor := range e.floors(p.Demand) {
 		if floor < least {
 			break
@@ -54,8 +54,8 @@ func (e *embedder) widest(p *plan, region []int, least int, steps int64) embeddi
 	return embedding{}
 }
 
-// improve looks for a cheaper embedding than best, which may be none. Its effort is best only.
-func (e *embedder) improve(p *plan, region []int, best embedding, steps int64) embedding {
+// improve looks for a cheaper embedding than best, which may be none. It may miss the cheapest.
+func (e *embedder) improve(p *pattern, region []int, best embedding, steps int64) embedding {
 	floors := e.floors(p.Demand)
 	for _, floor := range slices.Backward(floors) {
 		best = e.improveAt(p, region, floor, best, steps)
@@ -63,7 +63,7 @@ func (e *embedder) improve(p *plan, region []int, best embedding, steps int64) e
 	return best
 }
 
-func (e *embedder) improveAt(p *plan, region []int, floor int, best embedding, steps int64) embedding {
+func (e *embedder) improveAt(p *pattern, region []int, floor int, best embedding, steps int64) embedding {
 	base := cost(p.pairs) * p.price(floor)
 	if best.image != nil && best.cost <= base || floor > e.levels[len(e.levels)-1] && floor > 1 {
 		return best
@@ -82,33 +82,33 @@ func (e *embedder) improveAt(p *plan, region []int, floor int, best embedding, s
 			best = embedding{slices.Clone(image), price}
 		}
 		e.spend(10 * p.pairs)
-		ceiling = e.fines - 1
-		e.allowance = ceiling
+		ceiling = e.penalty - 1
+		e.maxPenalty = ceiling
 		return ceiling < least
 	}
 	if best.image == nil { // any answer at all, however poor
-		e.allowance = unlimited
+		e.maxPenalty = unlimited
 		e.restarting(starts, e.after(steps/2), func(image []int) bool { visit(image); return true })
 	}
-	// A tight allowance prunes hard, and a few missing cables are the common case. So does a clean
-	// beginning: some part of the hardware is usually whole, and a wrong start dies in it cheaply.
+	// The first passes allow few short pairs, since few missing cables are the common case, and none among
+	// the first chips, since part of the hardware is usually whole and a wrong start fails there quickly.
 	passes := []struct {
-		extra  cost // short pairs beyond the least possible
-		clean  int
-		greedy bool
+		extra       cost // short pairs beyond the least possible
+		exactPrefix int
+		greedy      bool
 	}{
 		{0, 0, false}, {2, p.size() / 2, true}, {3, p.size() / 4, true}, {3, p.size() / 8, true},
 		{anyNumber, p.size() / 4, true}, {anyNumber, p.size() / 8, true}, {anyNumber, 0, true}, {anyNumber, 0, false},
 	}
-	e.foresight = lookAheadDepth
+	e.depth = lookAheadDepth
 	first, deadline := least, e.after(steps)
 	for i, pass := range passes {
 		if ceiling < least {
 			break
 		}
-		e.allowance, e.clean, e.greedy = min(first+pass.extra*e.unit, ceiling), pass.clean, pass.greedy
+		e.maxPenalty, e.exactPrefix, e.greedy = min(first+pass.extra*e.unit, ceiling), pass.exactPrefix, pass.greedy
 		if e.restarting(starts, e.after((deadline-e.steps)/int64(min(len(passes)-i, 4))), visit) == exhausted && !pass.greedy {
-			least = max(least, e.allowance+1)
+			least = max(least, e.maxPenalty+1)
 		}
 	}
 	return best

@@ -19,54 +19,50 @@ const (
 // Placement gives the chip of each logical chip of each mesh.
 type Placement [][]int
 
-// A glance is the steps of a short try, roughly a tenth of a second on small hardware.
+// A short budget is roughly a tenth of a second on small hardware.
 const (
-	glance        = 30_000_000
-	glancePerChip = 5_000
-	glancesToGive = 128 // up, in Solve
+	baseBudget        = 30_000_000
+	baseBudgetPerChip = 5_000
+	solveBudgets      = 128 // the short budgets after which Solve gives up
 )
 
 type solver struct {
-	*board
-	embedder   *embedder
-	catalog    *catalog // the latest, if any was needed
-	plans      map[*Shape]*plan
-	kindSizes  []int
-	everything []int
-	glance     int64
-	limit      int64 // the deadline of the whole search
+	*assignment
+	embedder    *embedder
+	catalog     *catalog // the latest, if any was needed
+	patterns    map[*Shape]*pattern
+	kindSizes   []int
+	everything  []int
+	shortBudget int64
+	limit       int64 // the deadline of the whole search
 }
 
-func newSolver(ctx context.Context, p *Problem, glances int64) *solver {
-	m := &meter{ctx: ctx, random: rand.NewPCG(1, 2)}
-	s := &solver{board: newBoard(m, p), embedder: newEmbedder(m, &p.Hardware), plans: map[*Shape]*plan{}}
+func newSolver(ctx context.Context, p *Problem, budgets int64) *solver {
+	b := &budget{ctx: ctx, random: rand.NewPCG(1, 2)}
+	s := &solver{assignment: newAssignment(b, p), embedder: newEmbedder(b, &p.Hardware), patterns: map[*Shape]*pattern{}}
 	s.kindSizes = make([]int, len(p.Kind))
 	for chip, kind := range p.Kind {
 		s.everything = append(s.everything, chip)
 		s.kindSizes[kind]++
 	}
-	s.glance = glance + glancePerChip*int64(len(p.Host))
-	s.limit = glances * s.glance
+	s.shortBudget = baseBudget + baseBudgetPerChip*int64(len(p.Host))
+	s.limit = budgets * s.shortBudget
 	return s
 }
 
-func (s *solver) planOf(shape *Shape) *plan {
-	if s.plans[shape] == nil {
-		s.plans[shape] = newPlan(shape, s.kindSizes)
+func (s *solver) patternOf(shape *Shape) *pattern {
+	if s.patterns[shape] == nil {
+		s.patterns[shape] = newPattern(shape, s.kindSizes)
 		s.spend(200 * shape.size())
 	}
-	return s.plans[shape]
+	return s.patterns[shape]
 }
 
 // Solve looks for a valid placement that lacks as few links as it can manage.
 // The error is the context's, if that ended first.
 func Solve(ctx context.Context, p *Problem) (Placement, Verdict, error) {
-	s := newSolver(ctx, p, glancesToGive)
-	verdict := s.decide()
-	if verdict == Fits {
-		s.polish()
-		s.prefer()
-	}
+	s := newSolver(ctx, p, solveBudgets)
+	verdict := s.solve()
 	if s.err != nil {
 		return nil, Undecided, s.err
 	}
@@ -74,6 +70,15 @@ func Solve(ctx context.Context, p *Problem) (Placement, Verdict, error) {
 		return nil, verdict, nil
 	}
 	return s.placement(), Fits, nil
+}
+
+func (s *solver) solve() Verdict {
+	verdict := s.decide()
+	if verdict == Fits {
+		s.polish()
+		s.prefer()
+	}
+	return verdict
 }
 
 // Probe is a brief Solve that gives only the verdict.
@@ -84,30 +89,32 @@ func Probe(ctx context.Context, p *Problem) Verdict {
 // Nearest returns the placement that lacks the fewest links of those it tries, or nil
 // if it finds none that keeps to ranks and pins. It also reports whether that one is valid.
 func Nearest(ctx context.Context, p *Problem) (Placement, bool) {
-	s := newSolver(ctx, p, glancesToGive)
-	if !s.enoughChips() {
-		return nil, false
-	}
-	a := s.newAnnealer(false)
-	if len(p.Meshes) > 1 {
-		a.fill(s.after(s.glance + 200_000*int64(len(p.Meshes))))
-		a.refine(s.annealing())
-	}
-	a.tolerant = true
-	a.force(s.glance)
-	if len(p.Meshes) > 1 {
-		a.refine(s.annealing())
-	}
-	if s.absent > 0 || s.err != nil {
+	s := newSolver(ctx, p, solveBudgets)
+	if !s.enoughChips() || !s.approximate() {
 		return nil, false
 	}
 	return s.placement(), s.total < unacceptable
 }
 
+// approximate reports whether it placed every mesh, with links missing or not.
+func (s *solver) approximate() bool {
+	a := s.newAnnealer()
+	if len(s.Meshes) > 1 {
+		a.fill(s.after(s.shortBudget + 200_000*int64(len(s.Meshes))))
+		a.refine(s.annealing())
+	}
+	a.tolerant = true
+	a.force(s.shortBudget)
+	if len(s.Meshes) > 1 {
+		a.refine(s.annealing())
+	}
+	return s.absent == 0 && s.err == nil
+}
+
 // annealing returns the steps to spend on an improvement. A small problem has few placements to try.
 func (s *solver) annealing() int64 {
 	chips := int64(min(len(s.Host), 1<<10))
-	return min(2*s.glance, 1000*chips*chips*int64(len(s.Meshes)))
+	return min(2*s.shortBudget, 1000*chips*chips*int64(len(s.Meshes)))
 }
 
 func (s *solver) placement() (chips Placement) {
@@ -125,7 +132,7 @@ func (s *solver) enoughChips() bool {
 	return need <= len(s.Host)
 }
 
-// decide leaves a valid placement on the board, if it finds one.
+// decide leaves a valid placement in the assignment, if it finds one.
 func (s *solver) decide() Verdict {
 	if !s.enoughChips() {
 		return NoFit
@@ -139,7 +146,7 @@ func (s *solver) decide() Verdict {
 	return s.decideMany()
 }
 
-// takeInOrder tries the chips as they are numbered, which is how generated hardware is meant.
+// takeInOrder tries the chips as they are numbered, since generated hardware is numbered in the order of the meshes.
 func (s *solver) takeInOrder() bool {
 	rest := s.everything
 	for mesh, shape := range s.Meshes {
@@ -158,57 +165,60 @@ func (s *solver) takeInOrder() bool {
 
 func (s *solver) keepsRules(shape *Shape, image []int) bool {
 	e := s.embedder
-	e.open(s.planOf(shape), image, 1, true)
-	booked := 0
-	for ; booked < len(image) && e.admits(booked, image[booked]); booked++ {
-		e.book(booked, image[booked], +1)
+	e.open(s.patternOf(shape), image, 1, true)
+	placed := 0
+	for ; placed < len(image) && e.admits(placed, image[placed]); placed++ {
+		e.account(placed, image[placed], +1)
 	}
-	return booked == len(image) && e.layoutBinds()
+	return placed == len(image) && e.layoutBinds()
 }
 
 func (s *solver) decideOne() Verdict {
-	p := s.planOf(s.Meshes[0])
+	p := s.patternOf(s.Meshes[0])
 	found, result := s.embedder.exact(p, s.everything, p.Need, s.limit)
 	switch result {
+	case satisfied:
+		s.put(0, found)
+		return Fits
 	case exhausted:
 		return NoFit
 	case cutShort:
-		return Undecided
 	}
-	s.put(0, found)
-	return Fits
+	return Undecided
 }
 
-// decideMany tries a greedy fill, and then gives the seating and the annealer turns of growing length.
+// decideMany tries a greedy fill, and then gives the selector and the annealer turns of growing length.
 func (s *solver) decideMany() Verdict {
 	if !s.hostsCanJoin() || !s.shapesCanFit() {
 		return NoFit
 	}
-	a := s.newAnnealer(false)
-	if a.fill(s.after(s.glance / 4)); s.absent == 0 && s.total == 0 {
+	a := s.newAnnealer()
+	a.fill(s.after(s.shortBudget / 4))
+	if s.absent == 0 && s.total == 0 {
 		return Fits
 	}
 	s.load(nil)
 
-	var seats *seating
+	var sel *selector
 	var resume []embedding
 	tooMany := false
-	for turn := s.glance; !s.past(s.limit); turn = min(2*turn, (s.limit-s.steps)/2+s.glance) {
-		if seats == nil || !seats.complete && !tooMany {
-			if s.catalog, tooMany = s.listSeats(2 * turn); s.catalog == nil {
-				s.catalog = s.sampleSeats(turn)
+	for turn := s.shortBudget; !s.past(s.limit); turn = min(2*turn, (s.limit-s.steps)/2+s.shortBudget) {
+		if sel == nil || !sel.complete && !tooMany {
+			s.catalog, tooMany = s.listCandidates(2 * turn)
+			if s.catalog == nil {
+				s.catalog = s.sampleCandidates(turn)
 			}
-			seats = newSeating(s.board, s.catalog, false)
-			if seats.complete && !seats.canPack(turn/2) {
+			sel = newSelector(s.assignment, s.catalog, false)
+			if sel.complete && !sel.canPack(turn/2) {
 				return NoFit
 			}
 		}
-		found, result := seats.run(turn)
+		found, result := sel.run(turn)
 		if result == satisfied {
 			s.load(found)
 			return Fits
 		}
-		if result == exhausted && seats.complete {
+		if result == exhausted && sel.complete {
 			return NoFit
 		}
 
@@ -216,7 +226,8 @@ func (s *solver) decideMany() Verdict {
 			s.load(resume)
 		}
 		a.fill(s.after(turn))
-		if a.run(turn, unacceptable-1); a.valid() {
+		a.run(turn, unacceptable-1)
+		if a.valid() {
 			s.load(a.best)
 			return Fits
 		}
@@ -229,11 +240,11 @@ func (s *solver) decideMany() Verdict {
 // shapesCanFit looks for a shape that would not fit even alone.
 func (s *solver) shapesCanFit() bool {
 	checked := map[*Shape]bool{}
-	deadline := s.after(s.glance)
+	deadline := s.after(s.shortBudget)
 	for _, shape := range s.Meshes {
 		if !checked[shape] && !s.past(deadline) {
 			checked[shape] = true
-			if _, result := s.embedder.exact(s.planOf(shape), s.everything, shape.Need, s.glance/2); result == exhausted {
+			if _, result := s.embedder.exact(s.patternOf(shape), s.everything, shape.Need, s.shortBudget/2); result == exhausted {
 				return false
 			}
 		}
@@ -241,29 +252,29 @@ func (s *solver) shapesCanFit() bool {
 	return true
 }
 
-// polish tries to make the valid placement on the board lack fewer links.
+// polish tries to make the valid placement in the assignment lack fewer links.
 func (s *solver) polish() {
 	if s.total == 0 {
 		return
 	}
 	if len(s.Meshes) == 1 {
-		p, best := s.planOf(s.Meshes[0]), s.lift(0)
-		if wide := s.embedder.widest(p, s.everything, p.Need+1, 2*s.glance); wide.image != nil && wide.cost < best.cost {
+		p, best := s.patternOf(s.Meshes[0]), s.lift(0)
+		if wide := s.embedder.widest(p, s.everything, p.Need+1, 2*s.shortBudget); wide.image != nil && wide.cost < best.cost {
 			best = wide
 		}
-		s.put(0, s.embedder.improve(p, s.everything, best, s.glance))
+		s.put(0, s.embedder.improve(p, s.everything, best, s.shortBudget))
 		return
 	}
 	valid := slices.Clone(s.placed)
 	if s.catalog != nil {
 		s.load(nil)
-		if found, result := newSeating(s.board, s.catalog, true).run(s.glance / 2); result == satisfied {
+		if found, result := newSelector(s.assignment, s.catalog, true).run(s.shortBudget / 2); result == satisfied {
 			s.load(found)
 			return
 		}
 		s.load(valid)
 	}
-	s.newAnnealer(false).refine(s.annealing())
+	s.newAnnealer().refine(s.annealing())
 }
 
 // prefer turns each mesh on its own chips to meet preferred pins, where that costs nothing.
@@ -272,7 +283,7 @@ func (s *solver) prefer() {
 		limit := s.total
 		for _, preferred := range shape.Preferred {
 			best := s.lift(mesh)
-			starts := s.embedder.open(s.planOf(preferred), best.image, shape.Need, false)
+			starts := s.embedder.open(s.patternOf(preferred), best.image, shape.Need, false)
 			result := s.embedder.restarting(starts, s.after(50_000*int64(shape.size())), func(image []int) bool {
 				s.spend(6 * s.embedder.pairs)
 				s.put(mesh, embedding{image, s.priceOf(shape, image)})
@@ -282,7 +293,8 @@ func (s *solver) prefer() {
 				}
 				return free
 			})
-			if s.put(mesh, best); result == satisfied {
+			s.put(mesh, best)
+			if result == satisfied {
 				break
 			}
 		}

@@ -8,7 +8,7 @@ import (
 const (
 	lookAheadDepth = 3
 	maxJumps       = 6
-	probeWidth     = 3 // moves tried at each level of a look ahead
+	lookAheadWidth = 3 // moves tried at each level of a look ahead
 )
 
 // listTolerantMoves lists chips for the k-th logical chip that may leave pairs short.
@@ -21,15 +21,15 @@ func (e *embedder) listTolerantMoves(k, jumps int) {
 		}
 	}
 	// A chip that closes a cycle is seldom wrong.
-	if e.greedy && len(back) > 1 && slices.ContainsFunc(e.moves[first:], func(m move) bool { return m.fines == 0 }) {
-		e.moves = e.moves[:first+len(slices.DeleteFunc(e.moves[first:], func(m move) bool { return m.fines > 0 }))]
+	if e.greedy && len(back) > 1 && slices.ContainsFunc(e.moves[first:], func(m move) bool { return m.penalty == 0 }) {
+		e.moves = e.moves[:first+len(slices.DeleteFunc(e.moves[first:], func(m move) bool { return m.penalty > 0 }))]
 	}
 	// A chip that has lost all its links to the placed ones is found through the
 	// neighbours it keeps, or not at all: so try the most damaged chips too.
-	if len(e.moves) > first && e.starved == 0 || e.fines+cost(len(back))*e.fine(0) > e.allowance {
+	if len(e.moves) > first && e.deficient == 0 || e.penalty+cost(len(back))*e.penaltyOf(0) > e.maxPenalty {
 		return
 	}
-	if slices.ContainsFunc(e.moves[first:], func(m move) bool { return m.fines == 0 }) && len(back) > 1 {
+	if slices.ContainsFunc(e.moves[first:], func(m move) bool { return m.penalty == 0 }) && len(back) > 1 {
 		return
 	}
 	near := len(e.moves)
@@ -58,26 +58,26 @@ func (e *embedder) offer(k, chip int) {
 	m := move{chip: chip, tie: e.tieBreak(e.image[e.back[k][0]], chip)}
 	for _, y := range e.back[k] {
 		e.spend(4)
-		m.fines += e.fine(e.links(chip, e.image[y]))
+		m.penalty += e.penaltyOf(e.links(chip, e.image[y]))
 	}
-	if e.fines+m.fines <= e.allowance {
+	if e.penalty+m.penalty <= e.maxPenalty {
 		e.moves = append(e.moves, m)
 	}
 }
 
 // lookAhead rates the moves from first on. A wrong turn costs nothing at once, and
-// a search that may pay fines would otherwise go on paying for it to the end.
+// a search that allows short pairs would otherwise follow it to the end.
 func (e *embedder) lookAhead(k, first int) {
 	for i, end := first, len(e.moves); i < end && end > first+1; i++ {
-		outlook := e.probe(k, e.moves[i], e.foresight, e.allowance+1)
-		e.moves[i].outlook = outlook
+		bound := e.boundAfter(k, e.moves[i], e.depth, e.maxPenalty+1) // may reallocate e.moves
+		e.moves[i].bound = bound
 	}
 }
 
-// probe returns the least bound after a move and depth more, if that is under best.
-func (e *embedder) probe(k int, m move, depth int, best cost) cost {
+// boundAfter returns the least bound after a move and depth more, if that is under best.
+func (e *embedder) boundAfter(k int, m move, depth int, best cost) cost {
 	before := e.tally
-	e.put(k, m.chip, m.fines)
+	e.put(k, m.chip, m.penalty)
 	switch now := e.bound(); {
 	case now >= best:
 	case depth == 0 || k+1 == e.size():
@@ -86,9 +86,9 @@ func (e *embedder) probe(k int, m move, depth int, best cost) cost {
 		first := len(e.moves)
 		e.listTolerantMoves(k+1, 1)
 		end := len(e.moves)
-		slices.SortStableFunc(e.moves[first:], func(a, b move) int { return cmp.Compare(a.fines, b.fines) })
-		for i := first; i < min(end, first+probeWidth) && best > now; i++ {
-			best = e.probe(k+1, e.moves[i], depth-1, best)
+		slices.SortStableFunc(e.moves[first:], func(a, b move) int { return cmp.Compare(a.penalty, b.penalty) })
+		for i := first; i < min(end, first+lookAheadWidth) && best > now; i++ {
+			best = e.boundAfter(k+1, e.moves[i], depth-1, best)
 		}
 		e.moves = e.moves[:first]
 	}

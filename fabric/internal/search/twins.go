@@ -7,7 +7,7 @@ import (
 
 // findTwins groups meshes of one class that have the same connections, such as
 // none. Meshes that are also connected to each other differ only in naming themselves.
-func (s *seating) findTwins() {
+func (s *selector) findTwins() {
 	s.twins = make([]int, len(s.Meshes))
 	first := map[string]int{}
 	for mesh := range s.Meshes {

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// plan is a Shape with the order in which to place its chips, and facts for pruning.
-type plan struct {
+// pattern is a Shape with the order in which to place its chips, and facts for pruning.
+type pattern struct {
 	*Shape
 	order  []int
 	back   [][]int // by place in order: the neighbours placed before
@@ -22,8 +22,8 @@ type plan struct {
 	coloured  [2]int
 }
 
-func newPlan(s *Shape, kindSizes []int) *plan {
-	p := &plan{Shape: s, minDegree: s.size(), bipartite: true}
+func newPattern(s *Shape, kindSizes []int) *pattern {
+	p := &pattern{Shape: s, minDegree: s.size(), bipartite: true}
 	for _, neighbours := range s.Neighbours {
 		p.pairs += len(neighbours)
 		p.minDegree = min(p.minDegree, len(neighbours))
@@ -53,7 +53,7 @@ func newPlan(s *Shape, kindSizes []int) *plan {
 
 // root picks the most narrowly pinned chip, or else a corner: a search that starts
 // anywhere else learns of a wrong start only when it gets there.
-func (p *plan) root(kindSizes []int) int {
+func (p *pattern) root(kindSizes []int) int {
 	const unpinned = 1 << 30
 	best, fewest := 0, unpinned
 	for x := range p.size() {
@@ -73,7 +73,7 @@ func (p *plan) root(kindSizes []int) int {
 	return best
 }
 
-func (p *plan) distances(root int) []int {
+func (p *pattern) distances(root int) []int {
 	distance := slices.Repeat([]int{-1}, p.size())
 	distance[root] = 0
 	for queue := []int{root}; len(queue) > 0; queue = queue[1:] {
@@ -89,10 +89,10 @@ func (p *plan) distances(root int) []int {
 
 // arrange takes next the chip with the most placed neighbours, so that cycles close
 // early and most moves are forced. A grid grows as a square; a line or ring is walked.
-func (p *plan) arrange(root int, distance []int) {
+func (p *pattern) arrange(root int, distance []int) {
 	support := make([]int, p.size())
 	placed := make([]bool, p.size())
-	waiting := &agenda{{item: root}}
+	waiting := &priorityQueue{{item: root}}
 	for waiting.Len() > 0 {
 		x := waiting.next()
 		if placed[x] {
@@ -119,21 +119,21 @@ func (p *plan) arrange(root int, distance []int) {
 	}
 }
 
-// agenda is a heap: most support first, then the least tie, then the least item.
-type agenda []entry
+// priorityQueue is a heap: most support first, then the least tie, then the least item.
+type priorityQueue []entry
 
 type entry struct{ support, tie, item int }
 
-func (a *agenda) add(e entry) { heap.Push(a, e) }
-func (a *agenda) next() int   { return heap.Pop(a).(entry).item }
+func (a *priorityQueue) add(e entry) { heap.Push(a, e) }
+func (a *priorityQueue) next() int   { return heap.Pop(a).(entry).item }
 
-func (a agenda) Len() int      { return len(a) }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a agenda) Less(i, j int) bool {
+func (a priorityQueue) Len() int      { return len(a) }
+func (a priorityQueue) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a priorityQueue) Less(i, j int) bool {
 	return cmp.Or(a[j].support-a[i].support, a[i].tie-a[j].tie, a[i].item-a[j].item) < 0
 }
-func (a *agenda) Push(e any) { *a = append(*a, e.(entry)) }
-func (a *agenda) Pop() any {
+func (a *priorityQueue) Push(e any) { *a = append(*a, e.(entry)) }
+func (a *priorityQueue) Pop() any {
 	last := (*a)[len(*a)-1]
 	*a = (*a)[:len(*a)-1]
 	return last

@@ -2,28 +2,28 @@ package search
 
 import "slices"
 
-// outlook is what a seating knows of the meshes that are still absent. If partners join
+// bounds is what a selector knows of the meshes that are still absent. If partners join
 // them all, they must lie in one piece of the free chips, and close their rings there.
-type outlook struct {
+type bounds struct {
 	joined   []bool // by place in order: partners join the meshes from here on
 	longest  int    // the most chips that a path needs to cross a mesh
 	pace     int    // the chips by which a mesh is expected to bring a ring nearer to closing
-	surveyed bool
+	flooded  bool
 	hops     int   // meshes between the next one and home: the first placed mesh that waits for a partner
 	distance []int // from home, by chip in seenChips
 	hopsTo   []int // scratch, by mesh
 }
 
-func (s *seating) prepareOutlook() {
+func (s *selector) prepareBounds() {
 	n := len(s.order)
 	if s.joined == nil {
 		s.joined, s.distance, s.hopsTo = make([]bool, n), make([]int, len(s.Host)), make([]int, n)
 		for _, class := range s.classes {
-			s.longest = max(s.longest, 1+slices.Max(class.plan.distances(0))*2)
+			s.longest = max(s.longest, 1+slices.Max(class.pattern.distances(0))*2)
 		}
 	}
 	s.pace = 1 + (s.attempts+1)%3
-	parent := slices.Repeat([]int{nobody}, n)
+	parent := slices.Repeat([]int{noMesh}, n)
 	root := func(mesh int) int {
 		for parent[mesh] != mesh {
 			parent[mesh] = parent[parent[mesh]]
@@ -36,7 +36,7 @@ func (s *seating) prepareOutlook() {
 		parent[mesh] = mesh
 		groups++
 		for _, p := range s.partners[mesh] {
-			if parent[p.mesh] != nobody && root(p.mesh) != root(mesh) {
+			if parent[p.mesh] != noMesh && root(p.mesh) != root(mesh) {
 				parent[root(mesh)] = root(p.mesh)
 				groups--
 			}
@@ -45,11 +45,11 @@ func (s *seating) prepareOutlook() {
 	}
 }
 
-// survey floods the free chips from home, and reports whether the absent meshes have room there.
-func (s *seating) survey(next int) bool {
-	const cheapFlood = 2048 // chips; larger hardware is surveyed only now and then
+// roomLeft floods the free chips from home, and reports whether the absent meshes have room there.
+func (s *selector) roomLeft(next int) bool {
+	const cheapFlood = 2048 // chips; larger hardware is flooded for only some meshes
 	k, excess := len(s.order)-s.absent, len(s.Host)/cheapFlood
-	s.surveyed = false
+	s.flooded = false
 	if !s.joined[k] || k%(1+excess*excess) != 0 {
 		return true
 	}
@@ -58,7 +58,7 @@ func (s *seating) survey(next int) bool {
 		return true
 	}
 	home := s.order[at]
-	s.surveyed, s.hops = true, s.hopsBetween(home, next)
+	s.flooded, s.hops = true, s.hopsBetween(home, next)
 
 	s.seenChips.reset()
 	s.queue = append(s.queue[:0], s.placed[home].image...)
@@ -79,7 +79,7 @@ func (s *seating) survey(next int) bool {
 }
 
 // hopsBetween counts the absent meshes on the shortest chain of them from a placed mesh to an absent one.
-func (s *seating) hopsBetween(home, goal int) int {
+func (s *selector) hopsBetween(home, goal int) int {
 	clear(s.hopsTo)
 	s.spend(len(s.hopsTo) / 8)
 	s.queue = append(s.queue[:0], home)
@@ -96,9 +96,9 @@ func (s *seating) hopsBetween(home, goal int) int {
 	return s.hopsTo[goal] - 1
 }
 
-// astray returns by how much a seat for the next mesh lies too far from home for comfort.
-func (s *seating) astray(image []int) (excess int, possible bool) {
-	if !s.surveyed {
+// excess returns how much further from home a candidate lies than the meshes between are expected to bridge.
+func (s *selector) excess(image []int) (excess int, possible bool) {
+	if !s.flooded {
 		return 0, true
 	}
 	if !s.seenChips.has(image[0]) {
@@ -113,7 +113,7 @@ func (s *seating) astray(image []int) (excess int, possible bool) {
 }
 
 // keepsLinks checks that the meshes round a newly placed one keep enough links for their absent partners.
-func (s *seating) keepsLinks(newest int) bool {
+func (s *selector) keepsLinks(newest int) bool {
 	s.countLinks(s.placed[newest].image)
 	s.queue = append(append(s.queue[:0], s.near...), newest)
 	s.clearLinks()
@@ -124,7 +124,7 @@ func (s *seating) keepsLinks(newest int) bool {
 }
 
 // owed returns the links that a mesh must still give to absent partners.
-func (s *seating) owed(mesh int) (links int) {
+func (s *selector) owed(mesh int) (links int) {
 	s.spend(1 + len(s.partners[mesh]))
 	for _, p := range s.partners[mesh] {
 		if !s.has(p.mesh) {

@@ -1,0 +1,199 @@
+package search
+
+import "slices"
+
+const noMesh = -1
+
+// assignment is a partial placement of whole meshes, with its cost kept up to date.
+// An absent mesh has no links, so its connections cost in full.
+type assignment struct {
+	*budget
+	*Problem
+	sides    [][]side    // by mesh
+	partners [][]partner // by mesh
+
+	placed  []embedding // by mesh
+	owner   []int       // by chip
+	have    []int       // links, by connection
+	pending []int       // absent meshes, by connection
+	absent  int
+	total   cost
+	broken  int // connections and placed meshes that are unacceptable
+
+	toMesh []int // scratch, all zero between uses
+	near   []int
+}
+
+// side is a connection as one of its meshes sees it.
+type side struct {
+	connection  int
+	mine, other End
+}
+
+// partner is a mesh that another must touch, with the most that any one connection of the two asks.
+type partner struct {
+	mesh int
+	Demand
+}
+
+func newAssignment(b *budget, p *Problem) *assignment {
+	n := len(p.Meshes)
+	a := &assignment{
+		budget: b, Problem: p, sides: make([][]side, n), partners: make([][]partner, n), placed: make([]embedding, n),
+		owner: slices.Repeat([]int{noMesh}, len(p.Host)), have: make([]int, len(p.Connections)),
+		pending: make([]int, len(p.Connections)), absent: n, broken: len(p.Connections), toMesh: make([]int, n),
+	}
+	index := map[[2]int]int{}
+	for i, c := range p.Connections {
+		a.total += c.price(0)
+		for _, s := range []side{{i, c.A, c.B}, {i, c.B, c.A}} {
+			for _, mesh := range s.mine.Meshes {
+				a.sides[mesh] = append(a.sides[mesh], s)
+				a.pending[i]++
+			}
+			if len(c.A.Meshes)+len(c.B.Meshes) > 2 {
+				continue
+			}
+			mesh, other := s.mine.Meshes[0], s.other.Meshes[0]
+			if at, known := index[[2]int{mesh, other}]; known {
+				d := &a.partners[mesh][at].Demand
+				*d = Demand{max(d.Want, c.Want), max(d.Need, c.Need)}
+			} else {
+				index[[2]int{mesh, other}] = len(a.partners[mesh])
+				a.partners[mesh] = append(a.partners[mesh], partner{other, c.Demand})
+			}
+		}
+	}
+	return a
+}
+
+func (a *assignment) has(mesh int) bool { return a.placed[mesh].image != nil }
+
+func (a *assignment) put(mesh int, e embedding) {
+	a.placed[mesh] = e
+	a.account(mesh, +1)
+	for _, chip := range e.image {
+		a.owner[chip] = mesh
+	}
+}
+
+// lift removes a mesh, if it is placed, and returns where it was.
+func (a *assignment) lift(mesh int) embedding {
+	e := a.placed[mesh]
+	if e.image != nil {
+		for _, chip := range e.image {
+			a.owner[chip] = noMesh
+		}
+		a.account(mesh, -1)
+		a.placed[mesh] = embedding{}
+	}
+	return e
+}
+
+// load replaces the whole placement. Nil clears it.
+func (a *assignment) load(placed []embedding) {
+	for mesh := range a.placed {
+		a.lift(mesh)
+	}
+	for mesh, e := range placed {
+		if e.image != nil {
+			a.put(mesh, e)
+		}
+	}
+}
+
+func (a *assignment) account(mesh, sign int) {
+	e := a.placed[mesh]
+	a.absent -= sign
+	a.total += cost(sign) * e.cost
+	if e.cost >= unacceptable {
+		a.broken += sign
+	}
+	a.countLinks(e.image)
+	for _, s := range a.sides[mesh] {
+		links := 0
+		for _, other := range s.other.Meshes {
+			if s.mine.Chip == AnyChip {
+				links += a.toMesh[other]
+			} else if a.has(other) {
+				links += a.links(e.image[s.mine.Chip], a.placed[other].image[s.other.Chip])
+			}
+		}
+		a.spend(4 + len(s.other.Meshes))
+		c, before := &a.Connections[s.connection], a.have[s.connection]
+		after := before + sign*links
+		a.have[s.connection] = after
+		a.pending[s.connection] -= sign
+		a.total += c.price(after) - c.price(before)
+		if (after < c.Need) != (before < c.Need) {
+			a.broken -= sign
+		}
+	}
+	a.clearLinks()
+}
+
+// countLinks fills toMesh with the links from some chips to each placed mesh,
+// and near with those meshes. It returns the links to free chips.
+func (a *assignment) countLinks(chips []int) (toFree int) {
+	for _, chip := range chips {
+		a.spend(2 + len(a.Edges[chip]))
+		for _, edge := range a.Edges[chip] {
+			other := a.owner[edge.To]
+			if other == noMesh {
+				toFree += edge.Links
+				continue
+			}
+			if a.toMesh[other] == 0 {
+				a.near = append(a.near, other)
+			}
+			a.toMesh[other] += edge.Links
+		}
+	}
+	return toFree
+}
+
+func (a *assignment) clearLinks() {
+	for _, mesh := range a.near {
+		a.toMesh[mesh] = 0
+	}
+	a.near = a.near[:0]
+}
+
+// freeLinks returns the links from a placed mesh to free chips.
+func (a *assignment) freeLinks(mesh int) int {
+	defer a.clearLinks()
+	return a.countLinks(a.placed[mesh].image)
+}
+
+// meshOrder orders the meshes so that each has as many placed partners as it can.
+// Every connected group starts from its most urgent mesh.
+func (a *assignment) meshOrder(urgency func(x, y int) int) []int {
+	roots := make([]int, len(a.Meshes))
+	for mesh := range roots {
+		roots[mesh] = mesh
+	}
+	slices.SortStableFunc(roots, urgency)
+	priority := make([]int, len(roots))
+	for i, mesh := range roots {
+		priority[mesh] = i
+	}
+	var order []int
+	support, done := make([]int, len(roots)), make([]bool, len(roots))
+	for _, root := range roots {
+		for waiting := (priorityQueue{{item: priority[root]}}); len(waiting) > 0; {
+			mesh := roots[waiting.next()]
+			if done[mesh] {
+				continue
+			}
+			done[mesh], order = true, append(order, mesh)
+			a.spend(20 * (1 + len(a.partners[mesh])))
+			for _, p := range a.partners[mesh] {
+				support[p.mesh]++
+				if !done[p.mesh] {
+					waiting.add(entry{support[p.mesh], -len(order), priority[p.mesh]})
+				}
+			}
+		}
+	}
+	return order
+}
