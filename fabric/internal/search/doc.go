@@ -14,5 +14,5 @@
 //     tiles patches anew. It takes turns with the selector.
 //
 // All effort is counted in steps and all arithmetic is on integers, so an answer depends on the
-// problem alone. Each heuristic has a row in heuristics_test.go that fails without it.
+// problem alone. Each heuristic has an input in heuristics_test.go that needs it.
 package search
