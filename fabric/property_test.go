@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/search"
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
@@ -24,10 +25,7 @@ func smallCase(seed uint64) (*mgd.Graph, *cluster.Cluster) {
 			UniqueID: r.Uint64(), Host: fmt.Sprint("h", i*hosts/chips), ID: i, Arch: "blackhole", Tray: 1, Location: 1 + r.IntN(4)})
 		for j := range i {
 			if r.IntN(10) < density {
-				for range 1 + r.IntN(3) {
-					n := len(c.Links)
-					c.Links = append(c.Links, cluster.Link{A: cluster.Port{Chip: i, Channel: n}, B: cluster.Port{Chip: j, Channel: n}})
-				}
+				addLinks(c, i, j, 1+r.IntN(3))
 			}
 		}
 	}
@@ -53,6 +51,11 @@ func smallCase(seed uint64) (*mgd.Graph, *cluster.Cluster) {
 		}
 	}
 	drawConnections(r, g, channels)
+	drawPinnings(r, g)
+	return g, c
+}
+
+func drawPinnings(r *rand.Rand, g *mgd.Graph) {
 	for range max(0, r.IntN(7)-3) {
 		mesh := r.IntN(len(g.Meshes))
 		pin := mgd.Pinning{Mesh: mesh, Chips: []int{r.IntN(g.Meshes[mesh].Chips())}}
@@ -61,7 +64,6 @@ func smallCase(seed uint64) (*mgd.Graph, *cluster.Cluster) {
 		}
 		g.Pinnings = append(g.Pinnings, pin)
 	}
-	return g, c
 }
 
 func drawConnections(r *rand.Rand, g *mgd.Graph, channels func() mgd.Channels) {
@@ -87,108 +89,54 @@ func drawConnections(r *rand.Rand, g *mgd.Graph, channels func() mgd.Channels) {
 	}
 }
 
-// bruteForce tries every assignment, with its own reading of the rules, and returns the best verdict.
-func bruteForce(g *mgd.Graph, c *cluster.Cluster) Status {
-	var links [8][8]int
-	for _, l := range c.Links {
-		links[l.A.Chip][l.B.Chip]++
-		links[l.B.Chip][l.A.Chip]++
+// midCase draws a grid of 16 to 24 chips with some pairs dead, thin or added, and a chain or ring of meshes that nearly fills it.
+func midCase(seed uint64) (*mgd.Graph, *cluster.Cluster) {
+	r := rand.New(rand.NewPCG(seed, 5))
+	channels := func() mgd.Channels {
+		return mgd.Channels{Count: 2, Policy: []mgd.Policy{mgd.Strict, mgd.Relaxed}[r.IntN(2)]}
 	}
-	worst := func(s Status, want mgd.Channels, have int) Status {
-		switch {
-		case s == Failed || have == 0 || have < want.Count && want.Policy == mgd.Strict:
-			return Failed
-		case have < want.Count:
-			return Degraded
-		}
-		return s
+	c, grid := &cluster.Cluster{}, relaxedGrid(4+r.IntN(3), 4, r.IntN(3) == 0, false)
+	chips, hosts := grid.Chips(), 1+r.IntN(2)
+	for i := range chips {
+		c.Chips = append(c.Chips, cluster.Chip{UniqueID: r.Uint64(), Host: fmt.Sprint("h", i*hosts/chips), Arch: "blackhole", Tray: 1, Location: 1 + i%4})
 	}
-	at := make([][]int, len(g.Meshes))
-	chipsOf := func(e mgd.End) (chips []int) {
-		for _, mesh := range e.Meshes {
-			chips = append(chips, at[mesh]...)
-		}
-		if e.Chip != mgd.AnyChip {
-			return chips[e.Chip : e.Chip+1]
-		}
-		return chips
+	for _, pair := range append(grid.Pairs(), mgd.Pair{A: r.IntN(chips / 2), B: chips - 1 - r.IntN(chips/2)}) {
+		addLinks(c, pair.A, pair.B, min(r.IntN(12), 2))
 	}
-	best := Failed
-	var assign func(mesh, used int, status Status)
-	assign = func(mesh, used int, status Status) {
-		if status == Failed || best == Healthy {
-			return
-		}
-		if mesh == len(g.Meshes) {
-			for _, connection := range g.Connections {
-				have := 0
-				for _, a := range chipsOf(connection.A) {
-					for _, b := range chipsOf(connection.B) {
-						have += links[a][b]
-					}
-				}
-				status = worst(status, connection.Channels, have)
-			}
-			if status != Failed {
-				best = status
-			}
-			return
-		}
-		m := &g.Meshes[mesh]
-		if len(at[mesh]) == m.Chips() {
-			for _, pair := range m.Pairs() {
-				status = worst(status, m.Channels, links[at[mesh][pair.A]][at[mesh][pair.B]])
-			}
-			if status != Failed && ranksKept(m, at[mesh], c) && pinsKept(pinningsByMesh(g)[mesh], at[mesh], c) {
-				assign(mesh+1, used, status)
-			}
-			return
-		}
-		for chip := range c.Chips {
-			if used&(1<<chip) == 0 {
-				at[mesh] = append(at[mesh], chip)
-				assign(mesh, used|1<<chip, status)
-				at[mesh] = at[mesh][:len(at[mesh])-1]
-			}
-		}
-	}
-	assign(0, 0, Healthy)
-	return best
-}
 
-func ranksKept(m *mgd.Mesh, at []int, c *cluster.Cluster) bool {
-	for a := range at {
-		for b := range a {
-			if m.Rank(a) == m.Rank(b) && c.Chips[at[a]].Host != c.Chips[at[b]].Host {
-				return false
-			}
+	g := &mgd.Graph{Arch: "blackhole"}
+	sizes := [][2]int{{2, 2}, {2, 2}, {2, 3}, {1, 3}, {1, 4}, {4, 2}, {6, 1}, {14, 1}}
+	for m, room := (mgd.Mesh{}), chips-r.IntN(4); ; {
+		if len(g.Meshes) == 0 || r.IntN(3) == 0 {
+			size := sizes[r.IntN(len(sizes))]
+			m = relaxedGrid(size[0], size[1], r.IntN(4) == 0, false)
+			m.Channels, m.HostRows = channels(), 1+r.IntN(2)*(1-m.Rows%2)
 		}
-	}
-	return true
-}
-
-func pinsKept(pins []mgd.Pinning, at []int, c *cluster.Cluster) bool {
-	if len(pins) == 0 {
-		return true
-	}
-	lists := func(pin mgd.Pinning, chip cluster.Chip) bool {
-		return slices.Contains(pin.Positions, mgd.Position{Tray: chip.Tray, Location: chip.Location})
-	}
-	pins = slices.DeleteFunc(pins, func(pin mgd.Pinning) bool {
-		return !slices.ContainsFunc(c.Chips, func(chip cluster.Chip) bool { return lists(pin, chip) })
-	})
-	for logical := range at {
-		satisfiable := slices.ContainsFunc(c.Chips, func(chip cluster.Chip) bool {
-			return !slices.ContainsFunc(pins, func(pin mgd.Pinning) bool { return pin.Chips[0] == logical && !lists(pin, chip) })
-		})
-		if !satisfiable { // alternatives: only those that the mesh covers are left
-			pins = slices.DeleteFunc(pins, func(pin mgd.Pinning) bool {
-				return !slices.ContainsFunc(at, func(i int) bool { return lists(pin, c.Chips[i]) })
-			})
+		m.ID = len(g.Meshes)
+		if m.ID > 0 && g.Chips()+m.Chips() > room {
 			break
 		}
+		g.Meshes = append(g.Meshes, m)
 	}
-	return len(pins) > 0 && !slices.ContainsFunc(pins, func(pin mgd.Pinning) bool { return !lists(pin, c.Chips[at[pin.Chips[0]]]) })
+	for a := range g.Meshes {
+		if b := (a + 1) % len(g.Meshes); a != b && r.IntN(5) > 0 {
+			connection := meshLevel(a, b)
+			if r.IntN(6) == 0 {
+				connection = chipLevel(a, 0, b, 1)
+			}
+			connection.Channels = channels()
+			g.Connections = append(g.Connections, connection)
+		}
+	}
+	drawPinnings(r, g)
+	return g, c
+}
+
+func addLinks(c *cluster.Cluster, a, b, count int) {
+	for range count {
+		n := len(c.Links)
+		c.Links = append(c.Links, cluster.Link{A: cluster.Port{Chip: a, Channel: n}, B: cluster.Port{Chip: b, Channel: n}})
+	}
 }
 
 func relaxed(g *mgd.Graph) *mgd.Graph {
@@ -206,10 +154,15 @@ func relaxed(g *mgd.Graph) *mgd.Graph {
 // checkSmallCase tests every property on one case, and returns its verdict.
 func checkSmallCase(t *testing.T, seed uint64) Status {
 	g, c := smallCase(seed)
-	want := bruteForce(g, c)
+	want := Failed
+	if satisfiable(g, c, true) {
+		want = Healthy
+	} else if satisfiable(g, c, false) {
+		want = Degraded
+	}
 	got, findings := mapVerdict(t, g, c)
 	if got != want {
-		t.Fatalf("seed %d: Map says %s and brute force %s: %v\n%+v", seed, got, want, findings, g)
+		t.Fatalf("seed %d: Map says %s and SAT %s: %v\n%+v", seed, got, want, findings, g)
 	}
 	p, err := Map(t.Context(), g, reordered(c, seed))
 	if noFit, ok := errors.AsType[*NoFitError](err); ok {
@@ -238,7 +191,7 @@ func checkSmallCase(t *testing.T, seed uint64) Status {
 	return got
 }
 
-func TestSmallCasesAgreeWithBruteForce(t *testing.T) {
+func TestSmallCasesAgreeWithSAT(t *testing.T) {
 	const cases = 1500
 	verdicts := map[Status]int{}
 	for seed := range uint64(cases) {
@@ -248,6 +201,27 @@ func TestSmallCasesAgreeWithBruteForce(t *testing.T) {
 		if verdicts[status] < cases/50 {
 			t.Errorf("too few cases are %s to test anything: %v", status, verdicts)
 		}
+	}
+}
+
+// On these "degraded" is not a proof, and explaining a failure is slow, so only the search's verdict is compared.
+func TestMidSizedCasesAgreeWithSAT(t *testing.T) {
+	const cases = 100
+	verdicts := map[search.Verdict]int{}
+	for seed := range uint64(cases) {
+		g, c := midCase(seed)
+		w, _ := newWiring(c)
+		m, want := newMapper(g, w), search.NoFit
+		if satisfiable(g, c, false) {
+			want = search.Fits
+		}
+		if got := search.Probe(t.Context(), m.problem(m.pins)); got != want {
+			t.Errorf("seed %d: the search says %d and SAT %d\n%+v", seed, got, want, g)
+		}
+		verdicts[want]++
+	}
+	if min(verdicts[search.Fits], verdicts[search.NoFit]) < cases/3 {
+		t.Errorf("one verdict is too rare to test anything: %v", verdicts)
 	}
 }
 

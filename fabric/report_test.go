@@ -28,6 +28,10 @@ func TestReportJSON(t *testing.T) {
 	if got, err := json.Marshal(noFit.Report()); err != nil || string(got) != storedReport {
 		t.Errorf("got %s, %v", got, err)
 	}
+	noFit.Findings = append(noFit.Findings, Finding{Severity: SeverityWarning}, Finding{Severity: SeverityError})
+	if !strings.HasSuffix(noFit.Error(), "1 found (STRICT) (and 1 more)") {
+		t.Errorf("want the first reason and a count: %v", noFit)
+	}
 	var decoded Report
 	if err := json.Unmarshal([]byte(storedReport), &decoded); err != nil || !cmp.Equal(&decoded, noFit.Report()) {
 		t.Errorf("decoded %+v, %v", decoded, err)

@@ -1,0 +1,158 @@
+package fabric
+
+import (
+	"slices"
+
+	"github.com/crillab/gophersat/solver"
+
+	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/mgd"
+)
+
+// oracle states a mapping as a SAT problem. It has its own reading of the rules, and shares no code with Map.
+type oracle struct {
+	chips     []cluster.Chip
+	links     map[[2]int]int // by two chips, in both orders
+	on        [][][]int      // by mesh, logical chip and chip: the variable for placing it there
+	variables int
+	rules     []solver.PBConstr
+}
+
+// satisfiable reports whether g has a valid placement on c. If whole, it may lack no link.
+func satisfiable(g *mgd.Graph, c *cluster.Cluster, whole bool) bool {
+	need := func(want mgd.Channels) int {
+		if whole || want.Policy == mgd.Strict {
+			return want.Count
+		}
+		return 1
+	}
+	o := &oracle{chips: c.Chips, links: map[[2]int]int{}, on: make([][][]int, len(g.Meshes))}
+	for _, l := range c.Links {
+		o.links[[2]int{l.A.Chip, l.B.Chip}]++
+		o.links[[2]int{l.B.Chip, l.A.Chip}]++
+	}
+	for mesh, m := range g.Meshes {
+		o.addMesh(mesh, &m, need(m.Channels))
+		o.addPins(mesh, slices.DeleteFunc(slices.Clone(g.Pinnings), func(pin mgd.Pinning) bool { return pin.Mesh != mesh }))
+	}
+	for chip := range c.Chips {
+		o.rules = append(o.rules, solver.AtMost(column(slices.Concat(o.on...), chip), 1))
+	}
+	for _, connection := range g.Connections {
+		o.addConnection(connection, need(connection.Channels))
+	}
+	return solver.New(solver.ParsePBConstrs(o.rules)).Solve() == solver.Sat
+}
+
+func (o *oracle) variable() int {
+	o.variables++
+	return o.variables
+}
+
+// anyOf requires at least one of all the literals to hold.
+func (o *oracle) anyOf(literals []int, more ...int) {
+	o.rules = append(o.rules, solver.PropClause(slices.Concat(literals, more)...))
+}
+
+// where returns the variables of a logical chip for the chips that pass.
+func where(on []int, pass func(chip int) bool) (variables []int) {
+	for chip, v := range on {
+		if pass(chip) {
+			variables = append(variables, v)
+		}
+	}
+	return variables
+}
+
+// column returns the variables that put any of some logical chips on a chip.
+func column(logical [][]int, chip int) (variables []int) {
+	for _, on := range logical {
+		variables = append(variables, on[chip])
+	}
+	return variables
+}
+
+func (o *oracle) addMesh(mesh int, m *mgd.Mesh, need int) {
+	on := make([][]int, m.Chips())
+	for x := range on {
+		for range o.chips {
+			on[x] = append(on[x], o.variable())
+		}
+		o.anyOf(on[x])
+		o.rules = append(o.rules, solver.AtMost(slices.Clone(on[x]), 1))
+	}
+	o.on[mesh] = on
+	pairs := m.Pairs()
+	for x := range on {
+		for y := range on {
+			paired, together := slices.Contains(pairs, mgd.Pair{A: min(x, y), B: max(x, y)}), x != y && m.Rank(x) == m.Rank(y)
+			if !paired && !together {
+				continue
+			}
+			for a, v := range on[x] {
+				o.anyOf(where(on[y], func(b int) bool {
+					return (!paired || o.links[[2]int{a, b}] >= need) && (!together || o.chips[a].Host == o.chips[b].Host)
+				}), -v)
+			}
+		}
+	}
+}
+
+// addPins takes pinnings of one chip each.
+func (o *oracle) addPins(mesh int, pins []mgd.Pinning) {
+	if len(pins) == 0 {
+		return
+	}
+	lists := func(pin mgd.Pinning, chip int) bool {
+		return slices.Contains(pin.Positions, mgd.Position{Tray: o.chips[chip].Tray, Location: o.chips[chip].Location})
+	}
+	obeying := func(pin mgd.Pinning) []int {
+		return where(o.on[mesh][pin.Chips[0]], func(chip int) bool { return lists(pin, chip) })
+	}
+	pins = slices.DeleteFunc(pins, func(pin mgd.Pinning) bool { return obeying(pin) == nil })
+	alternatives, obeyingAny := false, []int{}
+	for x, on := range o.on[mesh] {
+		alternatives = alternatives || where(on, func(chip int) bool {
+			return !slices.ContainsFunc(pins, func(pin mgd.Pinning) bool { return pin.Chips[0] == x && !lists(pin, chip) })
+		}) == nil
+	}
+	for _, pin := range pins {
+		obeyingAny = append(obeyingAny, obeying(pin)...)
+		if !alternatives {
+			o.anyOf(obeying(pin))
+		}
+		for _, on := range o.on[mesh] { // a pinning binds if the mesh covers one of its positions
+			for _, v := range where(on, func(chip int) bool { return lists(pin, chip) }) {
+				if !slices.Contains(obeying(pin), v) {
+					o.anyOf(obeying(pin), -v)
+				}
+			}
+		}
+	}
+	slices.Sort(obeyingAny)
+	o.anyOf(slices.Compact(obeyingAny))
+}
+
+func (o *oracle) addConnection(c mgd.Connection, need int) {
+	logical := func(e mgd.End) (on [][]int) {
+		if e.Chip != mgd.AnyChip {
+			return o.on[e.Meshes[0]][e.Chip : e.Chip+1]
+		}
+		for _, mesh := range e.Meshes {
+			on = append(on, o.on[mesh]...)
+		}
+		return on
+	}
+	var counted, weights []int
+	for a := range o.chips {
+		for b := range o.chips {
+			if links := o.links[[2]int{a, b}]; links > 0 {
+				v := o.variable()
+				o.anyOf(column(logical(c.A), a), -v)
+				o.anyOf(column(logical(c.B), b), -v)
+				counted, weights = append(counted, v), append(weights, links)
+			}
+		}
+	}
+	o.rules = append(o.rules, solver.GtEq(counted, weights, need))
+}
