@@ -48,34 +48,33 @@ var (
 	unitPattern = regexp.MustCompile(`(?i)^(?:([KMGT])I?)?(?:B|BYTES?)?$`)
 )
 
-// ByteUnit returns the bytes in a unit such as B, K, KB or KiB. All are powers of 1024, as in nccl-tests.
-func ByteUnit(unit string) (int64, bool) {
+// ByteUnit returns the bytes in a unit such as B, K, KB or KiB, or 0 if it is none. All are powers of 1024, as in nccl-tests.
+func ByteUnit(unit string) int64 {
 	m := unitPattern.FindStringSubmatch(unit)
 	switch {
 	case m == nil:
-		return 0, false
+		return 0
 	case m[1] == "":
-		return 1, true
+		return 1
 	}
-	return 1024 << (10 * strings.Index(prefixes, strings.ToUpper(m[1]))), true
+	return 1024 << (10 * strings.Index(prefixes, strings.ToUpper(m[1])))
 }
 
 // Bytes reads a size such as 512, 4K or 1.5MiB.
 func Bytes(text string) (int64, error) {
-	if m := sizePattern.FindStringSubmatch(strings.TrimSpace(text)); m != nil {
-		if unit, ok := ByteUnit(m[2]); ok {
-			size, _ := new(big.Rat).SetString(m[1])
-			size.Mul(size, big.NewRat(unit, 1))
-			if !size.IsInt() {
-				return 0, fmt.Errorf("%q is not a whole number of bytes", text)
-			}
-			if !size.Num().IsInt64() {
-				return 0, fmt.Errorf("%q is too large", text)
-			}
-			return size.Num().Int64(), nil
-		}
+	m := sizePattern.FindStringSubmatch(strings.TrimSpace(text))
+	if m == nil || ByteUnit(m[2]) == 0 {
+		return 0, fmt.Errorf("%q is not a size such as 512, 4K or 64M", text)
 	}
-	return 0, fmt.Errorf("%q is not a size such as 512, 4K or 64M", text)
+	size, _ := new(big.Rat).SetString(m[1])
+	size.Mul(size, big.NewRat(ByteUnit(m[2]), 1))
+	switch {
+	case !size.IsInt():
+		return 0, fmt.Errorf("%q is not a whole number of bytes", text)
+	case !size.Num().IsInt64():
+		return 0, fmt.Errorf("%q is too large", text)
+	}
+	return size.Num().Int64(), nil
 }
 
 // FormatBytes writes a size exactly, in the largest unit that divides it: 1536B, 4KiB.

@@ -35,11 +35,12 @@ type label struct {
 }
 
 var (
-	timeUnits = map[string]float64{}
 	// NFKC has turned the micro sign into the Greek letter.
-	timeUnitNames = map[float64]string{
-		1: "ns nsec nsecs nanos nanosecond nanoseconds", 1e3: "us μs usec usecs μsec micros microsecond microseconds",
-		1e6: "ms msec msecs millis millisecond milliseconds", 1e9: "s sec secs second seconds",
+	timeUnits = map[float64][]string{
+		1:   {"ns", "nsec", "nsecs", "nanos", "nanosecond", "nanoseconds"},
+		1e3: {"us", "μs", "usec", "usecs", "μsec", "micros", "microsecond", "microseconds"},
+		1e6: {"ms", "msec", "msecs", "millis", "millisecond", "milliseconds"},
+		1e9: {"s", "sec", "secs", "second", "seconds"},
 	}
 
 	labelKinds = map[string]string{
@@ -56,23 +57,17 @@ var (
 	spreadPattern    = regexp.MustCompile(`^(min|max|minimum|maximum|std|stdev|stddev|sd|error|jitter|total|clock|rounds|p\d+)$`)
 )
 
-func init() {
-	for unit, names := range timeUnitNames {
-		for name := range strings.FieldsSeq(names) {
-			timeUnits[name] = unit
+// timeUnit returns the nanoseconds in a unit, or 0 if the word is none.
+func timeUnit(word string) float64 {
+	for unit, spellings := range timeUnits {
+		if slices.Contains(spellings, strings.ToLower(word)) {
+			return unit
 		}
 	}
+	return 0
 }
 
-func timeUnit(word string) (float64, bool) {
-	unit, ok := timeUnits[strings.ToLower(word)]
-	return unit, ok
-}
-
-func byteUnit(word string) (float64, bool) {
-	unit, ok := names.ByteUnit(word)
-	return float64(unit), ok
-}
+func byteUnit(word string) float64 { return float64(names.ByteUnit(word)) }
 
 // words cuts "Time (µs)", time_us and timeUs alike.
 func words(title string) []string {
@@ -82,9 +77,9 @@ func words(title string) []string {
 }
 
 // cutUnit takes the last word that is a unit out of a title's words.
-func cutUnit(title []string, parse func(string) (float64, bool)) (rest []string, unit float64) {
+func cutUnit(title []string, parse func(string) float64) (rest []string, unit float64) {
 	for i, word := range slices.Backward(title) {
-		if unit, ok := parse(word); ok {
+		if unit := parse(word); unit != 0 {
 			return slices.Concat(title[:i], title[i+1:]), unit
 		}
 	}

@@ -69,15 +69,12 @@ func (n number) grouping() byte {
 	return ','
 }
 
-var (
-	errNotNumber = errors.New("is not a number")
-	markNames    = map[byte]string{'.': "point", ',': "comma"}
-)
+var markNames = map[byte]string{'.': "point", ',': "comma"}
 
 func (n number) value(decimal byte) (float64, error) {
 	switch {
 	case !n.asPoint && !n.asComma:
-		return 0, errNotNumber
+		return 0, errors.New("is not a number")
 	case decimal == 0 && n.ambiguous():
 		return 0, fmt.Errorf("could be %v or %v, and nothing else in the file says which: pass --decimal point or --decimal comma", n.point, n.comma)
 	case decimal != 0 && n.only() != 0 && n.only() != decimal:

@@ -109,11 +109,8 @@ func (t *table) takeUnitRow() {
 	}
 	joined := row{t.line, slices.Clone(t.cells)}
 	for i := range joined.cells {
-		if unit := strings.Trim(t.rows[0].cell(i), "()[]"); unit != "" {
-			_, isTime := timeUnit(unit)
-			if _, isSize := byteUnit(unit); isTime || isSize {
-				joined.cells[i] += " (" + unit + ")"
-			}
+		if unit := strings.Trim(t.rows[0].cell(i), "()[]"); unit != "" && (timeUnit(unit) != 0 || byteUnit(unit) != 0) {
+			joined.cells[i] += " (" + unit + ")"
 		}
 	}
 	if h := parseHeader(joined); !slices.Equal(joined.cells, t.cells) && h.complete() {
@@ -174,10 +171,7 @@ func (t *table) followConvention(b *Timings, time quantity) {
 		if !n.ambiguous() {
 			continue
 		}
-		unit, ok := timeUnit(n.unit)
-		if !ok {
-			unit = time.unit
-		}
+		unit := cmp.Or(timeUnit(n.unit), time.unit)
 		switch comma := strings.Contains(cell, ","); {
 		case unit == 1 && (comma || t.delimiter == ';'):
 			t.decimal = n.grouping() // a fraction of a nanosecond is unlikely
@@ -238,17 +232,17 @@ func (t *table) readRow(b *Timings, line row, times []quantity) error {
 }
 
 // read returns a cell in bytes or nanoseconds. Its own unit overrides the header's.
-func (t *table) read(line row, q quantity, parseUnit func(string) (float64, bool)) (float64, error) {
+func (t *table) read(line row, q quantity, parseUnit func(string) float64) (float64, error) {
 	cell := line.cell(q.column)
 	n := parseNumber(cell)
 	value, err := n.value(t.decimal)
-	unit, ok := q.unit, true
+	unit := q.unit
 	if n.unit != "" {
-		unit, ok = parseUnit(n.unit)
+		unit = parseUnit(n.unit)
 	}
 	switch {
 	case err != nil:
-	case !ok:
+	case unit == 0 && n.unit != "":
 		err = fmt.Errorf("has the unknown unit %q", n.unit)
 	case unit == 0:
 		err = fmt.Errorf(`has no unit: name one in the header, as in "%s (us)"`, q.title)
