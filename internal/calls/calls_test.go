@@ -37,16 +37,14 @@ func TestEveryTypeIsInstantiated(t *testing.T) {
 
 func TestFloatInputsSumExactly(t *testing.T) {
 	for _, typ := range kernel.Types() {
-		if typ != kernel.Float32 && !typ.Narrow() {
+		if !typ.Float() {
 			continue
 		}
-		values, raw := make([]float32, 256), NewExact(typ).values
-		if typ.Narrow() {
-			kernel.Widen(typ, pointer(values), pointer(raw), len(values))
-		} else {
-			copy(values, As[float32](raw))
+		values, raw := make([]float64, 256), NewExact(typ).values
+		for i := range values {
+			values[i] = typ.Decode(Bits(typ, raw, i))
 		}
-		inexact := func(v float32) bool { return math.Mod(float64(v)*64, 1) != 0 || v < -2 || v > 2 }
+		inexact := func(v float64) bool { return math.Mod(v*64, 1) != 0 || v < -2 || v > 2 }
 		if slices.ContainsFunc(values, inexact) || !slices.IsSorted(values) || values[159] >= values[192] || values[63] >= values[96] {
 			t.Errorf("%v: the values are %v", typ, values)
 		}

@@ -2,8 +2,8 @@ package calls
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
-	"math"
 	"slices"
 	"unsafe"
 
@@ -80,25 +80,24 @@ func Wrong(t kernel.Type, got, want []byte) (count, first int) {
 	if bytes.Equal(got, want) {
 		return 0, 0
 	}
-	width := t.Size()
-	for i := len(got)/width - 1; i >= 0; i-- {
-		g, w := got[i*width:][:width], want[i*width:][:width]
-		if !bytes.Equal(g, w) && (!isNaN(t, g) || !isNaN(t, w)) {
+	for i := len(got)/t.Size() - 1; i >= 0; i-- {
+		g, w := Bits(t, got, i), Bits(t, want, i)
+		if g != w && (!t.IsNaN(g) || !t.IsNaN(w)) {
 			count, first = count+1, i
 		}
 	}
 	return count, first
 }
 
-func isNaN(t kernel.Type, element []byte) bool {
-	var wide float32
-	switch {
-	case t == kernel.Float64:
-		return math.IsNaN(As[float64](element)[0])
-	case t == kernel.Float32:
-		wide = As[float32](element)[0]
-	case t.Narrow():
-		kernel.Widen(t, unsafe.Pointer(&wide), pointer(element), 1)
+// Bits returns the bit pattern of element i.
+func Bits(t kernel.Type, data []byte, i int) uint64 {
+	switch t.Size() {
+	case 1:
+		return uint64(data[i])
+	case 2:
+		return uint64(binary.NativeEndian.Uint16(data[2*i:]))
+	case 4:
+		return uint64(binary.NativeEndian.Uint32(data[4*i:]))
 	}
-	return math.IsNaN(float64(wide))
+	return binary.NativeEndian.Uint64(data[8*i:])
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weftfabric/weft/cmd/weft/internal/atomicfile"
 	"github.com/weftfabric/weft/cmd/weft/internal/npy"
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/names"
 )
@@ -110,7 +111,7 @@ func (job Job) compare(t kernel.Type, a, b, expected, got tile) *Report {
 	var within, past []int
 	worst := -1
 	for i := range got.Len() {
-		want, have := expected.Bits(i), got.Bits(i)
+		want, have := calls.Bits(t, expected.Data, i), calls.Bits(t, got.Data, i)
 		if want == have {
 			continue
 		}
@@ -139,10 +140,10 @@ func (job Job) compare(t kernel.Type, a, b, expected, got tile) *Report {
 	}
 
 	describe := func(i int) Difference {
-		want, have := expected.Bits(i), got.Bits(i)
+		want, have := calls.Bits(t, expected.Data, i), calls.Bits(t, got.Data, i)
 		d := Difference{
-			Index: got.Shape.Index(i), A: newValue(t, a.Bits(i)), B: newValue(t, b.Bits(i)),
-			Expected: newValue(t, want), Got: newValue(t, have),
+			Index: got.Shape.Index(i), Expected: newValue(t, want), Got: newValue(t, have),
+			A: newValue(t, calls.Bits(t, a.Data, i)), B: newValue(t, calls.Bits(t, b.Data, i)),
 		}
 		if !t.IsNaN(want) && !t.IsNaN(have) {
 			d.ULP = new(distance(t, want, have))

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/cmd/weft/internal/npy"
+	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/kernel/abi"
 )
@@ -87,11 +88,10 @@ func (t tile) narrowed(want kernel.Type) (tile, error) {
 	}
 	narrow := tile{array, t.path}
 	kernel.Narrow(want, narrow.pointer(), t.pointer(), t.Len())
-	for i := range t.Len() {
-		had, has := kernel.Float32.Decode(t.Bits(i)), want.Decode(narrow.Bits(i))
-		if had != has && !math.IsNaN(had) {
+	for i, had := range calls.As[float32](t.Data) {
+		if had != want.Decode32(calls.Bits(want, narrow.Data, i)) && !math.IsNaN(float64(had)) {
 			return t, fmt.Errorf("%s, and element %s, %v, is no %v value: convert the array first, or leave out --dtype",
-				t.describe(), position(t.Shape.Index(i)), float32(had), want)
+				t.describe(), position(t.Shape.Index(i)), had, want)
 		}
 	}
 	return narrow, nil

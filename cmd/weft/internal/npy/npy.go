@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/cpu"
@@ -41,14 +40,10 @@ type Shape []int
 
 // String writes the shape as Python does.
 func (s Shape) String() string {
-	axes := make([]string, len(s))
-	for i, n := range s {
-		axes[i] = strconv.Itoa(n)
-	}
 	if len(s) == 1 {
-		return "(" + axes[0] + ",)"
+		return fmt.Sprintf("(%d,)", s[0])
 	}
-	return "(" + strings.Join(axes, ", ") + ")"
+	return strings.NewReplacer("[", "(", " ", ", ", "]", ")").Replace(fmt.Sprint([]int(s)))
 }
 
 // Index returns the position of the i-th element in C order.
@@ -69,19 +64,6 @@ type Array struct {
 
 // Len returns the number of elements.
 func (a *Array) Len() int { return len(a.Data) / a.DType.Size }
-
-// Bits returns the bit pattern of element i.
-func (a *Array) Bits(i int) uint64 {
-	switch a.DType.Size {
-	case 1:
-		return uint64(a.Data[i])
-	case 2:
-		return uint64(binary.NativeEndian.Uint16(a.Data[2*i:]))
-	case 4:
-		return uint64(binary.NativeEndian.Uint32(a.Data[4*i:]))
-	}
-	return binary.NativeEndian.Uint64(a.Data[8*i:])
-}
 
 // Write writes the array as numpy.save does on a little-endian machine.
 func (a *Array) Write(w io.Writer) error {
