@@ -36,10 +36,7 @@ last place (ULPs). It exits with 1 if any element is further off than --ulp. Wit
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			job.A, job.B = args[0], args[1]
-			if len(args) == 3 {
-				job.Got = args[2]
-			}
+			job.Files = args
 			report, err := job.Run()
 			if report == nil {
 				return err

@@ -14,9 +14,8 @@ import (
 
 // Job is one comparison.
 type Job struct {
-	A, B string // the inputs' files
-	Got  string // the device's result; if empty, nothing is compared
-	Out  string // where to write the expected tile, if anywhere
+	Files []string // the two inputs, and the device's result unless nothing is to be compared
+	Out   string   // where to write the expected tile, if anywhere
 
 	Op        string
 	Type      string // empty for the type that the files state
@@ -24,7 +23,7 @@ type Job struct {
 	Show      int    // how many differences to list
 }
 
-// Run computes the expected tile and compares Got with it. Without Got the report is nil.
+// Run computes the expected tile and compares the device's with it. Without that the report is nil.
 func (job Job) Run() (*Report, error) {
 	op, err := names.Op(job.Op)
 	if err != nil {
@@ -33,16 +32,12 @@ func (job Job) Run() (*Report, error) {
 	if err := kernel.Err(); err != nil {
 		return nil, err
 	}
-	paths := []string{job.A, job.B}
-	if job.Got != "" {
-		paths = append(paths, job.Got)
-	}
 	if job.Out != "" {
-		if err := atomicfile.Check(job.Out, paths...); err != nil {
+		if err := atomicfile.Check(job.Out, job.Files...); err != nil {
 			return nil, err
 		}
 	}
-	tiles, err := load(paths)
+	tiles, err := load(job.Files)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +63,7 @@ func (job Job) Run() (*Report, error) {
 			return nil, err
 		}
 	}
-	if job.Got == "" {
+	if len(tiles) == 2 {
 		return nil, nil
 	}
 	report := job.compare(t, a, b, expected, tiles[2])

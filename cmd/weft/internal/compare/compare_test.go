@@ -14,6 +14,7 @@ import (
 
 	"github.com/weftfabric/weft/cmd/weft/internal/npy"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 // unpack moves the test to a folder of files that NumPy 2.5.4 and ml_dtypes 0.5.4 wrote with
@@ -30,18 +31,14 @@ import (
 // and summed in float32 (unrounded-add). The other files are named for what they hold.
 func unpack(t *testing.T) {
 	archive, err := zip.OpenReader("testdata/numpy.npz")
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	defer archive.Close()
 	t.Chdir(t.TempDir())
-	if err := os.CopyFS(".", archive); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, os.CopyFS(".", archive))
 }
 
 func files(a, b, got, dtype string) Job {
-	return Job{A: a + ".npy", B: b + ".npy", Got: got + ".npy", Type: dtype, Op: "add", Show: 10}
+	return Job{Files: []string{a + ".npy", b + ".npy", got + ".npy"}, Type: dtype, Op: "add", Show: 10}
 }
 
 func mustRun(t *testing.T, job Job) *Report {
@@ -92,7 +89,7 @@ func TestOtherForms(t *testing.T) {
 		if r := mustRun(t, c.job); r.Status != "match" || r.Elements != c.elements {
 			t.Errorf("%+v: %+v", c.job, r)
 		}
-		c.job.Got, c.job.Out = c.job.Out, ""
+		c.job.Files[2], c.job.Out = c.job.Out, ""
 		if r := mustRun(t, c.job); r.Status != "match" {
 			t.Errorf("%+v: the written tile does not match: %+v", c.job, r)
 		}
@@ -104,9 +101,7 @@ func TestOtherForms(t *testing.T) {
 
 func TestWritesWhatNumPyWrites(t *testing.T) {
 	unpack(t)
-	job := files("int32-a", "int32-b", "", "")
-	job.Got, job.Out = "", "out.npy"
-	mustRun(t, job)
+	mustRun(t, Job{Files: []string{"int32-a.npy", "int32-b.npy"}, Out: "out.npy", Op: "add"})
 	got, _ := os.ReadFile("out.npy")
 	if want, _ := os.ReadFile("int32-add.npy"); !bytes.Equal(got, want) {
 		t.Errorf("wrote\n%q, want\n%q", got, want)
