@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"runtime"
 	"runtime/debug"
 	"time"
@@ -74,15 +75,11 @@ type Result struct {
 }
 
 func thisMachine() Machine {
-	m := Machine{
-		CPU: cpuid.CPU.BrandName, CPUs: min(runtime.NumCPU(), runtime.GOMAXPROCS(0)),
+	return Machine{
+		CPU: cmp.Or(cpuid.CPU.BrandName, "unknown "+runtime.GOARCH+" CPU"), CPUs: min(runtime.NumCPU(), runtime.GOMAXPROCS(0)),
 		OS: runtime.GOOS, OSRelease: osRelease(), Arch: runtime.GOARCH,
 		Kernel: kernel.Name(kernel.Float32, 1<<20), Go: runtime.Version(), Weft: weftVersion(), ClockNs: clockCost(),
 	}
-	if m.CPU == "" {
-		m.CPU = "unknown " + runtime.GOARCH + " CPU"
-	}
-	return m
 }
 
 func weftVersion() string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -63,7 +64,7 @@ func (f *benchFlags) register(flags *pflag.FlagSet) {
 	f.DurationVar(&f.cfg.Duration, "time", 0, "how long to time each result (default 200ms)")
 	f.IntVarP(&f.cfg.Warmup, "warmup_iters", "w", 0, "untimed steps before each round (default: a tenth of the round)")
 	f.StringSliceVarP(&f.cfg.Types, "datatype", "d", nil, "element `types`, or all (default float32)")
-	f.StringSliceVarP(&f.cfg.Ops, "op", "o", nil, "`operations`: "+opChoices("all")+" (default add)")
+	f.StringSliceVarP(&f.cfg.Ops, "op", "o", nil, "`operations`: "+strings.Replace(opChoices, " or", ",", 1)+" or all (default add)")
 	f.IntVarP(&f.cfg.Ranks, "ranks", "g", 2, "number of ranks")
 	f.IntVarP(&f.cfg.Root, "root", "r", 0, "root of reduce and broadcast")
 	f.BoolVar(&f.processes, "processes", false, "make the ranks processes, not goroutines")

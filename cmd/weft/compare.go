@@ -49,7 +49,7 @@ last place (ULPs). It exits with 1 if any element is further off than --ulp. Wit
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&job.Op, "op", "add", opChoices())
+	flags.StringVar(&job.Op, "op", "add", opChoices)
 	flags.StringVar(&job.Type, "dtype", "", "element `type`, for files that hold it as raw bytes, integers or float32")
 	flags.Uint64Var(&job.Tolerance, "ulp", 0, "accept elements up to `N` ULPs off")
 	flags.IntVar(&job.Show, "show", 10, "list the first `N` differences")

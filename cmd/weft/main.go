@@ -39,8 +39,6 @@ func (e *exitError) Error() string {
 	return e.err.Error()
 }
 
-func (e *exitError) Unwrap() error { return e.err }
-
 func main() {
 	os.Exit(execute(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 }
@@ -97,13 +95,5 @@ func printAs[Document any](cmd *cobra.Command, asJSON bool, document Document, t
 	return text(cmd.OutOrStdout())
 }
 
-// opChoices lists the operations, and any further choices, for the help of a flag.
-func opChoices(further ...string) string {
-	var choices []string
-	for _, op := range kernel.Ops() {
-		choices = append(choices, op.String())
-	}
-	choices = append(choices, further...)
-	last := len(choices) - 1
-	return strings.Join(choices[:last], ", ") + " or " + choices[last]
-}
+// opChoices lists the operations for the help of a flag.
+var opChoices = strings.ToLower(kernel.OpChoices())

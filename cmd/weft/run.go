@@ -41,7 +41,7 @@ Exit codes: 0 healthy or degraded, 1 failed or a wrong result, 2 bad input, 3 un
 	flags.StringVar(&f.call.Collective, "collective", "all-reduce", "the `NAME` of the call that every core makes")
 	flags.StringVar(&f.call.Bytes, "bytes", "1M", "the `SIZE` of each core's src or dst, whichever is longer")
 	flags.StringVar(&f.call.Type, "dtype", "bfloat16", "the element `TYPE`, such as float32, float8_e4m3fn or int32")
-	flags.StringVar(&f.call.Op, "op", "add", "the `OP` of a reduction: "+opChoices())
+	flags.StringVar(&f.call.Op, "op", "add", "the `OP` of a reduction: "+opChoices)
 	flags.StringVar(&f.call.Axis, "axis", "all", "run along this mesh `AXIS`: 0 (down each column) or 1 (along each row)")
 	flags.BoolVar(&f.links, "links", false, "list the bytes on every link that carried any")
 	flags.StringVar(&f.svg, "svg", "", "draw the fabric in `FILE`, with links coloured by load")

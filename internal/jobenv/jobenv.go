@@ -2,6 +2,7 @@
 package jobenv
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -92,29 +93,27 @@ func find(env environment) *launcher {
 	return nil
 }
 
-func (l *launcher) read(env environment) (job Job, err error) {
+func (l *launcher) read(env environment) (Job, error) {
 	if l.rank == slurmRank && outsideSlurmStep(env) {
 		return Job{}, errors.New("this process is in a Slurm allocation, but srun did not start it: put srun, or `weft launch -n N --`, before the program")
 	}
-	size := env.first(l.size)
-	if size == "" {
+	sizeName := env.first(l.size)
+	if sizeName == "" {
 		return Job{}, fmt.Errorf("%s is set, as under %s, but %s is not", l.rank, l.name, strings.Join(l.size, " or "))
 	}
-	job.Launcher = l.name
-	if job.Rank, err = env.number(l.rank); err != nil {
+	rank, rankErr := env.number(l.rank)
+	size, sizeErr := env.number(sizeName)
+	if err := cmp.Or(rankErr, sizeErr); err != nil {
 		return Job{}, err
 	}
-	if job.Size, err = env.number(size); err != nil {
+	if rank >= size {
+		return Job{}, fmt.Errorf("%s=%d is not below %s=%d", l.rank, rank, sizeName, size)
+	}
+	if err := l.checkOneHost(env, size); err != nil {
 		return Job{}, err
 	}
-	if job.Rank >= job.Size {
-		return Job{}, fmt.Errorf("%s=%d is not below %s=%d", l.rank, job.Rank, size, job.Size)
-	}
-	if err := l.checkOneHost(env, job.Size); err != nil {
-		return Job{}, err
-	}
-	job.Name, err = l.jobName(env)
-	return job, err
+	name, err := l.jobName(env)
+	return Job{Launcher: l.name, Name: name, Rank: rank, Size: size}, err
 }
 
 // outsideSlurmStep recognises a batch script or the shell of salloc, which look like rank 0 of a job.

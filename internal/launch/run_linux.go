@@ -68,7 +68,7 @@ func Run(ctx context.Context, job Job) error {
 	}
 	defer keeper.stop()
 
-	s := supervisor{keeper: keeper, grace: cmp.Or(job.Grace, DefaultGrace), exits: make(chan exit, job.Ranks)}
+	s := supervisor{keeper: keeper, grace: cmp.Or(job.Grace, DefaultGrace), exits: make(chan error, job.Ranks)}
 	for rank, name := 0, rand.Text(); rank < job.Ranks && s.err == nil; rank++ {
 		s.err = s.start(rankCommand(&job, streams, name, rank), rank)
 		if s.err != nil {
@@ -95,16 +95,11 @@ func rankCommand(job *Job, streams *streams, name string, rank int) *exec.Cmd {
 	return cmd
 }
 
-type exit struct {
-	rank  int
-	state *os.ProcessState
-}
-
 // supervisor follows a job from its first rank's start to its last process's end.
 type supervisor struct {
 	keeper  *keeper
 	grace   time.Duration
-	exits   chan exit
+	exits   chan error // nil for a rank that succeeded
 	running int
 	groups  []int // process groups that may still have members
 	err     error
@@ -122,8 +117,11 @@ func (s *supervisor) start(cmd *exec.Cmd, rank int) error {
 	s.groups = append(s.groups, cmd.Process.Pid)
 	s.keeper.watch(cmd.Process.Pid)
 	go func() {
-		_ = cmd.Wait() // the state says it all
-		s.exits <- exit{rank, cmd.ProcessState}
+		err := cmd.Wait()
+		if err != nil {
+			err = &RankError{rank, cmd.ProcessState}
+		}
+		s.exits <- err
 	}()
 	return nil
 }
@@ -132,8 +130,8 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) er
 	var look <-chan time.Time
 	for done := ctx.Done(); s.running > 0 || len(s.groups) > 0 && !s.killed; {
 		select {
-		case e := <-s.exits:
-			s.exited(e)
+		case err := <-s.exits:
+			s.exited(err)
 		case sig := <-signals:
 			s.forward(sig.(syscall.Signal))
 		case <-done:
@@ -157,10 +155,10 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) er
 	return s.err
 }
 
-func (s *supervisor) exited(e exit) {
+func (s *supervisor) exited(err error) {
 	s.running--
-	if s.err == nil && (e.state == nil || !e.state.Success()) {
-		s.err = &RankError{e.rank, e.state}
+	if s.err == nil && err != nil {
+		s.err = err
 		s.endIn(lastWords)
 	}
 	if s.running == 0 {

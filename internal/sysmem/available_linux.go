@@ -12,11 +12,9 @@ import (
 func Available() int64 { return available(os.DirFS("/")) }
 
 func available(root fs.FS) int64 {
-	least := int64(^uint(0) >> 2)
+	least := addressable
 	if kib, ok := field(root, "proc/meminfo", "MemAvailable:"); ok {
-		least = min(least, kib<<10)
-	} else {
-		least = addressable
+		least = min(kib<<10, int64(^uint(0)>>2))
 	}
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
 	for line := range strings.Lines(string(groups)) {

@@ -21,7 +21,6 @@ import (
 // core is one core's part in a run.
 type core struct {
 	calls.Position
-	group    []*core // by rank
 	src, dst []byte
 	want     iter.Seq[[]byte] // the blocks that dst must hold
 
@@ -88,7 +87,7 @@ func (s Spec) arrange(f *fabric.Fabric) (cores []core, groups [][]*core) {
 	}
 	for _, group := range groups {
 		for rank, c := range group {
-			c.group, c.Position = group, calls.Ring(rank, len(group), 0)
+			c.Position = calls.Ring(rank, len(group), 0)
 		}
 	}
 	return cores, groups
