@@ -12,7 +12,8 @@ import (
 )
 
 // isolate makes a command run in a network namespace of its own, since launchers listen on every interface.
-func isolate(cmd *exec.Cmd, self string) {
+func isolate(cmd *exec.Cmd) {
+	const self = "/proc/self/exe"
 	cmd.Path, cmd.Args = self, append([]string{self, "-in-namespace", "--", cmd.Path}, cmd.Args[1:]...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	if os.Geteuid() != 0 {
@@ -23,12 +24,8 @@ func isolate(cmd *exec.Cmd, self string) {
 }
 
 func tryIsolating() error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
 	cmd := exec.Command("true")
-	isolate(cmd, self)
+	isolate(cmd)
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("may not make a network namespace (-host-network does without): %w", err)
 	}

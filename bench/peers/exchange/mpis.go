@@ -130,7 +130,7 @@ func (m installation) run(ctx context.Context, ranks int, j job, isolated bool) 
 	}
 	cmd := m.command(ctx, m.mpirun, append(args, self, "-worker", string(text))...)
 	if isolated {
-		isolate(cmd, self)
+		isolate(cmd)
 	}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("running under %v: %w\n%s", m, err, output)

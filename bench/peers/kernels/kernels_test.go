@@ -81,6 +81,12 @@ func checkSameResult[T comparable](b *testing.B, dst []T, weft, rival contender)
 	}
 }
 
+// versus checks that the two give the same dst, and times them.
+func versus[T comparable](b *testing.B, dst []T, weft, rival contender) {
+	checkSameResult(b, dst, weft, rival)
+	timeBoth(b, len(dst)*int(unsafe.Sizeof(dst[0])), weft, rival)
+}
+
 func eachSize(b *testing.B, name string, sizes []int, run func(b *testing.B, bytes int)) {
 	for _, bytes := range sizes {
 		b.Run(fmt.Sprintf("%s/size=%d", name, bytes), func(b *testing.B) { run(b, bytes) })
@@ -114,15 +120,11 @@ func BenchmarkVek(b *testing.B) {
 func versusVek[T float32 | float64](b *testing.B, name string, into func(dst, x, y []T, repeats int), inPlace func(x, y []T, repeats int)) {
 	eachSize(b, "type="+name+"/form=into", sizes, func(b *testing.B, bytes int) {
 		dst, x, y := operands(bytes, plain[T])
-		weft, rival := add(b, dst, x, y), func(repeats int) { into(dst, x, y, repeats) }
-		checkSameResult(b, dst, weft, rival)
-		timeBoth(b, bytes, weft, rival)
+		versus(b, dst, add(b, dst, x, y), func(repeats int) { into(dst, x, y, repeats) })
 	})
 	eachSize(b, "type="+name+"/form=inplace", sizes, func(b *testing.B, bytes int) {
 		_, x, y := operands(bytes, plain[T])
-		weft, rival := add(b, x, x, y), func(repeats int) { inPlace(x, y, repeats) }
-		checkSameResult(b, x, weft, rival)
-		timeBoth(b, bytes, weft, rival)
+		versus(b, x, add(b, x, x, y), func(repeats int) { inPlace(x, y, repeats) })
 	})
 }
 
@@ -139,9 +141,7 @@ func BenchmarkC(b *testing.B) {
 func versusC[T cNumber](b *testing.B) {
 	eachSize(b, fmt.Sprintf("type=%T", *new(T)), sizes[3:], func(b *testing.B, bytes int) {
 		dst, x, y := operands(bytes, plain[T])
-		weft, rival := add(b, dst, x, y), func(repeats int) { addInC(dst, x, y, repeats) }
-		checkSameResult(b, dst, weft, rival)
-		timeBoth(b, bytes, weft, rival)
+		versus(b, dst, add(b, dst, x, y), func(repeats int) { addInC(dst, x, y, repeats) })
 	})
 }
 
@@ -176,15 +176,13 @@ func versusFloat32[T narrow](b *testing.B, name string, from func(float32) T) {
 func BenchmarkX448(b *testing.B) {
 	dst, x, y := operands(narrowBytes, float16.Fromfloat32)
 	weft := add(b, reduce.AsFloat16(dst), reduce.AsFloat16(x), reduce.AsFloat16(y))
-	rival := func(repeats int) {
+	versus(b, dst, weft, func(repeats int) {
 		for range repeats {
 			for i := range dst {
 				dst[i] = float16.Fromfloat32(x[i].Float32() + y[i].Float32())
 			}
 		}
-	}
-	checkSameResult(b, dst, weft, rival)
-	timeBoth(b, narrowBytes, weft, rival)
+	})
 }
 
 // BenchmarkTable has a lookup of each sum in a 64 KiB table as the rival.
@@ -208,13 +206,11 @@ func versusTable[T float8](b *testing.B, name string, from func(float32) T, view
 	eachSize(b, "type="+name, []int{narrowBytes}, func(b *testing.B, bytes int) {
 		dst, x, y := operands(bytes, func(f float32) uint8 { return from(f).Bits() })
 		weft := add(b, view(dst), view(x), view(y))
-		rival := func(repeats int) {
+		versus(b, dst, weft, func(repeats int) {
 			for range repeats {
 				lookUp(&table, dst, x, y)
 			}
-		}
-		checkSameResult(b, dst, weft, rival)
-		timeBoth(b, bytes, weft, rival)
+		})
 	})
 }
 
