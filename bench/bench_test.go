@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -159,9 +158,7 @@ func TestRefusals(t *testing.T) {
 func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	_, err := Run(ctx, Config{Sizes: []int64{64}, Duration: time.Hour, Progress: func(int, int) { cancel() }})
-	if !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
-	}
+	expect.Error(t, err, context.Canceled)
 }
 
 func TestRunOnLeavesTheGroupUsable(t *testing.T) {

@@ -1,10 +1,6 @@
 package main
 
-import (
-	"testing"
-
-	"github.com/weftfabric/weft/internal/testutil/sharedtest"
-)
+import "testing"
 
 func TestCheckAndRouteExitCodes(t *testing.T) {
 	t.Chdir("testdata/plan")
@@ -31,20 +27,5 @@ func TestCheckAndRouteExitCodes(t *testing.T) {
 		"route strict.textproto --from M0D0 --to M0D4":              exitBadInput,
 		"route strict.textproto --from 0 --to M0D1":                 exitBadInput,
 		"route": exitBadInput,
-	})
-}
-
-func TestCheckRealSystems(t *testing.T) {
-	t.Chdir(sharedtest.Path(t, "corpus"))
-	const (
-		quietBox = "_mesh_graph_descriptor.textproto clusters/blackhole/bh_qb_4x4/bh_qb_4x4_cluster_desc_mapping.yaml"
-		t3k      = "mgd/t3k_mesh_graph_descriptor.textproto clusters/wormhole/t3k_cluster_desc/t3k_cluster_desc.yaml"
-	)
-	checkExitCodes(t, map[string]int{
-		"check mgd-hard/bh_qb_4x4_strict_reduced" + quietBox:                  exitOK,
-		"check mgd-hard/bh_qb_4x4_relaxed" + quietBox + " --down M0D0-M0D1:1": exitOK,
-		"check mgd-hard/bh_qb_4x4_strict_invalid" + quietBox:                  exitFailed,
-		"check " + t3k + " --down M0D0-M0D1:1":                                exitFailed,
-		"route " + t3k:                                                        exitOK,
 	})
 }

@@ -25,12 +25,17 @@ func TestScripts(t *testing.T) {
 	}
 }
 
+// checkCommand wants an exit code, and some words in the output.
+func checkCommand(t *testing.T, line string, code int, words string) {
+	var output strings.Builder
+	if got := execute(t.Context(), strings.Fields(line), &output, &output); got != code || !strings.Contains(output.String(), words) {
+		t.Errorf("weft %s: exit code %d, want %d and %q\n%s", line, got, code, words, &output)
+	}
+}
+
 func checkExitCodes(t *testing.T, codes map[string]int) {
-	for line, want := range codes {
-		var output strings.Builder
-		if got := execute(t.Context(), strings.Fields(line), &output, &output); got != want {
-			t.Errorf("weft %s: exit code %d, want %d\n%s", line, got, want, &output)
-		}
+	for line, code := range codes {
+		checkCommand(t, line, code, "")
 	}
 }
 

@@ -35,20 +35,13 @@ func TestRunAndBenchTakeTheSameNames(t *testing.T) {
 		{"sendrecv-reduce", "send-recv-reduce", "fused send_recv_reduce"},
 	} {
 		for _, name := range append(strings.Fields(call.others), call.inBench, call.inRun) {
-			for line, want := range map[string]string{
-				"bench --json -e 32 -n 1 " + name:            `"call": "` + call.inBench + `"`,
-				"run --json --bytes 64 --collective " + name: `"collective": "` + call.inRun + `"`,
-			} {
-				var output strings.Builder
-				if code := execute(t.Context(), strings.Fields(line), &output, &output); code != exitOK || !strings.Contains(output.String(), want) {
-					t.Errorf("weft %s: exit code %d, want 0 and %s\n%s", line, code, want, &output)
-				}
-			}
+			checkCommand(t, "bench --json -e 32 -n 1 "+name, exitOK, `"call": "`+call.inBench+`"`)
+			checkCommand(t, "run --json --bytes 64 --collective "+name, exitOK, `"collective": "`+call.inRun+`"`)
 		}
 	}
 }
 
-func TestRunOnTenstorrentsFiles(t *testing.T) {
+func TestTenstorrentsFiles(t *testing.T) {
 	t.Chdir(sharedtest.Path(t, "corpus"))
 	const (
 		t3k = "mgd/t3k_mesh_graph_descriptor.textproto clusters/wormhole/t3k_cluster_desc/t3k_cluster_desc.yaml"
@@ -68,6 +61,7 @@ func TestRunOnTenstorrentsFiles(t *testing.T) {
 		"mgd-hard/bh_qb_4x4_relaxed" + qb + " --down M0D0-M0D1:1": {exitOK, "degraded", 32, 1},
 		"mgd-hard/bh_qb_4x4_strict_invalid" + qb:                  {exitFailed, "failed", 0, 2},
 	} {
+		checkExitCodes(t, map[string]int{"check " + args: want.exit, "route " + args: want.exit})
 		var stdout, stderr strings.Builder
 		exit := execute(t.Context(), strings.Fields("run --json --bytes 16K "+args), &stdout, &stderr)
 		var report struct {

@@ -18,13 +18,10 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/launch"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 const roleVariable = "LAUNCH_TEST_ROLE"
-
-func shell(ranks int, script string) launch.Job {
-	return launch.Job{Ranks: ranks, Command: []string{"sh", "-c", script}, Grace: 100 * time.Millisecond}
-}
 
 func TestMain(m *testing.M) {
 	var err error
@@ -84,12 +81,8 @@ type output struct {
 func newOutput(t *testing.T) *output {
 	t.Parallel()
 	r, w, err := os.Pipe()
-	if err == nil {
-		err = r.SetReadDeadline(time.Now().Add(30 * time.Second))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
+	expect.NoError(t, r.SetReadDeadline(time.Now().Add(30*time.Second)))
 	t.Cleanup(func() { _ = r.Close() })
 	return &output{t, bufio.NewReader(r), w}
 }
@@ -116,36 +109,28 @@ func (o *output) expectEnd() {
 	}
 }
 
+// shell runs a script as each rank, and checks that no process outlives the job.
+func (o *output) shell(ctx context.Context, ranks int, script string) error {
+	defer o.expectEnd()
+	return launch.Run(ctx, launch.Job{Ranks: ranks, Command: []string{"sh", "-c", script}, Stdout: o.writer, Grace: 100 * time.Millisecond})
+}
+
 func TestAFailureEndsEvenAStubbornRank(t *testing.T) {
-	out := newOutput(t)
-	job := shell(3, `trap "" TERM; [ $WEFT_RANK = 1 ] && exit 7; sleep 60; true`)
-	job.Stdout = out.writer
-	if failure, ok := errors.AsType[*launch.RankError](launch.Run(t.Context(), job)); !ok || failure.Rank != 1 || failure.State.ExitCode() != 7 {
-		t.Errorf("got %v", failure)
+	err := newOutput(t).shell(t.Context(), 3, `trap "" TERM; [ $WEFT_RANK = 1 ] && exit 7; sleep 60; true`)
+	if failure, ok := errors.AsType[*launch.RankError](err); !ok || failure.Rank != 1 || failure.State.ExitCode() != 7 {
+		t.Errorf("got %v", err)
 	}
-	out.expectEnd()
 }
 
 func TestWhatRanksLeaveInTheBackgroundEnds(t *testing.T) {
-	out := newOutput(t)
-	job := shell(2, `sleep 60 &`)
-	job.Stdout = out.writer
-	if err := launch.Run(t.Context(), job); err != nil {
-		t.Error(err)
-	}
-	out.expectEnd()
+	expect.NoError(t, newOutput(t).shell(t.Context(), 2, `sleep 60 &`))
 }
 
 func TestTheContextEndsTheJob(t *testing.T) {
 	out := newOutput(t)
-	job := shell(2, `sleep 60; true`)
-	job.Stdout = out.writer
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if err := launch.Run(ctx, job); !errors.Is(err, context.DeadlineExceeded) {
-		t.Error(err)
-	}
-	out.expectEnd()
+	expect.Error(t, out.shell(ctx, 2, `sleep 60; true`), context.DeadlineExceeded)
 }
 
 // startLauncher runs two ranks, which print their signals and end at SIGINT, under a launcher that is another process.
@@ -153,19 +138,13 @@ func startLauncher(t *testing.T, wrapper ...string) (*output, func(syscall.Signa
 	out := newOutput(t)
 	cmd := exec.Command(os.Args[0], append(wrapper, os.Args[0])...)
 	cmd.Env, cmd.Stdout = append(os.Environ(), roleVariable+"=launcher"), out.writer
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
 	out.expect("ready", "ready")
-	return out, func(sig syscall.Signal) {
-		if err := cmd.Process.Signal(sig); err != nil {
-			t.Error(err)
-		}
-	}
+	return out, func(sig syscall.Signal) { expect.NoError(t, cmd.Process.Signal(sig)) }
 }
 
 func TestSignalsReachEveryRank(t *testing.T) {

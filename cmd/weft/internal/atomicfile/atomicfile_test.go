@@ -23,9 +23,7 @@ func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	path := filepath.Join(dir, "out")
 	expect.NoError(t, Write(path, text("old", nil)))
 	for _, name := range []string{path, path + "2"} {
-		if err := Write(name, text(strings.Repeat("new", 1<<16), io.ErrShortWrite)); !errors.Is(err, io.ErrShortWrite) {
-			t.Errorf("got %v, want the writer's error", err)
-		}
+		expect.Error(t, Write(name, text(strings.Repeat("new", 1<<16), io.ErrShortWrite)), io.ErrShortWrite)
 	}
 	data, _ := os.ReadFile(path)
 	if entries, _ := os.ReadDir(dir); string(data) != "old" || len(entries) != 1 {

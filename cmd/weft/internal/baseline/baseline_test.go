@@ -152,21 +152,15 @@ func TestReportOfVersion1(t *testing.T) {
 	// Every key must still be read, and be written again with the same value.
 	stored, _ := os.ReadFile(path)
 	var report bench.Report
-	var before, after struct {
-		Version, Started, Notes json.RawMessage
-		Machine                 map[string]json.RawMessage
-		Results                 []map[string]json.RawMessage
-	}
 	expect.NoError(t, json.Unmarshal(stored, &report))
-	written, _ := json.Marshal(report)
-	_, _ = json.Unmarshal(stored, &before), json.Unmarshal(written, &after)
-	now := append(after.Results, after.Machine)
-	for i, object := range append(before.Results, before.Machine) {
-		for key, value := range object {
-			if strings.Join(strings.Fields(string(value)), "") != strings.ReplaceAll(string(now[i][key]), " ", "") {
-				t.Errorf("%s was %s and is now %s", key, value, now[i][key])
-			}
+	written, _ := json.MarshalIndent(report, "", "  ")
+	rest := strings.ReplaceAll(string(written), ",\n", "\n") + "\n"
+	for line := range strings.Lines(strings.ReplaceAll(string(stored), ",\n", "\n")) {
+		_, after, found := strings.Cut(rest, line)
+		if !found {
+			t.Fatalf("%q is no longer written:\n%s", line, written)
 		}
+		rest = after
 	}
 	for _, result := range report.Results {
 		if f, ok := r.Match(result); !ok || f.TimeNs != result.TimeNs || f.TimeNs == 0 {

@@ -2,7 +2,6 @@ package benchview
 
 import (
 	"encoding/xml"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -72,20 +71,12 @@ func TestPlotIsWellFormed(t *testing.T) {
 		d := sample(name)
 		d.Rows = d.Rows[:rows]
 		svg := render(t, d, (*Document).WriteSVG)
-		var text strings.Builder
-		for decoder := xml.NewDecoder(strings.NewReader(svg)); ; {
-			token, err := decoder.Token()
-			if errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				t.Fatal(err)
-			}
-			if data, ok := token.(xml.CharData); ok {
-				text.Write(data)
-			}
+		var picture struct {
+			Text []string `xml:"g>text"`
 		}
+		expect.NoError(t, xml.Unmarshal([]byte(svg), &picture))
 		for _, want := range []string{"<b>& .csv: their rig", "sendrecv-reduce float32 add", "4KiB", "workload: step"} {
-			if !strings.Contains(text.String(), want) {
+			if !strings.Contains(strings.Join(picture.Text, ""), want) {
 				t.Errorf("%d rows: the plot lacks %q", rows, want)
 			}
 		}

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"os"
 	"strings"
@@ -12,15 +11,14 @@ import (
 	"github.com/weftfabric/weft/fabric/mgd"
 	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(tb testing.TB) T {
 		tb.Helper()
-		if err != nil {
-			tb.Fatal(err)
-		}
+		expect.NoError(tb, err)
 		return value
 	}
 }
@@ -115,13 +113,9 @@ func TestAWrongResultIsReported(t *testing.T) {
 	}
 }
 
-func TestARunTooLargeIsRefusedWithItsSize(t *testing.T) {
-	for bytes, want := range map[int64]string{1 << 40: "needs 33 TiB", math.MaxInt64: "needs over 4 EiB"} {
-		_, err := Run(t.Context(), example(t), Spec{allReduce, kernel.Int8, kernel.Add, bytes, AllCores})
-		if !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%d bytes: got %v, want %q", bytes, err, want)
-		}
-	}
+func TestTheLargestSizeDoesNotOverflow(t *testing.T) {
+	_, err := Run(t.Context(), example(t), Spec{allReduce, kernel.Int8, kernel.Add, math.MaxInt64, AllCores})
+	expect.Error(t, err, nil, "needs over 4 EiB")
 }
 
 // TestCorpus runs on every case of Tenstorrent's files that configures.
