@@ -2,13 +2,11 @@ package lnc_test
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
 )
@@ -67,43 +65,43 @@ func TestAViolationIsExplainedToBothCores(t *testing.T) {
 		},
 	} {
 		t.Run(words, func(t *testing.T) {
-			run(t, patient, func(ctx context.Context, core *lnc.Core) error {
+			run(t, watchdog, func(ctx context.Context, core *lnc.Core) error {
 				if core.ProgramID() == 0 {
-					return says(violate(ctx, core), words)
+					expect.Error(t, violate(ctx, core), nil, words)
+				} else {
+					expect.Error(t, addAcross(ctx, core, sbuf(core, 2, 2), sbuf(core, 2, 2)), weft.ErrPeerLost, words)
 				}
-				err := addAcross(ctx, core, sbuf(core, 2, 2), sbuf(core, 2, 2))
-				if !errors.Is(err, weft.ErrPeerLost) {
-					t.Errorf("the other core got %v, want ErrPeerLost", err)
-				}
-				return says(err, words)
+				return nil
 			})
 		})
 	}
 }
 
 func TestOneCoreCannotExchange(t *testing.T) {
-	oneCore(t, patient, func(core *lnc.Core) {
+	oneCore(t, watchdog, func(core *lnc.Core) {
 		x := sbuf(core, 2, 2)
-		expect(t, says(lnc.SendRecvCompute(t.Context(), core, x, x, 0, 0, weft.Add), "LNC degree above 1"))
-		expect(t, says(lnc.CoreBarrier(t.Context(), core, must(lnc.Shared([]int{1}, 1))), "LNC degree above 1"))
+		expect.Error(t, lnc.SendRecvCompute(t.Context(), core, x, x, 0, 0, weft.Add), nil, "LNC degree above 1")
+		expect.Error(t, lnc.CoreBarrier(t.Context(), core, must(lnc.Shared([]int{1}, 1))), nil, "LNC degree above 1")
 	})
 }
 
 func TestATileIsItsCoresAlone(t *testing.T) {
 	leaked := make(chan lnc.Tile[float32], 1)
-	run(t, patient, func(ctx context.Context, core *lnc.Core) error {
+	run(t, watchdog, func(ctx context.Context, core *lnc.Core) error {
 		if core.ProgramID() == 0 {
 			leaked <- sbuf(core, 2, 2)
 			return nil
 		}
 		theirs := <-leaked
-		return errors.Join(says(lnc.Free(core, theirs), "another core"), says(addAcross(ctx, core, theirs, theirs), "SBUF of another core"))
+		expect.Error(t, lnc.Free(core, theirs), nil, "another core")
+		expect.Error(t, addAcross(ctx, core, theirs, theirs), nil, "SBUF of another core")
+		return nil
 	})
 }
 
 func TestASecondExchangeIsRefused(t *testing.T) {
 	refused := make(chan struct{})
-	run(t, patient, func(ctx context.Context, core *lnc.Core) error {
+	run(t, watchdog, func(ctx context.Context, core *lnc.Core) error {
 		results := make(chan error, 2)
 		exchange := func() { results <- addAcross(ctx, core, sbuf(core, 2, 2), sbuf(core, 2, 2)) }
 		if core.ProgramID() == 0 {
@@ -115,7 +113,8 @@ func TestASecondExchangeIsRefused(t *testing.T) {
 		go exchange()
 		first := <-results
 		close(refused)
-		return errors.Join(says(first, "one at a time"), <-results)
+		expect.Error(t, first, nil, "one at a time")
+		return <-results
 	})
 }
 
@@ -127,25 +126,26 @@ func TestTimeoutNamesTheOtherCore(t *testing.T) {
 		}
 		return onPipe(0)(ctx, core)
 	})
-	expect(t, says(err, "timed out", "rank 1"))
+	expect.Error(t, err, nil, "timed out", "rank 1")
 }
 
 func TestBadSetUp(t *testing.T) {
 	ctx, idle := t.Context(), func(context.Context, *lnc.Core) error { return nil }
-	expect(t, says(lnc.Run(ctx, lnc.Options{Degree: 3}, idle), "1 or 2, not 3"))
-	expect(t, says(lnc.Run(ctx, lnc.Options{Target: 7}, idle), "unknown target"))
-	expect(t, says(lnc.Run(ctx, lnc.Options{}, nil), "kernel is nil"))
-	expect(t, says(errorOf(lnc.Attach(nil, lnc.Options{})), "Comm is nil"))
-	expect(t, says(errorOf(lnc.NewTile[int](nil, lnc.SBUF, 1)), "Core is nil"))
-	expect(t, says(lnc.CoreBarrier(ctx, nil, lnc.Tile[int]{}), "Core is nil"))
-	expect(t, weft.Run(ctx, 3, weft.Options{}, func(_ context.Context, c *weft.Comm) error {
-		return says(errorOf(lnc.Attach(c, lnc.Options{})), "size 2", "size 3")
+	expect.Error(t, lnc.Run(ctx, lnc.Options{Degree: 3}, idle), nil, "1 or 2, not 3")
+	expect.Error(t, lnc.Run(ctx, lnc.Options{Target: 7}, idle), nil, "unknown target")
+	expect.Error(t, lnc.Run(ctx, lnc.Options{}, nil), nil, "kernel is nil")
+	expect.Error(t, errorOf(lnc.Attach(nil, lnc.Options{})), nil, "Comm is nil")
+	expect.Error(t, errorOf(lnc.NewTile[int](nil, lnc.SBUF, 1)), nil, "Core is nil")
+	expect.Error(t, lnc.CoreBarrier(ctx, nil, lnc.Tile[int]{}), nil, "Core is nil")
+	expect.NoError(t, weft.Run(ctx, 3, weft.Options{}, func(_ context.Context, c *weft.Comm) error {
+		expect.Error(t, errorOf(lnc.Attach(c, lnc.Options{})), nil, "size 2", "size 3")
+		return nil
 	}))
 }
 
 func TestInstructionsDoNotAllocate(t *testing.T) {
 	const runs = 200
-	run(t, patient, func(ctx context.Context, core *lnc.Core) error {
+	run(t, watchdog, func(ctx context.Context, core *lnc.Core) error {
 		whole, narrow := sbuf(core, 16, 64), tile[reduce.BFloat16](core, lnc.SBUF, 16, 32)
 		shared, peer := tile[float32](core, lnc.SharedHBM, 16, 32), 1-core.ProgramID()
 		step := func() {
@@ -165,64 +165,4 @@ func TestInstructionsDoNotAllocate(t *testing.T) {
 		}
 		return nil
 	})
-}
-
-// BenchmarkExchange times one exchange and a pass over its result, which moves the data back into each core's cache.
-func BenchmarkExchange(b *testing.B) {
-	type operands struct {
-		c                 *weft.Comm
-		core              *lnc.Core
-		src, dst, scratch lnc.Tile[float32]
-		srcRow, dstRow    []float32
-		peer              int
-	}
-	forms := []struct {
-		name     string
-		exchange func(ctx context.Context, o *operands) error
-	}{
-		{"SendRecvReduce", func(ctx context.Context, o *operands) error {
-			return weft.SendRecvReduce(ctx, o.c, o.srcRow, o.dstRow, o.peer, o.peer, weft.Add)
-		}},
-		{"SendRecvCompute", func(ctx context.Context, o *operands) error {
-			return lnc.SendRecvCompute(ctx, o.core, o.src, o.dst, o.peer, o.peer, weft.Add)
-		}},
-		{"SendRecv+TensorTensor", func(ctx context.Context, o *operands) error {
-			check(lnc.SendRecv(ctx, o.core, o.src, o.scratch, o.peer, o.peer, 0))
-			return lnc.TensorTensor(o.core, o.dst, o.src, o.scratch, weft.Add)
-		}},
-	}
-	for _, bytes := range []int{4 << 10, 64 << 10} {
-		b.Run(fmt.Sprint("bytes=", bytes), func(b *testing.B) {
-			expect(b, weft.Run(b.Context(), 2, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
-				core := must(lnc.Attach(c, lnc.Options{}))
-				o := operands{c: c, core: core, peer: 1 - c.Rank()}
-				o.src, o.dst, o.scratch = sbuf(core, 1, bytes/4), sbuf(core, 1, bytes/4), sbuf(core, 1, bytes/4)
-				o.srcRow, o.dstRow = o.src.Row(0), o.dst.Row(0)
-				// The forms take turns, so that each meets the same placement of the two threads.
-				const turn = 100
-				spent := make([][]time.Duration, len(forms))
-				for steps := 0; steps < b.N; steps += turn {
-					for i, form := range forms {
-						start := time.Now()
-						for k := range turn {
-							o.srcRow[0] = float32(k + c.Rank())
-							check(form.exchange(ctx, &o))
-							if o.dstRow[0] != float32(2*k+1) {
-								return fmt.Errorf("%s gave %v at step %d", form.name, o.dstRow[0], k)
-							}
-							copy(o.srcRow, o.dstRow)
-						}
-						spent[i] = append(spent[i], time.Since(start))
-					}
-				}
-				for i, form := range forms {
-					slices.Sort(spent[i])
-					if c.Rank() == 0 {
-						b.ReportMetric(float64(spent[i][len(spent[i])/2])/turn, form.name+"-median-ns")
-					}
-				}
-				return nil
-			}))
-		})
-	}
 }

@@ -3,18 +3,18 @@ package lnc_test
 import (
 	"context"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/lnc"
 )
 
 type kernel = func(ctx context.Context, core *lnc.Core) error
 
-// patient ends a test that would hang.
-var patient = lnc.Options{Timeout: time.Minute}
+// watchdog ends a test that would hang.
+var watchdog = lnc.Options{Timeout: time.Minute}
 
 // must is for steps that are not under test. Run turns its panic into the test's error.
 func must[T any](value T, err error) T {
@@ -57,12 +57,10 @@ func addAcross[T weft.Element](ctx context.Context, core *lnc.Core, src, dst lnc
 
 func run(tb testing.TB, opts lnc.Options, k kernel) {
 	tb.Helper()
-	if err := lnc.Run(tb.Context(), opts, k); err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, lnc.Run(tb.Context(), opts, k))
 }
 
-// oneCore returns a core for local instructions.
+// oneCore gives use a core for local instructions.
 func oneCore(tb testing.TB, opts lnc.Options, use func(core *lnc.Core)) {
 	tb.Helper()
 	opts.Degree = 1
@@ -72,29 +70,12 @@ func oneCore(tb testing.TB, opts lnc.Options, use func(core *lnc.Core)) {
 	})
 }
 
-// says returns nil if err has all the words.
-func says(err error, words ...string) error {
-	for _, w := range words {
-		if err == nil || !strings.Contains(err.Error(), w) {
-			return fmt.Errorf("want an error with %q, got: %s", w, fmt.Sprint(err))
-		}
-	}
-	return nil
-}
-
 // prints returns nil if got is formatted as want.
 func prints[T any](got T, want string) error {
 	if text := fmt.Sprint(got); text != want {
 		return fmt.Errorf("got %s, want %s", text, want)
 	}
 	return nil
-}
-
-func expect(tb testing.TB, problem error) {
-	tb.Helper()
-	if problem != nil {
-		tb.Error(problem)
-	}
 }
 
 func errorOf[T any](_ T, err error) error { return err }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/kernel/abi"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
 )
@@ -18,20 +19,20 @@ func converted[D, S weft.Element](core *lnc.Core, values ...S) []D {
 
 func TestDMACopyConverts(t *testing.T) {
 	nan, half := float32(math.NaN()), reduce.NewFloat16
-	oneCore(t, patient, func(core *lnc.Core) {
-		expect(t, prints(converted[reduce.BFloat16, float32](core, 257, 259, nan), "[256 260 NaN]"))
-		expect(t, prints(converted[reduce.Float8E4M3](core, half(240), half(480), half(-1.5)), "[240 +Inf -1.5]"))
-		expect(t, prints(converted[float32](core, half(0.5)), "[0.5]"))
-		expect(t, prints(converted[float64](core, half(-2048)), "[-2048]"))
-		expect(t, prints(converted[reduce.Float16](core, 2049.0, 1e300), "[2048 +Inf]"))
-		expect(t, prints(converted[float32](core, 0.25, 1e300), "[0.25 +Inf]"))
-		expect(t, prints(converted[int8, float32](core, 0.5, 1.5, 2.5, -2.5, 300, -300, nan), "[0 2 2 -2 127 -128 0]"))
-		expect(t, prints(converted[uint64](core, -1.0, 1<<63, 1<<64), "[0 9223372036854775808 18446744073709551615]"))
-		expect(t, prints(converted[int64](core, math.Inf(-1), 1<<63), "[-9223372036854775808 9223372036854775807]"))
-		expect(t, prints(converted[float32, int32](core, 1<<24+1), "[1.6777216e+07]"))
-		expect(t, prints(converted[float64, int32](core, 1<<24+1), "[1.6777217e+07]"))
-		expect(t, prints(converted[uint32, int64](core, -5, 1<<24+1, 1<<40), "[0 16777217 4294967295]"))
-		expect(t, prints(converted[int16, uint64](core, 7, math.MaxUint64), "[7 32767]"))
+	oneCore(t, watchdog, func(core *lnc.Core) {
+		expect.NoError(t, prints(converted[reduce.BFloat16, float32](core, 257, 259, nan), "[256 260 NaN]"))
+		expect.NoError(t, prints(converted[reduce.Float8E4M3](core, half(240), half(480), half(-1.5)), "[240 +Inf -1.5]"))
+		expect.NoError(t, prints(converted[float32](core, half(0.5)), "[0.5]"))
+		expect.NoError(t, prints(converted[float64](core, half(-2048)), "[-2048]"))
+		expect.NoError(t, prints(converted[reduce.Float16](core, 2049.0, 1e300), "[2048 +Inf]"))
+		expect.NoError(t, prints(converted[float32](core, 0.25, 1e300), "[0.25 +Inf]"))
+		expect.NoError(t, prints(converted[int8, float32](core, 0.5, 1.5, 2.5, -2.5, 300, -300, nan), "[0 2 2 -2 127 -128 0]"))
+		expect.NoError(t, prints(converted[uint64](core, -1.0, 1<<63, 1<<64), "[0 9223372036854775808 18446744073709551615]"))
+		expect.NoError(t, prints(converted[int64](core, math.Inf(-1), 1<<63), "[-9223372036854775808 9223372036854775807]"))
+		expect.NoError(t, prints(converted[float32, int32](core, 1<<24+1), "[1.6777216e+07]"))
+		expect.NoError(t, prints(converted[float64, int32](core, 1<<24+1), "[1.6777217e+07]"))
+		expect.NoError(t, prints(converted[uint32, int64](core, -5, 1<<24+1, 1<<40), "[0 16777217 4294967295]"))
+		expect.NoError(t, prints(converted[int16, uint64](core, 7, math.MaxUint64), "[7 32767]"))
 	})
 }
 
@@ -43,18 +44,18 @@ func combined[D, A, B weft.Element](core *lnc.Core, op weft.Op, a A, b B) D {
 
 func TestTensorTensorArithmetic(t *testing.T) {
 	bf := reduce.NewBFloat16
-	oneCore(t, patient, func(core *lnc.Core) {
-		expect(t, prints(combined[reduce.BFloat16](core, weft.Add, bf(256), bf(1)), "256"))
-		expect(t, prints(combined[float32](core, weft.Add, bf(256), bf(1)), "257"))
-		expect(t, prints(combined[reduce.BFloat16](core, weft.Add, float32(257), bf(1)), "258"))
-		expect(t, prints(combined[float64](core, weft.Add, float32(1<<24), int8(1)), "1.6777217e+07"))
-		expect(t, prints(combined[int8](core, weft.Add, float32(100), int8(100)), "127"))
-		expect(t, prints(combined[int8](core, weft.Add, int8(100), int8(100)), "-56"))
-		expect(t, prints(combined[int8](core, weft.Add, int8(100), uint8(100)), "-56"))
-		expect(t, prints(combined[int32](core, weft.Add, int32(-2), uint32(1<<30+1)), "1073741823"))
-		expect(t, prints(combined[uint64](core, weft.Max, int64(-1), uint64(5)), "5"))
-		expect(t, prints(combined[int64](core, weft.Min, int8(-1), uint64(math.MaxUint64)), "-1"))
-		expect(t, prints(combined[float32](core, weft.Min, bf(1), math.NaN()), "NaN"))
+	oneCore(t, watchdog, func(core *lnc.Core) {
+		expect.NoError(t, prints(combined[reduce.BFloat16](core, weft.Add, bf(256), bf(1)), "256"))
+		expect.NoError(t, prints(combined[float32](core, weft.Add, bf(256), bf(1)), "257"))
+		expect.NoError(t, prints(combined[reduce.BFloat16](core, weft.Add, float32(257), bf(1)), "258"))
+		expect.NoError(t, prints(combined[float64](core, weft.Add, float32(1<<24), int8(1)), "1.6777217e+07"))
+		expect.NoError(t, prints(combined[int8](core, weft.Add, float32(100), int8(100)), "127"))
+		expect.NoError(t, prints(combined[int8](core, weft.Add, int8(100), int8(100)), "-56"))
+		expect.NoError(t, prints(combined[int8](core, weft.Add, int8(100), uint8(100)), "-56"))
+		expect.NoError(t, prints(combined[int32](core, weft.Add, int32(-2), uint32(1<<30+1)), "1073741823"))
+		expect.NoError(t, prints(combined[uint64](core, weft.Max, int64(-1), uint64(5)), "5"))
+		expect.NoError(t, prints(combined[int64](core, weft.Min, int8(-1), uint64(math.MaxUint64)), "-1"))
+		expect.NoError(t, prints(combined[float32](core, weft.Min, bf(1), math.NaN()), "NaN"))
 		for _, op := range abi.Ops() {
 			mixed, same := combined[int32](core, weft.Op(op), int8(-3), uint8(5)), combined[int32](core, weft.Op(op), int32(-3), int32(5))
 			if mixed != same {
@@ -66,7 +67,7 @@ func TestTensorTensorArithmetic(t *testing.T) {
 
 func TestLocalInstructionsOnLongViews(t *testing.T) {
 	const width = 2500 // more than is converted at once
-	oneCore(t, patient, func(core *lnc.Core) {
+	oneCore(t, watchdog, func(core *lnc.Core) {
 		counts, floats := tile[int16](core, lnc.SBUF, 3, width), sbuf(core, 3, 2*width+1)
 		for i := range 3 * width {
 			counts.Row(i / width)[i%width] = int16(i)
@@ -86,7 +87,7 @@ func TestLocalInstructionsOnLongViews(t *testing.T) {
 }
 
 func TestLocalViolations(t *testing.T) {
-	oneCore(t, patient, func(core *lnc.Core) {
+	oneCore(t, watchdog, func(core *lnc.Core) {
 		x, psum, hbm := sbuf(core, 2, 3), tile[float32](core, lnc.PSUM, 2, 3), tile[float32](core, lnc.PrivateHBM, 2, 3)
 		left, right := must(x.Columns(0, 2)), must(x.Columns(1, 3))
 		for words, err := range map[string]error{
@@ -101,8 +102,8 @@ func TestLocalViolations(t *testing.T) {
 			"dst overlaps b":                lnc.TensorTensor(core, left, left, right, weft.Add),
 			"b is the zero Tile":            lnc.TensorTensor(core, x, x, lnc.Tile[int]{}, weft.Add),
 		} {
-			expect(t, says(err, words))
+			expect.Error(t, err, nil, words)
 		}
-		expect(t, lnc.TensorTensor(core, psum, psum, x, weft.Add))
+		expect.NoError(t, lnc.TensorTensor(core, psum, psum, x, weft.Add))
 	})
 }

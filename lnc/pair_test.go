@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	ctx, test := context.Background(), pairCases(true)[name]
-	c := must(weft.JoinEnv(ctx, weft.Options{Timeout: patient.Timeout}))
+	c := must(weft.JoinEnv(ctx, weft.Options{Timeout: watchdog.Timeout}))
 	check(test.kernel(ctx, must(lnc.Attach(c, lnc.Options{FillNaN: test.fillNaN}))))
 }
 
@@ -40,7 +40,7 @@ func TestCoresAsGoroutines(t *testing.T) {
 	cases := pairCases(false)
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
 		t.Run(name, func(t *testing.T) {
-			run(t, lnc.Options{FillNaN: cases[name].fillNaN, Timeout: patient.Timeout}, cases[name].kernel)
+			run(t, lnc.Options{FillNaN: cases[name].fillNaN, Timeout: watchdog.Timeout}, cases[name].kernel)
 		})
 	}
 }
@@ -120,13 +120,19 @@ func onPipe(pipe int) kernel {
 	}
 }
 
+// fails is [expect.Error] for the kernels that also run as processes, where there is no test to end.
+func fails(err, sentinel error, words ...string) error {
+	lacks := func(word string) bool { return !strings.Contains(err.Error(), word) }
+	if !errors.Is(err, sentinel) || slices.ContainsFunc(words, lacks) {
+		return fmt.Errorf("want %q saying %q, got: %s", sentinel.Error(), words, fmt.Sprint(err))
+	}
+	return nil
+}
+
 func diverge(first, second kernel, shown ...string) pairCase {
 	return pairCase{kernel: func(ctx context.Context, core *lnc.Core) error {
 		err := []kernel{first, second}[core.ProgramID()](ctx, core)
-		if !errors.Is(err, weft.ErrMismatch) {
-			return fmt.Errorf("want ErrMismatch, got: %s", fmt.Sprint(err))
-		}
-		return says(err, shown...)
+		return fails(err, weft.ErrMismatch, shown...)
 	}}
 }
 
@@ -155,10 +161,7 @@ func oneCoreReturns(ctx context.Context, core *lnc.Core) error {
 	if core.ProgramID() == 1 {
 		return nil
 	}
-	if err := addAcross(ctx, core, t, t); !errors.Is(err, weft.ErrPeerLost) {
-		return fmt.Errorf("want ErrPeerLost, got: %s", fmt.Sprint(err))
-	}
-	return nil
+	return fails(addAcross(ctx, core, t, t), weft.ErrPeerLost)
 }
 
 func swapThroughSharedHBM(ctx context.Context, core *lnc.Core) error {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
 )
@@ -19,10 +21,10 @@ func TestCapacity(t *testing.T) {
 		bytes  int
 	}{{lnc.Trn2, lnc.SBUF, 229_376}, {lnc.Trn3, lnc.SBUF, 262_144}, {lnc.Trn3, lnc.PSUM, 16_384}} {
 		oneCore(t, lnc.Options{Target: test.target}, func(core *lnc.Core) {
-			expect(t, says(errorOf(lnc.NewTile[int8](core, test.space, 1, test.bytes+1)), "out of "+test.space.String(), test.target.String()))
+			expect.Error(t, errorOf(lnc.NewTile[int8](core, test.space, 1, test.bytes+1)), nil, "out of "+test.space.String(), test.target.String())
 			for range 3 {
 				most, rest := tile[int8](core, test.space, 128, test.bytes-4), tile[int8](core, test.space, 1, 1)
-				expect(t, says(errorOf(lnc.NewTile[int8](core, test.space, 1, 1)), "needs 4 bytes", "0 of", fmt.Sprint(test.bytes)))
+				expect.Error(t, errorOf(lnc.NewTile[int8](core, test.space, 1, 1)), nil, "needs 4 bytes", "0 of", fmt.Sprint(test.bytes))
 				check(lnc.Free(core, most))
 				check(lnc.Free(core, rest))
 			}
@@ -31,13 +33,13 @@ func TestCapacity(t *testing.T) {
 }
 
 func TestBadTiles(t *testing.T) {
-	oneCore(t, patient, func(core *lnc.Core) {
+	oneCore(t, watchdog, func(core *lnc.Core) {
 		newTile := func(space lnc.Space, shape ...int) error { return errorOf(lnc.NewTile[float32](core, space, shape...)) }
 		x, gone := sbuf(core, 4, 6), sbuf(core, 1, 1)
 		check(lnc.Free(core, gone))
-		expect(t, newTile(lnc.PrivateHBM, 129, 1, 1, 1, 1, 1))
+		expect.NoError(t, newTile(lnc.PrivateHBM, 129, 1, 1, 1, 1, 1))
 		if math.MaxInt > math.MaxInt32 {
-			expect(t, says(newTile(lnc.PrivateHBM, math.MaxInt/8), "memory available"))
+			expect.Error(t, newTile(lnc.PrivateHBM, math.MaxInt/8), nil, "memory available")
 		}
 		for words, err := range map[string]error{
 			"at most 128 partitions, not 129": newTile(lnc.SBUF, 129, 1),
@@ -60,7 +62,7 @@ func TestBadTiles(t *testing.T) {
 			"has been freed":                  lnc.Free(core, gone),
 			"the caller's":                    lnc.Free(core, must(lnc.Shared([]int{1}, 1))),
 		} {
-			expect(t, says(err, words))
+			expect.Error(t, err, nil, words)
 		}
 	})
 }
@@ -70,17 +72,17 @@ func TestAMissingRowIsRunsError(t *testing.T) {
 		"partition 4 is not one of the tile's 4": func(x lnc.Tile[float32]) { x.Row(4) },
 		"has gaps":                               func(x lnc.Tile[float32]) { must(x.Columns(0, 2)).Row(0) },
 	} {
-		expect(t, says(lnc.Run(t.Context(), patient, func(_ context.Context, core *lnc.Core) error {
+		expect.Error(t, lnc.Run(t.Context(), watchdog, func(_ context.Context, core *lnc.Core) error {
 			row(sbuf(core, 4, 2, 3))
 			return nil
-		}), words))
+		}), nil, words)
 	}
 }
 
 func TestNewTilesContents(t *testing.T) {
 	for fill, want := range map[bool]string{false: "[0 0 0] [0 0 0] [0 0 0]", true: "[NaN NaN NaN] [NaN NaN NaN] [4 4 4]"} {
 		oneCore(t, lnc.Options{FillNaN: fill}, func(core *lnc.Core) {
-			expect(t, prints(fmt.Sprint(
+			expect.NoError(t, prints(fmt.Sprint(
 				sbuf(core, 7, 3).Row(6), tile[reduce.Float8E4M3FN](core, lnc.PSUM, 7, 3).Row(6), tile[uint64](core, lnc.SharedHBM, 7, 3).Row(6),
 			), want))
 		})
@@ -127,7 +129,7 @@ func (m model) change(random *rand.Rand) model {
 }
 
 func TestViewsAndOverlapAgainstAModel(t *testing.T) {
-	oneCore(t, patient, func(core *lnc.Core) {
+	oneCore(t, watchdog, func(core *lnc.Core) {
 		random, data, positions := rand.New(rand.NewPCG(1, 1)), make([]int, 72), make([]int, 72)
 		for i := range positions {
 			positions[i] = i
@@ -159,7 +161,8 @@ func TestViewsAndOverlapAgainstAModel(t *testing.T) {
 				}
 			}
 			outcomes[outcome]++
-			if err := lnc.DMACopy(core, dst.Tile, src.Tile); (err != nil) != (outcome == "overlapping") || !slices.Equal(data, want) {
+			err := lnc.DMACopy(core, dst.Tile, src.Tile)
+			if (err != nil) != (outcome == "overlapping") || !slices.Equal(data, want) {
 				t.Errorf("copying %v to %v (%s): error %v, result %v", src.positions, dst.positions, outcome, err, data)
 				return
 			}
@@ -173,6 +176,6 @@ func TestViewsAndOverlapAgainstAModel(t *testing.T) {
 func TestReshapeSplitsTheAxesOfAViewWithGaps(t *testing.T) {
 	whole := must(lnc.Shared([]int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, 2, 5))
 	split := must(must(whole.Columns(1, 5)).Reshape(2, 2, 2))
-	expect(t, prints(elements(must(split.Slice(1, 1, 2))), "[3 4 8 9]"))
-	expect(t, prints(split, "2x2x2 int"+fmt.Sprint(32<<(^uint(0)>>63))+" in shared HBM"))
+	expect.NoError(t, prints(elements(must(split.Slice(1, 1, 2))), "[3 4 8 9]"))
+	expect.NoError(t, prints(split, fmt.Sprintf("2x2x2 int%d in shared HBM", bits.UintSize)))
 }
