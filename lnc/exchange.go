@@ -20,7 +20,7 @@ import (
 // The other core must pass the same type, shape, space and op.
 func SendRecvCompute[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T], sendTo, recvFrom int, op weft.Op) error {
 	s, d := &src.view, &dst.view
-	// Two whole tiles of one class barrier every rule about tiles, and a small exchange has no time to go through them.
+	// Two whole tiles of one class meet every rule about tiles, and a small exchange has no time to go through them.
 	if c := s.class; c != nil && c == d.class && c.core == core && sendTo == c.peer && recvFrom == c.peer &&
 		!s.memory.freed.Load() && !d.memory.freed.Load() {
 		return core.comm.DoLabelled(ctx, s.typ, kernel.Op(op), s.ptr, d.ptr, s.len, sendTo, &c.label)
@@ -123,7 +123,7 @@ func (core *Core) checkExchange(call *engine.Call, src, dst *view) error {
 	case call.To != call.From:
 		return fmt.Errorf("sending to rank %d and receiving from rank %d can match nothing: name the same core twice", call.To, call.From)
 	case !call.Op.Valid():
-		return fmt.Errorf("unknown operation %d: want Add, Max or Min", call.Op)
+		return fmt.Errorf("unknown operation %d: want %s", call.Op, kernel.OpChoices())
 	case from == SBUF && to == SBUF:
 	case call.Kind == engine.SendRecv:
 		return fmt.Errorf("src is in %v and dst in %v: both must be in SBUF", from, to)
@@ -183,7 +183,7 @@ func (core *Core) barrier(ctx context.Context, in instruction, data *view) error
 	defer core.exchanging.Store(false)
 	data.describe(&core.label, in, 0)
 	core.mine = identity{ordinal: data.memory.ordinal}
-	if data.memory.origin == fromCaller {
+	if data.memory.core == nil {
 		core.mine.process = thisProcess
 	}
 	peer, n := 1-core.ProgramID(), int(unsafe.Sizeof(core.mine))/data.typ.Size()

@@ -54,7 +54,7 @@ func codecOf[T whole]() codec {
 }
 
 func limits[T whole]() (least, most T) {
-	if most = ^T(0); most < 0 {
+	if ^T(0) < 0 {
 		least = 1 << (8*unsafe.Sizeof(most) - 1)
 	}
 	return least, ^least

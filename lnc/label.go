@@ -2,7 +2,6 @@ package lnc
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/weftfabric/weft/internal/engine"
 )
@@ -38,11 +37,7 @@ func init() { engine.DescribeLabel = describeLabel }
 func describeLabel(s *engine.Signature) (name string, args []string) {
 	code := s.Label[codeWord]
 	in, space, axes := instruction(code), Space(code>>8), min(uint8(code>>16), engine.MaxAxes)
-	var shape []string
-	for _, n := range s.Label[shapeWords:][:axes] {
-		shape = append(shape, fmt.Sprint(n))
-	}
-	args = []string{fmt.Sprintf("%s %v in %v", strings.Join(shape, "x"), s.Type, space)}
+	args = []string{fmt.Sprintf("%s %v in %v", shapeText(s.Label[shapeWords:][:axes]), s.Type, space)}
 	if in == sendRecv {
 		args = append(args, fmt.Sprint("pipe ", s.Label[pipeWord]))
 	}

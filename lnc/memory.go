@@ -56,25 +56,14 @@ func (t Target) capacity(s Space) int {
 	return 256 << 10
 }
 
-// origin says where a tile's memory came from, and so how it goes back.
-type origin uint8
-
-const (
-	fromCaller origin = iota
-	fromHeap
-	fromAlloc
-	fromCommon
-)
-
 // allocation is what all views of a tile share.
 type allocation struct {
 	core     *Core // nil for the caller's own memory
 	space    Space
-	origin   origin
 	freed    atomic.Bool
 	bytes    int
 	reserved int    // bytes of each on-chip partition
-	ordinal  uint64 // which of the pair's shared tiles it is, from 1
+	ordinal  uint64 // which of the pair's shared tiles it is, from 1; 0 for any other
 }
 
 // NewTile makes a tile of zeros (but see [Options.FillNaN]) that lasts until [Free], or until the core's Comm closes.
@@ -86,10 +75,7 @@ type allocation struct {
 // Neither core waits for the other, except with FillNaN.
 func NewTile[T weft.Element](core *Core, space Space, shape ...int) (Tile[T], error) {
 	v, err := core.newTile(space, elem.TypeOf[T](), shape)
-	if err != nil {
-		return Tile[T]{}, named("NewTile", err)
-	}
-	return Tile[T]{v}, nil
+	return Tile[T]{v}, named("NewTile", err)
 }
 
 func (core *Core) newTile(space Space, t kernel.Type, shape []int) (view, error) {
@@ -113,9 +99,11 @@ func (core *Core) newTile(space Space, t kernel.Type, shape []int) (view, error)
 	}
 	v.class = core.classOf(&v)
 	if core.opts.FillNaN {
-		err = core.markUnwritten(&v)
+		if err := core.markUnwritten(&v); err != nil {
+			return view{}, err
+		}
 	}
-	return v, err
+	return v, nil
 }
 
 func (core *Core) reserve(v *view) error {
@@ -150,22 +138,21 @@ func (core *Core) allocate(v *view) (err error) {
 		defer core.memory.Unlock()
 		what := engine.Signature{Head: engine.Head{Type: v.typ, Labelled: true}}
 		v.describe(&what.Label, newShared, 0)
-		if v.ptr, err = core.comm.AllocCommon(m.bytes, what); err == nil {
-			core.sharedTiles++
+		if v.ptr, err = core.comm.AllocCommon(m.bytes, what); err != nil {
+			return err
 		}
-		m.origin, m.ordinal = fromCommon, core.sharedTiles
+		core.sharedTiles++
+		m.ordinal = core.sharedTiles
 	case m.bytes >= reachableFrom:
-		m.origin = fromAlloc
 		v.ptr, err = core.comm.Alloc(m.bytes, 1)
 	default:
-		m.origin = fromHeap
 		v.ptr, err = sysmem.Aligned(m.bytes)
 	}
 	return err
 }
 
 func (core *Core) markUnwritten(v *view) error {
-	shared := v.memory.origin == fromCommon
+	shared := v.memory.ordinal != 0
 	if !shared || core.ProgramID() == 0 {
 		value := float32(4)
 		if v.typ.Float() {
@@ -208,22 +195,22 @@ func (core *Core) free(v *view) error {
 	}
 	m := v.memory
 	switch {
-	case m.origin == fromCaller:
+	case m.core == nil:
 		return errors.New("the tile is from Shared, and its memory is the caller's")
 	case m.core != core:
 		return errors.New("the tile was made by another core")
 	case v.len*v.typ.Size() != m.bytes:
 		return errors.New("the tile is a view of part of another: free the whole")
-	case m.freed.Swap(true):
+	}
+	if m.freed.Swap(true) {
 		return errors.New("the tile has been freed")
 	}
 	core.release(m)
-	switch m.origin {
-	case fromAlloc:
-		return core.comm.Free(v.ptr)
-	case fromCommon:
+	switch {
+	case m.ordinal != 0:
 		return core.comm.FreeCommon(v.ptr)
-	case fromCaller, fromHeap:
+	case m.bytes >= reachableFrom:
+		return core.comm.Free(v.ptr)
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"unsafe"
 
@@ -54,10 +53,10 @@ func denseView(space Space, t kernel.Type, shape []int) (view, error) {
 	return v, nil
 }
 
-func shapeText(shape []int) string {
+func shapeText[N int | uint64](shape []N) string {
 	parts := make([]string, len(shape))
 	for i, n := range shape {
-		parts[i] = strconv.Itoa(n)
+		parts[i] = fmt.Sprint(n)
 	}
 	return strings.Join(parts, "x")
 }
@@ -156,10 +155,7 @@ func (v *view) slice(axis, lo, hi int) error {
 // partition count must stay. It is an error to merge axes between which a view has gaps.
 func (t Tile[T]) Reshape(shape ...int) (Tile[T], error) {
 	v, err := t.view.reshape(shape)
-	if err != nil {
-		return Tile[T]{}, named("Reshape", err)
-	}
-	return Tile[T]{v}, nil
+	return Tile[T]{v}, named("Reshape", err)
 }
 
 func (v *view) reshape(shape []int) (view, error) {
