@@ -105,6 +105,8 @@ var tableAVX2 = abi.Table{
 	CopyStream: copyStreamAVX2,
 }
 
+func init() { tables["avx2"] = &tableAVX2 }
+
 var tableAVX512 = abi.Table{
 	Ops: [abi.NumTypes][abi.NumOps]abi.Kernels{
 		abi.Float64: {
@@ -199,6 +201,8 @@ var tableAVX512 = abi.Table{
 	},
 	CopyStream: copyStreamAVX512,
 }
+
+func init() { tables["avx512"] = &tableAVX512 }
 
 //go:noescape
 func addFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)

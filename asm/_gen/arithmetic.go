@@ -11,7 +11,7 @@ import (
 
 // kernel is one operation on one type in one instruction set.
 type kernel struct {
-	isa
+	*isa
 	t  abi.Type
 	op abi.Op
 }
@@ -146,7 +146,7 @@ func (k kernel) narrowExtreme() combiner {
 }
 
 // quietBFloat16 returns an emitter that makes every NaN safe to round to bfloat16: quiet, and zero in its lower half.
-func (v isa) quietBFloat16() func(vec) vec {
+func (v *isa) quietBFloat16() func(vec) vec {
 	quiet, upper := v.splat(4, 1<<22), v.splat(4, 0xFFFF0000)
 	return func(x vec) vec {
 		const unordered = 3

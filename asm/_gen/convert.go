@@ -10,7 +10,7 @@ import (
 )
 
 // widenSlice emits the conversion of a slice of t to float32.
-func (v isa) widenSlice(stem string, t abi.Type) {
+func (v *isa) widenSlice(stem string, t abi.Type) {
 	f := v.open(stem, t, []string{"dst", "src"}, "n")
 	f.strides["dst"] = 4 / t.Size()
 	widen := v.orderedWiden(t)
@@ -27,7 +27,7 @@ func (v isa) widenSlice(stem string, t abi.Type) {
 }
 
 // narrowSlice emits the conversion of a slice of float32 to t.
-func (v isa) narrowSlice(stem string, t abi.Type) {
+func (v *isa) narrowSlice(stem string, t abi.Type) {
 	f := v.open(stem, t, []string{"dst", "src"}, "n")
 	ratio := 4 / t.Size()
 	f.strides["src"] = ratio
@@ -48,7 +48,7 @@ func (v isa) narrowSlice(stem string, t abi.Type) {
 }
 
 // orderedWiden is a codec's widen with the elements in order and at their true scale.
-func (v isa) orderedWiden(t abi.Type) func(span) []vec {
+func (v *isa) orderedWiden(t abi.Type) func(span) []vec {
 	if t == abi.Float16 {
 		return v.widenFloat16
 	}
@@ -65,7 +65,7 @@ func (v isa) orderedWiden(t abi.Type) func(span) []vec {
 }
 
 // orderedNarrow is the inverse of orderedWiden, for any float32 values.
-func (v isa) orderedNarrow(t abi.Type) func([]vec) []vec {
+func (v *isa) orderedNarrow(t abi.Type) func([]vec) []vec {
 	if t == abi.Float16 {
 		return v.narrowFloat16
 	}
@@ -84,7 +84,7 @@ func (v isa) orderedNarrow(t abi.Type) func([]vec) []vec {
 	return func(floats []vec) []vec { return []vec{separate(narrow(each(floats, scale)))} }
 }
 
-func (v isa) scaleE4M3(t abi.Type, factor float32) func(vec) vec {
+func (v *isa) scaleE4M3(t abi.Type, factor float32) func(vec) vec {
 	if t == abi.Float8E5M2 {
 		return func(x vec) vec { return x }
 	}

@@ -15,7 +15,7 @@ import (
 
 // function is the kernel being emitted.
 type function struct {
-	isa
+	*isa
 	stem   string
 	lane   int
 	params []string
@@ -25,7 +25,7 @@ type function struct {
 	strides map[string]int
 }
 
-func (v isa) open(stem string, t abi.Type, pointers []string, integers ...string) *function {
+func (v *isa) open(stem string, t abi.Type, pointers []string, integers ...string) *function {
 	declare(stem+v.name, pointers, integers)
 	f := &function{v, stem, t.Size(), slices.Concat(pointers, integers), map[string]reg.GPVirtual{}, map[string]int{}}
 	for i, name := range f.params {
@@ -208,7 +208,7 @@ func (k kernel) many() {
 	})
 }
 
-func (v isa) copyStream(stem string) {
+func (v *isa) copyStream(stem string) {
 	f := v.open(stem, abi.Uint8, []string{"dst", "src"}, "n")
 	f.wholeLines(true, func(bytes int) {
 		targets := v.split(f.at("dst"), bytes)

@@ -30,7 +30,7 @@ var (
 func main() {
 	flag.Parse()
 	build.ConstraintExpr("amd64,!purego")
-	for _, v := range []isa{avx2, avx512} {
+	for _, v := range []*isa{avx2, avx512} {
 		v.family()
 	}
 	build.Generate()
@@ -56,7 +56,7 @@ import (
 }
 
 // family emits every kernel of one instruction set, and its table.
-func (v isa) family() {
+func (v *isa) family() {
 	fmt.Fprintf(&tables, "\nvar table%s = abi.Table{\nOps: [abi.NumTypes][abi.NumOps]abi.Kernels{\n", v.name)
 	for _, t := range abi.Types() {
 		fmt.Fprintf(&tables, "abi.%s: {\n", typeName(t))
@@ -95,6 +95,7 @@ func (v isa) family() {
 	}
 	v.copyStream("copyStream")
 	fmt.Fprintf(&tables, "CopyStream: copyStream%s,\n}\n", v.name)
+	fmt.Fprintf(&tables, "\nfunc init() { tables[%q] = &table%s }\n", strings.ToLower(v.name), v.name)
 }
 
 // kernelType returns the type whose kernels do op on t: arithmetic that wraps ignores signs.

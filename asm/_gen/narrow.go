@@ -18,7 +18,7 @@ type codec struct {
 }
 
 // codec returns the conversions around a sum of two elements of t, or of many.
-func (v isa) codec(t abi.Type, many bool) codec {
+func (v *isa) codec(t abi.Type, many bool) codec {
 	if t == abi.Float16 {
 		return codec{v.widenFloat16, v.narrowFloat16}
 	}
@@ -42,33 +42,33 @@ func (v isa) codec(t abi.Type, many bool) codec {
 
 const nearestEven = U8(0)
 
-func (v isa) fromHalves(halves Op) vec {
+func (v *isa) fromHalves(halves Op) vec {
 	floats := v.register()
 	VCVTPH2PS(halves, floats)
 	return floats
 }
 
-func (v isa) toHalves(floats vec) vec {
+func (v *isa) toHalves(floats vec) vec {
 	halves := v.halfRegister()
 	VCVTPS2PH(nearestEven, floats, halves)
 	return halves
 }
 
-func (v isa) widenFloat16(s span) []vec {
+func (v *isa) widenFloat16(s span) []vec {
 	if s.bytes < v.bytes {
 		return []vec{v.fromHalves(v.low(v.load(s)))}
 	}
 	return []vec{v.fromHalves(s.Mem), v.fromHalves(s.Offset(v.bytes / 2))}
 }
 
-func (v isa) narrowFloat16(floats []vec) []vec { return each(floats, v.toHalves) }
+func (v *isa) narrowFloat16(floats []vec) []vec { return each(floats, v.toHalves) }
 
 // roundBFloat16 returns an emitter that rounds two vectors of float32 into the even and odd words of one.
 // The lower half of a NaN must be zero, as it is in any sum of bfloat16 values.
 //
 // AVX-512's own conversion flushes subnormals. Gathering the halves first lets each integer
 // instruction round both vectors at once.
-func (v isa) roundBFloat16(oddMask vec) func(even, odd vec) vec {
+func (v *isa) roundBFloat16(oddMask vec) func(even, odd vec) vec {
 	one := v.splat(2, 1)
 	return func(even, odd vec) vec {
 		kept := v.mergeWords(v.shift(VPSRLD, even, 16), odd, oddMask)
@@ -84,7 +84,7 @@ func (v isa) roundBFloat16(oddMask vec) func(even, odd vec) vec {
 const e4m3Scale = 256
 
 // widenFloat8 returns an emitter that converts a vector of 8-bit floats to four of float32, in the order of unpacking.
-func (v isa) widenFloat8(t abi.Type) func(vec) []vec {
+func (v *isa) widenFloat8(t abi.Type) func(vec) []vec {
 	zero := v.zero()
 	toFloat16 := func(upperByte vec) vec { return upperByte }
 	if t != abi.Float8E5M2 {
@@ -112,7 +112,7 @@ func (v isa) widenFloat8(t abi.Type) func(vec) []vec {
 
 // narrowFloat8 returns the inverse of widenFloat8. Rounding twice is harmless for the sum of two elements,
 // since float16 has more than twice their precision. Any other value needs anyValue.
-func (v isa) narrowFloat8(t abi.Type, anyValue bool) func([]vec) vec {
+func (v *isa) narrowFloat8(t abi.Type, anyValue bool) func([]vec) vec {
 	prepare := func(x vec) vec { return x }
 	if anyValue {
 		prepare = v.roundToOdd()
@@ -139,7 +139,7 @@ func (v isa) narrowFloat8(t abi.Type, anyValue bool) func([]vec) vec {
 }
 
 // saturateFloat8 returns an emitter that brings rounded float16 magnitudes into the range of t.
-func (v isa) saturateFloat8(t abi.Type) func(vec) vec {
+func (v *isa) saturateFloat8(t abi.Type) func(vec) vec {
 	if t != abi.Float8E4M3 {
 		nan := v.constant(1, 0x7F)
 		return func(x vec) vec { return v.apply(VPMINUB, x, nan) }
@@ -150,7 +150,7 @@ func (v isa) saturateFloat8(t abi.Type) func(vec) vec {
 
 // roundToOdd returns an emitter that cuts float32 to six bits of precision and sets the last if any were lost.
 // That passes through float16 unchanged, and then rounds to 8 bits as the original would have.
-func (v isa) roundToOdd() func(vec) vec {
+func (v *isa) roundToOdd() func(vec) vec {
 	const lost = 1<<18 - 1
 	lostMask, keptMask := v.constant(4, lost), v.constant(4, 0xFFFFFFFF&^lost)
 	return func(x vec) vec {

@@ -14,13 +14,14 @@ import (
 
 // isa is an instruction set. Its methods take operands in reading order: sub(a, b) is a - b.
 type isa struct {
-	name  string
-	bytes int
+	name                   string
+	bytes                  int
+	register, halfRegister func() vec
 }
 
 var (
-	avx2   = isa{"AVX2", 32}
-	avx512 = isa{"AVX512", 64}
+	avx2   = &isa{"AVX2", 32, YMM, XMM}
+	avx512 = &isa{"AVX512", 64, ZMM, YMM}
 )
 
 type (
@@ -31,34 +32,15 @@ type (
 // byLane picks the form of an instruction by the bytes in a lane.
 type byLane = map[int]instruction
 
-// threeOperand adapts the instructions that have no masked form.
-func threeOperand(f func(a, b, c Op)) instruction {
-	return func(ops ...Op) { f(ops[0], ops[1], ops[2]) }
-}
-
-func (v isa) register() vec {
-	if v == avx512 {
-		return ZMM()
-	}
-	return YMM()
-}
-
-func (v isa) halfRegister() vec {
-	if v == avx512 {
-		return YMM()
-	}
-	return XMM()
-}
-
 // low returns the lower half of x.
-func (v isa) low(x vec) Op {
+func (v *isa) low(x vec) Op {
 	if v == avx512 {
 		return x.AsY()
 	}
 	return x.AsX()
 }
 
-func (v isa) high(x vec) vec {
+func (v *isa) high(x vec) vec {
 	half := v.halfRegister()
 	if v == avx512 {
 		VEXTRACTI64X4(U8(1), x, half)
@@ -69,7 +51,7 @@ func (v isa) high(x vec) vec {
 }
 
 // setHigh replaces the upper half of x.
-func (v isa) setHigh(x vec, half Op) {
+func (v *isa) setHigh(x vec, half Op) {
 	if v == avx512 {
 		VINSERTI64X4(U8(1), half, x, x)
 	} else {
@@ -90,29 +72,30 @@ func zeroExtending(x vec) func(*ir.Instruction, error) {
 }
 
 // apply returns f(a, b) in a new register. Only b may be in memory.
-func (v isa) apply(f instruction, a vec, b Op) vec {
+func (v *isa) apply(f instruction, a vec, b Op) vec {
 	result := v.register()
 	f(b, a, result)
 	return result
 }
 
-func (v isa) shift(f instruction, x vec, bits uint8) vec { return v.apply(f, x, U8(bits)) }
+func (v *isa) shift(f instruction, x vec, bits uint8) vec { return v.apply(f, x, U8(bits)) }
 
-func (v isa) pick(vex func(a, b, c Op), evex instruction) instruction {
+// pick chooses between the two forms of an instruction. The VEX one has no masked form, and so exactly three operands.
+func (v *isa) pick(vex func(a, b, c Op), evex instruction) instruction {
 	if v == avx512 {
 		return evex
 	}
-	return threeOperand(vex)
+	return func(ops ...Op) { vex(ops[0], ops[1], ops[2]) }
 }
 
-func (v isa) and(a vec, b Op) vec { return v.apply(v.pick(VPAND, VPANDD), a, b) }
-func (v isa) or(a vec, b Op) vec  { return v.apply(v.pick(VPOR, VPORD), a, b) }
-func (v isa) xor(a vec, b Op) vec { return v.apply(v.pick(VPXOR, VPXORD), a, b) }
+func (v *isa) and(a vec, b Op) vec { return v.apply(v.pick(VPAND, VPANDD), a, b) }
+func (v *isa) or(a vec, b Op) vec  { return v.apply(v.pick(VPOR, VPORD), a, b) }
+func (v *isa) xor(a vec, b Op) vec { return v.apply(v.pick(VPXOR, VPXORD), a, b) }
 
 // notAnd returns ^a & b.
-func (v isa) notAnd(a vec, b Op) vec { return v.apply(v.pick(VPANDN, VPANDND), a, b) }
+func (v *isa) notAnd(a vec, b Op) vec { return v.apply(v.pick(VPANDN, VPANDND), a, b) }
 
-func (v isa) zero() vec {
+func (v *isa) zero() vec {
 	x := v.register()
 	i, err := x86.VPXOR(x.AsX(), x.AsX(), x.AsX())
 	if v == avx512 {
@@ -123,13 +106,13 @@ func (v isa) zero() vec {
 }
 
 // greater compares signed lanes, and returns a condition for choose.
-func (v isa) greater(lane int, a vec, b Op) Op {
+func (v *isa) greater(lane int, a vec, b Op) Op {
 	condition := v.condition()
 	byLane{1: VPCMPGTB, 2: VPCMPGTW, 4: VPCMPGTD, 8: VPCMPGTQ}[lane](b, a, condition)
 	return condition
 }
 
-func (v isa) condition() Op {
+func (v *isa) condition() Op {
 	if v == avx512 {
 		return K()
 	}
@@ -137,7 +120,7 @@ func (v isa) condition() Op {
 }
 
 // choose sets each lane of dst to that of yes or no.
-func (v isa) choose(lane int, dst vec, condition, yes Op, no vec) {
+func (v *isa) choose(lane int, dst vec, condition, yes Op, no vec) {
 	if v == avx512 {
 		byLane{1: VPBLENDMB, 2: VPBLENDMW, 4: VPBLENDMD, 8: VPBLENDMQ}[lane](yes, no, condition, dst)
 	} else {
@@ -147,7 +130,7 @@ func (v isa) choose(lane int, dst vec, condition, yes Op, no vec) {
 
 // mergeWords returns the even 16-bit words of one vector and the odd ones of another.
 // oddMask has every odd word set. even is overwritten.
-func (v isa) mergeWords(even, odd, oddMask vec) vec {
+func (v *isa) mergeWords(even, odd, oddMask vec) vec {
 	if v == avx512 {
 		const secondIfThirdElseFirst = 0xD8
 		VPTERNLOGD(U8(secondIfThirdElseFirst), oddMask, odd, even)
@@ -159,10 +142,10 @@ func (v isa) mergeWords(even, odd, oddMask vec) vec {
 
 // Unpacking and packing work within 16-byte lanes. interleaveHalves reorders 8-byte groups so that
 // unpacking yields the lower half of x and then the upper; separateHalves undoes that after packing.
-func (v isa) interleaveHalves() func(vec) vec { return v.permute(0, 4, 1, 5, 2, 6, 3, 7) }
-func (v isa) separateHalves() func(vec) vec   { return v.permute(0, 2, 4, 6, 1, 3, 5, 7) }
+func (v *isa) interleaveHalves() func(vec) vec { return v.permute(0, 4, 1, 5, 2, 6, 3, 7) }
+func (v *isa) separateHalves() func(vec) vec   { return v.permute(0, 2, 4, 6, 1, 3, 5, 7) }
 
-func (v isa) permute(order512 ...uint64) func(vec) vec {
+func (v *isa) permute(order512 ...uint64) func(vec) vec {
 	if v == avx2 {
 		const swapMiddleGroups = 0xD8
 		return func(x vec) vec { return v.apply(VPERMQ, x, U8(swapMiddleGroups)) }
@@ -192,14 +175,14 @@ func pattern(lane int, value uint64) Mem {
 }
 
 // splat returns a register with value in every lane.
-func (v isa) splat(lane int, value uint64) vec {
+func (v *isa) splat(lane int, value uint64) vec {
 	x := v.register()
 	VPBROADCASTQ(pattern(lane, value), x)
 	return x
 }
 
 // constant is splat for code that would run out of AVX2's 16 registers.
-func (v isa) constant(lane int, value uint64) Op {
+func (v *isa) constant(lane int, value uint64) Op {
 	if v == avx512 {
 		return v.splat(lane, value)
 	}
@@ -213,7 +196,7 @@ type span struct {
 }
 
 // split cuts the bytes at m into vectors.
-func (v isa) split(m Mem, bytes int) []span {
+func (v *isa) split(m Mem, bytes int) []span {
 	var spans []span
 	for offset := 0; offset < bytes; offset += v.bytes {
 		spans = append(spans, span{m.Offset(offset), min(v.bytes, bytes)})
@@ -222,7 +205,7 @@ func (v isa) split(m Mem, bytes int) []span {
 }
 
 // load returns s in the low bytes of a register whose other bytes are zero.
-func (v isa) load(s span) vec {
+func (v *isa) load(s span) vec {
 	x := v.register()
 	emit := zeroExtending(x)
 	switch s.bytes {
@@ -243,7 +226,7 @@ func (v isa) load(s span) vec {
 }
 
 // operand is load for a value that is used once, by an instruction that can read memory.
-func (v isa) operand(s span) Op {
+func (v *isa) operand(s span) Op {
 	if s.bytes == v.bytes {
 		return s.Mem
 	}
