@@ -15,7 +15,7 @@ enum { MOST_FAMILIES = 3 };
 
 static bool has(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
 
-static size_t list_vector_families(const weft_family **families) {
+static size_t list_x86_families(const weft_family **families) {
     /* The registers that the operating system saves, as XCR0 lists them. */
     enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xE6 };
     unsigned eax, ebx, ecx, edx, saved;
@@ -30,16 +30,6 @@ static size_t list_vector_families(const weft_family **families) {
     families[count++] = &weft_family_avx2;
     return count;
 }
-#elif defined(__aarch64__)
-static size_t list_vector_families(const weft_family **families) {
-    families[0] = &weft_family_neon;
-    return 1;
-}
-#else
-static size_t list_vector_families(const weft_family **families) {
-    (void)families;
-    return 0;
-}
 #endif
 
 /* Stands for a WEFT_KERNEL that cannot be had, so that it too is looked up only once. */
@@ -47,7 +37,12 @@ static const weft_family unavailable;
 
 static const weft_family *choose_family(void) {
     const weft_family *families[MOST_FAMILIES];
-    size_t count = list_vector_families(families);
+    size_t count = 0;
+#if defined(__x86_64__)
+    count = list_x86_families(families);
+#elif defined(__aarch64__)
+    families[count++] = &weft_family_neon;
+#endif
     families[count++] = &weft_family_portable;
     const char *forced = getenv("WEFT_KERNEL");
     if (!forced || !*forced)
