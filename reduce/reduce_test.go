@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/reduce"
 )
 
@@ -69,9 +70,7 @@ func TestIntoBeyondTheCaches(t *testing.T) {
 	for i := range src {
 		src[i] = uint64(i)
 	}
-	if err := reduce.Into(dst[1:], src[1:n], src[2:], reduce.Add); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, reduce.Into(dst[1:], src[1:n], src[2:], reduce.Add))
 	for i, got := range dst[1:] {
 		if want := uint64(2*i + 3); got != want {
 			t.Fatalf("element %d is %d, want %d", i, got, want)
@@ -93,9 +92,7 @@ func TestOverlap(t *testing.T) {
 				t.Errorf("source at %d: dst %v and error %v, want error %v", start-n-1, dst, err, want)
 			}
 		}
-		if err := reduce.Into(dst[:0], src[:0], nil, reduce.Add); err != nil {
-			t.Errorf("empty slices: %v", err)
-		}
+		expect.NoError(t, reduce.Into(dst[:0], src[:0], nil, reduce.Add))
 	}
 }
 
@@ -113,16 +110,12 @@ func TestBadArguments(t *testing.T) {
 		"dst overlaps":                    reduce.Widen(dst[:2], halves[3:5]),
 		"overlaps a source":               reduce.Narrow(halves[:4], dst),
 	} {
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want an error with %q", err, want)
-		}
+		expect.Error(t, err, nil, want)
 	}
 	if !slices.Equal(dst, []float32{7, 7, 7, 7}) {
 		t.Errorf("a failed call left %v", dst)
 	}
-	if err := reduce.Widen(dst[:2], halves[4:6]); err != nil {
-		t.Errorf("adjacent slices: %v", err)
-	}
+	expect.NoError(t, reduce.Widen(dst[:2], halves[4:6])) // adjacent
 }
 
 func TestUnknownKernel(t *testing.T) {
@@ -156,9 +149,7 @@ func TestNoAllocation(t *testing.T) {
 			reduce.Narrow(halves[:], floats[:]),
 			reduce.Widen(floats[:], halves[:]),
 		)
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, err)
 	})
 	if allocations != 0 {
 		t.Errorf("%v allocations, want none", allocations)
@@ -189,9 +180,7 @@ func checkFormat[B uint8 | uint16, T narrow[B]](t *testing.T, from func(float32)
 	}
 	floats, want = append(floats, float32(math.Inf(1)), math.MaxFloat32), append(want, top+1, top+1)
 	got := make([]B, len(want))
-	if err := reduce.Narrow(as(got), floats); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, reduce.Narrow(as(got), floats))
 	for i, f := range floats {
 		if got[i] != want[i] || from(f).Bits() != want[i] || from(-f).Bits() != want[i]|^(^B(0)>>1) {
 			t.Fatalf("%T of ±%g is %#x and %#x, or %#x in a slice; want %#x", from(f), f, from(f).Bits(), from(-f).Bits(), got[i], want[i])

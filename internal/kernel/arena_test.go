@@ -88,6 +88,14 @@ func (a *arena) holds(want []byte) bool {
 
 func signBit(typ Type) uint64 { return 1 << (8*typ.Size() - 1) }
 
+// everyValue returns every bit pattern of a narrow type.
+func everyValue(typ Type) (values []uint64) {
+	for bits := range 2 * signBit(typ) {
+		values = append(values, bits)
+	}
+	return values
+}
+
 // edgeValues returns the bit patterns at which arithmetic on typ changes its behaviour.
 func edgeValues(typ Type) []uint64 {
 	sign := signBit(typ)

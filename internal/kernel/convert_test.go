@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"math"
 	"slices"
 	"testing"
 
@@ -14,21 +13,20 @@ func narrowTypes() []Type {
 
 // conversion is a table of inputs and the reference's outputs.
 type conversion struct {
-	typ, from, to Type
-	in, want      []byte
+	from, to Type
+	in, want []byte
 }
 
-// widenings holds every value of typ.
-func widenings(typ Type) conversion {
-	var in, want []uint64
-	for bits := range 2 * signBit(typ) {
-		in, want = append(in, bits), append(want, uint64(math.Float32bits(typ.Decode32(bits))))
+func newConversion(from, to Type, in []byte) conversion {
+	var want []uint64
+	for element := range slices.Chunk(in, from.Size()) {
+		want = append(want, to.Encode32(from.Decode32(loadBits(pointer(element), from.Size()))))
 	}
-	return conversion{typ, typ, Float32, pack(typ, in...), pack(Float32, want...)}
+	return conversion{from, to, in, pack(to, want...)}
 }
 
-// narrowings holds arbitrary floats, every value of typ, every midpoint between two, and their neighbours.
-func narrowings(typ Type) conversion {
+// floatsToNarrow returns arbitrary floats, every value of typ, every midpoint between two, and their neighbours.
+func floatsToNarrow(typ Type) []byte {
 	in := operands(Float32, 1, 4096)[0]
 	stride := uint64(1)
 	if testing.Short() && typ.Size() == 2 {
@@ -38,29 +36,26 @@ func narrowings(typ Type) conversion {
 		value, below := typ.Decode32(bits), typ.Decode32(bits-1)
 		half := (value - below) / 2
 		for _, f := range []float32{value, value - half, value + half} {
-			u := uint64(math.Float32bits(f))
+			u := Float32.Encode32(f)
 			in = append(in, pack(Float32, u-1, u, u+1)...)
 		}
 	}
-	var want []uint64
-	for element := range slices.Chunk(in, 4) {
-		want = append(want, typ.Encode32(Float32.Decode32(loadBits(pointer(element), 4))))
-	}
-	return conversion{typ, Float32, typ, in, pack(typ, want...)}
+	return in
 }
 
 func (c conversion) run(d *dispatcher, dst, src []byte) {
 	if c.to == Float32 {
-		d.widen(c.typ, pointer(dst), pointer(src), len(src)/c.from.Size())
+		d.widen(c.from, pointer(dst), pointer(src), len(src)/c.from.Size())
 	} else {
-		d.narrow(c.typ, pointer(dst), pointer(src), len(src)/c.from.Size())
+		d.narrow(c.to, pointer(dst), pointer(src), len(src)/c.from.Size())
 	}
 }
 
 func TestConversions(t *testing.T) {
 	var conversions []conversion
 	for _, typ := range narrowTypes() {
-		conversions = append(conversions, widenings(typ), narrowings(typ))
+		conversions = append(conversions, newConversion(typ, Float32, pack(typ, everyValue(typ)...)))
+		conversions = append(conversions, newConversion(Float32, typ, floatsToNarrow(typ)))
 	}
 	eachFamily(t, func(t *testing.T, d *dispatcher) {
 		const longest = 256

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
@@ -18,9 +19,7 @@ var exhaustive = flag.Bool("exhaustive", false, "also hash all 2^32 sums of each
 // TestAdditionTables compares whole tables of sums with digests that ml_dtypes gave.
 func TestAdditionTables(t *testing.T) {
 	file, err := os.Open(sharedtest.Path(t, "vectors", "add.tsv"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	defer file.Close()
 	reader := csv.NewReader(file)
 	reader.Comma, reader.Comment = '\t', '#'
@@ -31,13 +30,9 @@ func TestAdditionTables(t *testing.T) {
 	for _, row := range rows[1:] {
 		t.Run(row[0]+"-step"+row[1], func(t *testing.T) {
 			typ, err := ParseType(row[0])
-			if err != nil {
-				t.Fatal(err)
-			}
+			expect.NoError(t, err)
 			step, err := strconv.Atoi(row[1])
-			if err != nil {
-				t.Fatal(err)
-			}
+			expect.NoError(t, err)
 			if typ.Size() == 2 && (step == 1 && !*exhaustive || testing.Short() || raceEnabled) {
 				t.Skip("step 1 needs -exhaustive, and any step a run without -short and -race")
 			}

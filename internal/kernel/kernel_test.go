@@ -169,6 +169,19 @@ func TestLongInputs(t *testing.T) {
 	})
 }
 
+// checkMany holds every family to the reference.
+func checkMany(t *testing.T, typ Type, op Op, srcs []unsafe.Pointer, n int) {
+	got, want := make([]byte, n*typ.Size()), make([]byte, n*typ.Size())
+	Reference(typ, op, pointer(want), srcs, n)
+	t.Run(typ.String()+"-"+op.String(), func(t *testing.T) {
+		eachFamily(t, func(t *testing.T, d *dispatcher) {
+			clear(got)
+			d.many(typ, op, pointer(got), srcs, n)
+			requireSame(t, op.String(), typ, got, want)
+		})
+	})
+}
+
 func TestMostSources(t *testing.T) {
 	const n = 301
 	types := []Type{Float32, BFloat16, Float8E4M3, Int16}
@@ -177,14 +190,7 @@ func TestMostSources(t *testing.T) {
 	}
 	for _, typ := range types {
 		// Few distinct sources, or every sum would be NaN.
-		srcs := slices.Repeat(pointers(operands(typ, 2, n)...), 1024)
-		got, want := make([]byte, n*typ.Size()), make([]byte, n*typ.Size())
-		Reference(typ, Add, pointer(want), srcs, n)
-		eachFamily(t, func(t *testing.T, d *dispatcher) {
-			clear(got)
-			d.many(typ, Add, pointer(got), srcs, n)
-			requireSame(t, "2048 sources", typ, got, want)
-		})
+		checkMany(t, typ, Add, slices.Repeat(pointers(operands(typ, 2, n)...), 1024), n)
 	}
 }
 
@@ -193,25 +199,13 @@ func TestEdgePairs(t *testing.T) {
 	eachKernel(func(typ Type, op Op) {
 		values := edgeValues(typ)
 		if typ.Size() == 1 && !testing.Short() {
-			values = values[:0]
-			for bits := range uint64(256) {
-				values = append(values, bits)
-			}
+			values = everyValue(typ)
 		}
 		var left, right []uint64
 		for _, x := range values {
 			left, right = append(left, slices.Repeat([]uint64{x}, len(values))...), append(right, values...)
 		}
-		srcs, n := pointers(pack(typ, left...), pack(typ, right...)), len(left)
-		got, want := make([]byte, n*typ.Size()), make([]byte, n*typ.Size())
-		Reference(typ, op, pointer(want), srcs, n)
-		t.Run(typ.String()+"-"+op.String(), func(t *testing.T) {
-			eachFamily(t, func(t *testing.T, d *dispatcher) {
-				clear(got)
-				d.many(typ, op, pointer(got), srcs, n)
-				requireSame(t, op.String(), typ, got, want)
-			})
-		})
+		checkMany(t, typ, op, pointers(pack(typ, left...), pack(typ, right...)), len(left))
 	})
 }
 

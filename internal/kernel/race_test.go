@@ -25,7 +25,8 @@ func TestRaceDetectorSeesKernels(t *testing.T) {
 		case "":
 			child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 			child.Env = append(os.Environ(), variable+"="+f.name, "GORACE=atexit_sleep_ms=0")
-			if output, _ := child.CombinedOutput(); !strings.Contains(string(output), "DATA RACE") {
+			output, _ := child.CombinedOutput()
+			if !strings.Contains(string(output), "DATA RACE") {
 				t.Errorf("%s races unseen:\n%s", f.name, output)
 			}
 		}

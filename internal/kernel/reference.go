@@ -40,7 +40,8 @@ func fold[V float64 | float32 | int64 | uint64](
 	for offset := 0; offset < n*size; offset += size {
 		result := decode(loadBits(unsafe.Add(srcs[0], offset), size))
 		for _, src := range srcs[1:] {
-			switch v := decode(loadBits(unsafe.Add(src, offset), size)); op {
+			v := decode(loadBits(unsafe.Add(src, offset), size))
+			switch op {
 			case abi.Add:
 				result += v
 			case abi.Max:

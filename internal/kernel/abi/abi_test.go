@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 // checkEnum holds the names and values of a table to those of an enum in the C header.
 func checkEnum[E enum](t *testing.T, name string, values []E, parse func(string) (E, error)) {
 	header, err := os.ReadFile("../../../native/weft.h")
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	body := regexp.MustCompile(`(?s)enum ` + name + ` \{.*?\}`).FindString(string(header))
 	var want []string
 	for _, value := range values {
@@ -43,9 +43,8 @@ func TestTypes(t *testing.T) {
 
 func TestOps(t *testing.T) {
 	checkEnum(t, "weft_op", Ops(), ParseOp)
-	if _, err := ParseOp("sum"); err == nil || !strings.Contains(err.Error(), "add, max, min") {
-		t.Errorf(`ParseOp("sum") gives %v, want a list of the operations`, err)
-	}
+	_, err := ParseOp("sum")
+	expect.Error(t, err, nil, "add, max, min")
 	got := []Type{Accumulator(BFloat16, Add, 3), Accumulator(BFloat16, Add, 2), Accumulator(BFloat16, Max, 3), Accumulator(Int8, Add, 3)}
 	if !slices.Equal(got, []Type{Float32, BFloat16, BFloat16, Int8}) {
 		t.Errorf("the accumulators are %v", got)
