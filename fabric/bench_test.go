@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 // The targets: each corpus case, each set of cut pairs and the 64x64 torus in 2 s, the
@@ -49,9 +50,7 @@ func BenchmarkShuffledTorus(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				c, err := cluster.Parse("torus.yaml", capture)
-				if err != nil {
-					b.Fatal(err)
-				}
+				expect.NoError(b, err)
 				if findings := mustMap(b, descriptorOf(b, text), c).Findings(); len(findings) > 0 {
 					b.Fatal(findings)
 				}

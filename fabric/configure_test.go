@@ -8,6 +8,7 @@ import (
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/mgd"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 // verdict returns the status, the planes of mesh 0 and the codes of the findings.
@@ -17,9 +18,8 @@ func (b *routeBed) verdict(t *testing.T) string {
 	f, err := Configure(b.placement, b.cluster)
 	if noFit, ok := errors.AsType[*NoFitError](err); ok {
 		report = noFit.Report()
-	} else if err != nil {
-		t.Fatal(err)
 	} else {
+		expect.NoError(t, err)
 		report = f.Report()
 	}
 	text := fmt.Sprint(report.Status, " ", report.Meshes[0].Planes)
@@ -92,8 +92,7 @@ func TestConfigureConnections(t *testing.T) {
 func TestConfigureRefusesMissingArguments(t *testing.T) {
 	b := newRouteBed(t, []mgd.Mesh{relaxedGrid(1, 2, false, false)})
 	for p, c := range map[*Placement]*cluster.Cluster{nil: b.cluster, {}: b.cluster, b.placement: nil} {
-		if _, err := Configure(p, c); err == nil {
-			t.Errorf("Configure(%v, %v) succeeded", p, c)
-		}
+		_, err := Configure(p, c)
+		expect.Error(t, err, nil)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/mgd"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 func TestPolicyTable(t *testing.T) {
@@ -157,9 +158,8 @@ func TestInputsBuiltWronglyAreRefused(t *testing.T) {
 		g := descriptorOf(t, gridText("2, 2", "", "1, 1", "1")+layoutText(2, "RING", "1"))
 		c := shuffledIdeal(t, g, 1)
 		spoil(g, c)
-		if _, err := Map(t.Context(), g, c); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
-		}
+		_, err := Map(t.Context(), g, c)
+		expect.Error(t, err, nil, want)
 	}
 }
 

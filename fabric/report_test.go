@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 // storedReport must open in every later release. Keys may be added to what is written; none may change.
@@ -67,9 +69,8 @@ func TestReadPlacementRefusesWithTheCause(t *testing.T) {
 		{`"unique_id":"1",`, ``, "no unique_id for M0D0"},
 		{`18446744073709551615`, `1`, "both M0D0 and M0D1"},
 	} {
-		if _, err := ReadPlacement([]byte(strings.Replace(storedReport, c[0], c[1], 1)), g); err == nil || !strings.Contains(err.Error(), c[2]) {
-			t.Errorf("got %v, want %s", err, c[2])
-		}
+		_, err := ReadPlacement([]byte(strings.Replace(storedReport, c[0], c[1], 1)), g)
+		expect.Error(t, err, nil, c[2])
 	}
 }
 

@@ -9,14 +9,13 @@ import (
 	"testing"
 
 	"github.com/weftfabric/weft/fabric/mgd"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 func directionsOf(t *testing.T, f *Fabric, from, to Node) (directions string) {
 	t.Helper()
 	route, err := f.Route(from, to)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	for _, hop := range route {
 		directions += string(hop.Direction)
 	}
@@ -41,9 +40,7 @@ func TestGalaxyCornerTables(t *testing.T) {
 		for _, from := range corners {
 			for _, to := range corners {
 				hop, err := f.Next(Node{Chip: from}, Node{Chip: to})
-				if err != nil {
-					t.Fatal(err)
-				}
+				expect.NoError(t, err)
 				got += string(hop.Direction)
 			}
 			got += " "

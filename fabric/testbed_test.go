@@ -12,6 +12,7 @@ import (
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/mgd"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
@@ -20,9 +21,7 @@ type corpusCase struct{ descriptor, cluster, expected string }
 func corpusCases(tb testing.TB) (cases []corpusCase) {
 	tb.Helper()
 	data, err := os.ReadFile(sharedtest.Path(tb, "corpus", "cases.tsv"))
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, err)
 	for line := range strings.Lines(string(data)) {
 		if f := strings.Split(strings.TrimSpace(line), "\t"); len(f) == 3 && f[0] != "mgd" {
 			cases = append(cases, corpusCase{f[0], f[1], f[2]})
@@ -37,27 +36,21 @@ func corpusCases(tb testing.TB) (cases []corpusCase) {
 func corpusDescriptor(tb testing.TB, path string) *mgd.Graph {
 	tb.Helper()
 	g, err := mgd.Load(sharedtest.Path(tb, "corpus", path))
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, err)
 	return g
 }
 
 func corpusCapture(tb testing.TB, path string) *cluster.Cluster {
 	tb.Helper()
 	c, err := cluster.Load(sharedtest.Path(tb, "corpus", path))
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, err)
 	return c
 }
 
 func descriptorOf(tb testing.TB, text string) *mgd.Graph {
 	tb.Helper()
 	g, err := mgd.Parse("test.textproto", []byte(text))
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, err)
 	return g
 }
 
@@ -69,15 +62,13 @@ func gridText(dims, types, hosts, count string) string {
 
 const rootIsM = `top_level_instance { mesh { mesh_descriptor: "M" } }` + "\n"
 
-// layoutText makes the root a graph of n instances of "M", in a layout or, for "", unconnected.
+// layoutText makes the root a graph of n instances of "M" in a layout.
 func layoutText(n int, layout, count string) string {
 	text := `graph_descriptors { name: "G" type: "FABRIC"`
 	for id := range n {
 		text += fmt.Sprintf(` instances { mesh { mesh_descriptor: "M" mesh_id: %d } }`, id)
 	}
-	if layout != "" {
-		text += fmt.Sprintf(` graph_topology { layout_type: %s channels { count: %s } }`, layout, count)
-	}
+	text += fmt.Sprintf(` graph_topology { layout_type: %s channels { count: %s } }`, layout, count)
 	return text + ` } top_level_instance { graph { graph_descriptor: "G" } }` + "\n"
 }
 
@@ -85,9 +76,7 @@ func layoutText(n int, layout, count string) string {
 func shuffledIdeal(tb testing.TB, g *mgd.Graph, seed uint64) *cluster.Cluster {
 	tb.Helper()
 	c, err := Ideal(g)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, err)
 	return renumbered(reordered(c, seed), seed)
 }
 
@@ -140,9 +129,7 @@ func mapVerdict(tb testing.TB, g *mgd.Graph, c *cluster.Cluster) (Status, []Find
 	if errors.Is(err, ErrUndecided) && !strings.Contains(err.Error(), "bug") {
 		return Undecided, nil
 	}
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, err)
 	return statusOf(p.Findings()), p.Findings()
 }
 
@@ -153,9 +140,7 @@ func (c corpusCase) accepts(s Status) bool {
 func mustMap(tb testing.TB, g *mgd.Graph, c *cluster.Cluster) *Placement {
 	tb.Helper()
 	p, err := Map(tb.Context(), g, c)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, err)
 	return p
 }
 
@@ -181,13 +166,9 @@ func mustNotFit(tb testing.TB, g *mgd.Graph, c *cluster.Cluster) *NoFitError {
 func storedAndRead(tb testing.TB, r *Report, g *mgd.Graph) *Placement {
 	tb.Helper()
 	stored, err := json.Marshal(r)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, err)
 	p, err := ReadPlacement(stored, g)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.NoError(tb, err)
 	return p
 }
 

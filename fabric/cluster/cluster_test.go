@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
@@ -53,19 +54,10 @@ func equal[T any](t *testing.T, got, want T) {
 	}
 }
 
-func mustFail(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %s", err, want)
-	}
-}
-
 func load(t *testing.T, paths ...string) *Cluster {
 	t.Helper()
 	c, err := Load(paths...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	return c
 }
 
@@ -82,9 +74,7 @@ func TestEverySpellingGivesOneCluster(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, err := Parse("dir/h.yaml", []byte(text))
-			if err != nil {
-				t.Fatal(err)
-			}
+			expect.NoError(t, err)
 			equal(t, c, want)
 		})
 	}
@@ -100,9 +90,7 @@ func TestGalaxyPositions(t *testing.T) {
 		{"blackhole", "asic_locations: {0: 1}", "0x42", "0 1 "},
 	} {
 		got, err := Parse("f", fmt.Appendf(nil, "arch: {0: %s}\n%s\nchip_to_bus_id: {0: %s}", c[0], c[1], c[2]))
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, err)
 		equal(t, fmt.Sprintf("%d %d %s", got.Chips[0].Tray, got.Chips[0].Location, got.Chips[0].Revision), c[3])
 	}
 }
@@ -155,15 +143,13 @@ func brokenFiles() map[string]string {
 func TestBrokenFilesAreRefusedWithTheCause(t *testing.T) {
 	for want, text := range brokenFiles() {
 		_, err := Parse("f", []byte(text))
-		mustFail(t, err, want)
+		expect.Error(t, err, nil, want)
 	}
 }
 
 func TestAMisspeltKeyIsAWarning(t *testing.T) {
 	c, err := Parse("f", []byte(twoChips+oneLink+"chip_uniqe_ids: {0: 5}"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	equal(t, c.Warnings, []Warning{{"unknown-field", "f", 3, `unknown key "chip_uniqe_ids" is ignored; the nearest known name is "chip_unique_ids"`}})
 }
 
@@ -181,15 +167,13 @@ func TestLongListsReadAsShortOnesDo(t *testing.T) {
 			t.Fatal("the list is too short to test anything")
 		}
 		c, err := Parse("f", append(text, "chip_unique_ids: {0: 5, 1: 6}\nextra: 1"...))
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, err)
 		equal(t, []int{len(c.Links), c.Links[links-1].B.Channel, int(c.Chips[1].UniqueID), c.Warnings[0].Line}, []int{links, links - 1, 6, 5*links + 4})
 
 		last := strings.LastIndex(string(text), "chan")
 		for damage, want := range map[string]string{"chan: x}": "", "chan: @": "YAML syntax error"} {
 			_, err = Parse("f", append(text[:last:last], damage...))
-			mustFail(t, err, fmt.Sprintf("f:%d: %s", 5*links+2, want))
+			expect.Error(t, err, nil, fmt.Sprintf("f:%d: %s", 5*links+2, want))
 		}
 	}
 }
@@ -208,12 +192,8 @@ func writeTree(t *testing.T, files map[string]string) func(string) string {
 	root := t.TempDir()
 	at := func(name string) string { return filepath.Join(root, filepath.FromSlash(name)) }
 	for name, text := range files {
-		if err := os.MkdirAll(filepath.Dir(at(name)), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(at(name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, os.MkdirAll(filepath.Dir(at(name)), 0o700))
+		expect.NoError(t, os.WriteFile(at(name), []byte(text), 0o600))
 	}
 	return at
 }
@@ -259,28 +239,24 @@ func TestLoadFailures(t *testing.T) {
 		"maps/rank.yaml": "rank 0 is given twice", "maps/empty.yaml": "lists no ranks",
 	} {
 		_, err := Load(at(name))
-		mustFail(t, err, want)
+		expect.Error(t, err, nil, want)
 	}
 }
 
 func TestExclude(t *testing.T) {
 	c := load(t, writeTree(t, map[string]string{"rack-u02.yaml": host(10, [3]int{1, 20, 2}), "rack-u08.yaml": host(20, [3]int{2, 10, 1})})(""))
 	rest, err := c.Exclude("rack-u02:1", "u08:1")
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	equal(t, rest, &Cluster{Chips: []Chip{c.Chips[0], c.Chips[2]}, Links: []Link{{Port{0, 1}, Port{1, 2}}}})
 	rest, err = c.Exclude("rack-u02", "rack-u02:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	equal(t, rest.Hosts(), []string{"rack-u08"})
 	equal(t, len(c.Chips), 4)
 	for name, want := range map[string]string{
 		"rack": "2 hosts have", "rak-u08": `the nearest name is "rack-u08"`, "u02:5": "has no chip 5", "u02:x": "not a chip id", "u02:-1": "not a chip id", "": "no host",
 	} {
 		_, err := c.Exclude(name)
-		mustFail(t, err, want)
+		expect.Error(t, err, nil, want)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 const (
@@ -57,9 +59,7 @@ func pinning(node, position string) string {
 func parse(t *testing.T, text string) *Graph {
 	t.Helper()
 	g, err := Parse("f", []byte(text))
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	return g
 }
 
@@ -305,9 +305,8 @@ func brokenFiles() map[string]string {
 
 func TestBrokenFilesAreRefusedWithTheCause(t *testing.T) {
 	for want, text := range brokenFiles() {
-		if _, err := Parse("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
-		}
+		_, err := Parse("f", []byte(text))
+		expect.Error(t, err, nil, want)
 	}
 }
 
@@ -322,9 +321,7 @@ f:3: graph "G": type is missing`)
 func TestLoadNamesTheFile(t *testing.T) {
 	dir := t.TempDir()
 	huge := filepath.Join(dir, "huge")
-	if err := os.WriteFile(huge, make([]byte, maxFileBytes+1), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, os.WriteFile(huge, make([]byte, maxFileBytes+1), 0o600))
 	for path, want := range map[string]string{dir: "may be swapped", huge: "limit of 8 MiB", filepath.Join(dir, "absent"): ""} {
 		if _, err := Load(path); err == nil || !strings.HasPrefix(err.Error(), path+": ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("Load(%s): got %v, want %q", path, err, want)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weftfabric/weft/fabric"
 	"github.com/weftfabric/weft/fabric/mgd"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 func grid(rows, cols int, express ...mgd.Pair) *mgd.Graph {
@@ -50,20 +51,15 @@ func TestDown(t *testing.T) {
 
 func TestTablesTellExpressLinksApart(t *testing.T) {
 	p, err := New(t.Context(), grid(1, 5, mgd.Pair{A: 0, B: 2}, mgd.Pair{A: 0, B: 4}), nil, Options{Down: []string{"M3D3"}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	tables, err := p.Tables()
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	if first := tables.Tables[0]; first.ToChips != "C E Z - Z2" || first.Ports[2].Direction != "Z2" || first.Ports[2].To != "M3D4" {
 		t.Errorf("the table of chip 0 is %+v", first)
 	}
 }
 
 func TestTablesHaveALimit(t *testing.T) {
-	if _, err := (&Plan{Graph: grid(256, 256)}).Tables(); !strings.Contains(fmt.Sprint(err), "--from and --to") {
-		t.Errorf("the tables of 65,536 chips: %v", err)
-	}
+	_, err := (&Plan{Graph: grid(256, 256)}).Tables()
+	expect.Error(t, err, nil, "--from and --to")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/weftfabric/weft/fabric"
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/mgd"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 // ring returns count tori in a ring.
@@ -29,18 +30,14 @@ func ring(count, rows, cols int) *mgd.Graph {
 func planOf(t *testing.T, g *mgd.Graph, c *cluster.Cluster, down ...string) *plan.Plan {
 	t.Helper()
 	p, err := plan.New(t.Context(), g, c, plan.Options{Down: down})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	return p
 }
 
 func textOf(t *testing.T, p *plan.Plan) string {
 	t.Helper()
 	var text strings.Builder
-	if err := Text(&text, p); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, Text(&text, p))
 	return text.String()
 }
 
@@ -53,17 +50,14 @@ type drawing struct {
 func drawingOf(t *testing.T, p *plan.Plan, load Load) drawing {
 	t.Helper()
 	var svg, text strings.Builder
-	if err := SVG(&svg, p, load); err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, SVG(&svg, p, load))
 	count := map[string]int{}
 	for decoder := xml.NewDecoder(strings.NewReader(svg.String())); ; {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			return drawing{count, text.String()}
-		} else if err != nil {
-			t.Fatal(err)
 		}
+		expect.NoError(t, err)
 		switch token := token.(type) {
 		case xml.CharData:
 			text.Write(token)
