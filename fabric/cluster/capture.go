@@ -159,9 +159,9 @@ func (r *captureReader) linkEnds(key string) iter.Seq2[*yaml.Node, *yaml.Node] {
 			// A third item, routing_enabled, is one that tt-umd never reads.
 			if link.Kind != yaml.SequenceNode || len(link.Content) < 2 || len(link.Content) > 3 {
 				r.Addf(link.Line, "an entry of %s must be a list of two ends", key)
-			} else if len(link.Content) == 3 && r.field(follow(link.Content[2]), "chan") != nil {
+			} else if len(link.Content) == 3 && r.field(link.Content[2], "chan") != nil {
 				r.Addf(link.Line, "an entry of %s has three ends", key)
-			} else if !yield(follow(link.Content[0]), follow(link.Content[1])) {
+			} else if !yield(link.Content[0], link.Content[1]) {
 				return
 			}
 		}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -62,7 +63,7 @@ func parseDocument(name string, data []byte) (*document, error) {
 			return nil, fmt.Errorf("%s:%d: a second YAML document starts here; give each host a file of its own", name, next.Line)
 		}
 	}
-	if _, err := measure(root.Content[0], 0, map[*yaml.Node]int{}); err != nil {
+	if _, err := resolve(root.Content[0], 0, map[*yaml.Node]int{}); err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)
 	}
 	if root.Content[0].Kind != yaml.MappingNode {
@@ -114,9 +115,9 @@ func syntaxError(name string, err error, text []byte) error {
 	return errors.New(input.At(name, line, message))
 }
 
-// measure returns how many values n stands for, without expanding its aliases.
-// Its errors start with the line.
-func measure(n *yaml.Node, depth int, anchored map[*yaml.Node]int) (int, error) {
+// resolve puts in place of each alias below n the value that it names, shared and not
+// copied, and returns how many values n stands for. Its errors start with the line.
+func resolve(n *yaml.Node, depth int, anchored map[*yaml.Node]int) (int, error) {
 	if depth > maxDepth {
 		return 0, fmt.Errorf("%d: values nest deeper than the limit of %d", n.Line, maxDepth)
 	}
@@ -128,8 +129,8 @@ func measure(n *yaml.Node, depth int, anchored map[*yaml.Node]int) (int, error) 
 		return size, nil
 	}
 	size := 1
-	for _, child := range n.Content {
-		below, err := measure(child, depth+1, anchored)
+	for i, child := range n.Content {
+		below, err := resolve(child, depth+1, anchored)
 		if err != nil {
 			return 0, err
 		}
@@ -137,18 +138,12 @@ func measure(n *yaml.Node, depth int, anchored map[*yaml.Node]int) (int, error) 
 		if size > maxNodes {
 			return 0, fmt.Errorf("%d: with its aliases expanded, the file has more than the limit of %d values", child.Line, maxNodes)
 		}
+		n.Content[i] = cmp.Or(child.Alias, child)
 	}
 	if n.Anchor != "" {
 		anchored[n] = size
 	}
 	return size, nil
-}
-
-func follow(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
 }
 
 func isNull(n *yaml.Node) bool {
@@ -170,19 +165,16 @@ func (d *document) content(n *yaml.Node, kind yaml.Kind, what, shape string) []*
 func (d *document) entries(n *yaml.Node, what string) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
 		content := d.content(n, yaml.MappingNode, what, "a map")
-		for i := 0; i+1 < len(content) && yield(follow(content[i]), follow(content[i+1])); i += 2 {
-		}
-	}
-}
-
-func (d *document) items(n *yaml.Node, what string) iter.Seq[*yaml.Node] {
-	return func(yield func(*yaml.Node) bool) {
-		for _, item := range d.content(n, yaml.SequenceNode, what, "a list") {
-			if !yield(follow(item)) {
+		for i := 0; i+1 < len(content); i += 2 {
+			if !yield(content[i], content[i+1]) {
 				return
 			}
 		}
 	}
+}
+
+func (d *document) items(n *yaml.Node, what string) []*yaml.Node {
+	return d.content(n, yaml.SequenceNode, what, "a list")
 }
 
 // number reads a decimal or 0x number, quoted or not.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -58,30 +59,24 @@ func (l *longList) startsItem(text []byte) bool {
 	return ok && (len(rest) == 0 || rest[0] == ' ' || rest[0] == '\n')
 }
 
-// pieces yields runs of whole items, each with the line that it starts on.
-func (l *longList) pieces() iter.Seq2[[]byte, int] {
-	return func(yield func([]byte, int) bool) {
-		for rest, line := l.text, l.line; len(rest) > 0; {
-			end := min(pieceBytes, len(rest))
-			for end < len(rest) && (rest[end] != '\n' || !l.startsItem(rest[end:])) {
-				end++
-			}
-			if !yield(rest[:end], line) {
-				return
-			}
-			rest, line = rest[end:], line+bytes.Count(rest[:end], []byte("\n"))
-		}
+// firstPiece returns a run of whole items from the start of text.
+func (l *longList) firstPiece(text []byte) []byte {
+	end := min(pieceBytes, len(text))
+	for end < len(text) && (text[end] != '\n' || !l.startsItem(text[end:])) {
+		end++
 	}
+	return text[:end]
 }
 
 // listItems yields the items under a top-level key, whether or not they were cut out.
 func (d *document) listItems(key string) iter.Seq[*yaml.Node] {
 	list := d.longLists[key]
 	if list == nil {
-		return d.items(d.keys[key], key)
+		return slices.Values(d.items(d.keys[key], key))
 	}
 	return func(yield func(*yaml.Node) bool) {
-		for piece, line := range list.pieces() {
+		for rest, line := list.text, list.line; len(rest) > 0; {
+			piece := list.firstPiece(rest)
 			var root yaml.Node
 			if err := yaml.Unmarshal(piece, &root); err != nil {
 				at, message := syntaxProblem(err, piece)
@@ -89,11 +84,12 @@ func (d *document) listItems(key string) iter.Seq[*yaml.Node] {
 				return
 			}
 			shiftLines(&root, line-1)
-			for item := range d.items(root.Content[0], key) {
+			for _, item := range d.items(root.Content[0], key) {
 				if !yield(item) {
 					return
 				}
 			}
+			rest, line = rest[len(piece):], line+bytes.Count(piece, []byte("\n"))
 		}
 	}
 }

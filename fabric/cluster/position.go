@@ -59,10 +59,10 @@ func (r *captureReader) readBoards() []board {
 	for i, value := range r.perChip("chip_to_boardtype") {
 		boards[i].kind = strings.ToLower(value.Value)
 	}
-	for entry := range r.items(r.keys["boards"], "boards") {
+	for _, entry := range r.items(r.keys["boards"], "boards") {
 		parts := []*yaml.Node{entry}
 		if entry.Kind == yaml.SequenceNode {
-			parts = slices.Collect(r.items(entry, "a board"))
+			parts = entry.Content
 		}
 		var b board
 		var chips *yaml.Node
@@ -78,7 +78,7 @@ func (r *captureReader) readBoards() []board {
 				}
 			}
 		}
-		for chip := range r.items(chips, "the chips of a board") {
+		for _, chip := range r.items(chips, "the chips of a board") {
 			if i, ok := r.listedChip(chip, "a chip of a board"); ok {
 				boards[i] = b
 			}
@@ -98,9 +98,9 @@ func (r *captureReader) locateByHops() {
 		}
 	}
 	const key = "chips_with_mmio"
-	for item := range r.items(r.keys[key], key) {
+	for _, item := range r.items(r.keys[key], key) {
 		if item.Kind == yaml.MappingNode && len(item.Content) > 0 {
-			item = follow(item.Content[0])
+			item = item.Content[0]
 		}
 		if i, ok := r.listedChip(item, "a chip id in "+key); ok {
 			reach(i, 0)
