@@ -91,8 +91,8 @@ type reader struct {
 
 func (r *reader) decode(text []byte) *mgdpb.MeshGraphDescriptor {
 	file := &mgdpb.MeshGraphDescriptor{}
-	fields, modern, ok := r.outline(text, file.ProtoReflect().Descriptor())
-	if !ok {
+	fields, modern := r.outline(text, file.ProtoReflect().Descriptor())
+	if r.problems.Err() != nil {
 		return nil
 	}
 	if err := (prototext.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(modern, file); err != nil {

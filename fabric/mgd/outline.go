@@ -41,21 +41,20 @@ var superseded = map[string]string{
 
 type scanner struct {
 	*reader
-	text    []byte
-	token   string // "" at the end
-	start   int    // of the token
-	line    int
-	modern  []byte // text[:copied] in today's spelling, on the same lines
-	copied  int
-	fields  int
-	refused bool
+	text   []byte
+	token  string // "" at the end
+	start  int    // of the token
+	line   int
+	modern []byte // text[:copied] in today's spelling, on the same lines
+	copied int
+	fields int
 }
 
-func (r *reader) outline(text []byte, schema protoreflect.MessageDescriptor) (blocks []block, modern []byte, ok bool) {
+func (r *reader) outline(text []byte, schema protoreflect.MessageDescriptor) (blocks []block, modern []byte) {
 	s := &scanner{reader: r, text: text, line: 1}
 	s.advance()
 	blocks = s.message(schema, 0)
-	return blocks, append(s.modern, text[s.copied:]...), !s.refused
+	return blocks, append(s.modern, text[s.copied:]...)
 }
 
 const punctuation = "{}<>[]:,;"
@@ -115,7 +114,6 @@ func (s *scanner) stop() { s.start, s.token = len(s.text), "" }
 
 func (s *scanner) refuse(format string, limit int) {
 	s.problems.Addf(s.line, format, limit)
-	s.refused = true
 	s.stop()
 }
 

@@ -20,13 +20,6 @@ const (
 	maxPatternBytes = 4096
 )
 
-var revisions = map[mgdpb.AsicPinning_BoardRevision]string{
-	mgdpb.AsicPinning_BOARD_REVISION_UNSPECIFIED: "",
-	mgdpb.AsicPinning_BH_REV_AB:                  "BH_REV_AB",
-	mgdpb.AsicPinning_BH_REV_C:                   "BH_REV_C",
-	mgdpb.AsicPinning_WH:                         "WH",
-}
-
 // selector is a literal id or a pattern of ids.
 type selector struct {
 	literal int
@@ -120,9 +113,11 @@ func (r *reader) readPinning(p *mgdpb.AsicPinning) {
 	if len(p.PhysicalAsicPosition) == 0 {
 		r.errorf(p, "a pinning has no physical_asic_position")
 	}
-	revision, known := revisions[p.BoardRevision]
+	revision, known := mgdpb.AsicPinning_BoardRevision_name[int32(p.BoardRevision)]
 	if !known {
 		r.errorf(p, "board_revision %v is not known", p.BoardRevision)
+	} else if p.BoardRevision == mgdpb.AsicPinning_BOARD_REVISION_UNSPECIFIED {
+		revision = ""
 	}
 	positions, chips := r.readPositions(p), r.readPinnedChips(p)
 	if len(r.graph.Meshes) > 0 && len(chips) == 0 {

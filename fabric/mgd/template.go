@@ -2,6 +2,7 @@ package mgd
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -167,9 +168,7 @@ func (r *reader) readGraph(t *template, depth int) {
 			childType = c.graph.Type
 			t.typesBelow[childType] = true
 			if r.afford(n, len(c.typesBelow)) {
-				for below := range c.typesBelow {
-					t.typesBelow[below] = true
-				}
+				maps.Copy(t.typesBelow, c.typesBelow)
 			}
 		}
 		t.adopt(c)
