@@ -1,8 +1,6 @@
 package search
 
-import (
-	"math/bits"
-)
+import "math/bits"
 
 // annealer improves the placement of a solver by local moves, some of them uphill.
 type annealer struct {

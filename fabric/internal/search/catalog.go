@@ -37,9 +37,32 @@ type catalog struct {
 	key    []byte
 }
 
+// emptyCatalog sorts the meshes into classes, which have no candidates yet.
 func (s *solver) emptyCatalog() *catalog {
 	c := &catalog{onChip: make([][]int, len(s.Host)), known: map[string]int{}}
-	c.classify(s)
+	type classKey struct {
+		shape *Shape
+		ports string
+	}
+	ids := map[classKey]int{}
+	for mesh, shape := range s.Meshes {
+		var ports []int
+		for _, side := range s.sides[mesh] {
+			if side.mine.Chip != AnyChip {
+				ports = append(ports, side.mine.Chip)
+			}
+		}
+		slices.Sort(ports)
+		ports = slices.Compact(ports)
+		key := classKey{shape, string(appendInts(nil, ports))}
+		id, known := ids[key]
+		if !known {
+			id, ids[key] = len(c.classes), len(c.classes)
+			c.classes = append(c.classes, class{pattern: s.patternOf(shape), ports: ports})
+		}
+		c.classes[id].meshes++
+		c.classOf = append(c.classOf, id)
+	}
 	return c
 }
 
@@ -133,8 +156,14 @@ func (c *catalog) offer(s *solver, class int, image []int) {
 	}
 	s.spend(6 * pattern.pairs)
 	if price := s.priceOf(pattern.Shape, image); !listed {
-		c.known[string(c.key)] = len(c.candidates)
-		c.add(candidate{embedding{slices.Clone(image), price}, class})
+		id := len(c.candidates)
+		c.known[string(c.key)] = id
+		c.candidates = append(c.candidates, candidate{embedding{slices.Clone(image), price}, class})
+		c.stored += len(image) + 8
+		c.classes[class].candidates = append(c.classes[class].candidates, id)
+		for _, chip := range image {
+			c.onChip[chip] = append(c.onChip[chip], id)
+		}
 	} else if price < c.candidates[at].cost {
 		copy(c.candidates[at].image, image)
 		c.candidates[at].cost = price
@@ -146,40 +175,4 @@ func appendInts(key []byte, numbers []int) []byte {
 		key = binary.AppendVarint(key, int64(n))
 	}
 	return key
-}
-
-func (c *catalog) classify(s *solver) {
-	type classKey struct {
-		shape *Shape
-		ports string
-	}
-	ids := map[classKey]int{}
-	for mesh, shape := range s.Meshes {
-		var ports []int
-		for _, side := range s.sides[mesh] {
-			if side.mine.Chip != AnyChip {
-				ports = append(ports, side.mine.Chip)
-			}
-		}
-		slices.Sort(ports)
-		ports = slices.Compact(ports)
-		key := classKey{shape, string(appendInts(nil, ports))}
-		id, known := ids[key]
-		if !known {
-			id, ids[key] = len(c.classes), len(c.classes)
-			c.classes = append(c.classes, class{pattern: s.patternOf(shape), ports: ports})
-		}
-		c.classes[id].meshes++
-		c.classOf = append(c.classOf, id)
-	}
-}
-
-func (c *catalog) add(s candidate) {
-	id := len(c.candidates)
-	c.candidates = append(c.candidates, s)
-	c.stored += len(s.image) + 8
-	c.classes[s.class].candidates = append(c.classes[s.class].candidates, id)
-	for _, chip := range s.image {
-		c.onChip[chip] = append(c.onChip[chip], id)
-	}
 }

@@ -1,6 +1,6 @@
 package search
 
-// canPack reports whether each class could candidate all its meshes if nothing else mattered.
+// canPack reports whether each class could place all its meshes if nothing else mattered.
 // Candidates fall into groups that share no chip, such as hosts, and each is packed alone:
 // the search over meshes would instead repeat one host's failure for every filling of the others.
 func (s *selector) canPack(steps int64) bool {

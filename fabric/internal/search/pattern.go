@@ -58,7 +58,7 @@ func (p *pattern) root(kindSizes []int) int {
 	best, fewest := 0, unpinned
 	for x := range p.size() {
 		choices := unpinned
-		if p.Allowed != nil && p.Allowed[x] != nil {
+		if p.isPinned(x) {
 			choices = 0
 			for kind, ok := range p.Allowed[x] {
 				if ok {
@@ -99,7 +99,7 @@ func (p *pattern) arrange(root int, distance []int) {
 			continue
 		}
 		placed[x] = true
-		if p.Allowed != nil && p.Allowed[x] != nil {
+		if p.isPinned(x) {
 			p.pinned = append(p.pinned, len(p.order))
 		}
 		var back []int

@@ -78,6 +78,15 @@ func (d Demand) price(have int) cost {
 	return missing
 }
 
+// spareChips returns how many more chips there are than the meshes take.
+func (p *Problem) spareChips() int {
+	spare := len(p.Host)
+	for _, shape := range p.Meshes {
+		spare -= shape.size()
+	}
+	return spare
+}
+
 func (h *Hardware) links(a, b int) int {
 	for _, e := range h.Edges[a] {
 		if e.To == b {
@@ -101,9 +110,9 @@ func (h *Hardware) priceOf(s *Shape, image []int) (total cost) {
 
 func (s *Shape) size() int { return len(s.Neighbours) }
 
-func (s *Shape) allows(x, kind int) bool {
-	return s.Allowed == nil || s.Allowed[x] == nil || s.Allowed[x][kind]
-}
+func (s *Shape) isPinned(x int) bool { return s.Allowed != nil && s.Allowed[x] != nil }
+
+func (s *Shape) allows(x, kind int) bool { return !s.isPinned(x) || s.Allowed[x][kind] }
 
 // outcome is how a bounded search ended.
 type outcome int

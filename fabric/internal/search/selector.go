@@ -35,10 +35,8 @@ func newSelector(b *assignment, c *catalog, full bool) *selector {
 		refuted: map[[2]int]bool{}, failures: make([]int, len(b.Meshes)),
 		seenCandidates: newMarks(len(c.candidates)), seenChips: newMarks(len(b.Host)),
 	}
-	for _, shape := range b.Meshes {
-		s.toPlace += shape.size()
-	}
-	s.slack, s.uncovered = len(b.Host)-s.toPlace, len(b.Host)
+	s.slack, s.uncovered = b.spareChips(), len(b.Host)
+	s.toPlace = len(b.Host) - s.slack
 	for id, candidate := range c.candidates {
 		if full && candidate.cost > 0 {
 			s.blocked[id] = 1

@@ -56,8 +56,7 @@ func (e *embedder) widest(p *pattern, region []int, least int, steps int64) embe
 
 // improve looks for a cheaper embedding than best, which may be none. It may miss the cheapest.
 func (e *embedder) improve(p *pattern, region []int, best embedding, steps int64) embedding {
-	floors := e.floors(p.Demand)
-	for _, floor := range slices.Backward(floors) {
+	for _, floor := range slices.Backward(e.floors(p.Demand)) {
 		best = e.improveAt(p, region, floor, best, steps)
 	}
 	return best

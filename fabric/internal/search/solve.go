@@ -90,7 +90,7 @@ func Probe(ctx context.Context, p *Problem) Verdict {
 // if it finds none that keeps to ranks and pins. It also reports whether that one is valid.
 func Nearest(ctx context.Context, p *Problem) (Placement, bool) {
 	s := newSolver(ctx, p, solveBudgets)
-	if !s.enoughChips() || !s.approximate() {
+	if s.spareChips() < 0 || !s.approximate() {
 		return nil, false
 	}
 	return s.placement(), s.total < unacceptable
@@ -124,17 +124,9 @@ func (s *solver) placement() (chips Placement) {
 	return chips
 }
 
-func (s *solver) enoughChips() bool {
-	need := 0
-	for _, shape := range s.Meshes {
-		need += shape.size()
-	}
-	return need <= len(s.Host)
-}
-
 // decide leaves a valid placement in the assignment, if it finds one.
 func (s *solver) decide() Verdict {
-	if !s.enoughChips() {
+	if s.spareChips() < 0 {
 		return NoFit
 	}
 	if s.takeInOrder() {
