@@ -75,8 +75,9 @@ func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 	if valid {
 		return searchFault(errors.New("a placement was ruled out, and then found"))
 	}
-	unpinned := found == nil && len(reasons) == 0 && len(m.graph.Pinnings) > 0
-	if unpinned {
+	excused := []string{CodeLinksShort}
+	if found == nil && len(reasons) == 0 && len(m.graph.Pinnings) > 0 {
+		excused = append(excused, codePinning)
 		problem = m.problem(make([]meshPins, len(m.pins)))
 		m.addSkeletons(problem)
 		found, _ = search.Nearest(ctx, problem)
@@ -91,17 +92,11 @@ func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 		}
 		return m.noFit(append(reasons, hints...), nil)
 	}
-	s := m.survey(found)
-	findings, err := s.verify()
-	if i := slices.IndexFunc(findings, func(f Finding) bool {
-		return isError(f) && f.Code != CodeLinksShort && (!unpinned || f.Code != codePinning)
-	}); i >= 0 {
-		err = errors.New(findings[i].Message)
-	}
+	s, err := m.verified(found, excused...)
 	if err != nil {
-		return searchFault(err)
+		return err
 	}
-	return m.noFit(slices.Concat(reasons, findings, hints), s)
+	return m.noFit(slices.Concat(reasons, s.findings, hints), s)
 }
 
 // blameHosts says so if the links are all there, but not on the hosts that host_topology wants.
@@ -127,9 +122,6 @@ func (m *mapper) blamePins(ctx context.Context) (reasons []Finding) {
 	verdictWith := func(kept []pin) search.Verdict {
 		pins := make([]meshPins, len(m.pins))
 		for _, p := range kept {
-			if pins[p.Mesh].allowed == nil {
-				pins[p.Mesh].allowed = map[int][]bool{}
-			}
 			pins[p.Mesh].bind(p)
 		}
 		return search.Probe(ctx, m.problem(pins))

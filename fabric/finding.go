@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/internal/input"
@@ -127,17 +128,14 @@ func (e End) String() string {
 // listOf joins the first few items with commas.
 func listOf[T any](items []T) string {
 	const shown = 4
-	text := ""
-	for i, item := range items {
-		if i == shown && len(items) > shown+1 {
-			return fmt.Sprintf("%s and %d more", text, len(items)-shown)
-		}
-		if i > 0 {
-			text += ", "
-		}
-		text += fmt.Sprint(item)
+	if len(items) > shown+1 {
+		return fmt.Sprintf("%s and %d more", listOf(items[:shown]), len(items)-shown)
 	}
-	return text
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = fmt.Sprint(item)
+	}
+	return strings.Join(words, ", ")
 }
 
 func plural(n int, noun string) string {

@@ -45,16 +45,36 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 	case verdict == search.Undecided:
 		return nil, fmt.Errorf("%w within the search's limit of steps", ErrUndecided)
 	}
-	s := m.survey(found)
-	findings, err := s.verify()
-	if i := slices.IndexFunc(findings, isError); i >= 0 {
-		err = errors.New(findings[i].Message)
+	s, err := m.verified(found)
+	if err != nil {
+		return nil, err
 	}
+	s.findings = append(s.findings, inputFindings(g, c)...)
+	return s.Placement, nil
+}
+
+// verified turns the search's answer into a placement on the cluster, with the verifier's
+// findings. An error among them is a fault of the search, unless its code is excused.
+func (m *mapper) verified(found search.Placement, excused ...string) (*survey, error) {
+	p := &Placement{graph: m.graph, chips: make([][]cluster.Chip, len(found))}
+	for mesh, image := range found {
+		p.chips[mesh] = make([]cluster.Chip, len(image))
+		for logical, chip := range image {
+			p.chips[mesh][logical] = m.cluster.Chips[m.chips[chip]]
+		}
+	}
+	s := newSurvey(p, m.wiring)
+	findings, err := s.verify()
 	if err != nil {
 		return nil, searchFault(err)
 	}
-	s.findings = append(findings, inputFindings(g, c)...)
-	return s.Placement, nil
+	for _, f := range findings {
+		if isError(f) && !slices.Contains(excused, f.Code) {
+			return nil, searchFault(errors.New(f.Message))
+		}
+	}
+	s.findings = findings
+	return s, nil
 }
 
 func searchFault(err error) error {

@@ -51,10 +51,6 @@ type meshPins struct {
 }
 
 func resolvePins(pinnings []mgd.Pinning, kinds []chipKind) (pins meshPins) {
-	if len(pinnings) == 0 {
-		return pins
-	}
-	pins.allowed = map[int][]bool{}
 	for _, pinning := range pinnings {
 		p := pin{pinning, make([]bool, len(kinds)), make([]bool, len(kinds))}
 		positions, meant := positionSet(pinning.Positions), false
@@ -74,6 +70,9 @@ func resolvePins(pinnings []mgd.Pinning, kinds []chipKind) (pins meshPins) {
 }
 
 func (pins *meshPins) bind(p pin) {
+	if pins.allowed == nil {
+		pins.allowed = map[int][]bool{}
+	}
 	pins.binding = append(pins.binding, p)
 	for _, chip := range p.Chips {
 		both := p.allowed

@@ -174,15 +174,3 @@ func (m *mapper) cornerShapes(mesh *mgd.Mesh, plain search.Shape) (shapes []*sea
 	}
 	return shapes
 }
-
-// survey turns the search's answer into a placement on the cluster.
-func (m *mapper) survey(found search.Placement) *survey {
-	p := &Placement{graph: m.graph, chips: make([][]cluster.Chip, len(found))}
-	for mesh, image := range found {
-		p.chips[mesh] = make([]cluster.Chip, len(image))
-		for logical, chip := range image {
-			p.chips[mesh][logical] = m.cluster.Chips[m.chips[chip]]
-		}
-	}
-	return newSurvey(p, m.wiring)
-}

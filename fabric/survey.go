@@ -131,7 +131,8 @@ func (s *survey) shortfalls(at stage) (findings []Finding) {
 		}
 	}
 	if len(defaulted) > 0 {
-		findings = append(findings, defaultPolicy(defaulted))
+		findings = append(findings, Finding{Severity: SeverityWarning, Code: codeDefaultPolicy, Message: fmt.Sprintf(
+			"no channels.policy is given for mesh %s, so it is STRICT; recent tt-metal would assume RELAXED", listOf(defaulted))})
 	}
 	return findings
 }
@@ -149,11 +150,6 @@ func linksShort(a, b End, want mgd.Channels, have int, at stage) Finding {
 		Severity: severityOf(judge(want, have, at)), Code: CodeLinksShort, Want: want.Count, Have: have, Between: []End{a, b},
 		Message: fmt.Sprintf("%v to %v: %s wanted, %d found (%s)", a, b, plural(want.Count, "link"), have, want.Policy),
 	}
-}
-
-func defaultPolicy(meshIDs []int) Finding {
-	return Finding{Severity: SeverityWarning, Code: codeDefaultPolicy, Message: fmt.Sprintf(
-		"no channels.policy is given for mesh %s, so it is STRICT; recent tt-metal would assume RELAXED", listOf(meshIDs))}
 }
 
 func (s *survey) chipEnd(x slot, cables []cable) End {

@@ -34,9 +34,11 @@ func (s *survey) misplacements() (findings []Finding) {
 	if len(s.graph.Pinnings) > 0 {
 		kinds, kindIndex = kindsOf(s.cluster.Chips, s.graph.Arch)
 	}
+	wrongArch := func(i int) bool { return i != gone && s.cluster.Chips[i].Arch != s.graph.Arch }
 	for mesh, pinnings := range pinningsByMesh(s.graph) {
-		if f, wrong := s.wrongArch(mesh); wrong {
-			findings = append(findings, f)
+		if chip := slices.IndexFunc(s.at[mesh], wrongArch); chip >= 0 {
+			x := slot{mesh, chip}
+			findings = append(findings, s.chipError(codeArchMismatch, x, "is %s, and the descriptor asks for %s", s.physical(x).Arch, s.graph.Arch))
 			continue
 		}
 		findings = append(findings, s.splitRanks(mesh)...)
@@ -55,15 +57,6 @@ func (s *survey) misplacements() (findings []Finding) {
 func (s *survey) chipError(code string, x slot, format string, args ...any) Finding {
 	end := s.chipEnd(x, nil)
 	return Finding{Severity: SeverityError, Code: code, Between: []End{end}, Message: fmt.Sprintf("%v %s", end, fmt.Sprintf(format, args...))}
-}
-
-func (s *survey) wrongArch(mesh int) (Finding, bool) {
-	for chip, i := range s.at[mesh] {
-		if i != gone && s.cluster.Chips[i].Arch != s.graph.Arch {
-			return s.chipError(codeArchMismatch, slot{mesh, chip}, "is %s, and the descriptor asks for %s", s.cluster.Chips[i].Arch, s.graph.Arch), true
-		}
-	}
-	return Finding{}, false
 }
 
 func (s *survey) splitRanks(mesh int) (findings []Finding) {
