@@ -35,18 +35,6 @@ func Node(name string, g *mgd.Graph) (fabric.Node, error) {
 	return n, nil
 }
 
-func parseFaults(texts []string, g *mgd.Graph) ([]fault, error) {
-	faults := make([]fault, len(texts))
-	for i, text := range texts {
-		f, err := parseFault(text, g)
-		if err != nil {
-			return nil, fmt.Errorf("--down %q: %w", text, err)
-		}
-		faults[i] = f
-	}
-	return faults, nil
-}
-
 func parseFault(text string, g *mgd.Graph) (f fault, err error) {
 	f.text = text
 	chips, count, counted := strings.Cut(text, ":")

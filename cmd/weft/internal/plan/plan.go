@@ -58,9 +58,13 @@ func New(ctx context.Context, g *mgd.Graph, c *cluster.Cluster, opts Options) (*
 	if opts.Timeout < 0 {
 		return nil, fmt.Errorf("--timeout %v is negative", opts.Timeout)
 	}
-	faults, err := parseFaults(opts.Down, g)
-	if err != nil {
-		return nil, err
+	var err error
+	faults := make([]fault, len(opts.Down))
+	for i, text := range opts.Down {
+		faults[i], err = parseFault(text, g)
+		if err != nil {
+			return nil, fmt.Errorf("--down %q: %w", text, err)
+		}
 	}
 	p := &Plan{Graph: g, Cluster: c, Ideal: c == nil}
 	if p.Ideal {

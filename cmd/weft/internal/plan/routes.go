@@ -21,7 +21,8 @@ type Route struct {
 type Hop struct {
 	From string `json:"from"`
 	Port
-	VC int `json:"vc"`
+	VC      int         `json:"vc"`
+	Arrival fabric.Site `json:"-"` // where To is placed
 }
 
 // Port is a way out of a chip.
@@ -51,8 +52,9 @@ func (p *Plan) Route(from, to fabric.Node) (*Route, error) {
 	}
 	route.Path = append(route.Path, from.String())
 	for _, hop := range hops {
+		mesh, _ := p.Graph.Index(hop.To.Mesh)
 		route.Path = append(route.Path, hop.To.String())
-		route.Hops = append(route.Hops, Hop{hop.From.String(), portOf(hop), hop.VC})
+		route.Hops = append(route.Hops, Hop{hop.From.String(), portOf(hop), hop.VC, p.Report.Meshes[mesh].Chips[hop.To.Chip]})
 	}
 	return route, nil
 }

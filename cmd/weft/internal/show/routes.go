@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -20,12 +19,7 @@ func Route(w io.Writer, r *plan.Route) error {
 		fmt.Fprintln(table, "\nfrom\tto\tway\tvc\tchannels by plane\tarrives at")
 	}
 	for _, hop := range r.Hops {
-		to, err := fabric.ParseNode(hop.To)
-		if err != nil {
-			return err
-		}
-		mesh, _ := slices.BinarySearchFunc(r.Meshes, to.Mesh, func(m fabric.MeshReport, id int) int { return m.ID - id })
-		site := printable(r.Meshes[mesh].Chips[to.Chip].String())
+		site := printable(hop.Arrival.String())
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\n", hop.From, hop.To, hop.Direction, hop.VC, channels(hop.Port), site)
 	}
 	return table.Flush()
@@ -46,15 +40,12 @@ func Tables(w io.Writer, t *plan.Tables) error {
 	for i, m := range t.Meshes {
 		meshNames[i] = fmt.Sprint("M", m.ID)
 	}
-	rest := t.Tables
+	byMesh := map[int][]plan.Table{}
+	for _, table := range t.Tables {
+		byMesh[table.Mesh] = append(byMesh[table.Mesh], table)
+	}
 	for _, m := range t.Meshes {
-		live := 0
-		for live < len(rest) && rest[live].Mesh == m.ID {
-			live++
-		}
-		rows := rest[:live]
-		rest = rest[live:]
-
+		rows := byMesh[m.ID]
 		fmt.Fprintf(out, "mesh %d: %dx%d, %s\n", m.ID, m.Rows, m.Cols, plural(m.Planes, "plane"))
 		if len(rows) == 0 {
 			fmt.Fprint(out, "all its chips are gone\n\n")

@@ -145,8 +145,7 @@ func (l *layout) connect(upper, lower int) (path string, label point) {
 }
 
 func (p *picture) drawJoins(l *layout) {
-	joins := slices.Clone(p.joins)
-	slices.SortStableFunc(joins, func(x, y join) int { return cmp.Compare(x.worst.state, y.worst.state) })
+	joins := slices.SortedStableFunc(slices.Values(p.joins), func(x, y *join) int { return cmp.Compare(x.worst.state, y.worst.state) })
 	for _, j := range joins {
 		description := fmt.Sprintf("mesh %d to mesh %d: %s wanted", p.meshes[j.a].ID, p.meshes[j.b].ID, plural(j.worst.want, "link"))
 		var bytes int64

@@ -103,11 +103,10 @@ func (p *picture) drawPair(m *meshView, pair mgd.Pair, express bool, card box) {
 	switch middle := (point{(a.x + b.x) / 2, (a.y + b.y) / 2}); {
 	case express:
 		// The arc bows out into the lane beside the chips that it passes.
-		bow := point{0, pitchY / 2}
+		bow := point{0, pitchY / 2 * 4 / 3}
 		if a.y != b.y {
-			bow = point{pitchX / 2, 0}
+			bow = point{pitchX / 2 * 4 / 3, 0}
 		}
-		bow = point{bow.x * 4 / 3, bow.y * 4 / 3}
 		draw(point{middle.x + bow.x*3/4, middle.y + bow.y*3/4},
 			fmt.Sprintf("M%d %dC%d %d %d %d %d %d", a.x, a.y, a.x+bow.x, a.y+bow.y, b.x+bow.x, b.y+bow.y, b.x, b.y))
 	case b.x-a.x > pitchX: // a wrap link leaves by one edge and comes back by the other
@@ -121,11 +120,11 @@ func (p *picture) drawPair(m *meshView, pair mgd.Pair, express bool, card box) {
 
 func (p *picture) drawChip(m *meshView, chip int, at point) {
 	c, host := m.chips[chip], p.hostOf[m.chips[chip].Host]
-	description, place := fabric.Node{Mesh: m.ID, Chip: chip}.String(), ""
+	description := fabric.Node{Mesh: m.ID, Chip: chip}.String()
 	fill, ink, border := "#fff", inkColour, stroke{colour: stateColours[full], width: 1}
 	if p.placed {
 		description += ": " + c.String()
-		fill, place = hostColours[host%len(hostColours)], fmt.Sprintf("h%d:%d", host, c.HostChip)
+		fill = hostColours[host%len(hostColours)]
 	}
 	switch {
 	case c.gone:
@@ -139,7 +138,7 @@ func (p *picture) drawChip(m *meshView, chip int, at point) {
 		at.x-chipWidth/2, at.y-chipHeight/2, chipWidth, chipHeight, fill, border.colour, border.width)
 	if p.placed {
 		p.text(at.x, at.y-1, `font-weight="bold"`, fmt.Sprint("D", chip))
-		p.text(at.x, at.y+11, `font-size="10"`, place)
+		p.text(at.x, at.y+11, `font-size="10"`, fmt.Sprintf("h%d:%d", host, c.HostChip))
 	} else {
 		p.text(at.x, at.y+4, `font-weight="bold"`, fmt.Sprint("D", chip))
 	}

@@ -78,7 +78,7 @@ func (v *view) meshTable() string {
 	type row struct {
 		cells string
 		ids   []int
-		hosts map[int]bool
+		hosts map[string]bool
 	}
 	var rows []*row
 	byCells := map[string]*row{}
@@ -87,13 +87,13 @@ func (v *view) meshTable() string {
 		cells := fmt.Sprintf("%s\t%s\t%d\t%d", shape(m.Mesh), m.Channels.Policy, m.Channels.Count, m.planes)
 		key := fmt.Sprint(cells, m.state)
 		if byCells[key] == nil {
-			byCells[key] = &row{cells: cells, hosts: map[int]bool{}}
+			byCells[key] = &row{cells: cells, hosts: map[string]bool{}}
 			rows = append(rows, byCells[key])
 		}
 		r := byCells[key]
 		r.ids = append(r.ids, m.ID)
-		for _, host := range m.hosts {
-			r.hosts[host] = true
+		for _, chip := range m.chips {
+			r.hosts[chip.Host] = true
 		}
 	}
 
@@ -103,7 +103,7 @@ func (v *view) meshTable() string {
 	for _, r := range rows[:min(len(rows), maxRows)] {
 		hosts := plural(len(r.hosts), "host")
 		if len(r.hosts) == 1 {
-			hosts = shorten(printable(v.hosts[slices.Collect(maps.Keys(r.hosts))[0]]), 32)
+			hosts = shorten(printable(slices.Collect(maps.Keys(r.hosts))[0]), 32)
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", ranges(r.ids), r.cells, hosts)
 	}

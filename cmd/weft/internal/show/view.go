@@ -3,6 +3,7 @@ package show
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -16,7 +17,7 @@ type view struct {
 	*plan.Plan
 	placed bool // false if there is no placement, not even a nearest one
 	meshes []meshView
-	joins  []join
+	joins  []*join
 	hosts  []string // of the placed chips, in order of appearance
 	hostOf map[string]int
 }
@@ -26,7 +27,6 @@ type meshView struct {
 	planes   int
 	chips    []chipView
 	supplies map[mgd.Pair]supply
-	hosts    []int
 	state    state // the worst of its chips and pairs
 }
 
@@ -87,10 +87,10 @@ func newView(p *plan.Plan) *view {
 			m.planes, found = p.Report.Meshes[i].Planes, pairs[i]
 			for chip, site := range p.Report.Meshes[i].Chips {
 				m.chips[chip].Site = site
-				m.hosts = append(m.hosts, v.host(site.Host))
+				if _, known := v.hostOf[site.Host]; !known {
+					v.hostOf[site.Host], v.hosts = len(v.hosts), append(v.hosts, site.Host)
+				}
 			}
-			slices.Sort(m.hosts)
-			m.hosts = slices.Compact(m.hosts)
 		}
 		for k, pair := range m.Pairs() {
 			m.supplies[pair] = supplyOf(found, k, m.Channels)
@@ -106,13 +106,6 @@ func newView(p *plan.Plan) *view {
 	}
 	v.findJoins(connections)
 	return v
-}
-
-func (v *view) host(name string) int {
-	if _, known := v.hostOf[name]; !known {
-		v.hostOf[name], v.hosts = len(v.hosts), append(v.hosts, name)
-	}
-	return v.hostOf[name]
 }
 
 func (v *view) findJoins(found []fabric.Supply) {
@@ -143,10 +136,7 @@ func (v *view) findJoins(found []fabric.Supply) {
 			v.meshes[a].chips[ends[0].Chip].exit, v.meshes[b].chips[ends[1].Chip].exit = true, true
 		}
 	}
-	for _, j := range joins {
-		v.joins = append(v.joins, *j)
-	}
-	slices.SortFunc(v.joins, func(x, y join) int { return cmp.Or(cmp.Compare(x.a, y.a), cmp.Compare(x.b, y.b)) })
+	v.joins = slices.SortedFunc(maps.Values(joins), func(x, y *join) int { return cmp.Or(cmp.Compare(x.a, y.a), cmp.Compare(x.b, y.b)) })
 }
 
 func (j *join) links() (total int) {
