@@ -85,8 +85,14 @@ func (call *Call) check(rank, size int) error {
 }
 
 func (call *Call) checkExchange(rank, size int) error {
-	if err := call.checkPartners(rank, size); err != nil {
-		return err
+	switch {
+	case call.To < NoRank || call.To >= size:
+		return fmt.Errorf("cannot send to rank %d: the group has %d ranks", call.To, size)
+	case call.From < NoRank || call.From >= size:
+		return fmt.Errorf("cannot receive from rank %d: the group has %d ranks", call.From, size)
+	case (call.To == rank) != (call.From == rank):
+		return fmt.Errorf("rank %d names itself on one side only (to %d, from %d), which nothing can match",
+			rank, call.To, call.From)
 	}
 	src, dst := call.Src.Len, call.Dst.Len
 	if call.To == NoRank && (!call.Kind.Reduces() || call.From == NoRank) {
@@ -101,19 +107,6 @@ func (call *Call) checkExchange(rank, size int) error {
 		return errOverlap
 	}
 	return call.checkOverlap(0)
-}
-
-func (call *Call) checkPartners(rank, size int) error {
-	switch {
-	case call.To < NoRank || call.To >= size:
-		return fmt.Errorf("cannot send to rank %d: the group has %d ranks", call.To, size)
-	case call.From < NoRank || call.From >= size:
-		return fmt.Errorf("cannot receive from rank %d: the group has %d ranks", call.From, size)
-	case (call.To == rank) != (call.From == rank):
-		return fmt.Errorf("rank %d names itself on one side only (to %d, from %d), which nothing can match",
-			rank, call.To, call.From)
-	}
-	return nil
 }
 
 var errOverlap = errors.New("src and dst overlap: they may be the same slice, " +

@@ -1,6 +1,9 @@
 package engine
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // Kind says which call a rank is making. Its values cross between processes, so new ones go last.
 type Kind uint8
@@ -56,8 +59,15 @@ var kinds = [NumKinds]traits{
 	Agree:          {"a collective", gathers | implicit},
 }
 
-// has is safe on any value, since a peer may have written it.
-func (k Kind) has(t trait) bool { return k < NumKinds && kinds[k].flags&t != 0 }
+// flags makes a trait, which every small call needs, one load. It takes any value, since a peer may have written it.
+var flags = func() (flags [math.MaxUint8 + 1]trait) {
+	for k := range kinds {
+		flags[k] = kinds[k].flags
+	}
+	return flags
+}()
+
+func (k Kind) has(t trait) bool { return flags[k]&t != 0 }
 
 func (k Kind) String() string {
 	if k < NumKinds {

@@ -31,14 +31,26 @@ func (x *exchanger) sendRecv(ctx context.Context, call *engine.Call) error {
 // pairCollective runs a collective of two ranks as one exchange. Even a one-way call has both
 // sides, one of them empty, so that each rank checks the other.
 func (x *exchanger) pairCollective(ctx context.Context, call *engine.Call) error {
-	me, peer, width := x.rank, 1-x.rank, call.Type.Size()
+	me, peer, width, kind := x.rank, 1-x.rank, call.Type.Size(), call.Kind
 	t := transfer{
-		call: call, to: peer, from: peer, width: width, reduces: call.Kind.Reduces(), peerFirst: peer < me,
-		send: call.Sent(me, peer, 2), recv: call.Received(peer, me, 2), own: call.Sent(me, me, 2),
+		call: call, to: peer, from: peer, width: width, reduces: kind.Reduces(), peerFirst: peer < me,
+		send: call.Src, recv: call.Dst, own: call.Src,
 	}
-	if err := x.transfer(ctx, &t); err != nil || t.reduces {
+	// This is Call.Sent and Call.Received, which would add a tenth to a small call.
+	if kind.Scatters() {
+		t.send, t.own = call.Src.Block(peer, call.Src.Len/2, width), call.Src.Block(me, call.Src.Len/2, width)
+	}
+	if kind.Gathers() {
+		t.recv = call.Dst.Block(peer, t.own.Len, width)
+	}
+	if kind.Rooted() && kind.FromRoot() == (me == call.Root) {
+		t.recv = engine.Buffer{}
+	} else if kind.Rooted() {
+		t.send = engine.Buffer{}
+	}
+	if err := x.transfer(ctx, &t); err != nil || !kind.Gathers() {
 		return err
 	}
-	call.Received(me, me, 2).CopyFrom(t.own, width)
+	call.Dst.Block(me, t.own.Len, width).CopyFrom(t.own, width)
 	return nil
 }
