@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"bytes"
 	"time"
 	"unsafe"
 
@@ -39,7 +40,9 @@ const (
 	timedChunkEvery = 13 // a prime, so that it is not always the same part of the ring
 )
 
-var probeSource [16 * kib]byte
+// probeSource is filled, since pages that were never written are all the kernel's one page of zeros.
+// Those evict each other from L1, which made near cores look far.
+var probeSource = bytes.Repeat([]byte{1}, 16*kib)
 
 func (r *ring) probeBuffer(rank int) unsafe.Pointer {
 	return unsafe.Add(r.channel(rank), r.tuning.ringBytes+2*r.tuning.stagingBytes)
@@ -54,7 +57,7 @@ func (r *ring) countTraffic(bytes int) {
 }
 
 func (r *ring) probe() {
-	buffer, source := r.probeBuffer(r.rank), unsafe.Pointer(&probeSource)
+	buffer, source := r.probeBuffer(r.rank), unsafe.Pointer(&probeSource[0])
 	r.sink = load(source, r.tuning.probeBytes) + load(buffer, r.tuning.probeBytes) // so that only the stores are timed
 	r.timeStore(&r.probes, buffer, source, r.tuning.probeBytes)
 	if r.probes.count < firstTimings {
