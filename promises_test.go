@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/testutil/conformance"
 	"github.com/weftfabric/weft/internal/testutil/expect"
 )
@@ -85,6 +86,12 @@ func TestBadArgumentsAreNamedAndLeaveDstAlone(t *testing.T) {
 		if !slices.Equal(s, []int32{1, 2, 3, 4, 5, 6, 7, 8}) {
 			t.Errorf("%s: the slice became %v", words, s)
 		}
+	}
+}
+
+func TestEveryOperationIsExported(t *testing.T) {
+	if got, want := fmt.Sprint([]weft.Op{weft.Add, weft.Max, weft.Min}), fmt.Sprint(kernel.Ops()); got != want {
+		t.Errorf("package weft has %s of %s", got, want)
 	}
 }
 
