@@ -2,7 +2,6 @@ package calls
 
 import (
 	"bytes"
-	"encoding/binary"
 	"iter"
 	"slices"
 	"unsafe"
@@ -91,13 +90,6 @@ func Wrong(t kernel.Type, got, want []byte) (count, first int) {
 
 // Bits returns the bit pattern of element i.
 func Bits(t kernel.Type, data []byte, i int) uint64 {
-	switch t.Size() {
-	case 1:
-		return uint64(data[i])
-	case 2:
-		return uint64(binary.NativeEndian.Uint16(data[2*i:]))
-	case 4:
-		return uint64(binary.NativeEndian.Uint32(data[4*i:]))
-	}
-	return binary.NativeEndian.Uint64(data[8*i:])
+	size := t.Size()
+	return kernel.LoadBits(pointer(data[i*size:(i+1)*size:len(data)]), size)
 }

@@ -141,7 +141,7 @@ func requireSame(t testing.TB, what string, typ Type, got, want []byte) {
 	t.Helper()
 	size := typ.Size()
 	for i := 0; i < len(want); i += size {
-		g, w := loadBits(pointer(got[i:]), size), loadBits(pointer(want[i:]), size)
+		g, w := LoadBits(pointer(got[i:]), size), LoadBits(pointer(want[i:]), size)
 		if g != w && (!typ.IsNaN(g) || !typ.IsNaN(w)) {
 			t.Fatalf("%s, %v, -seed %d: element %d is %#x, want %#x", what, typ, *seed, i/size, g, w)
 		}

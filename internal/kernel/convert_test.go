@@ -20,7 +20,7 @@ type conversion struct {
 func newConversion(from, to Type, in []byte) conversion {
 	var want []uint64
 	for element := range slices.Chunk(in, from.Size()) {
-		want = append(want, to.Encode32(from.Decode32(loadBits(pointer(element), from.Size()))))
+		want = append(want, to.Encode32(from.Decode32(LoadBits(pointer(element), from.Size()))))
 	}
 	return conversion{from, to, in, pack(to, want...)}
 }

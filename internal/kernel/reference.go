@@ -38,9 +38,9 @@ func fold[V float64 | float32 | int64 | uint64](
 	op abi.Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n, size int, decode func(uint64) V, encode func(V) uint64,
 ) {
 	for offset := 0; offset < n*size; offset += size {
-		result := decode(loadBits(unsafe.Add(srcs[0], offset), size))
+		result := decode(LoadBits(unsafe.Add(srcs[0], offset), size))
 		for _, src := range srcs[1:] {
-			v := decode(loadBits(unsafe.Add(src, offset), size))
+			v := decode(LoadBits(unsafe.Add(src, offset), size))
 			switch op {
 			case abi.Add:
 				result += v
@@ -56,7 +56,8 @@ func fold[V float64 | float32 | int64 | uint64](
 	}
 }
 
-func loadBits(p unsafe.Pointer, size int) uint64 {
+// LoadBits returns the bit pattern of an element of so many bytes.
+func LoadBits(p unsafe.Pointer, size int) uint64 {
 	switch size {
 	case 1:
 		return uint64(*(*uint8)(p))
