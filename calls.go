@@ -7,21 +7,6 @@ import (
 	"github.com/weftfabric/weft/internal/elem"
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
-	"github.com/weftfabric/weft/reduce"
-)
-
-type (
-	// Op is a reduction: [Add], [Max] or [Min].
-	Op = reduce.Op
-	// Element is any type that ranks can exchange and reduce.
-	Element = reduce.Element
-)
-
-// The operations. Max and Min are Go's builtins; Add wraps for integers.
-const (
-	Add = reduce.Add
-	Max = reduce.Max
-	Min = reduce.Min
 )
 
 // NoRank, as to or from, leaves out that side of an exchange.

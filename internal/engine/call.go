@@ -52,8 +52,8 @@ func (call *Call) block(b *Buffer, divided bool, index, from, to, size int) Buff
 
 // check rejects arguments that no peer could make right, and drops the buffers this rank does not use.
 func (call *Call) check(rank, size int) error {
-	if call.Kind.Reduces() && !call.Op.Valid() {
-		return fmt.Errorf("unknown operation %d: want %s", call.Op, kernel.OpChoices())
+	if call.Kind.Reduces() && !kernel.Applies(call.Type, call.Op) {
+		return kernel.Refusal(call.Type, call.Op)
 	}
 	if call.Kind.Rooted() && uint(call.Root) >= uint(size) {
 		return fmt.Errorf("root %d is not one of the %d ranks", call.Root, size)

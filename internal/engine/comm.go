@@ -1,14 +1,10 @@
 package engine
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"unsafe"
-
-	"github.com/weftfabric/weft/internal/kernel"
 )
 
 // Bits of Comm.state. A call may start only when it is exactly stateOpen.
@@ -17,12 +13,14 @@ const (
 	stateBusy
 	stateBroken
 	stateClosed
+	stateAwaited // memory waits for the running call to end
 )
 
 // Comm is one rank's handle on a group. Package weft gives it its public face.
 type Comm struct {
 	_          [64]byte // Comms of different ranks are neighbours on the heap
 	state      atomic.Uint32
+	calls      uint64 // how many have returned
 	rank, size int
 	transport  Transport
 	swapper    Swapper // nil if the transport has none
@@ -35,7 +33,7 @@ type Comm struct {
 
 	cause     atomic.Pointer[error]
 	idle      chan struct{} // closed by the call that Close interrupted, when it has returned
-	memory    sync.RWMutex  // keeps Close from overtaking Alloc and Free
+	memory    memory
 	closeOnce sync.Once
 	_         [64]byte
 }
@@ -84,59 +82,6 @@ func (c *Comm) Err() error {
 	return nil
 }
 
-// Do checks and runs one call. Any error but a second concurrent call breaks the Comm.
-func (c *Comm) Do(ctx context.Context, call *Call) error {
-	if !c.enter() {
-		return c.refusal()
-	}
-	return c.finish(ctx, call)
-}
-
-// DoSlices is Do for a call with no root, strides or label, at the least cost: a small exchange
-// takes about as long as copying a Call and walking through every check would.
-func (c *Comm) DoSlices(ctx context.Context, kind Kind, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, srcLen, dstLen, to, from int) error {
-	if !c.enter() {
-		return c.refusal()
-	}
-	bytes, gap := uintptr(srcLen*t.Size()), uintptr(src)-uintptr(dst)
-	if to == from && srcLen == dstLen && (gap == 0 || gap >= bytes && -gap >= bytes) &&
-		c.maySwap(ctx, op) && c.swapper.Swap(kind, t, op, src, dst, srcLen, to, nil) {
-		c.leave()
-		return nil
-	}
-	return c.finish(ctx, &Call{Kind: kind, Type: t, Op: op, To: to, From: from, Src: Buffer{Ptr: src, Len: srcLen}, Dst: Buffer{Ptr: dst, Len: dstLen}})
-}
-
-// DoLabelled is DoSlices for a labelled SendRecvReduce with one partner, whose buffers are the same or apart.
-func (c *Comm) DoLabelled(ctx context.Context, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *Label) error {
-	if !c.enter() {
-		return c.refusal()
-	}
-	if c.maySwap(ctx, op) && c.swapper.Swap(SendRecvReduce, t, op, src, dst, n, peer, label) {
-		c.leave()
-		return nil
-	}
-	return c.finish(ctx, &Call{
-		Kind: SendRecvReduce, Type: t, Op: op, To: peer, From: peer, Src: Buffer{Ptr: src, Len: n}, Dst: Buffer{Ptr: dst, Len: n}, Label: label,
-	})
-}
-
-func (c *Comm) maySwap(ctx context.Context, op kernel.Op) bool {
-	return c.swapper != nil && op.Valid() && ctx != nil && ctx.Err() == nil
-}
-
-// finish runs a call that has entered, and leaves.
-func (c *Comm) finish(ctx context.Context, call *Call) error {
-	c.call = *call
-	err := c.run(ctx)
-	c.call.Src.Ptr, c.call.Dst.Ptr = nil, nil
-	if err != nil {
-		err = c.fail(fmt.Errorf("weft: %v: %w", call.Kind, err), err)
-	}
-	c.leave()
-	return err
-}
-
 // Reject breaks the Comm because its caller found its own arguments wrong, so that peers do not wait.
 // It returns the error to give the user.
 func (c *Comm) Reject(err error) error {
@@ -150,34 +95,22 @@ func (c *Comm) Reject(err error) error {
 // Abort is [Transport.Abort], for a transport that is built on this Comm.
 func (c *Comm) Abort(cause error) { c.transport.Abort(cause) }
 
-var errNilContext = errors.New("the context is nil")
-
-func (c *Comm) run(ctx context.Context) error {
-	call := &c.call
-	if ctx == nil {
-		return errNilContext
-	}
-	if err := call.check(c.rank, c.size); err != nil {
-		return err
-	}
-	if c.size == 1 || call.Kind.Exchange() && call.To == call.From && (call.To == c.rank || call.To == NoRank) {
-		return c.runAlone(ctx)
-	}
-	if !c.strided && (call.Src.Strides != nil || call.Dst.Strides != nil) {
-		return c.runPacked(ctx)
-	}
-	if c.generic[call.Kind] {
-		return c.runGeneric(ctx)
-	}
-	return c.transport.Do(ctx, call)
-}
-
 func (c *Comm) enter() bool {
 	return c != nil && c.state.CompareAndSwap(stateOpen, stateOpen|stateBusy)
 }
 
 func (c *Comm) leave() {
-	if c.state.Add(^(stateBusy-1))&stateClosed != 0 {
+	c.calls++
+	if state := c.state.Add(^(stateBusy - 1)); state&(stateClosed|stateAwaited) != 0 {
+		c.leaveSlowly(state)
+	}
+}
+
+func (c *Comm) leaveSlowly(state uint32) {
+	if state&stateAwaited != 0 {
+		c.callEnded()
+	}
+	if state&stateClosed != 0 {
 		close(c.idle)
 	}
 }
@@ -187,6 +120,11 @@ func (c *Comm) refusal() error {
 		return err
 	}
 	return fmt.Errorf("weft: %w", errBusy)
+}
+
+// failIn is fail for the running call.
+func (c *Comm) failIn(kind Kind, cause error) error {
+	return c.fail(fmt.Errorf("weft: %v: %w", kind, cause), cause)
 }
 
 // fail keeps err for later calls, and tells the peers its cause.
@@ -208,9 +146,7 @@ func (c *Comm) Close() error {
 			c.transport.Abort(errClosed)
 			<-c.idle
 		}
-		c.memory.Lock()
-		defer c.memory.Unlock()
-		err = c.transport.Close()
+		err = c.closeTransport()
 		c.family.remove(c)
 	})
 	return err

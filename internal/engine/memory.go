@@ -10,6 +10,25 @@ import (
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
+// memory is a Comm's part in Alloc and Free.
+type memory struct {
+	sync.RWMutex // keeps Close from overtaking Alloc and Free
+}
+
+var errGone = errors.New("the slice is Alloc memory whose Comm has closed")
+
+// gone reports whether either buffer is Alloc memory whose contents have gone.
+func gone(_, _ unsafe.Pointer) bool { return false }
+
+// callEnded follows a call during which stateAwaited was set.
+func (c *Comm) callEnded() { c.state.And(^stateAwaited) }
+
+func (c *Comm) closeTransport() error {
+	c.memory.Lock()
+	defer c.memory.Unlock()
+	return c.transport.Close()
+}
+
 // Alloc returns n zeroed elements of width bytes that peers can reach, or nil for none.
 // A refusal does not break the Comm.
 func (c *Comm) Alloc(n, width int) (unsafe.Pointer, error) {

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -20,7 +19,7 @@ func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
 	defer c.leave()
 	child, err := c.split(ctx, color, key)
 	if err != nil {
-		return nil, c.fail(fmt.Errorf("weft: Split: %w", err), err)
+		return nil, c.failIn(Split, err)
 	}
 	return child, nil
 }

@@ -16,6 +16,10 @@ type collective struct {
 	offered  offered
 }
 
+func newCollective(g *group, wait *waiter) collective {
+	return collective{group: g, wait: wait, operands: make([]unsafe.Pointer, g.size)}
+}
+
 // algorithm is how one kind of collective moves its data.
 type algorithm struct {
 	// direct does some bytes of each block in the offered buffers, on behalf of a rank.

@@ -36,7 +36,7 @@ func open(w *world, handle uint64, worldRanks []int, rank int) (_ *endpoint, err
 	g.members = unsafe.Slice((*member)(unsafe.Add(g.memory, g.layout.members)), size)
 	g.me = &g.members[rank]
 	e.wait, e.exchanger = newWaiter(g), newExchanger(g, &e.wait)
-	e.collective = collective{group: g, wait: &e.wait, operands: make([]unsafe.Pointer, size)}
+	e.collective = newCollective(g, &e.wait)
 	w.backend.retain()
 	return e, nil
 }

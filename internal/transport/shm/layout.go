@@ -5,7 +5,7 @@
 //
 // A group's memory is one block, zero at the start:
 //
-//	header | member × n | result | common table (two ranks only) | (ring, two staging buffers, probe) × n
+//	header | member × n | meeting area | result | common table (two ranks only) | (ring, two staging buffers, probe) × n
 //
 // Each rank owns one member and one ring, so memory grows with ranks, not with pairs.
 // The comment on each field below says who writes it. Words with different writers are
@@ -21,8 +21,6 @@
 //	member.head      publishes the ring up to that position
 //	member.tail      frees the ring up to that position
 //	member.acks      frees a post; after a direct transfer, publishes the peer's writes to dst
-//	header.arrived   publishes the arriver's entry and staging buffer, and its direct writes
-//	header.released  hands all of that on to every rank, with the result area
 //	header.failed    publishes that rank's fault
 //
 // The one exception is the sequence of a swap, which needs only to be a release (see storeRelease).
@@ -62,12 +60,7 @@ type header struct {
 	departures atomic.Uint32 // by each rank that closes
 	_          [apartBytes - 8]byte
 
-	arrived     atomic.Uint64 // by everyone: arrivals at all barriers so far
-	lastArrival atomic.Uint32 // by the last to arrive: its rank, to be named if it freezes
-	_           [apartBytes - 12]byte
-
-	released atomic.Uint64 // by the last to arrive: the barrier's epoch << 8 | its path
-	_        [apartBytes - 8]byte
+	counter
 
 	heartbeat atomic.Uint64 // by ranks in long direct work, so that those who wait see progress
 	_         [apartBytes - 8]byte
@@ -92,8 +85,7 @@ type member struct {
 
 	entry entry // by the owner, before it arrives at a collective
 
-	faultLength uint64 // by the owner, before it sets header.failed
-	fault       [engine.FaultBytes]byte
+	status
 }
 
 // post announces one exchange. All that a small one needs is in the first cache line.
@@ -125,33 +117,24 @@ const (
 	ackReceived = 1 << 32
 )
 
-// entry is a rank's part in a collective.
-type entry struct {
-	epoch     atomic.Uint64 // of the last barrier it arrived at
-	signature engine.Signature
-	src, dst  uint64 // addresses for backend.resolve, if direct
-	direct    uint64 // 1 if it offers its buffers, 0 if it has staged its first round
-	_         [8]byte
-}
-
 // Each fails to compile if the size is not exactly the one that keeps writers apart.
 var (
 	_ [0]byte = [unsafe.Sizeof(post{}) - apartBytes]byte{}
-	_ [0]byte = [unsafe.Sizeof(entry{}) - apartBytes]byte{}
 	_ [0]byte = [unsafe.Sizeof(locator{}) - inlineBytes]byte{}
 	_ [0]byte = [unsafe.Sizeof(member{}) % apartBytes]byte{}
 )
 
 // layout is where the parts of a group's block start, in bytes.
 type layout struct {
-	members, result, commons, channels int
-	channelBytes, bytes                int
+	members, meeting, result, commons, channels int
+	channelBytes, bytes                         int
 }
 
 func layOut(size int, t *tuning) layout {
 	var l layout
 	l.members = int(unsafe.Sizeof(header{}))
-	l.result = l.members + size*int(unsafe.Sizeof(member{}))
+	l.meeting = l.members + size*int(unsafe.Sizeof(member{}))
+	l.result = l.meeting + meetingBytes(size, t)
 	l.commons = l.result + t.resultBytes
 	l.channels = l.commons
 	if size == 2 {

@@ -64,8 +64,8 @@ func (x *exchanger) diverged(partner int) error {
 	}
 	// The partner is seen to be stuck first, so that its posts can no longer change.
 	m, t := &x.members[partner], x.counts[partner]
-	if m.entry.epoch.Load() > x.epoch && unmatched() {
-		return engine.Mismatch(x.rank, x.call.Signature(), partner, m.entry.signature)
+	if theirs := x.laterCollective(partner); theirs != nil && unmatched() {
+		return engine.Mismatch(x.rank, x.call.Signature(), partner, *theirs)
 	}
 	for i := range m.posts {
 		sequence := m.posts[i].sequence.Load()

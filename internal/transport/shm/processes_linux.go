@@ -1,94 +1,18 @@
 package shm
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
-	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/transport/arena"
 	"github.com/weftfabric/weft/internal/transport/rendezvous"
 )
-
-// setup is what rank 0 decides for all.
-type setup struct {
-	Machine machine
-	Block   uint64
-}
-
-// Join returns one rank's Comm when all size ranks have joined under the same name.
-func Join(ctx context.Context, name string, rank, size int, opts Options) (*engine.Comm, error) {
-	switch {
-	case ctx == nil:
-		return nil, errors.New("the context is nil")
-	case name == "":
-		return nil, errors.New("the name is empty")
-	case size < 1 || size > MaxProcesses:
-		return nil, fmt.Errorf("a group has 1 to %d process ranks, not %d", MaxProcesses, size)
-	case rank < 0 || rank >= size:
-		return nil, fmt.Errorf("rank %d is not one of the %d ranks", rank, size)
-	case kernel.Err() != nil:
-		return nil, kernel.Err()
-	}
-	b := &processBackend{}
-	b.retain()
-	joinedHere.Add(1)
-	defer b.release() //nolint:errcheck // either the group holds on, or there is a better error
-
-	timeout := engine.Timeout(opts.Timeout)
-	member, shared, err := rendezvous.Join(ctx, name, rendezvous.NewHello(protocolVersion, rank, size), timeout,
-		func(hellos []rendezvous.Hello) (rendezvous.Shared, error) { return b.create(hellos, opts) })
-	b.member = member
-	if err == nil && rank != 0 {
-		b.arena, err = arena.Open(shared.File, rank, size)
-	}
-	if err != nil {
-		return nil, err
-	}
-	var s setup
-	if err := json.Unmarshal(shared.Setup, &s); err != nil || s.Machine.Ranks != size || s.Machine.CPUs <= 0 {
-		return nil, errors.New("rank 0 described another group")
-	}
-	e, err := open(&world{backend: b, machine: s.Machine, timeout: timeout}, s.Block, firstRanks(size), rank)
-	if err != nil {
-		return nil, err
-	}
-	member.YieldNameWhen(func() bool { return e.header.failed.Load()|e.header.departures.Load() != 0 || member.Dead() != 0 })
-	e.freeName = member.FreeName
-	return engine.New(e, rank, size), nil
-}
 
 // processBackend is the backend of a process rank.
 type processBackend struct {
 	arena  *arena.Arena
 	member *rendezvous.Member
 	groups atomic.Int32
-}
-
-// create makes the arena and the first group's block, on rank 0.
-func (b *processBackend) create(hellos []rendezvous.Hello, opts Options) (_ rendezvous.Shared, err error) {
-	size, cpus, mixed := len(hellos), map[int]bool{}, false
-	for _, h := range hellos {
-		mixed = mixed || h.Kernels != hellos[0].Kernels
-		for _, cpu := range h.CPUs {
-			cpus[cpu] = true
-		}
-	}
-	if b.arena, err = arena.Create(size); err != nil {
-		return rendezvous.Shared{}, err
-	}
-	w := world{machine: thisMachine(size, len(cpus), opts)}
-	w.machine.MixedKernels = mixed
-	handle, err := b.newBlock(w.groupBytes(size), size)
-	if err != nil {
-		return rendezvous.Shared{}, err
-	}
-	encoded, err := json.Marshal(setup{w.machine, handle})
-	return rendezvous.Shared{File: b.arena.File(), Setup: encoded}, err
 }
 
 func (b *processBackend) Alloc(bytes int) (unsafe.Pointer, error) { return b.arena.Alloc(bytes) }

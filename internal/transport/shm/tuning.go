@@ -18,24 +18,28 @@ const (
 // Options are one rank's settings.
 type Options struct {
 	Timeout time.Duration // as weft.Options.Timeout
+	Dir     string        // as weft.Options.Dir
 
 	// Tiny shrinks every buffer and threshold, so that tests reach each protocol and the
 	// ring's wraparound with a few hundred elements, and makes ranks near and far by turns.
 	// Rank 0's value holds for all.
 	Tiny bool
+
+	// OwnCPUs makes ranks meet as those with a CPU each do, however few CPUs there are. It is for tests too.
+	OwnCPUs bool
 }
 
 // machine is what all ranks of a world size their channels from. Rank 0 decides it.
 type machine struct {
-	Ranks, CPUs int
-	L2, L3      int
-	Tiny        bool
+	Ranks, CPUs   int
+	L2, L3        int
+	Tiny, OwnCPUs bool
 	// MixedKernels says that the ranks' kernels may differ in NaN payloads.
 	MixedKernels bool
 }
 
 func thisMachine(ranks, cpus int, opts Options) machine {
-	return machine{Ranks: ranks, CPUs: cpus, L2: cpuid.CPU.Cache.L2, L3: cpuid.CPU.Cache.L3, Tiny: opts.Tiny}
+	return machine{Ranks: ranks, CPUs: cpus, L2: cpuid.CPU.Cache.L2, L3: cpuid.CPU.Cache.L3, Tiny: opts.Tiny, OwnCPUs: opts.OwnCPUs}
 }
 
 func (m machine) oversubscribed() bool { return m.Ranks > m.CPUs }
@@ -45,6 +49,8 @@ type tuning struct {
 	ringBytes, chunkBytes int // powers of two; a ring holds at least four chunks
 	stagingBytes          int // each of a rank's two staging buffers
 	resultBytes           int // the largest reduction that the last to arrive does alone from staging
+
+	ownCPUs bool // each rank has one
 
 	probeBytes, probeEvery int // how distance is measured; it is not if the probe is empty
 
@@ -65,6 +71,7 @@ const (
 func (m machine) tune(size int, sameHeap bool) tuning {
 	if m.Tiny {
 		return tuning{
+			ownCPUs:   m.OwnCPUs || !m.oversubscribed(),
 			ringBytes: 1024, chunkBytes: 256, stagingBytes: size * apartBytes, resultBytes: apartBytes,
 			probeBytes: 256, probeEvery: 4096, farFrom: 128, halves: 1024, pull: 1536,
 			groupDirect: 512, alone: size * apartBytes, stream: 2048, directChunk: 192,
@@ -72,6 +79,7 @@ func (m machine) tune(size int, sameHeap bool) tuning {
 	}
 	l2, l3 := cacheSize(m.L2, mib, 2*mib), cacheSize(m.L3, 32*mib, 64*mib)
 	t := tuning{
+		ownCPUs: m.OwnCPUs || !m.oversubscribed(),
 		// A line that has left the reader's L2 by the time it is rewritten needs no invalidating there.
 		ringBytes:    min(max(2*l2, 2*mib), 128*mib/m.Ranks),
 		stagingBytes: 512 * kib,

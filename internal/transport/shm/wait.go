@@ -5,8 +5,6 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
-
-	"github.com/weftfabric/weft/internal/engine"
 )
 
 const (
@@ -36,16 +34,6 @@ var started = time.Now()
 
 func now() time.Duration { return time.Since(started) }
 
-// awaited is whom a wait depends on.
-type awaited interface {
-	// hopeless says why they will never answer, if so, given the ranks of the world that are dead.
-	hopeless(dead uint64) error
-	// late lists those that hold the wait up.
-	late() []int
-	// working reports whether they are known to be in this call, so that the group's heartbeat counts as progress.
-	working() bool
-}
-
 // waiter is the state of the current wait. A wait is a loop that tests its condition and calls
 // pause, and calls progressed whenever the condition holds.
 type waiter struct {
@@ -59,9 +47,10 @@ type waiter struct {
 	since, lastYield   time.Duration
 	nextSleep          time.Duration // zero until yielding is over
 	announced          bool          // sleeping is set
-	heartbeat          uint64
-	verdict            error // returned by the next pause, if the condition is still false by then
-	timer              *time.Timer
+	watched            bool
+	watchdog
+	verdict error // returned by the next pause, if the condition is still false by then
+	timer   *time.Timer
 }
 
 func newWaiter(g *group) waiter {
@@ -87,6 +76,10 @@ func (w *waiter) progressed() {
 func (w *waiter) endSlowWait() {
 	if w.announced {
 		w.me.sleeping.Store(0)
+	}
+	if w.watched {
+		w.watched = false
+		w.endWatch()
 	}
 	w.spins = w.mostSpins
 	w.handovers++
@@ -136,6 +129,10 @@ func (w *waiter) pause(ctx context.Context, on awaited) error {
 		w.announced = true
 	default:
 		// A peer may do its part and leave just before this look, so the caller tests once more.
+		if !w.watched {
+			w.watched = true
+			w.beginWatch()
+		}
 		w.verdict = w.diagnose(ctx, on)
 		if w.verdict == nil {
 			w.sleep(ctx)
@@ -176,32 +173,6 @@ func (w *waiter) sleep(ctx context.Context) {
 		}
 		w.timer.Stop()
 	}
-	w.nextSleep = min(2*w.nextSleep, longestSleep, max(w.timeout/8, firstSleep))
+	w.nextSleep = min(2*w.nextSleep, longestSleep, w.patience())
 	w.announced = w.me.sleeping.Load() != 0
-}
-
-// diagnose returns the reason, if there is one, why the wait will never end or must end now.
-func (w *waiter) diagnose(ctx context.Context, on awaited) error {
-	// Most sleeps end at the first wake, and need not pay a system call to ask who has died.
-	var dead uint64
-	if w.nextSleep > firstSleep || w.timeout < 16*firstSleep {
-		dead = w.backend.dead()
-	}
-	hopeless := on.hopeless(dead)
-	// A rank records its failure before it leaves, so this later look finds the better explanation.
-	if w.header.failed.Load() != 0 || ctx.Err() != nil {
-		return w.stopped(ctx, on.late)
-	}
-	if hopeless != nil {
-		return hopeless
-	}
-	if on.working() {
-		if heartbeat := w.header.heartbeat.Load() + w.header.arrived.Load(); heartbeat != w.heartbeat {
-			w.heartbeat, w.since = heartbeat, now()
-		}
-	}
-	if now()-w.since >= w.timeout {
-		return engine.TimedOut(w.timeout, on.late())
-	}
-	return nil
 }
