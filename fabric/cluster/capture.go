@@ -41,11 +41,12 @@ type remoteLink struct {
 type captureReader struct {
 	*document
 	*capture
-	index map[int]int // from a chip's ID to its place in chips
+	index   map[int]int // from a chip's ID to its place in chips
+	onBoard []bool      // by chip: boards lists it
 }
 
 func readCapture(d *document) (*capture, error) {
-	r := captureReader{d, &capture{file: d.File}, map[int]int{}}
+	r := captureReader{document: d, capture: &capture{file: d.File}, index: map[int]int{}}
 	r.readChips()
 	if len(r.chips) == 0 {
 		return nil, d.Err()
@@ -53,7 +54,10 @@ func readCapture(d *document) (*capture, error) {
 	r.readUniqueIDs()
 	r.readLocalLinks()
 	r.readRemoteLinks()
+	r.readBoards()
+	r.readPCIe()
 	r.readPositions()
+	r.checkWhole()
 	r.capture.warnings = d.warnings
 	return r.capture, d.Err()
 }
@@ -201,9 +205,6 @@ func (r *captureReader) readPort(end *yaml.Node) (Port, bool) {
 }
 
 func (r *captureReader) readLocalLinks() {
-	if r.keys[localKey] == nil {
-		r.warnf(0, codeNote, "%s is missing, so no two chips of this host are linked; is the file cut short?", localKey)
-	}
 	peer := map[Port]Port{}
 	for first, second := range r.linkEnds(localKey) {
 		a, okA := r.readPort(first)

@@ -32,6 +32,12 @@ type Chip struct {
 	Tray, Location int
 	// Revision is "BH_REV_AB", "BH_REV_C" or "WH" in a Galaxy, and "" on other boards.
 	Revision string
+
+	// BoardID and BoardType, such as "n300" or "ubb_blackhole", are those of the chip's
+	// entry in the capture's boards, or zero. A Galaxy's boards are not its trays.
+	BoardID   uint64
+	BoardType string
+	PCIe      bool // the chip is a key of chips_with_mmio: the host reaches it directly
 }
 
 // Link is one Ethernet link, which carries both ways.

@@ -32,7 +32,14 @@ ethernet_connections:
 ethernet_connections_to_remote_devices:
   []
 chips_with_mmio:
-  - 0: 3
+  - 0: 1
+boards:
+  -
+    - board_id: 1
+    - board_type: N300
+    - chips:
+        - 1
+        - 0
 chip_pci_bdfs:
   0: 0000:41:00.0
 `
@@ -63,13 +70,17 @@ func load(t *testing.T, paths ...string) *Cluster {
 
 func TestEverySpellingGivesOneCluster(t *testing.T) {
 	want := &Cluster{
-		Chips: []Chip{{UniqueID: 1<<64 - 1, Host: "h", Arch: archWormhole}, {UniqueID: 7, Host: "h", ID: 1, Arch: archWormhole, Location: 1}},
+		Chips: []Chip{
+			{UniqueID: 1<<64 - 1, Host: "h", Arch: archWormhole, BoardID: 1, BoardType: "n300", PCIe: true},
+			{UniqueID: 7, Host: "h", ID: 1, Arch: archWormhole, Location: 1, BoardID: 1, BoardType: "n300"},
+		},
 		Links: []Link{{Port{0, 8}, Port{1, 0}}},
 	}
 	for name, text := range map[string]string{
 		"block":    blockCard,
 		"flow":     flowCard,
 		"Windows":  "\ufeff" + strings.ReplaceAll(strings.TrimSpace(blockCard), "\n", "\r\n"),
+		"no dash":  strings.Replace(blockCard, "- 0: 1", "0: 1", 1),
 		"document": "---\n" + blockCard + "---\n",
 	} {
 		t.Run(name, func(t *testing.T) {

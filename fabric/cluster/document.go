@@ -200,11 +200,13 @@ const (
 	mappingKey = "rank_to_cluster_mock_cluster_desc"
 	localKey   = "ethernet_connections"
 	remoteKey  = "ethernet_connections_to_remote_devices"
+	pcieKey    = "chips_with_mmio"
+	busKey     = "chip_to_bus_id"
 )
 
 var knownKeys = []string{
 	"arch", "chips", "chip_unique_ids", localKey, remoteKey,
-	"chips_with_mmio", "harvesting", "boards", "chip_to_boardtype", "chip_to_bus_id", "asic_locations",
+	pcieKey, "harvesting", "boards", "chip_to_boardtype", busKey, "asic_locations",
 	"chip_pci_bdfs", "io_device_type", "cluster_id", mappingKey,
 }
 

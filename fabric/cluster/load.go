@@ -132,7 +132,11 @@ func (l *loader) addFolder(dir string) {
 			continue
 		}
 		files++
-		if mapping := l.addFile(filepath.Join(dir, name)); mapping != nil {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+			// Nobody named it, so nobody may ever write to it.
+			l.failed(fmt.Errorf("%s: is a pipe or a device, and only plain files are read from a folder", path))
+		} else if mapping := l.addFile(path); mapping != nil {
 			mappings, names = append(mappings, mapping), append(names, name)
 		}
 	}

@@ -14,65 +14,64 @@ var trayBuses = map[string][]uint64{
 	archBlackhole: {0x00, 0x40, 0xc0, 0x80},
 }
 
-type board struct {
-	id   uint64
-	kind string
-}
-
-func (b board) isGalaxy() bool {
-	return b.kind == "ubb" || b.kind == "ubb_wormhole" || b.kind == "ubb_blackhole"
+func (c *Chip) inGalaxy() bool {
+	return c.BoardType == "ubb" || c.BoardType == "ubb_wormhole" || c.BoardType == "ubb_blackhole"
 }
 
 // readPositions works out each chip's tray, location and board revision as tt-metal does.
 func (r *captureReader) readPositions() {
-	boards := r.readBoards()
 	for i, value := range r.perChip("asic_locations") {
 		r.chips[i].Location, _ = r.smallNumber(value, "a location")
 	}
-	if r.chips[0].Arch == archWormhole && !boards[0].isGalaxy() {
+	first := &r.chips[0]
+	if first.Arch == archWormhole && !first.inGalaxy() {
 		r.locateByHops()
 	}
 	revision := "BH_REV_AB"
-	if r.chips[0].Arch == archWormhole {
+	if first.Arch == archWormhole {
 		revision = "WH"
-	} else if boards[0].id>>32&0xf >= 3 {
+	} else if first.BoardID>>32&0xf >= 3 {
 		revision = "BH_REV_C"
 	}
 	for i := range r.chips {
-		if boards[i].isGalaxy() {
+		if r.chips[i].inGalaxy() {
 			r.chips[i].Revision = revision
 		}
 	}
-	for i, value := range r.perChip("chip_to_bus_id") {
+	for i, value := range r.perChip(busKey) {
 		bus, ok := r.number(value, "a bus id", math.MaxUint16)
-		if chip := &r.chips[i]; ok && boards[i].isGalaxy() {
+		if chip := &r.chips[i]; ok && chip.inGalaxy() {
 			chip.Tray, chip.Location = 1+slices.Index(trayBuses[chip.Arch], bus&0xf0), int(bus&0x0f)
 			if chip.Tray == 0 {
 				chip.Location = 0
 			}
 		}
 	}
+	if first.inGalaxy() && r.keys[busKey] == nil {
+		r.warnf(0, codeNote, "%s is missing, so the chips of this Galaxy have no tray for a pinning to name", busKey)
+	}
 }
 
-func (r *captureReader) readBoards() []board {
-	boards := make([]board, len(r.chips))
+func (r *captureReader) readBoards() {
 	for i, value := range r.perChip("chip_to_boardtype") {
-		boards[i].kind = strings.ToLower(value.Value)
+		r.chips[i].BoardType = strings.ToLower(value.Value)
 	}
+	r.onBoard = make([]bool, len(r.chips))
 	for _, entry := range r.items(r.keys["boards"], "boards") {
 		parts := []*yaml.Node{entry}
 		if entry.Kind == yaml.SequenceNode {
 			parts = entry.Content
 		}
-		var b board
+		var id uint64
+		var kind string
 		var chips *yaml.Node
 		for _, part := range parts {
 			for key, value := range r.entries(part, "each part of a board") {
 				switch key.Value {
 				case "board_id":
-					b.id, _ = r.number(value, "board_id", math.MaxUint64)
+					id, _ = r.number(value, "board_id", math.MaxUint64)
 				case "board_type":
-					b.kind = strings.ToLower(value.Value)
+					kind = strings.ToLower(value.Value)
 				case "chips":
 					chips = value
 				}
@@ -80,11 +79,27 @@ func (r *captureReader) readBoards() []board {
 		}
 		for _, chip := range r.items(chips, "the chips of a board") {
 			if i, ok := r.listedChip(chip, "a chip of a board"); ok {
-				boards[i] = b
+				r.chips[i].BoardID, r.chips[i].BoardType, r.onBoard[i] = id, kind, true
 			}
 		}
 	}
-	return boards
+}
+
+func (r *captureReader) readPCIe() {
+	if all := r.keys[pcieKey]; all != nil && all.Kind == yaml.MappingNode { // written by hand, without the dashes
+		for i := range r.perChip(pcieKey) {
+			r.chips[i].PCIe = true
+		}
+		return
+	}
+	for _, item := range r.items(r.keys[pcieKey], pcieKey) {
+		if item.Kind == yaml.MappingNode && len(item.Content) > 0 {
+			item = item.Content[0]
+		}
+		if i, ok := r.listedChip(item, "a chip id in "+pcieKey); ok {
+			r.chips[i].PCIe = true
+		}
+	}
 }
 
 // locateByHops sets the location of a chip on a Wormhole card: its distance from a chip on PCIe.
@@ -97,12 +112,8 @@ func (r *captureReader) locateByHops() {
 			queue = append(queue, i)
 		}
 	}
-	const key = "chips_with_mmio"
-	for _, item := range r.items(r.keys[key], key) {
-		if item.Kind == yaml.MappingNode && len(item.Content) > 0 {
-			item = item.Content[0]
-		}
-		if i, ok := r.listedChip(item, "a chip id in "+key); ok {
+	for i, chip := range r.chips {
+		if chip.PCIe {
 			reach(i, 0)
 		}
 	}

@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/internal/testutil/sharedtest"
+)
+
+// captures reads the corpus's captures, by path.
+func captures(t *testing.T) map[string][]byte {
+	all := map[string][]byte{}
+	expect.NoError(t, filepath.WalkDir(sharedtest.Path(t, "corpus"), func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".yaml" {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		if !bytes.Contains(text, []byte(mappingKey)) {
+			all[path] = text
+		}
+		return err
+	}))
+	return all
+}
+
+func TestWholeCapturesDrawNoWarning(t *testing.T) {
+	all := captures(t)
+	if len(all) < 100 {
+		t.Fatalf("only %d captures", len(all))
+	}
+	for path, text := range all {
+		c, err := Parse(path, text)
+		expect.NoError(t, err)
+		equal(t, c.Warnings, nil)
+	}
+}
+
+func TestACutIsNoticedOrLosesNothing(t *testing.T) {
+	for path, stride := range map[string]int{
+		"clusters/wormhole/t3k_cluster_desc/t3k_cluster_desc.yaml":      1,
+		"clusters/wormhole/n300_cluster_desc/n300_cluster_desc.yaml":    1,
+		"umd-examples/wormhole_N300_pci_bdf.yaml":                       1,
+		"umd-examples/wormhole_N300.yaml":                               1,
+		"clusters/blackhole/bh_6u_cluster_desc/bh_6u_cluster_desc.yaml": 97,
+	} {
+		text, err := os.ReadFile(sharedtest.Path(t, "corpus", path))
+		expect.NoError(t, err)
+		whole, err := Parse("f", text)
+		expect.NoError(t, err)
+		lines := bytes.SplitAfter(text, []byte("\n"))
+		for n := 2; n < len(lines); n += stride {
+			c, err := Parse("f", bytes.Join(lines[:n], nil))
+			if err == nil && cmp.Equal(c, whole) {
+				continue
+			}
+			said := fmt.Sprint(err)
+			if err == nil {
+				said = fmt.Sprint(c.Warnings)
+			}
+			if !strings.Contains(said, "looks cut short") && !strings.Contains(said, "YAML syntax error") && !strings.Contains(said, "empty") {
+				t.Errorf("the first %d lines of %s: %s", n, path, said)
+			}
+		}
+	}
+}
+
+func TestAGalaxyWithoutBusIDsIsAWarning(t *testing.T) {
+	c, err := Parse("f", []byte(twoChips+oneLink+"chip_to_boardtype: {0: ubb_blackhole, 1: ubb_blackhole}"))
+	expect.NoError(t, err)
+	equal(t, c.Warnings, []Warning{{codeNote, "f", 0, "chip_to_bus_id is missing, so the chips of this Galaxy have no tray for a pinning to name"}})
+}
