@@ -9,6 +9,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/quota"
 )
 
 // Hello is what a rank tells rank 0. It has Version, Rank and Size in every version of the protocol.
@@ -17,14 +18,20 @@ type Hello struct {
 	Rank, Size int
 	WordBytes  int
 	Kernels    uint32
-	CPUs       []int `json:",omitempty"` // the affinity mask, if it is small enough to matter
+	CPUs       []int         `json:",omitempty"` // the affinity mask, if it is small enough to matter
+	Quotas     []quota.Limit `json:",omitempty"`
 
 	GaveUp *engine.Fault `json:",omitempty"` // in a second message, from a rank that stops waiting
 }
 
+// mostQuotas keeps a hello within a message, however deep cgroups nest.
+const mostQuotas = 8
+
 // NewHello describes this process.
 func NewHello(version, rank, size int) Hello {
 	h := Hello{Version: version, Rank: rank, Size: size, WordBytes: bits.UintSize / 8, Kernels: kernel.Fingerprint()}
+	quotas := quota.Limits()
+	h.Quotas = quotas[:min(len(quotas), mostQuotas)]
 	var mask unix.CPUSet
 	known := unix.SchedGetaffinity(0, &mask) == nil
 	count := runtime.NumCPU()

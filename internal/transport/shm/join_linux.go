@@ -8,6 +8,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/quota"
 	"github.com/weftfabric/weft/internal/transport/arena"
 	"github.com/weftfabric/weft/internal/transport/rendezvous"
 )
@@ -80,4 +81,13 @@ func (b *processBackend) create(hellos []rendezvous.Hello, opts Options) (_ rend
 	}
 	encoded, err := json.Marshal(setup{w.machine, handle})
 	return rendezvous.Shared{File: b.arena.File(), Setup: encoded}, err
+}
+
+// jointQuota is the CPUs' worth of time that the ranks have together, at most one each, or 0 if none has a quota.
+func jointQuota(hellos []rendezvous.Hello) float64 {
+	limits := make([][]quota.Limit, len(hellos))
+	for i, h := range hellos {
+		limits[i] = h.Quotas
+	}
+	return quota.Together(limits)
 }
