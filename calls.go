@@ -59,4 +59,20 @@ func Broadcast[T Element](ctx context.Context, c *Comm, buf []T, root int) error
 	})
 }
 
+// Gather sets block r of the root's dst to rank r's src. len(dst) is Size times len(src).
+// On other ranks dst is not used, and may be nil.
+func Gather[T Element](ctx context.Context, c *Comm, src, dst []T, root int) error {
+	return c.engine().Do(ctx, &engine.Call{
+		Kind: engine.Gather, Type: elem.TypeOf[T](), Root: root, Src: engine.Slice(src), Dst: engine.Slice(dst),
+	})
+}
+
+// Scatter sets rank r's dst to block r of the root's src. len(src) is Size times len(dst).
+// On other ranks src is not used, and may be nil.
+func Scatter[T Element](ctx context.Context, c *Comm, src, dst []T, root int) error {
+	return c.engine().Do(ctx, &engine.Call{
+		Kind: engine.Scatter, Type: elem.TypeOf[T](), Root: root, Src: engine.Slice(src), Dst: engine.Slice(dst),
+	})
+}
+
 func start[T Element](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }

@@ -24,7 +24,10 @@ type Call struct {
 
 // BlockLen returns the elements that a sender gives a receiver in a collective of size ranks.
 func (call *Call) BlockLen(size int) int {
-	if call.Kind.Scatters() {
+	switch {
+	case call.Kind == Scatter: // only the root has a src
+		return call.Dst.Len
+	case call.Kind.Scatters():
 		return call.Src.Len / size
 	}
 	return call.Src.Len
@@ -66,6 +69,8 @@ func (call *Call) check(rank, size int) error {
 	switch scatters, gathers := call.Kind.Scatters(), call.Kind.Gathers(); {
 	case call.Kind.ToRoot() && rank != call.Root:
 		call.Dst = Buffer{}
+	case call.Kind == Scatter && rank != call.Root:
+		call.Src = Buffer{}
 	case scatters && !gathers:
 		if int64(src) != int64(dst)*int64(size) {
 			return fmt.Errorf("src has %d elements, want %d ranks times the %d of dst", src, size, dst)
@@ -110,7 +115,7 @@ func (call *Call) checkExchange(rank, size int) error {
 }
 
 var errOverlap = errors.New("src and dst overlap: they may be the same slice, " +
-	"or in AllGather and ReduceScatter the short one may be this rank's block of the long one")
+	"or in a call that gathers or scatters the short one may be this rank's block of the long one")
 
 // checkOverlap allows src to start offset elements into dst, or to lie clear of it.
 // Whoever makes strided buffers checks those.

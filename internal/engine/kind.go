@@ -22,6 +22,8 @@ const (
 	Broadcast
 	Split
 	Agree
+	Gather
+	Scatter
 
 	NumKinds = iota
 )
@@ -57,6 +59,8 @@ var kinds = [NumKinds]traits{
 	Broadcast:      {"Broadcast", fromRoot},
 	Split:          {"Split", gathers | implicit},
 	Agree:          {"a collective", gathers | implicit},
+	Gather:         {"Gather", gathers | toRoot},
+	Scatter:        {"Scatter", scatters | fromRoot},
 }
 
 // flags makes a trait, which every small call needs, one load. It takes any value, since a peer may have written it.

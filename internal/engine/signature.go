@@ -20,7 +20,7 @@ type Head struct {
 	Op       kernel.Op
 	Labelled bool
 	Root     int32
-	// Send and Recv count elements. A collective has len(src) in both.
+	// Send and Recv count elements. A collective has len(src) in both, or in a Scatter len(dst).
 	Send, Recv int64
 }
 
@@ -37,11 +37,13 @@ func (call *Call) Head() Head {
 	if call.agreesOn != nil {
 		call = call.agreesOn
 	}
-	recv := call.Src.Len
+	send, recv := call.Src.Len, call.Src.Len
 	if call.Kind.Exchange() {
 		recv = call.Dst.Len
+	} else if call.Kind == Scatter {
+		send, recv = call.Dst.Len, call.Dst.Len
 	}
-	return Head{call.Kind, call.Type, call.Op, call.Label != nil, int32(call.Root), int64(call.Src.Len), int64(recv)}
+	return Head{call.Kind, call.Type, call.Op, call.Label != nil, int32(call.Root), int64(send), int64(recv)}
 }
 
 // Signature returns the call's Head and Label. Those of a collective are equal on all ranks.
