@@ -28,9 +28,13 @@ type place struct {
 	name string
 	// joined ranks take the path of processes, each with its own mappings, but are goroutines here.
 	joined, tiny bool
+	ownCPUs      bool // ranks meet as if each had a CPU
 }
 
-var places = []place{{"run", false, false}, {"run-tiny", false, true}, {"join", true, false}, {"join-tiny", true, true}}
+var places = []place{
+	{name: "run"}, {name: "run-tiny", tiny: true}, {name: "join", joined: true}, {name: "join-tiny", joined: true, tiny: true},
+	{name: "run-tiny-own-cpus", tiny: true, ownCPUs: true}, {name: "join-tiny-own-cpus", joined: true, tiny: true, ownCPUs: true},
+}
 
 var names atomic.Int64
 
@@ -45,7 +49,7 @@ func needLinux(tb testing.TB) {
 
 func (p place) run(tb testing.TB, size int, opts weft.Options, rank body) error {
 	tb.Helper()
-	options, name := shm.Options{Timeout: opts.Timeout, Tiny: p.tiny}, freshName()
+	options, name := shm.Options{Timeout: opts.Timeout, Tiny: p.tiny, OwnCPUs: p.ownCPUs}, freshName()
 	comms := make([]*engine.Comm, size)
 	if p.joined {
 		needLinux(tb)
@@ -78,6 +82,9 @@ func inEachPlace(t *testing.T, test func(t *testing.T, p place)) {
 func TestConformance(t *testing.T) {
 	inEachPlace(t, func(t *testing.T, p place) {
 		for _, size := range []int{1, 2, 3, 4, 7} {
+			if p.ownCPUs && size != 3 {
+				continue // fewer do not meet on the tree, and more have TestConformanceOnTheTree
+			}
 			config := conformance.Config{Seed: *seed, Rounds: 600 / size, MaxLen: 2000, RankOrder: true}
 			if !p.tiny {
 				config.Rounds, config.MaxLen = 24, 1<<20/(size*size)
@@ -85,16 +92,20 @@ func TestConformance(t *testing.T) {
 			if testing.Short() {
 				config.Rounds, config.MaxLen = config.Rounds/2, config.MaxLen/2
 			}
-			for _, test := range conformance.Cases(config) {
-				if size == 1 && test.Breaks {
-					continue
-				}
-				t.Run(fmt.Sprintf("%d/%s", size, test.Name), func(t *testing.T) {
-					if err := p.run(t, size, watchdog, test.Run); err != nil {
-						t.Fatal(err)
-					}
-				})
-			}
+			p.conform(t, size, config)
 		}
 	})
+}
+
+func (p place) conform(t *testing.T, size int, config conformance.Config) {
+	for _, test := range conformance.Cases(config) {
+		if size == 1 && test.Breaks {
+			continue
+		}
+		t.Run(fmt.Sprintf("%d/%s", size, test.Name), func(t *testing.T) {
+			if err := p.run(t, size, watchdog, test.Run); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
 }

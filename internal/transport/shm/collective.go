@@ -7,17 +7,25 @@ import (
 	"github.com/weftfabric/weft/internal/engine"
 )
 
-// collective runs a rank's collectives, each as one or more barriers. At the first, whoever arrives last checks
-// that all agree and picks a path; small work it does there and then, so that each rank waits only once.
+// collective runs a rank's collectives, each as one or more barriers. The first checks that all agree and picks
+// a path. Small work is done there and then, so that each rank waits only once.
 type collective struct {
 	*group
 	wait     *waiter
+	relay    *relay           // nil if the group meets at the counter
 	operands []unsafe.Pointer // scratch for a reduction over all ranks
 	offered  offered
 }
 
 func newCollective(g *group, wait *waiter) collective {
-	return collective{group: g, wait: wait, operands: make([]unsafe.Pointer, g.size)}
+	c := collective{group: g, wait: wait}
+	pad := 0
+	if meetsOnTree(g.size, &g.tuning) {
+		// All ranks reduce at once, so their small arrays must not share a cache line.
+		c.relay, pad = newRelay(g), apartBytes/int(unsafe.Sizeof(uintptr(0)))
+	}
+	c.operands = make([]unsafe.Pointer, g.size+2*pad)[pad : pad+g.size]
+	return c
 }
 
 // algorithm is how one kind of collective moves its data.
@@ -55,15 +63,16 @@ const (
 func (c *collective) run(ctx context.Context, call *engine.Call) error {
 	e := &c.me.entry
 	e.signature = call.Signature()
-	direct := c.offerBuffers(call, e)
-	if !direct {
-		c.stageRound(call, 0)
+	if c.cargo(call).share == 0 {
+		if direct := c.offerBuffers(call, e); !direct {
+			c.stageRound(call, 0)
+		}
 	}
 	next, err := c.barrier(ctx, call)
 	if err != nil {
 		return err
 	}
-	if call.Src.Len == 0 && next != pathDone {
+	if c.blockBytes(call) == 0 && next != pathDone {
 		return engine.ErrCorrupt
 	}
 	switch next {
@@ -93,6 +102,14 @@ func (c *collective) run(ctx context.Context, call *engine.Call) error {
 func (c *collective) barrier(ctx context.Context, call *engine.Call) (path, error) {
 	c.epoch++
 	c.me.entry.epoch.Store(c.epoch)
+	if c.relay != nil {
+		return c.relayBarrier(ctx, call)
+	}
+	return c.counterBarrier(ctx, call)
+}
+
+// counterBarrier leaves the checks and any small work to whoever arrives last.
+func (c *collective) counterBarrier(ctx context.Context, call *engine.Call) (path, error) {
 	if arrived := c.header.arrived.Add(1); arrived == c.epoch*uint64(c.size) {
 		next := pathDone
 		if call != nil {
@@ -117,14 +134,24 @@ func (c *collective) barrier(ctx context.Context, call *engine.Call) (path, erro
 	}
 }
 
-func (c *collective) decide(ctx context.Context, call *engine.Call) (path, error) {
-	first, offers := &c.members[0].entry, 0
+// disagreement compares the signatures of all ranks, which have arrived.
+func (c *collective) disagreement() error {
+	first := &c.members[0].entry
 	for rank := range c.members {
-		e := &c.members[rank].entry
-		if e.signature != first.signature {
-			return 0, engine.Mismatch(0, first.signature, rank, e.signature)
+		if e := &c.members[rank].entry; e.signature != first.signature {
+			return engine.Mismatch(0, first.signature, rank, e.signature)
 		}
-		offers += int(e.direct & 1)
+	}
+	return nil
+}
+
+func (c *collective) decide(ctx context.Context, call *engine.Call) (path, error) {
+	if err := c.disagreement(); err != nil {
+		return 0, err
+	}
+	offers := 0
+	for rank := range c.members {
+		offers += int(c.members[rank].entry.direct & 1)
 	}
 	bytes := max(call.Src.Len, call.Dst.Len) * call.Type.Size()
 	switch {
@@ -141,6 +168,15 @@ func (c *collective) decide(ctx context.Context, call *engine.Call) (path, error
 		return pathResult, nil
 	}
 	return pathStaged, nil
+}
+
+// beat shows waiting ranks that long work goes on.
+func (c *collective) beat() {
+	if c.relay != nil {
+		c.me.entry.beats.Add(1)
+	} else {
+		c.header.heartbeat.Add(1)
+	}
 }
 
 func (c *collective) working() bool { return true }
@@ -162,6 +198,9 @@ func (c *collective) late() (ranks []int) {
 		if c.members[rank].entry.epoch.Load() < c.epoch {
 			ranks = append(ranks, rank)
 		}
+	}
+	if ranks == nil && c.relay != nil {
+		return c.relay.stalled(c.epoch)
 	}
 	// If all have arrived, it is the last of them that has yet to release the rest.
 	if last := c.header.lastArrival.Load(); ranks == nil && last < uint32(c.size) {

@@ -76,7 +76,7 @@ func (c *collective) directRange(ctx context.Context, call *engine.Call, rank, b
 			return o.err
 		}
 		if at > begin {
-			c.header.heartbeat.Add(1)
+			c.beat()
 		}
 		if err := c.endTouch(ctx); err != nil {
 			return err

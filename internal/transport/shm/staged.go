@@ -44,7 +44,7 @@ func (r rounds) span(at int) int { return max(0, min(r.piece, r.total-at)) }
 
 func (c *collective) reducesAlone(call *engine.Call) bool {
 	bytes := call.Src.Len * call.Type.Size()
-	return call.Kind.ReducesWhole() &&
+	return c.relay == nil && call.Kind.ReducesWhole() &&
 		bytes <= c.tuning.resultBytes && bytes <= c.tuning.alone/c.size && bytes < c.tuning.groupDirect
 }
 
