@@ -3,15 +3,18 @@ package weft
 import "github.com/weftfabric/weft/reduce"
 
 type (
-	// Op is a reduction: [Add], [Max] or [Min].
+	// Op is a reduction: [Add], [Max], [Min], [Avg] or [Prod].
 	Op = reduce.Op
 	// Element is any type that ranks can exchange and reduce.
 	Element = reduce.Element
 )
 
-// The operations. Max and Min are Go's builtins; Add wraps for integers.
+// The operations. Max and Min are Go's builtins; Add and Prod wrap for integers.
+// Avg is the sum divided by the number of ranks, or by two in an exchange. It is an error for integers.
 const (
-	Add = reduce.Add
-	Max = reduce.Max
-	Min = reduce.Min
+	Add  = reduce.Add
+	Max  = reduce.Max
+	Min  = reduce.Min
+	Avg  = reduce.Avg
+	Prod = reduce.Prod
 )

@@ -13,39 +13,53 @@ import (
 var tableAVX2 = abi.Table{
 	Ops: [abi.NumTypes][abi.NumOps]abi.Kernels{
 		abi.Float64: {
-			abi.Add: {Reduce: addFloat64ReduceAVX2, Many: addFloat64ManyAVX2, Twice: addFloat64TwiceAVX2, Stream: addFloat64StreamAVX2, TwiceStream: addFloat64TwiceStreamAVX2},
-			abi.Max: {Reduce: maxFloat64ReduceAVX2, Many: maxFloat64ManyAVX2, Twice: maxFloat64TwiceAVX2, Stream: maxFloat64StreamAVX2, TwiceStream: maxFloat64TwiceStreamAVX2},
-			abi.Min: {Reduce: minFloat64ReduceAVX2, Many: minFloat64ManyAVX2, Twice: minFloat64TwiceAVX2, Stream: minFloat64StreamAVX2, TwiceStream: minFloat64TwiceStreamAVX2},
+			abi.Add:  {Reduce: addFloat64ReduceAVX2, Many: addFloat64ManyAVX2, Twice: addFloat64TwiceAVX2, Stream: addFloat64StreamAVX2, TwiceStream: addFloat64TwiceStreamAVX2},
+			abi.Max:  {Reduce: maxFloat64ReduceAVX2, Many: maxFloat64ManyAVX2, Twice: maxFloat64TwiceAVX2, Stream: maxFloat64StreamAVX2, TwiceStream: maxFloat64TwiceStreamAVX2},
+			abi.Min:  {Reduce: minFloat64ReduceAVX2, Many: minFloat64ManyAVX2, Twice: minFloat64TwiceAVX2, Stream: minFloat64StreamAVX2, TwiceStream: minFloat64TwiceStreamAVX2},
+			abi.Avg:  {Reduce: avgFloat64ReduceAVX2, Many: avgFloat64ManyAVX2, Twice: avgFloat64TwiceAVX2, Stream: avgFloat64StreamAVX2, TwiceStream: avgFloat64TwiceStreamAVX2},
+			abi.Prod: {Reduce: prodFloat64ReduceAVX2, Many: prodFloat64ManyAVX2},
 		},
 		abi.Float32: {
-			abi.Add: {Reduce: addFloat32ReduceAVX2, Many: addFloat32ManyAVX2, Twice: addFloat32TwiceAVX2, Stream: addFloat32StreamAVX2, TwiceStream: addFloat32TwiceStreamAVX2},
-			abi.Max: {Reduce: maxFloat32ReduceAVX2, Many: maxFloat32ManyAVX2, Twice: maxFloat32TwiceAVX2, Stream: maxFloat32StreamAVX2, TwiceStream: maxFloat32TwiceStreamAVX2},
-			abi.Min: {Reduce: minFloat32ReduceAVX2, Many: minFloat32ManyAVX2, Twice: minFloat32TwiceAVX2, Stream: minFloat32StreamAVX2, TwiceStream: minFloat32TwiceStreamAVX2},
+			abi.Add:  {Reduce: addFloat32ReduceAVX2, Many: addFloat32ManyAVX2, Twice: addFloat32TwiceAVX2, Stream: addFloat32StreamAVX2, TwiceStream: addFloat32TwiceStreamAVX2},
+			abi.Max:  {Reduce: maxFloat32ReduceAVX2, Many: maxFloat32ManyAVX2, Twice: maxFloat32TwiceAVX2, Stream: maxFloat32StreamAVX2, TwiceStream: maxFloat32TwiceStreamAVX2},
+			abi.Min:  {Reduce: minFloat32ReduceAVX2, Many: minFloat32ManyAVX2, Twice: minFloat32TwiceAVX2, Stream: minFloat32StreamAVX2, TwiceStream: minFloat32TwiceStreamAVX2},
+			abi.Avg:  {Reduce: avgFloat32ReduceAVX2, Many: avgFloat32ManyAVX2, Twice: avgFloat32TwiceAVX2, Stream: avgFloat32StreamAVX2, TwiceStream: avgFloat32TwiceStreamAVX2},
+			abi.Prod: {Reduce: prodFloat32ReduceAVX2, Many: prodFloat32ManyAVX2},
 		},
 		abi.Float16: {
-			abi.Add: {Reduce: addFloat16ReduceAVX2, Many: addFloat16ManyAVX2, Twice: addFloat16TwiceAVX2, Stream: addFloat16StreamAVX2, TwiceStream: addFloat16TwiceStreamAVX2},
-			abi.Max: {Reduce: maxFloat16ReduceAVX2, Many: maxFloat16ManyAVX2, Twice: maxFloat16TwiceAVX2, Stream: maxFloat16StreamAVX2, TwiceStream: maxFloat16TwiceStreamAVX2},
-			abi.Min: {Reduce: minFloat16ReduceAVX2, Many: minFloat16ManyAVX2, Twice: minFloat16TwiceAVX2, Stream: minFloat16StreamAVX2, TwiceStream: minFloat16TwiceStreamAVX2},
+			abi.Add:  {Reduce: addFloat16ReduceAVX2, Many: addFloat16ManyAVX2, Twice: addFloat16TwiceAVX2, Stream: addFloat16StreamAVX2, TwiceStream: addFloat16TwiceStreamAVX2},
+			abi.Max:  {Reduce: maxFloat16ReduceAVX2, Many: maxFloat16ManyAVX2, Twice: maxFloat16TwiceAVX2, Stream: maxFloat16StreamAVX2, TwiceStream: maxFloat16TwiceStreamAVX2},
+			abi.Min:  {Reduce: minFloat16ReduceAVX2, Many: minFloat16ManyAVX2, Twice: minFloat16TwiceAVX2, Stream: minFloat16StreamAVX2, TwiceStream: minFloat16TwiceStreamAVX2},
+			abi.Avg:  {Reduce: avgFloat16ReduceAVX2, Many: avgFloat16ManyAVX2, Twice: avgFloat16TwiceAVX2, Stream: avgFloat16StreamAVX2, TwiceStream: avgFloat16TwiceStreamAVX2},
+			abi.Prod: {Reduce: prodFloat16ReduceAVX2, Many: prodFloat16ManyAVX2},
 		},
 		abi.BFloat16: {
-			abi.Add: {Reduce: addBFloat16ReduceAVX2, Many: addBFloat16ManyAVX2, Twice: addBFloat16TwiceAVX2, Stream: addBFloat16StreamAVX2, TwiceStream: addBFloat16TwiceStreamAVX2},
-			abi.Max: {Reduce: maxBFloat16ReduceAVX2, Many: maxBFloat16ManyAVX2, Twice: maxBFloat16TwiceAVX2, Stream: maxBFloat16StreamAVX2, TwiceStream: maxBFloat16TwiceStreamAVX2},
-			abi.Min: {Reduce: minBFloat16ReduceAVX2, Many: minBFloat16ManyAVX2, Twice: minBFloat16TwiceAVX2, Stream: minBFloat16StreamAVX2, TwiceStream: minBFloat16TwiceStreamAVX2},
+			abi.Add:  {Reduce: addBFloat16ReduceAVX2, Many: addBFloat16ManyAVX2, Twice: addBFloat16TwiceAVX2, Stream: addBFloat16StreamAVX2, TwiceStream: addBFloat16TwiceStreamAVX2},
+			abi.Max:  {Reduce: maxBFloat16ReduceAVX2, Many: maxBFloat16ManyAVX2, Twice: maxBFloat16TwiceAVX2, Stream: maxBFloat16StreamAVX2, TwiceStream: maxBFloat16TwiceStreamAVX2},
+			abi.Min:  {Reduce: minBFloat16ReduceAVX2, Many: minBFloat16ManyAVX2, Twice: minBFloat16TwiceAVX2, Stream: minBFloat16StreamAVX2, TwiceStream: minBFloat16TwiceStreamAVX2},
+			abi.Avg:  {Reduce: avgBFloat16ReduceAVX2, Many: avgBFloat16ManyAVX2, Twice: avgBFloat16TwiceAVX2, Stream: avgBFloat16StreamAVX2, TwiceStream: avgBFloat16TwiceStreamAVX2},
+			abi.Prod: {Reduce: prodBFloat16ReduceAVX2, Many: prodBFloat16ManyAVX2},
 		},
 		abi.Float8E4M3: {
-			abi.Add: {Reduce: addFloat8E4M3ReduceAVX2, Many: addFloat8E4M3ManyAVX2, Twice: addFloat8E4M3TwiceAVX2, Stream: addFloat8E4M3StreamAVX2, TwiceStream: addFloat8E4M3TwiceStreamAVX2},
-			abi.Max: {Reduce: maxFloat8E4M3ReduceAVX2, Many: maxFloat8E4M3ManyAVX2, Twice: maxFloat8E4M3TwiceAVX2, Stream: maxFloat8E4M3StreamAVX2, TwiceStream: maxFloat8E4M3TwiceStreamAVX2},
-			abi.Min: {Reduce: minFloat8E4M3ReduceAVX2, Many: minFloat8E4M3ManyAVX2, Twice: minFloat8E4M3TwiceAVX2, Stream: minFloat8E4M3StreamAVX2, TwiceStream: minFloat8E4M3TwiceStreamAVX2},
+			abi.Add:  {Reduce: addFloat8E4M3ReduceAVX2, Many: addFloat8E4M3ManyAVX2, Twice: addFloat8E4M3TwiceAVX2, Stream: addFloat8E4M3StreamAVX2, TwiceStream: addFloat8E4M3TwiceStreamAVX2},
+			abi.Max:  {Reduce: maxFloat8E4M3ReduceAVX2, Many: maxFloat8E4M3ManyAVX2, Twice: maxFloat8E4M3TwiceAVX2, Stream: maxFloat8E4M3StreamAVX2, TwiceStream: maxFloat8E4M3TwiceStreamAVX2},
+			abi.Min:  {Reduce: minFloat8E4M3ReduceAVX2, Many: minFloat8E4M3ManyAVX2, Twice: minFloat8E4M3TwiceAVX2, Stream: minFloat8E4M3StreamAVX2, TwiceStream: minFloat8E4M3TwiceStreamAVX2},
+			abi.Avg:  {Reduce: avgFloat8E4M3ReduceAVX2, Many: avgFloat8E4M3ManyAVX2, Twice: avgFloat8E4M3TwiceAVX2, Stream: avgFloat8E4M3StreamAVX2, TwiceStream: avgFloat8E4M3TwiceStreamAVX2},
+			abi.Prod: {Reduce: prodFloat8E4M3ReduceAVX2, Many: prodFloat8E4M3ManyAVX2},
 		},
 		abi.Float8E4M3FN: {
-			abi.Add: {Reduce: addFloat8E4M3FNReduceAVX2, Many: addFloat8E4M3FNManyAVX2, Twice: addFloat8E4M3FNTwiceAVX2, Stream: addFloat8E4M3FNStreamAVX2, TwiceStream: addFloat8E4M3FNTwiceStreamAVX2},
-			abi.Max: {Reduce: maxFloat8E4M3FNReduceAVX2, Many: maxFloat8E4M3FNManyAVX2, Twice: maxFloat8E4M3FNTwiceAVX2, Stream: maxFloat8E4M3FNStreamAVX2, TwiceStream: maxFloat8E4M3FNTwiceStreamAVX2},
-			abi.Min: {Reduce: minFloat8E4M3FNReduceAVX2, Many: minFloat8E4M3FNManyAVX2, Twice: minFloat8E4M3FNTwiceAVX2, Stream: minFloat8E4M3FNStreamAVX2, TwiceStream: minFloat8E4M3FNTwiceStreamAVX2},
+			abi.Add:  {Reduce: addFloat8E4M3FNReduceAVX2, Many: addFloat8E4M3FNManyAVX2, Twice: addFloat8E4M3FNTwiceAVX2, Stream: addFloat8E4M3FNStreamAVX2, TwiceStream: addFloat8E4M3FNTwiceStreamAVX2},
+			abi.Max:  {Reduce: maxFloat8E4M3FNReduceAVX2, Many: maxFloat8E4M3FNManyAVX2, Twice: maxFloat8E4M3FNTwiceAVX2, Stream: maxFloat8E4M3FNStreamAVX2, TwiceStream: maxFloat8E4M3FNTwiceStreamAVX2},
+			abi.Min:  {Reduce: minFloat8E4M3FNReduceAVX2, Many: minFloat8E4M3FNManyAVX2, Twice: minFloat8E4M3FNTwiceAVX2, Stream: minFloat8E4M3FNStreamAVX2, TwiceStream: minFloat8E4M3FNTwiceStreamAVX2},
+			abi.Avg:  {Reduce: avgFloat8E4M3FNReduceAVX2, Many: avgFloat8E4M3FNManyAVX2, Twice: avgFloat8E4M3FNTwiceAVX2, Stream: avgFloat8E4M3FNStreamAVX2, TwiceStream: avgFloat8E4M3FNTwiceStreamAVX2},
+			abi.Prod: {Reduce: prodFloat8E4M3FNReduceAVX2, Many: prodFloat8E4M3FNManyAVX2},
 		},
 		abi.Float8E5M2: {
-			abi.Add: {Reduce: addFloat8E5M2ReduceAVX2, Many: addFloat8E5M2ManyAVX2, Twice: addFloat8E5M2TwiceAVX2, Stream: addFloat8E5M2StreamAVX2, TwiceStream: addFloat8E5M2TwiceStreamAVX2},
-			abi.Max: {Reduce: maxFloat8E5M2ReduceAVX2, Many: maxFloat8E5M2ManyAVX2, Twice: maxFloat8E5M2TwiceAVX2, Stream: maxFloat8E5M2StreamAVX2, TwiceStream: maxFloat8E5M2TwiceStreamAVX2},
-			abi.Min: {Reduce: minFloat8E5M2ReduceAVX2, Many: minFloat8E5M2ManyAVX2, Twice: minFloat8E5M2TwiceAVX2, Stream: minFloat8E5M2StreamAVX2, TwiceStream: minFloat8E5M2TwiceStreamAVX2},
+			abi.Add:  {Reduce: addFloat8E5M2ReduceAVX2, Many: addFloat8E5M2ManyAVX2, Twice: addFloat8E5M2TwiceAVX2, Stream: addFloat8E5M2StreamAVX2, TwiceStream: addFloat8E5M2TwiceStreamAVX2},
+			abi.Max:  {Reduce: maxFloat8E5M2ReduceAVX2, Many: maxFloat8E5M2ManyAVX2, Twice: maxFloat8E5M2TwiceAVX2, Stream: maxFloat8E5M2StreamAVX2, TwiceStream: maxFloat8E5M2TwiceStreamAVX2},
+			abi.Min:  {Reduce: minFloat8E5M2ReduceAVX2, Many: minFloat8E5M2ManyAVX2, Twice: minFloat8E5M2TwiceAVX2, Stream: minFloat8E5M2StreamAVX2, TwiceStream: minFloat8E5M2TwiceStreamAVX2},
+			abi.Avg:  {Reduce: avgFloat8E5M2ReduceAVX2, Many: avgFloat8E5M2ManyAVX2, Twice: avgFloat8E5M2TwiceAVX2, Stream: avgFloat8E5M2StreamAVX2, TwiceStream: avgFloat8E5M2TwiceStreamAVX2},
+			abi.Prod: {Reduce: prodFloat8E5M2ReduceAVX2, Many: prodFloat8E5M2ManyAVX2},
 		},
 		abi.Int8: {
 			abi.Add: {Reduce: addUint8ReduceAVX2, Many: addUint8ManyAVX2, Twice: addUint8TwiceAVX2, Stream: addUint8StreamAVX2, TwiceStream: addUint8TwiceStreamAVX2},
@@ -110,39 +124,53 @@ func init() { tables["avx2"] = &tableAVX2 }
 var tableAVX512 = abi.Table{
 	Ops: [abi.NumTypes][abi.NumOps]abi.Kernels{
 		abi.Float64: {
-			abi.Add: {Reduce: addFloat64ReduceAVX512, Many: addFloat64ManyAVX512, Twice: addFloat64TwiceAVX512, Stream: addFloat64StreamAVX512, TwiceStream: addFloat64TwiceStreamAVX512},
-			abi.Max: {Reduce: maxFloat64ReduceAVX512, Many: maxFloat64ManyAVX512, Twice: maxFloat64TwiceAVX512, Stream: maxFloat64StreamAVX512, TwiceStream: maxFloat64TwiceStreamAVX512},
-			abi.Min: {Reduce: minFloat64ReduceAVX512, Many: minFloat64ManyAVX512, Twice: minFloat64TwiceAVX512, Stream: minFloat64StreamAVX512, TwiceStream: minFloat64TwiceStreamAVX512},
+			abi.Add:  {Reduce: addFloat64ReduceAVX512, Many: addFloat64ManyAVX512, Twice: addFloat64TwiceAVX512, Stream: addFloat64StreamAVX512, TwiceStream: addFloat64TwiceStreamAVX512},
+			abi.Max:  {Reduce: maxFloat64ReduceAVX512, Many: maxFloat64ManyAVX512, Twice: maxFloat64TwiceAVX512, Stream: maxFloat64StreamAVX512, TwiceStream: maxFloat64TwiceStreamAVX512},
+			abi.Min:  {Reduce: minFloat64ReduceAVX512, Many: minFloat64ManyAVX512, Twice: minFloat64TwiceAVX512, Stream: minFloat64StreamAVX512, TwiceStream: minFloat64TwiceStreamAVX512},
+			abi.Avg:  {Reduce: avgFloat64ReduceAVX512, Many: avgFloat64ManyAVX512, Twice: avgFloat64TwiceAVX512, Stream: avgFloat64StreamAVX512, TwiceStream: avgFloat64TwiceStreamAVX512},
+			abi.Prod: {Reduce: prodFloat64ReduceAVX512, Many: prodFloat64ManyAVX512},
 		},
 		abi.Float32: {
-			abi.Add: {Reduce: addFloat32ReduceAVX512, Many: addFloat32ManyAVX512, Twice: addFloat32TwiceAVX512, Stream: addFloat32StreamAVX512, TwiceStream: addFloat32TwiceStreamAVX512},
-			abi.Max: {Reduce: maxFloat32ReduceAVX512, Many: maxFloat32ManyAVX512, Twice: maxFloat32TwiceAVX512, Stream: maxFloat32StreamAVX512, TwiceStream: maxFloat32TwiceStreamAVX512},
-			abi.Min: {Reduce: minFloat32ReduceAVX512, Many: minFloat32ManyAVX512, Twice: minFloat32TwiceAVX512, Stream: minFloat32StreamAVX512, TwiceStream: minFloat32TwiceStreamAVX512},
+			abi.Add:  {Reduce: addFloat32ReduceAVX512, Many: addFloat32ManyAVX512, Twice: addFloat32TwiceAVX512, Stream: addFloat32StreamAVX512, TwiceStream: addFloat32TwiceStreamAVX512},
+			abi.Max:  {Reduce: maxFloat32ReduceAVX512, Many: maxFloat32ManyAVX512, Twice: maxFloat32TwiceAVX512, Stream: maxFloat32StreamAVX512, TwiceStream: maxFloat32TwiceStreamAVX512},
+			abi.Min:  {Reduce: minFloat32ReduceAVX512, Many: minFloat32ManyAVX512, Twice: minFloat32TwiceAVX512, Stream: minFloat32StreamAVX512, TwiceStream: minFloat32TwiceStreamAVX512},
+			abi.Avg:  {Reduce: avgFloat32ReduceAVX512, Many: avgFloat32ManyAVX512, Twice: avgFloat32TwiceAVX512, Stream: avgFloat32StreamAVX512, TwiceStream: avgFloat32TwiceStreamAVX512},
+			abi.Prod: {Reduce: prodFloat32ReduceAVX512, Many: prodFloat32ManyAVX512},
 		},
 		abi.Float16: {
-			abi.Add: {Reduce: addFloat16ReduceAVX512, Many: addFloat16ManyAVX512, Twice: addFloat16TwiceAVX512, Stream: addFloat16StreamAVX512, TwiceStream: addFloat16TwiceStreamAVX512},
-			abi.Max: {Reduce: maxFloat16ReduceAVX512, Many: maxFloat16ManyAVX512, Twice: maxFloat16TwiceAVX512, Stream: maxFloat16StreamAVX512, TwiceStream: maxFloat16TwiceStreamAVX512},
-			abi.Min: {Reduce: minFloat16ReduceAVX512, Many: minFloat16ManyAVX512, Twice: minFloat16TwiceAVX512, Stream: minFloat16StreamAVX512, TwiceStream: minFloat16TwiceStreamAVX512},
+			abi.Add:  {Reduce: addFloat16ReduceAVX512, Many: addFloat16ManyAVX512, Twice: addFloat16TwiceAVX512, Stream: addFloat16StreamAVX512, TwiceStream: addFloat16TwiceStreamAVX512},
+			abi.Max:  {Reduce: maxFloat16ReduceAVX512, Many: maxFloat16ManyAVX512, Twice: maxFloat16TwiceAVX512, Stream: maxFloat16StreamAVX512, TwiceStream: maxFloat16TwiceStreamAVX512},
+			abi.Min:  {Reduce: minFloat16ReduceAVX512, Many: minFloat16ManyAVX512, Twice: minFloat16TwiceAVX512, Stream: minFloat16StreamAVX512, TwiceStream: minFloat16TwiceStreamAVX512},
+			abi.Avg:  {Reduce: avgFloat16ReduceAVX512, Many: avgFloat16ManyAVX512, Twice: avgFloat16TwiceAVX512, Stream: avgFloat16StreamAVX512, TwiceStream: avgFloat16TwiceStreamAVX512},
+			abi.Prod: {Reduce: prodFloat16ReduceAVX512, Many: prodFloat16ManyAVX512},
 		},
 		abi.BFloat16: {
-			abi.Add: {Reduce: addBFloat16ReduceAVX512, Many: addBFloat16ManyAVX512, Twice: addBFloat16TwiceAVX512, Stream: addBFloat16StreamAVX512, TwiceStream: addBFloat16TwiceStreamAVX512},
-			abi.Max: {Reduce: maxBFloat16ReduceAVX512, Many: maxBFloat16ManyAVX512, Twice: maxBFloat16TwiceAVX512, Stream: maxBFloat16StreamAVX512, TwiceStream: maxBFloat16TwiceStreamAVX512},
-			abi.Min: {Reduce: minBFloat16ReduceAVX512, Many: minBFloat16ManyAVX512, Twice: minBFloat16TwiceAVX512, Stream: minBFloat16StreamAVX512, TwiceStream: minBFloat16TwiceStreamAVX512},
+			abi.Add:  {Reduce: addBFloat16ReduceAVX512, Many: addBFloat16ManyAVX512, Twice: addBFloat16TwiceAVX512, Stream: addBFloat16StreamAVX512, TwiceStream: addBFloat16TwiceStreamAVX512},
+			abi.Max:  {Reduce: maxBFloat16ReduceAVX512, Many: maxBFloat16ManyAVX512, Twice: maxBFloat16TwiceAVX512, Stream: maxBFloat16StreamAVX512, TwiceStream: maxBFloat16TwiceStreamAVX512},
+			abi.Min:  {Reduce: minBFloat16ReduceAVX512, Many: minBFloat16ManyAVX512, Twice: minBFloat16TwiceAVX512, Stream: minBFloat16StreamAVX512, TwiceStream: minBFloat16TwiceStreamAVX512},
+			abi.Avg:  {Reduce: avgBFloat16ReduceAVX512, Many: avgBFloat16ManyAVX512, Twice: avgBFloat16TwiceAVX512, Stream: avgBFloat16StreamAVX512, TwiceStream: avgBFloat16TwiceStreamAVX512},
+			abi.Prod: {Reduce: prodBFloat16ReduceAVX512, Many: prodBFloat16ManyAVX512},
 		},
 		abi.Float8E4M3: {
-			abi.Add: {Reduce: addFloat8E4M3ReduceAVX512, Many: addFloat8E4M3ManyAVX512, Twice: addFloat8E4M3TwiceAVX512, Stream: addFloat8E4M3StreamAVX512, TwiceStream: addFloat8E4M3TwiceStreamAVX512},
-			abi.Max: {Reduce: maxFloat8E4M3ReduceAVX512, Many: maxFloat8E4M3ManyAVX512, Twice: maxFloat8E4M3TwiceAVX512, Stream: maxFloat8E4M3StreamAVX512, TwiceStream: maxFloat8E4M3TwiceStreamAVX512},
-			abi.Min: {Reduce: minFloat8E4M3ReduceAVX512, Many: minFloat8E4M3ManyAVX512, Twice: minFloat8E4M3TwiceAVX512, Stream: minFloat8E4M3StreamAVX512, TwiceStream: minFloat8E4M3TwiceStreamAVX512},
+			abi.Add:  {Reduce: addFloat8E4M3ReduceAVX512, Many: addFloat8E4M3ManyAVX512, Twice: addFloat8E4M3TwiceAVX512, Stream: addFloat8E4M3StreamAVX512, TwiceStream: addFloat8E4M3TwiceStreamAVX512},
+			abi.Max:  {Reduce: maxFloat8E4M3ReduceAVX512, Many: maxFloat8E4M3ManyAVX512, Twice: maxFloat8E4M3TwiceAVX512, Stream: maxFloat8E4M3StreamAVX512, TwiceStream: maxFloat8E4M3TwiceStreamAVX512},
+			abi.Min:  {Reduce: minFloat8E4M3ReduceAVX512, Many: minFloat8E4M3ManyAVX512, Twice: minFloat8E4M3TwiceAVX512, Stream: minFloat8E4M3StreamAVX512, TwiceStream: minFloat8E4M3TwiceStreamAVX512},
+			abi.Avg:  {Reduce: avgFloat8E4M3ReduceAVX512, Many: avgFloat8E4M3ManyAVX512, Twice: avgFloat8E4M3TwiceAVX512, Stream: avgFloat8E4M3StreamAVX512, TwiceStream: avgFloat8E4M3TwiceStreamAVX512},
+			abi.Prod: {Reduce: prodFloat8E4M3ReduceAVX512, Many: prodFloat8E4M3ManyAVX512},
 		},
 		abi.Float8E4M3FN: {
-			abi.Add: {Reduce: addFloat8E4M3FNReduceAVX512, Many: addFloat8E4M3FNManyAVX512, Twice: addFloat8E4M3FNTwiceAVX512, Stream: addFloat8E4M3FNStreamAVX512, TwiceStream: addFloat8E4M3FNTwiceStreamAVX512},
-			abi.Max: {Reduce: maxFloat8E4M3FNReduceAVX512, Many: maxFloat8E4M3FNManyAVX512, Twice: maxFloat8E4M3FNTwiceAVX512, Stream: maxFloat8E4M3FNStreamAVX512, TwiceStream: maxFloat8E4M3FNTwiceStreamAVX512},
-			abi.Min: {Reduce: minFloat8E4M3FNReduceAVX512, Many: minFloat8E4M3FNManyAVX512, Twice: minFloat8E4M3FNTwiceAVX512, Stream: minFloat8E4M3FNStreamAVX512, TwiceStream: minFloat8E4M3FNTwiceStreamAVX512},
+			abi.Add:  {Reduce: addFloat8E4M3FNReduceAVX512, Many: addFloat8E4M3FNManyAVX512, Twice: addFloat8E4M3FNTwiceAVX512, Stream: addFloat8E4M3FNStreamAVX512, TwiceStream: addFloat8E4M3FNTwiceStreamAVX512},
+			abi.Max:  {Reduce: maxFloat8E4M3FNReduceAVX512, Many: maxFloat8E4M3FNManyAVX512, Twice: maxFloat8E4M3FNTwiceAVX512, Stream: maxFloat8E4M3FNStreamAVX512, TwiceStream: maxFloat8E4M3FNTwiceStreamAVX512},
+			abi.Min:  {Reduce: minFloat8E4M3FNReduceAVX512, Many: minFloat8E4M3FNManyAVX512, Twice: minFloat8E4M3FNTwiceAVX512, Stream: minFloat8E4M3FNStreamAVX512, TwiceStream: minFloat8E4M3FNTwiceStreamAVX512},
+			abi.Avg:  {Reduce: avgFloat8E4M3FNReduceAVX512, Many: avgFloat8E4M3FNManyAVX512, Twice: avgFloat8E4M3FNTwiceAVX512, Stream: avgFloat8E4M3FNStreamAVX512, TwiceStream: avgFloat8E4M3FNTwiceStreamAVX512},
+			abi.Prod: {Reduce: prodFloat8E4M3FNReduceAVX512, Many: prodFloat8E4M3FNManyAVX512},
 		},
 		abi.Float8E5M2: {
-			abi.Add: {Reduce: addFloat8E5M2ReduceAVX512, Many: addFloat8E5M2ManyAVX512, Twice: addFloat8E5M2TwiceAVX512, Stream: addFloat8E5M2StreamAVX512, TwiceStream: addFloat8E5M2TwiceStreamAVX512},
-			abi.Max: {Reduce: maxFloat8E5M2ReduceAVX512, Many: maxFloat8E5M2ManyAVX512, Twice: maxFloat8E5M2TwiceAVX512, Stream: maxFloat8E5M2StreamAVX512, TwiceStream: maxFloat8E5M2TwiceStreamAVX512},
-			abi.Min: {Reduce: minFloat8E5M2ReduceAVX512, Many: minFloat8E5M2ManyAVX512, Twice: minFloat8E5M2TwiceAVX512, Stream: minFloat8E5M2StreamAVX512, TwiceStream: minFloat8E5M2TwiceStreamAVX512},
+			abi.Add:  {Reduce: addFloat8E5M2ReduceAVX512, Many: addFloat8E5M2ManyAVX512, Twice: addFloat8E5M2TwiceAVX512, Stream: addFloat8E5M2StreamAVX512, TwiceStream: addFloat8E5M2TwiceStreamAVX512},
+			abi.Max:  {Reduce: maxFloat8E5M2ReduceAVX512, Many: maxFloat8E5M2ManyAVX512, Twice: maxFloat8E5M2TwiceAVX512, Stream: maxFloat8E5M2StreamAVX512, TwiceStream: maxFloat8E5M2TwiceStreamAVX512},
+			abi.Min:  {Reduce: minFloat8E5M2ReduceAVX512, Many: minFloat8E5M2ManyAVX512, Twice: minFloat8E5M2TwiceAVX512, Stream: minFloat8E5M2StreamAVX512, TwiceStream: minFloat8E5M2TwiceStreamAVX512},
+			abi.Avg:  {Reduce: avgFloat8E5M2ReduceAVX512, Many: avgFloat8E5M2ManyAVX512, Twice: avgFloat8E5M2TwiceAVX512, Stream: avgFloat8E5M2StreamAVX512, TwiceStream: avgFloat8E5M2TwiceStreamAVX512},
+			abi.Prod: {Reduce: prodFloat8E5M2ReduceAVX512, Many: prodFloat8E5M2ManyAVX512},
 		},
 		abi.Int8: {
 			abi.Add: {Reduce: addUint8ReduceAVX512, Many: addUint8ManyAVX512, Twice: addUint8TwiceAVX512, Stream: addUint8StreamAVX512, TwiceStream: addUint8TwiceStreamAVX512},
@@ -208,7 +236,7 @@ func init() { tables["avx512"] = &tableAVX512 }
 func addFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -223,7 +251,7 @@ func addFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -238,7 +266,7 @@ func maxFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -250,10 +278,31 @@ func minFloat64StreamAVX2(dst, a, b unsafe.Pointer, n int)
 func minFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat64StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -268,7 +317,7 @@ func addFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -283,7 +332,7 @@ func maxFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -295,10 +344,31 @@ func minFloat32StreamAVX2(dst, a, b unsafe.Pointer, n int)
 func minFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat32StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -313,7 +383,7 @@ func addFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -328,7 +398,7 @@ func maxFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -340,10 +410,31 @@ func minFloat16StreamAVX2(dst, a, b unsafe.Pointer, n int)
 func minFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat16StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addBFloat16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -358,7 +449,7 @@ func addBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxBFloat16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -373,7 +464,7 @@ func maxBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minBFloat16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -385,10 +476,31 @@ func minBFloat16StreamAVX2(dst, a, b unsafe.Pointer, n int)
 func minBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgBFloat16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgBFloat16StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -403,7 +515,7 @@ func addFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat8E4M3TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -418,7 +530,7 @@ func maxFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat8E4M3TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -430,10 +542,31 @@ func minFloat8E4M3StreamAVX2(dst, a, b unsafe.Pointer, n int)
 func minFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat8E4M3TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3FNTwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -448,7 +581,7 @@ func addFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat8E4M3FNTwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -463,7 +596,7 @@ func maxFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat8E4M3FNTwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -475,10 +608,31 @@ func minFloat8E4M3FNStreamAVX2(dst, a, b unsafe.Pointer, n int)
 func minFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat8E4M3FNTwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3FNStreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E5M2TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -493,7 +647,7 @@ func addFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat8E5M2TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -508,7 +662,7 @@ func maxFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat8E5M2TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -520,10 +674,31 @@ func minFloat8E5M2StreamAVX2(dst, a, b unsafe.Pointer, n int)
 func minFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat8E5M2TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E5M2StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func maxInt8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxInt8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxInt8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt8TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -538,7 +713,7 @@ func maxInt8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minInt8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minInt8TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -553,7 +728,7 @@ func minInt8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxInt16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxInt16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxInt16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -568,7 +743,7 @@ func maxInt16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minInt16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minInt16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -583,7 +758,7 @@ func minInt16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxInt32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxInt32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxInt32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -598,7 +773,7 @@ func maxInt32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minInt32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minInt32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -613,7 +788,7 @@ func minInt32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxInt64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxInt64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxInt64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -628,7 +803,7 @@ func maxInt64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minInt64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minInt64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -643,7 +818,7 @@ func minInt64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addUint8TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -658,7 +833,7 @@ func addUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxUint8TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -673,7 +848,7 @@ func maxUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minUint8TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -688,7 +863,7 @@ func minUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addUint16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -703,7 +878,7 @@ func addUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxUint16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -718,7 +893,7 @@ func maxUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minUint16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -733,7 +908,7 @@ func minUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addUint32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -748,7 +923,7 @@ func addUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxUint32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -763,7 +938,7 @@ func maxUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minUint32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -778,7 +953,7 @@ func minUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func addUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addUint64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -793,7 +968,7 @@ func addUint64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func maxUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxUint64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -808,7 +983,7 @@ func maxUint64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n int)
+func minUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minUint64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -856,7 +1031,7 @@ func copyStreamAVX2(dst, src unsafe.Pointer, n int)
 func addFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -871,7 +1046,7 @@ func addFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -886,7 +1061,7 @@ func maxFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -898,10 +1073,31 @@ func minFloat64StreamAVX512(dst, a, b unsafe.Pointer, n int)
 func minFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat64StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -916,7 +1112,7 @@ func addFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -931,7 +1127,7 @@ func maxFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -943,10 +1139,31 @@ func minFloat32StreamAVX512(dst, a, b unsafe.Pointer, n int)
 func minFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat32StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -961,7 +1178,7 @@ func addFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -976,7 +1193,7 @@ func maxFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -988,10 +1205,31 @@ func minFloat16StreamAVX512(dst, a, b unsafe.Pointer, n int)
 func minFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat16StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addBFloat16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1006,7 +1244,7 @@ func addBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxBFloat16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1021,7 +1259,7 @@ func maxBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minBFloat16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1033,10 +1271,31 @@ func minBFloat16StreamAVX512(dst, a, b unsafe.Pointer, n int)
 func minBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgBFloat16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgBFloat16StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1051,7 +1310,7 @@ func addFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat8E4M3TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1066,7 +1325,7 @@ func maxFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat8E4M3TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1078,10 +1337,31 @@ func minFloat8E4M3StreamAVX512(dst, a, b unsafe.Pointer, n int)
 func minFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat8E4M3TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3FNTwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1096,7 +1376,7 @@ func addFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat8E4M3FNTwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1111,7 +1391,7 @@ func maxFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat8E4M3FNTwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1123,10 +1403,31 @@ func minFloat8E4M3FNStreamAVX512(dst, a, b unsafe.Pointer, n int)
 func minFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat8E4M3FNTwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3FNStreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func addFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E5M2TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1141,7 +1442,7 @@ func addFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxFloat8E5M2TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1156,7 +1457,7 @@ func maxFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minFloat8E5M2TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1168,10 +1469,31 @@ func minFloat8E5M2StreamAVX512(dst, a, b unsafe.Pointer, n int)
 func minFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func avgFloat8E5M2TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E5M2StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func prodFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
 func maxInt8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxInt8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxInt8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt8TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1186,7 +1508,7 @@ func maxInt8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minInt8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minInt8TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1201,7 +1523,7 @@ func minInt8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxInt16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxInt16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxInt16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1216,7 +1538,7 @@ func maxInt16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minInt16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minInt16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1231,7 +1553,7 @@ func minInt16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxInt32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxInt32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxInt32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1246,7 +1568,7 @@ func maxInt32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minInt32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minInt32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1261,7 +1583,7 @@ func minInt32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxInt64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxInt64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxInt64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1276,7 +1598,7 @@ func maxInt64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minInt64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minInt64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1291,7 +1613,7 @@ func minInt64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addUint8TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1306,7 +1628,7 @@ func addUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxUint8TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1321,7 +1643,7 @@ func maxUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minUint8TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1336,7 +1658,7 @@ func minUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addUint16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1351,7 +1673,7 @@ func addUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxUint16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1366,7 +1688,7 @@ func maxUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minUint16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1381,7 +1703,7 @@ func minUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addUint32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1396,7 +1718,7 @@ func addUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxUint32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1411,7 +1733,7 @@ func maxUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minUint32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1426,7 +1748,7 @@ func minUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func addUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addUint64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1441,7 +1763,7 @@ func addUint64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func maxUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxUint64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
@@ -1456,7 +1778,7 @@ func maxUint64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n int)
+func minUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func minUint64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)

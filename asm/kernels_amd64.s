@@ -93,9 +93,9 @@ under8:
 	VZEROUPPER
 	RET
 
-// func addFloat64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX
-TEXT ·addFloat64ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addFloat64ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -415,9 +415,9 @@ under8:
 	VZEROUPPER
 	RET
 
-// func maxFloat64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX
-TEXT ·maxFloat64ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxFloat64ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -786,9 +786,9 @@ under8:
 	VZEROUPPER
 	RET
 
-// func minFloat64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX
-TEXT ·minFloat64ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minFloat64ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -1023,6 +1023,494 @@ line:
 	VZEROUPPER
 	RET
 
+// func avgFloat64ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·avgFloat64ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x03, BX
+	VPBROADCASTQ x3fe0000000000000<>+0(SB), Y0
+	CMPQ         BX, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	VMOVUPS (CX), Y1
+	VADDPD  (DX), Y1, Y1
+	VMOVUPS 32(CX), Y2
+	VADDPD  32(DX), Y2, Y2
+	VMOVUPS 64(CX), Y3
+	VADDPD  64(DX), Y3, Y3
+	VMOVUPS 96(CX), Y4
+	VADDPD  96(DX), Y4, Y4
+	VMULPD  Y0, Y1, Y1
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y0, Y3, Y3
+	VMULPD  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000080, BX
+	CMPQ    BX, $0x00000080
+	JAE     by128
+
+under128:
+	CMPQ BX, $0x20
+	JB   under32
+
+by32:
+	VMOVUPS (CX), Y1
+	VADDPD  (DX), Y1, Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, BX
+	CMPQ    BX, $0x20
+	JAE     by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS (CX), X1
+	VMOVUPS (DX), X2
+	VADDPD  Y2, Y1, Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS X1, (AX)
+	ADDQ    $0x10, AX
+	ADDQ    $0x10, CX
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, BX
+	CMPQ    BX, $0x10
+	JAE     by16
+
+under16:
+	CMPQ BX, $0x08
+	JB   under8
+
+by8:
+	VMOVQ  (CX), X1
+	VMOVQ  (DX), X2
+	VADDPD Y2, Y1, Y1
+	VMULPD Y0, Y1, Y1
+	VMOVQ  X1, (AX)
+	ADDQ   $0x08, AX
+	ADDQ   $0x08, CX
+	ADDQ   $0x08, DX
+	SUBQ   $0x08, BX
+	CMPQ   BX, $0x08
+	JAE    by8
+
+under8:
+	VZEROUPPER
+	RET
+
+DATA x3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+8(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+16(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+24(SB)/8, $0x3fe0000000000000
+GLOBL x3fe0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func avgFloat64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2
+TEXT ·avgFloat64ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x03, SI
+	VPXOR        X0, X0, X0
+	VCVTSI2SDQ   divisor+40(FP), X0, X0
+	VBROADCASTSD X0, Y0
+	CMPQ         SI, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y1
+	VMOVUPS 32(DI)(BX*1), Y2
+	VMOVUPS 64(DI)(BX*1), Y3
+	VMOVUPS 96(DI)(BX*1), Y4
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded128
+
+source128:
+	MOVQ   (CX)(R8*8), DI
+	VADDPD (DI)(BX*1), Y1, Y1
+	VADDPD 32(DI)(BX*1), Y2, Y2
+	VADDPD 64(DI)(BX*1), Y3, Y3
+	VADDPD 96(DI)(BX*1), Y4, Y4
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source128
+
+folded128:
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	VDIVPD  Y0, Y2, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VDIVPD  Y0, Y3, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VDIVPD  Y0, Y4, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000080, SI
+	CMPQ    SI, $0x00000080
+	JAE     by128
+
+under128:
+	CMPQ SI, $0x20
+	JB   under32
+
+by32:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y1
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded32
+
+source32:
+	MOVQ   (CX)(R8*8), DI
+	VADDPD (DI)(BX*1), Y1, Y1
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source32
+
+folded32:
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, SI
+	CMPQ    SI, $0x20
+	JAE     by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), X1
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded16
+
+source16:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), X2
+	VADDPD  Y2, Y1, Y1
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source16
+
+folded16:
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS X1, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, SI
+	CMPQ    SI, $0x10
+	JAE     by16
+
+under16:
+	CMPQ SI, $0x08
+	JB   under8
+
+by8:
+	MOVQ  (CX), DI
+	VMOVQ (DI)(BX*1), X1
+	MOVQ  $0x00000001, R8
+	CMPQ  R8, DX
+	JAE   folded8
+
+source8:
+	MOVQ   (CX)(R8*8), DI
+	VMOVQ  (DI)(BX*1), X2
+	VADDPD Y2, Y1, Y1
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source8
+
+folded8:
+	VDIVPD Y0, Y1, Y1
+	VMOVQ  X1, (AX)(BX*1)
+	ADDQ   $0x08, BX
+	SUBQ   $0x08, SI
+	CMPQ   SI, $0x08
+	JAE    by8
+
+under8:
+	VZEROUPPER
+	RET
+
+// func avgFloat64TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·avgFloat64TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x03, SI
+	VPBROADCASTQ x3fe0000000000000<>+0(SB), Y0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS (DX), Y1
+	VADDPD  (BX), Y1, Y1
+	VMOVUPS 32(DX), Y2
+	VADDPD  32(BX), Y2, Y2
+	VMULPD  Y0, Y1, Y1
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y1, (CX)
+	VMOVUPS Y2, 32(CX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	JA      line
+	VZEROUPPER
+	RET
+
+// func avgFloat64StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avgFloat64StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x03, BX
+	VPBROADCASTQ x3fe0000000000000<>+0(SB), Y0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (CX), Y1
+	VADDPD   (DX), Y1, Y1
+	VMOVUPS  32(CX), Y2
+	VADDPD   32(DX), Y2, Y2
+	VMULPD   Y0, Y1, Y1
+	VMULPD   Y0, Y2, Y2
+	VMOVNTPS Y1, (AX)
+	VMOVNTPS Y2, 32(AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat64TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avgFloat64TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x03, SI
+	VPBROADCASTQ x3fe0000000000000<>+0(SB), Y0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (DX), Y1
+	VADDPD   (BX), Y1, Y1
+	VMOVUPS  32(DX), Y2
+	VADDPD   32(BX), Y2, Y2
+	VMULPD   Y0, Y1, Y1
+	VMULPD   Y0, Y2, Y2
+	VMOVNTPS Y1, (AX)
+	VMOVNTPS Y2, 32(AX)
+	VMOVNTPS Y1, (CX)
+	VMOVNTPS Y2, 32(CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat64ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX
+TEXT ·prodFloat64ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	SHLQ    $0x03, BX
+	CMPQ    BX, $0x20
+	JB      under32
+	PCALIGN $0x20
+
+by32:
+	VMOVUPS (CX), Y0
+	VMULPD  (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, BX
+	CMPQ    BX, $0x20
+	JAE     by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS (CX), X0
+	VMOVUPS (DX), X1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS X0, (AX)
+	ADDQ    $0x10, AX
+	ADDQ    $0x10, CX
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, BX
+	CMPQ    BX, $0x10
+	JAE     by16
+
+under16:
+	CMPQ BX, $0x08
+	JB   under8
+
+by8:
+	VMOVQ  (CX), X0
+	VMOVQ  (DX), X1
+	VMULPD Y1, Y0, Y0
+	VMOVQ  X0, (AX)
+	ADDQ   $0x08, AX
+	ADDQ   $0x08, CX
+	ADDQ   $0x08, DX
+	SUBQ   $0x08, BX
+	CMPQ   BX, $0x08
+	JAE    by8
+
+under8:
+	VZEROUPPER
+	RET
+
+// func prodFloat64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX
+TEXT ·prodFloat64ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    n+32(FP), SI
+	SHLQ    $0x03, SI
+	CMPQ    SI, $0x20
+	JB      under32
+	PCALIGN $0x20
+
+by32:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y0
+	MOVQ    $0x00000001, R8
+
+source32:
+	MOVQ    (CX)(R8*8), DI
+	VMULPD  (DI)(BX*1), Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source32
+	VMOVUPS Y0, (AX)(BX*1)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, SI
+	CMPQ    SI, $0x20
+	JAE     by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), X0
+	MOVQ    $0x00000001, R8
+
+source16:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), X1
+	VMULPD  Y1, Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source16
+	VMOVUPS X0, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, SI
+	CMPQ    SI, $0x10
+	JAE     by16
+
+under16:
+	CMPQ SI, $0x08
+	JB   under8
+
+by8:
+	MOVQ  (CX), DI
+	VMOVQ (DI)(BX*1), X0
+	MOVQ  $0x00000001, R8
+
+source8:
+	MOVQ   (CX)(R8*8), DI
+	VMOVQ  (DI)(BX*1), X1
+	VMULPD Y1, Y0, Y0
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source8
+	VMOVQ  X0, (AX)(BX*1)
+	ADDQ   $0x08, BX
+	SUBQ   $0x08, SI
+	CMPQ   SI, $0x08
+	JAE    by8
+
+under8:
+	VZEROUPPER
+	RET
+
 // func addFloat32ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX
 TEXT ·addFloat32ReduceAVX2(SB), NOSPLIT, $0-32
@@ -1112,9 +1600,9 @@ under4:
 	VZEROUPPER
 	RET
 
-// func addFloat32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX
-TEXT ·addFloat32ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addFloat32ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -1434,9 +1922,9 @@ under4:
 	VZEROUPPER
 	RET
 
-// func maxFloat32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX
-TEXT ·maxFloat32ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxFloat32ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -1805,9 +2293,9 @@ under4:
 	VZEROUPPER
 	RET
 
-// func minFloat32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX
-TEXT ·minFloat32ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minFloat32ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -2042,6 +2530,494 @@ line:
 	VZEROUPPER
 	RET
 
+// func avgFloat32ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·avgFloat32ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x02, BX
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y0
+	CMPQ         BX, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	VMOVUPS (CX), Y1
+	VADDPS  (DX), Y1, Y1
+	VMOVUPS 32(CX), Y2
+	VADDPS  32(DX), Y2, Y2
+	VMOVUPS 64(CX), Y3
+	VADDPS  64(DX), Y3, Y3
+	VMOVUPS 96(CX), Y4
+	VADDPS  96(DX), Y4, Y4
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000080, BX
+	CMPQ    BX, $0x00000080
+	JAE     by128
+
+under128:
+	CMPQ BX, $0x20
+	JB   under32
+
+by32:
+	VMOVUPS (CX), Y1
+	VADDPS  (DX), Y1, Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, BX
+	CMPQ    BX, $0x20
+	JAE     by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS (CX), X1
+	VMOVUPS (DX), X2
+	VADDPS  Y2, Y1, Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS X1, (AX)
+	ADDQ    $0x10, AX
+	ADDQ    $0x10, CX
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, BX
+	CMPQ    BX, $0x10
+	JAE     by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD  (CX), X1
+	VMOVD  (DX), X2
+	VADDPS Y2, Y1, Y1
+	VMULPS Y0, Y1, Y1
+	VMOVD  X1, (AX)
+	ADDQ   $0x04, AX
+	ADDQ   $0x04, CX
+	ADDQ   $0x04, DX
+	SUBQ   $0x04, BX
+	CMPQ   BX, $0x04
+	JAE    by4
+
+under4:
+	VZEROUPPER
+	RET
+
+DATA x3f0000003f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA x3f0000003f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA x3f0000003f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA x3f0000003f000000<>+24(SB)/8, $0x3f0000003f000000
+GLOBL x3f0000003f000000<>(SB), RODATA|NOPTR, $32
+
+// func avgFloat32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2
+TEXT ·avgFloat32ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x02, SI
+	VPXOR        X0, X0, X0
+	VCVTSI2SSQ   divisor+40(FP), X0, X0
+	VBROADCASTSS X0, Y0
+	CMPQ         SI, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y1
+	VMOVUPS 32(DI)(BX*1), Y2
+	VMOVUPS 64(DI)(BX*1), Y3
+	VMOVUPS 96(DI)(BX*1), Y4
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded128
+
+source128:
+	MOVQ   (CX)(R8*8), DI
+	VADDPS (DI)(BX*1), Y1, Y1
+	VADDPS 32(DI)(BX*1), Y2, Y2
+	VADDPS 64(DI)(BX*1), Y3, Y3
+	VADDPS 96(DI)(BX*1), Y4, Y4
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source128
+
+folded128:
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	VDIVPS  Y0, Y2, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VDIVPS  Y0, Y3, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VDIVPS  Y0, Y4, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000080, SI
+	CMPQ    SI, $0x00000080
+	JAE     by128
+
+under128:
+	CMPQ SI, $0x20
+	JB   under32
+
+by32:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y1
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded32
+
+source32:
+	MOVQ   (CX)(R8*8), DI
+	VADDPS (DI)(BX*1), Y1, Y1
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source32
+
+folded32:
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, SI
+	CMPQ    SI, $0x20
+	JAE     by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), X1
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded16
+
+source16:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), X2
+	VADDPS  Y2, Y1, Y1
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source16
+
+folded16:
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS X1, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, SI
+	CMPQ    SI, $0x10
+	JAE     by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ  (CX), DI
+	VMOVD (DI)(BX*1), X1
+	MOVQ  $0x00000001, R8
+	CMPQ  R8, DX
+	JAE   folded4
+
+source4:
+	MOVQ   (CX)(R8*8), DI
+	VMOVD  (DI)(BX*1), X2
+	VADDPS Y2, Y1, Y1
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source4
+
+folded4:
+	VDIVPS Y0, Y1, Y1
+	VMOVD  X1, (AX)(BX*1)
+	ADDQ   $0x04, BX
+	SUBQ   $0x04, SI
+	CMPQ   SI, $0x04
+	JAE    by4
+
+under4:
+	VZEROUPPER
+	RET
+
+// func avgFloat32TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·avgFloat32TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x02, SI
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS (DX), Y1
+	VADDPS  (BX), Y1, Y1
+	VMOVUPS 32(DX), Y2
+	VADDPS  32(BX), Y2, Y2
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y1, (CX)
+	VMOVUPS Y2, 32(CX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	JA      line
+	VZEROUPPER
+	RET
+
+// func avgFloat32StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avgFloat32StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x02, BX
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (CX), Y1
+	VADDPS   (DX), Y1, Y1
+	VMOVUPS  32(CX), Y2
+	VADDPS   32(DX), Y2, Y2
+	VMULPS   Y0, Y1, Y1
+	VMULPS   Y0, Y2, Y2
+	VMOVNTPS Y1, (AX)
+	VMOVNTPS Y2, 32(AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat32TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avgFloat32TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x02, SI
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (DX), Y1
+	VADDPS   (BX), Y1, Y1
+	VMOVUPS  32(DX), Y2
+	VADDPS   32(BX), Y2, Y2
+	VMULPS   Y0, Y1, Y1
+	VMULPS   Y0, Y2, Y2
+	VMOVNTPS Y1, (AX)
+	VMOVNTPS Y2, 32(AX)
+	VMOVNTPS Y1, (CX)
+	VMOVNTPS Y2, 32(CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat32ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX
+TEXT ·prodFloat32ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	SHLQ    $0x02, BX
+	CMPQ    BX, $0x20
+	JB      under32
+	PCALIGN $0x20
+
+by32:
+	VMOVUPS (CX), Y0
+	VMULPS  (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, BX
+	CMPQ    BX, $0x20
+	JAE     by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS (CX), X0
+	VMOVUPS (DX), X1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS X0, (AX)
+	ADDQ    $0x10, AX
+	ADDQ    $0x10, CX
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, BX
+	CMPQ    BX, $0x10
+	JAE     by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD  (CX), X0
+	VMOVD  (DX), X1
+	VMULPS Y1, Y0, Y0
+	VMOVD  X0, (AX)
+	ADDQ   $0x04, AX
+	ADDQ   $0x04, CX
+	ADDQ   $0x04, DX
+	SUBQ   $0x04, BX
+	CMPQ   BX, $0x04
+	JAE    by4
+
+under4:
+	VZEROUPPER
+	RET
+
+// func prodFloat32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX
+TEXT ·prodFloat32ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    n+32(FP), SI
+	SHLQ    $0x02, SI
+	CMPQ    SI, $0x20
+	JB      under32
+	PCALIGN $0x20
+
+by32:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y0
+	MOVQ    $0x00000001, R8
+
+source32:
+	MOVQ    (CX)(R8*8), DI
+	VMULPS  (DI)(BX*1), Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source32
+	VMOVUPS Y0, (AX)(BX*1)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, SI
+	CMPQ    SI, $0x20
+	JAE     by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), X0
+	MOVQ    $0x00000001, R8
+
+source16:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), X1
+	VMULPS  Y1, Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source16
+	VMOVUPS X0, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, SI
+	CMPQ    SI, $0x10
+	JAE     by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ  (CX), DI
+	VMOVD (DI)(BX*1), X0
+	MOVQ  $0x00000001, R8
+
+source4:
+	MOVQ   (CX)(R8*8), DI
+	VMOVD  (DI)(BX*1), X1
+	VMULPS Y1, Y0, Y0
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source4
+	VMOVD  X0, (AX)(BX*1)
+	ADDQ   $0x04, BX
+	SUBQ   $0x04, SI
+	CMPQ   SI, $0x04
+	JAE    by4
+
+under4:
+	VZEROUPPER
+	RET
+
 // func addFloat16ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, F16C
 TEXT ·addFloat16ReduceAVX2(SB), NOSPLIT, $0-32
@@ -2193,9 +3169,9 @@ under2:
 	VZEROUPPER
 	RET
 
-// func addFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, F16C
-TEXT ·addFloat16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addFloat16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -2690,9 +3666,9 @@ DATA x8000800080008000<>+16(SB)/8, $0x8000800080008000
 DATA x8000800080008000<>+24(SB)/8, $0x8000800080008000
 GLOBL x8000800080008000<>(SB), RODATA|NOPTR, $32
 
-// func maxFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxFloat16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxFloat16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -3197,9 +4173,9 @@ under2:
 	VZEROUPPER
 	RET
 
-// func minFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minFloat16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minFloat16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -3524,6 +4500,760 @@ line:
 	VZEROUPPER
 	RET
 
+// func avgFloat16ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat16ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x01, BX
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y0
+	CMPQ         BX, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	VCVTPH2PS (CX), Y1
+	VCVTPH2PS 16(CX), Y2
+	VCVTPH2PS (DX), Y3
+	VCVTPH2PS 16(DX), Y4
+	VADDPS    Y3, Y1, Y1
+	VADDPS    Y4, Y2, Y2
+	VCVTPH2PS 32(CX), Y3
+	VCVTPH2PS 48(CX), Y4
+	VCVTPH2PS 32(DX), Y5
+	VCVTPH2PS 48(DX), Y6
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y6, Y4, Y4
+	VCVTPH2PS 64(CX), Y5
+	VCVTPH2PS 80(CX), Y6
+	VCVTPH2PS 64(DX), Y7
+	VCVTPH2PS 80(DX), Y8
+	VADDPS    Y7, Y5, Y5
+	VADDPS    Y8, Y6, Y6
+	VCVTPH2PS 96(CX), Y7
+	VCVTPH2PS 112(CX), Y8
+	VCVTPH2PS 96(DX), Y9
+	VCVTPH2PS 112(DX), Y10
+	VADDPS    Y9, Y7, Y7
+	VADDPS    Y10, Y8, Y8
+	VMULPS    Y0, Y1, Y1
+	VMULPS    Y0, Y2, Y2
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VMULPS    Y0, Y3, Y3
+	VMULPS    Y0, Y4, Y4
+	VCVTPS2PH $0x00, Y3, X3
+	VCVTPS2PH $0x00, Y4, X4
+	VMULPS    Y0, Y5, Y5
+	VMULPS    Y0, Y6, Y6
+	VCVTPS2PH $0x00, Y5, X5
+	VCVTPS2PH $0x00, Y6, X6
+	VMULPS    Y0, Y7, Y7
+	VMULPS    Y0, Y8, Y8
+	VCVTPS2PH $0x00, Y7, X7
+	VCVTPS2PH $0x00, Y8, X8
+	VMOVUPS   X1, (AX)
+	VMOVUPS   X2, 16(AX)
+	VMOVUPS   X3, 32(AX)
+	VMOVUPS   X4, 48(AX)
+	VMOVUPS   X5, 64(AX)
+	VMOVUPS   X6, 80(AX)
+	VMOVUPS   X7, 96(AX)
+	VMOVUPS   X8, 112(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	ADDQ      $0x00000080, DX
+	SUBQ      $0x00000080, BX
+	CMPQ      BX, $0x00000080
+	JAE       by128
+
+under128:
+	CMPQ BX, $0x20
+	JB   under32
+
+by32:
+	VCVTPH2PS (CX), Y1
+	VCVTPH2PS 16(CX), Y2
+	VCVTPH2PS (DX), Y3
+	VCVTPH2PS 16(DX), Y4
+	VADDPS    Y3, Y1, Y1
+	VADDPS    Y4, Y2, Y2
+	VMULPS    Y0, Y1, Y1
+	VMULPS    Y0, Y2, Y2
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VMOVUPS   X1, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $0x20, AX
+	ADDQ      $0x20, CX
+	ADDQ      $0x20, DX
+	SUBQ      $0x20, BX
+	CMPQ      BX, $0x20
+	JAE       by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS   (CX), X1
+	VCVTPH2PS X1, Y1
+	VMOVUPS   (DX), X2
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y1, Y1
+	VMULPS    Y0, Y1, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VMOVUPS   X1, (AX)
+	ADDQ      $0x10, AX
+	ADDQ      $0x10, CX
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, BX
+	CMPQ      BX, $0x10
+	JAE       by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD     (CX), X1
+	VCVTPH2PS X1, Y1
+	VMOVD     (DX), X2
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y1, Y1
+	VMULPS    Y0, Y1, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VMOVD     X1, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x04, CX
+	ADDQ      $0x04, DX
+	SUBQ      $0x04, BX
+	CMPQ      BX, $0x04
+	JAE       by4
+
+under4:
+	CMPQ BX, $0x02
+	JB   under2
+
+by2:
+	MOVWLZX   (CX), SI
+	VMOVD     SI, X1
+	VCVTPH2PS X1, Y1
+	MOVWLZX   (DX), SI
+	VMOVD     SI, X2
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y1, Y1
+	VMULPS    Y0, Y1, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VPEXTRW   $0x00, X1, (AX)
+	ADDQ      $0x02, AX
+	ADDQ      $0x02, CX
+	ADDQ      $0x02, DX
+	SUBQ      $0x02, BX
+	CMPQ      BX, $0x02
+	JAE       by2
+
+under2:
+	VZEROUPPER
+	RET
+
+// func avgFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat16ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	SHLQ         $0x01, BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPXOR        X0, X0, X0
+	VCVTSI2SSQ   divisor+40(FP), X0, X0
+	VBROADCASTSS X0, Y0
+	CMPQ         SI, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	MOVQ      (CX), DI
+	VCVTPH2PS (DI)(BX*1), Y1
+	VCVTPH2PS 16(DI)(BX*1), Y2
+	VCVTPH2PS 32(DI)(BX*1), Y3
+	VCVTPH2PS 48(DI)(BX*1), Y4
+	VCVTPH2PS 64(DI)(BX*1), Y5
+	VCVTPH2PS 80(DI)(BX*1), Y6
+	VCVTPH2PS 96(DI)(BX*1), Y7
+	VCVTPH2PS 112(DI)(BX*1), Y8
+	MOVQ      $0x00000001, R8
+	CMPQ      R8, DX
+	JAE       folded128
+
+source128:
+	MOVQ      (CX)(R8*8), DI
+	VCVTPH2PS (DI)(BX*1), Y9
+	VCVTPH2PS 16(DI)(BX*1), Y10
+	VADDPS    Y9, Y1, Y1
+	VADDPS    Y10, Y2, Y2
+	VCVTPH2PS 32(DI)(BX*1), Y9
+	VCVTPH2PS 48(DI)(BX*1), Y10
+	VADDPS    Y9, Y3, Y3
+	VADDPS    Y10, Y4, Y4
+	VCVTPH2PS 64(DI)(BX*1), Y9
+	VCVTPH2PS 80(DI)(BX*1), Y10
+	VADDPS    Y9, Y5, Y5
+	VADDPS    Y10, Y6, Y6
+	VCVTPH2PS 96(DI)(BX*1), Y9
+	VCVTPH2PS 112(DI)(BX*1), Y10
+	VADDPS    Y9, Y7, Y7
+	VADDPS    Y10, Y8, Y8
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source128
+
+folded128:
+	VDIVPS    Y0, Y1, Y1
+	VDIVPS    Y0, Y2, Y2
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VMOVUPS   X1, (AX)(BX*1)
+	VMOVUPS   X2, 16(AX)(BX*1)
+	VDIVPS    Y0, Y3, Y1
+	VDIVPS    Y0, Y4, Y2
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VMOVUPS   X1, 32(AX)(BX*1)
+	VMOVUPS   X2, 48(AX)(BX*1)
+	VDIVPS    Y0, Y5, Y1
+	VDIVPS    Y0, Y6, Y2
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VMOVUPS   X1, 64(AX)(BX*1)
+	VMOVUPS   X2, 80(AX)(BX*1)
+	VDIVPS    Y0, Y7, Y1
+	VDIVPS    Y0, Y8, Y2
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VMOVUPS   X1, 96(AX)(BX*1)
+	VMOVUPS   X2, 112(AX)(BX*1)
+	ADDQ      $0x00000080, BX
+	SUBQ      $0x00000080, SI
+	CMPQ      SI, $0x00000080
+	JAE       by128
+
+under128:
+	CMPQ SI, $0x20
+	JB   under32
+
+by32:
+	MOVQ      (CX), DI
+	VCVTPH2PS (DI)(BX*1), Y1
+	VCVTPH2PS 16(DI)(BX*1), Y2
+	MOVQ      $0x00000001, R8
+	CMPQ      R8, DX
+	JAE       folded32
+
+source32:
+	MOVQ      (CX)(R8*8), DI
+	VCVTPH2PS (DI)(BX*1), Y3
+	VCVTPH2PS 16(DI)(BX*1), Y4
+	VADDPS    Y3, Y1, Y1
+	VADDPS    Y4, Y2, Y2
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source32
+
+folded32:
+	VDIVPS    Y0, Y1, Y1
+	VDIVPS    Y0, Y2, Y2
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VMOVUPS   X1, (AX)(BX*1)
+	VMOVUPS   X2, 16(AX)(BX*1)
+	ADDQ      $0x20, BX
+	SUBQ      $0x20, SI
+	CMPQ      SI, $0x20
+	JAE       by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ      (CX), DI
+	VMOVUPS   (DI)(BX*1), X1
+	VCVTPH2PS X1, Y1
+	MOVQ      $0x00000001, R8
+	CMPQ      R8, DX
+	JAE       folded16
+
+source16:
+	MOVQ      (CX)(R8*8), DI
+	VMOVUPS   (DI)(BX*1), X2
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y1, Y1
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source16
+
+folded16:
+	VDIVPS    Y0, Y1, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VMOVUPS   X1, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, SI
+	CMPQ      SI, $0x10
+	JAE       by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ      (CX), DI
+	VMOVD     (DI)(BX*1), X1
+	VCVTPH2PS X1, Y1
+	MOVQ      $0x00000001, R8
+	CMPQ      R8, DX
+	JAE       folded4
+
+source4:
+	MOVQ      (CX)(R8*8), DI
+	VMOVD     (DI)(BX*1), X2
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y1, Y1
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source4
+
+folded4:
+	VDIVPS    Y0, Y1, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VMOVD     X1, (AX)(BX*1)
+	ADDQ      $0x04, BX
+	SUBQ      $0x04, SI
+	CMPQ      SI, $0x04
+	JAE       by4
+
+under4:
+	CMPQ SI, $0x02
+	JB   under2
+
+by2:
+	MOVQ      (CX), DI
+	MOVWLZX   (DI)(BX*1), DI
+	VMOVD     DI, X1
+	VCVTPH2PS X1, Y1
+	MOVQ      $0x00000001, R8
+	CMPQ      R8, DX
+	JAE       folded2
+
+source2:
+	MOVQ      (CX)(R8*8), DI
+	MOVWLZX   (DI)(BX*1), DI
+	VMOVD     DI, X2
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y1, Y1
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source2
+
+folded2:
+	VDIVPS    Y0, Y1, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VPEXTRW   $0x00, X1, (AX)(BX*1)
+	ADDQ      $0x02, BX
+	SUBQ      $0x02, SI
+	CMPQ      SI, $0x02
+	JAE       by2
+
+under2:
+	VZEROUPPER
+	RET
+
+// func avgFloat16TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat16TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y0
+	PCALIGN      $0x20
+
+line:
+	VCVTPH2PS (DX), Y1
+	VCVTPH2PS 16(DX), Y2
+	VCVTPH2PS (BX), Y3
+	VCVTPH2PS 16(BX), Y4
+	VADDPS    Y3, Y1, Y1
+	VADDPS    Y4, Y2, Y2
+	VCVTPH2PS 32(DX), Y3
+	VCVTPH2PS 48(DX), Y4
+	VCVTPH2PS 32(BX), Y5
+	VCVTPH2PS 48(BX), Y6
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y6, Y4, Y4
+	VMULPS    Y0, Y1, Y1
+	VMULPS    Y0, Y2, Y2
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VMULPS    Y0, Y3, Y3
+	VMULPS    Y0, Y4, Y4
+	VCVTPS2PH $0x00, Y3, X3
+	VCVTPS2PH $0x00, Y4, X4
+	VMOVUPS   X1, (AX)
+	VMOVUPS   X2, 16(AX)
+	VMOVUPS   X3, 32(AX)
+	VMOVUPS   X4, 48(AX)
+	VMOVUPS   X1, (CX)
+	VMOVUPS   X2, 16(CX)
+	VMOVUPS   X3, 32(CX)
+	VMOVUPS   X4, 48(CX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, SI
+	JA        line
+	VZEROUPPER
+	RET
+
+// func avgFloat16StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avgFloat16StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x01, BX
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y0
+	PCALIGN      $0x20
+
+line:
+	VCVTPH2PS (CX), Y1
+	VCVTPH2PS 16(CX), Y2
+	VCVTPH2PS (DX), Y3
+	VCVTPH2PS 16(DX), Y4
+	VADDPS    Y3, Y1, Y1
+	VADDPS    Y4, Y2, Y2
+	VCVTPH2PS 32(CX), Y3
+	VCVTPH2PS 48(CX), Y4
+	VCVTPH2PS 32(DX), Y5
+	VCVTPH2PS 48(DX), Y6
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y6, Y4, Y4
+	VMULPS    Y0, Y1, Y1
+	VMULPS    Y0, Y2, Y2
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VMULPS    Y0, Y3, Y3
+	VMULPS    Y0, Y4, Y4
+	VCVTPS2PH $0x00, Y3, X3
+	VCVTPS2PH $0x00, Y4, X4
+	VMOVNTPS  X1, (AX)
+	VMOVNTPS  X2, 16(AX)
+	VMOVNTPS  X3, 32(AX)
+	VMOVNTPS  X4, 48(AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x40, BX
+	JA        line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat16TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avgFloat16TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y0
+	PCALIGN      $0x20
+
+line:
+	VCVTPH2PS (DX), Y1
+	VCVTPH2PS 16(DX), Y2
+	VCVTPH2PS (BX), Y3
+	VCVTPH2PS 16(BX), Y4
+	VADDPS    Y3, Y1, Y1
+	VADDPS    Y4, Y2, Y2
+	VCVTPH2PS 32(DX), Y3
+	VCVTPH2PS 48(DX), Y4
+	VCVTPH2PS 32(BX), Y5
+	VCVTPH2PS 48(BX), Y6
+	VADDPS    Y5, Y3, Y3
+	VADDPS    Y6, Y4, Y4
+	VMULPS    Y0, Y1, Y1
+	VMULPS    Y0, Y2, Y2
+	VCVTPS2PH $0x00, Y1, X1
+	VCVTPS2PH $0x00, Y2, X2
+	VMULPS    Y0, Y3, Y3
+	VMULPS    Y0, Y4, Y4
+	VCVTPS2PH $0x00, Y3, X3
+	VCVTPS2PH $0x00, Y4, X4
+	VMOVNTPS  X1, (AX)
+	VMOVNTPS  X2, 16(AX)
+	VMOVNTPS  X3, 32(AX)
+	VMOVNTPS  X4, 48(AX)
+	VMOVNTPS  X1, (CX)
+	VMOVNTPS  X2, 16(CX)
+	VMOVNTPS  X3, 32(CX)
+	VMOVNTPS  X4, 48(CX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, SI
+	JA        line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat16ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, F16C
+TEXT ·prodFloat16ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	SHLQ    $0x01, BX
+	CMPQ    BX, $0x20
+	JB      under32
+	PCALIGN $0x20
+
+by32:
+	VCVTPH2PS (CX), Y0
+	VCVTPH2PS 16(CX), Y1
+	VCVTPH2PS (DX), Y2
+	VCVTPH2PS 16(DX), Y3
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y3, Y1, Y1
+	VCVTPS2PH $0x00, Y0, X0
+	VCVTPS2PH $0x00, Y1, X1
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	ADDQ      $0x20, AX
+	ADDQ      $0x20, CX
+	ADDQ      $0x20, DX
+	SUBQ      $0x20, BX
+	CMPQ      BX, $0x20
+	JAE       by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS   (CX), X0
+	VCVTPH2PS X0, Y0
+	VMOVUPS   (DX), X1
+	VCVTPH2PS X1, Y1
+	VMULPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $0x10, AX
+	ADDQ      $0x10, CX
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, BX
+	CMPQ      BX, $0x10
+	JAE       by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD     (CX), X0
+	VCVTPH2PS X0, Y0
+	VMOVD     (DX), X1
+	VCVTPH2PS X1, Y1
+	VMULPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVD     X0, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x04, CX
+	ADDQ      $0x04, DX
+	SUBQ      $0x04, BX
+	CMPQ      BX, $0x04
+	JAE       by4
+
+under4:
+	CMPQ BX, $0x02
+	JB   under2
+
+by2:
+	MOVWLZX   (CX), SI
+	VMOVD     SI, X0
+	VCVTPH2PS X0, Y0
+	MOVWLZX   (DX), SI
+	VMOVD     SI, X1
+	VCVTPH2PS X1, Y1
+	VMULPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VPEXTRW   $0x00, X0, (AX)
+	ADDQ      $0x02, AX
+	ADDQ      $0x02, CX
+	ADDQ      $0x02, DX
+	SUBQ      $0x02, BX
+	CMPQ      BX, $0x02
+	JAE       by2
+
+under2:
+	VZEROUPPER
+	RET
+
+// func prodFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, F16C
+TEXT ·prodFloat16ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	SHLQ    $0x01, BX
+	MOVQ    n+32(FP), SI
+	SHLQ    $0x01, SI
+	CMPQ    SI, $0x20
+	JB      under32
+	PCALIGN $0x20
+
+by32:
+	MOVQ      (CX), DI
+	VCVTPH2PS (DI)(BX*1), Y0
+	VCVTPH2PS 16(DI)(BX*1), Y1
+	MOVQ      $0x00000001, R8
+
+source32:
+	MOVQ      (CX)(R8*8), DI
+	VCVTPH2PS (DI)(BX*1), Y2
+	VCVTPH2PS 16(DI)(BX*1), Y3
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y3, Y1, Y1
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source32
+	VCVTPS2PH $0x00, Y0, X0
+	VCVTPS2PH $0x00, Y1, X1
+	VMOVUPS   X0, (AX)(BX*1)
+	VMOVUPS   X1, 16(AX)(BX*1)
+	ADDQ      $0x20, BX
+	SUBQ      $0x20, SI
+	CMPQ      SI, $0x20
+	JAE       by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ      (CX), DI
+	VMOVUPS   (DI)(BX*1), X0
+	VCVTPH2PS X0, Y0
+	MOVQ      $0x00000001, R8
+
+source16:
+	MOVQ      (CX)(R8*8), DI
+	VMOVUPS   (DI)(BX*1), X1
+	VCVTPH2PS X1, Y1
+	VMULPS    Y1, Y0, Y0
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source16
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVUPS   X0, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, SI
+	CMPQ      SI, $0x10
+	JAE       by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ      (CX), DI
+	VMOVD     (DI)(BX*1), X0
+	VCVTPH2PS X0, Y0
+	MOVQ      $0x00000001, R8
+
+source4:
+	MOVQ      (CX)(R8*8), DI
+	VMOVD     (DI)(BX*1), X1
+	VCVTPH2PS X1, Y1
+	VMULPS    Y1, Y0, Y0
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source4
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVD     X0, (AX)(BX*1)
+	ADDQ      $0x04, BX
+	SUBQ      $0x04, SI
+	CMPQ      SI, $0x04
+	JAE       by4
+
+under4:
+	CMPQ SI, $0x02
+	JB   under2
+
+by2:
+	MOVQ      (CX), DI
+	MOVWLZX   (DI)(BX*1), DI
+	VMOVD     DI, X0
+	VCVTPH2PS X0, Y0
+	MOVQ      $0x00000001, R8
+
+source2:
+	MOVQ      (CX)(R8*8), DI
+	MOVWLZX   (DI)(BX*1), DI
+	VMOVD     DI, X1
+	VCVTPH2PS X1, Y1
+	VMULPS    Y1, Y0, Y0
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source2
+	VCVTPS2PH $0x00, Y0, X0
+	VPEXTRW   $0x00, X0, (AX)(BX*1)
+	ADDQ      $0x02, BX
+	SUBQ      $0x02, SI
+	CMPQ      SI, $0x02
+	JAE       by2
+
+under2:
+	VZEROUPPER
+	RET
+
 // func addBFloat16ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·addBFloat16ReduceAVX2(SB), NOSPLIT, $0-32
@@ -3754,9 +5484,9 @@ DATA x0001000100010001<>+16(SB)/8, $0x0001000100010001
 DATA x0001000100010001<>+24(SB)/8, $0x0001000100010001
 GLOBL x0001000100010001<>(SB), RODATA|NOPTR, $32
 
-// func addBFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addBFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·addBFloat16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addBFloat16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -4356,9 +6086,9 @@ DATA x7f807f807f807f80<>+16(SB)/8, $0x7f807f807f807f80
 DATA x7f807f807f807f80<>+24(SB)/8, $0x7f807f807f807f80
 GLOBL x7f807f807f807f80<>(SB), RODATA|NOPTR, $32
 
-// func maxBFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxBFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxBFloat16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxBFloat16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -4863,9 +6593,9 @@ under2:
 	VZEROUPPER
 	RET
 
-// func minBFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minBFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minBFloat16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minBFloat16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -5187,6 +6917,1022 @@ line:
 	SUBQ      $0x40, SI
 	JA        line
 	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgBFloat16ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·avgBFloat16ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x01, BX
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Y0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Y1
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y2
+	CMPQ         BX, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	VMOVUPS  (CX), Y3
+	VPSLLD   $0x10, Y3, Y4
+	VPAND    Y0, Y3, Y3
+	VMOVUPS  (DX), Y5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VADDPS   Y6, Y4, Y4
+	VADDPS   Y5, Y3, Y3
+	VMOVUPS  32(CX), Y5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VMOVUPS  32(DX), Y7
+	VPSLLD   $0x10, Y7, Y8
+	VPAND    Y0, Y7, Y7
+	VADDPS   Y8, Y6, Y6
+	VADDPS   Y7, Y5, Y5
+	VMOVUPS  64(CX), Y7
+	VPSLLD   $0x10, Y7, Y8
+	VPAND    Y0, Y7, Y7
+	VMOVUPS  64(DX), Y9
+	VPSLLD   $0x10, Y9, Y10
+	VPAND    Y0, Y9, Y9
+	VADDPS   Y10, Y8, Y8
+	VADDPS   Y9, Y7, Y7
+	VMOVUPS  96(CX), Y9
+	VPSLLD   $0x10, Y9, Y10
+	VPAND    Y0, Y9, Y9
+	VMOVUPS  96(DX), Y11
+	VPSLLD   $0x10, Y11, Y12
+	VPAND    Y0, Y11, Y11
+	VADDPS   Y12, Y10, Y10
+	VADDPS   Y11, Y9, Y9
+	VMULPS   Y2, Y4, Y4
+	VMULPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y11
+	VPBLENDW $0xaa, Y3, Y11, Y11
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y11, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y11, Y3
+	VMULPS   Y2, Y6, Y4
+	VMULPS   Y2, Y5, Y5
+	VPSRLD   $0x10, Y4, Y6
+	VPBLENDW $0xaa, Y5, Y6, Y6
+	VPSLLD   $0x10, Y5, Y5
+	VPBLENDW $0xaa, Y5, Y4, Y4
+	VPANDN   Y1, Y6, Y5
+	VPSUBUSW Y5, Y4, Y4
+	VPSRLW   $0x0f, Y4, Y4
+	VPADDW   Y4, Y6, Y4
+	VMULPS   Y2, Y8, Y5
+	VMULPS   Y2, Y7, Y6
+	VPSRLD   $0x10, Y5, Y7
+	VPBLENDW $0xaa, Y6, Y7, Y7
+	VPSLLD   $0x10, Y6, Y6
+	VPBLENDW $0xaa, Y6, Y5, Y5
+	VPANDN   Y1, Y7, Y6
+	VPSUBUSW Y6, Y5, Y5
+	VPSRLW   $0x0f, Y5, Y5
+	VPADDW   Y5, Y7, Y5
+	VMULPS   Y2, Y10, Y6
+	VMULPS   Y2, Y9, Y7
+	VPSRLD   $0x10, Y6, Y8
+	VPBLENDW $0xaa, Y7, Y8, Y8
+	VPSLLD   $0x10, Y7, Y7
+	VPBLENDW $0xaa, Y7, Y6, Y6
+	VPANDN   Y1, Y8, Y7
+	VPSUBUSW Y7, Y6, Y6
+	VPSRLW   $0x0f, Y6, Y6
+	VPADDW   Y6, Y8, Y6
+	VMOVUPS  Y3, (AX)
+	VMOVUPS  Y4, 32(AX)
+	VMOVUPS  Y5, 64(AX)
+	VMOVUPS  Y6, 96(AX)
+	ADDQ     $0x00000080, AX
+	ADDQ     $0x00000080, CX
+	ADDQ     $0x00000080, DX
+	SUBQ     $0x00000080, BX
+	CMPQ     BX, $0x00000080
+	JAE      by128
+
+under128:
+	CMPQ BX, $0x20
+	JB   under32
+
+by32:
+	VMOVUPS  (CX), Y3
+	VPSLLD   $0x10, Y3, Y4
+	VPAND    Y0, Y3, Y3
+	VMOVUPS  (DX), Y5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VADDPS   Y6, Y4, Y4
+	VADDPS   Y5, Y3, Y3
+	VMULPS   Y2, Y4, Y4
+	VMULPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y5
+	VPBLENDW $0xaa, Y3, Y5, Y5
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y5, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VMOVUPS  Y3, (AX)
+	ADDQ     $0x20, AX
+	ADDQ     $0x20, CX
+	ADDQ     $0x20, DX
+	SUBQ     $0x20, BX
+	CMPQ     BX, $0x20
+	JAE      by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS  (CX), X3
+	VPSLLD   $0x10, Y3, Y4
+	VPAND    Y0, Y3, Y3
+	VMOVUPS  (DX), X5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VADDPS   Y6, Y4, Y4
+	VADDPS   Y5, Y3, Y3
+	VMULPS   Y2, Y4, Y4
+	VMULPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y5
+	VPBLENDW $0xaa, Y3, Y5, Y5
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y5, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VMOVUPS  X3, (AX)
+	ADDQ     $0x10, AX
+	ADDQ     $0x10, CX
+	ADDQ     $0x10, DX
+	SUBQ     $0x10, BX
+	CMPQ     BX, $0x10
+	JAE      by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD    (CX), X3
+	VPSLLD   $0x10, Y3, Y4
+	VPAND    Y0, Y3, Y3
+	VMOVD    (DX), X5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VADDPS   Y6, Y4, Y4
+	VADDPS   Y5, Y3, Y3
+	VMULPS   Y2, Y4, Y4
+	VMULPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y5
+	VPBLENDW $0xaa, Y3, Y5, Y5
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y5, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VMOVD    X3, (AX)
+	ADDQ     $0x04, AX
+	ADDQ     $0x04, CX
+	ADDQ     $0x04, DX
+	SUBQ     $0x04, BX
+	CMPQ     BX, $0x04
+	JAE      by4
+
+under4:
+	CMPQ BX, $0x02
+	JB   under2
+
+by2:
+	MOVWLZX  (CX), SI
+	VMOVD    SI, X3
+	VPSLLD   $0x10, Y3, Y4
+	VPAND    Y0, Y3, Y3
+	MOVWLZX  (DX), SI
+	VMOVD    SI, X5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VADDPS   Y6, Y4, Y4
+	VADDPS   Y5, Y3, Y3
+	VMULPS   Y2, Y4, Y4
+	VMULPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y5
+	VPBLENDW $0xaa, Y3, Y5, Y5
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y5, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VPEXTRW  $0x00, X3, (AX)
+	ADDQ     $0x02, AX
+	ADDQ     $0x02, CX
+	ADDQ     $0x02, DX
+	SUBQ     $0x02, BX
+	CMPQ     BX, $0x02
+	JAE      by2
+
+under2:
+	VZEROUPPER
+	RET
+
+// func avgBFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2
+TEXT ·avgBFloat16ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	SHLQ         $0x01, BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Y0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Y1
+	VPXOR        X2, X2, X2
+	VCVTSI2SSQ   divisor+40(FP), X2, X2
+	VBROADCASTSS X2, Y2
+	CMPQ         SI, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y3
+	VPSLLD  $0x10, Y3, Y4
+	VPAND   Y0, Y3, Y3
+	VMOVUPS 32(DI)(BX*1), Y5
+	VPSLLD  $0x10, Y5, Y6
+	VPAND   Y0, Y5, Y5
+	VMOVUPS 64(DI)(BX*1), Y7
+	VPSLLD  $0x10, Y7, Y8
+	VPAND   Y0, Y7, Y7
+	VMOVUPS 96(DI)(BX*1), Y9
+	VPSLLD  $0x10, Y9, Y10
+	VPAND   Y0, Y9, Y9
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded128
+
+source128:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), Y11
+	VPSLLD  $0x10, Y11, Y12
+	VPAND   Y0, Y11, Y11
+	VADDPS  Y12, Y4, Y4
+	VADDPS  Y11, Y3, Y3
+	VMOVUPS 32(DI)(BX*1), Y11
+	VPSLLD  $0x10, Y11, Y12
+	VPAND   Y0, Y11, Y11
+	VADDPS  Y12, Y6, Y6
+	VADDPS  Y11, Y5, Y5
+	VMOVUPS 64(DI)(BX*1), Y11
+	VPSLLD  $0x10, Y11, Y12
+	VPAND   Y0, Y11, Y11
+	VADDPS  Y12, Y8, Y8
+	VADDPS  Y11, Y7, Y7
+	VMOVUPS 96(DI)(BX*1), Y11
+	VPSLLD  $0x10, Y11, Y12
+	VPAND   Y0, Y11, Y11
+	VADDPS  Y12, Y10, Y10
+	VADDPS  Y11, Y9, Y9
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source128
+
+folded128:
+	VDIVPS   Y2, Y4, Y4
+	VDIVPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y11
+	VPBLENDW $0xaa, Y3, Y11, Y11
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y11, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y11, Y3
+	VMOVUPS  Y3, (AX)(BX*1)
+	VDIVPS   Y2, Y6, Y3
+	VDIVPS   Y2, Y5, Y4
+	VPSRLD   $0x10, Y3, Y5
+	VPBLENDW $0xaa, Y4, Y5, Y5
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y3
+	VPANDN   Y1, Y5, Y4
+	VPSUBUSW Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VMOVUPS  Y3, 32(AX)(BX*1)
+	VDIVPS   Y2, Y8, Y3
+	VDIVPS   Y2, Y7, Y4
+	VPSRLD   $0x10, Y3, Y5
+	VPBLENDW $0xaa, Y4, Y5, Y5
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y3
+	VPANDN   Y1, Y5, Y4
+	VPSUBUSW Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VMOVUPS  Y3, 64(AX)(BX*1)
+	VDIVPS   Y2, Y10, Y3
+	VDIVPS   Y2, Y9, Y4
+	VPSRLD   $0x10, Y3, Y5
+	VPBLENDW $0xaa, Y4, Y5, Y5
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y3
+	VPANDN   Y1, Y5, Y4
+	VPSUBUSW Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VMOVUPS  Y3, 96(AX)(BX*1)
+	ADDQ     $0x00000080, BX
+	SUBQ     $0x00000080, SI
+	CMPQ     SI, $0x00000080
+	JAE      by128
+
+under128:
+	CMPQ SI, $0x20
+	JB   under32
+
+by32:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y3
+	VPSLLD  $0x10, Y3, Y4
+	VPAND   Y0, Y3, Y3
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded32
+
+source32:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), Y5
+	VPSLLD  $0x10, Y5, Y6
+	VPAND   Y0, Y5, Y5
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y5, Y3, Y3
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source32
+
+folded32:
+	VDIVPS   Y2, Y4, Y4
+	VDIVPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y5
+	VPBLENDW $0xaa, Y3, Y5, Y5
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y5, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VMOVUPS  Y3, (AX)(BX*1)
+	ADDQ     $0x20, BX
+	SUBQ     $0x20, SI
+	CMPQ     SI, $0x20
+	JAE      by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), X3
+	VPSLLD  $0x10, Y3, Y4
+	VPAND   Y0, Y3, Y3
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded16
+
+source16:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), X5
+	VPSLLD  $0x10, Y5, Y6
+	VPAND   Y0, Y5, Y5
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y5, Y3, Y3
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source16
+
+folded16:
+	VDIVPS   Y2, Y4, Y4
+	VDIVPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y5
+	VPBLENDW $0xaa, Y3, Y5, Y5
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y5, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VMOVUPS  X3, (AX)(BX*1)
+	ADDQ     $0x10, BX
+	SUBQ     $0x10, SI
+	CMPQ     SI, $0x10
+	JAE      by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ   (CX), DI
+	VMOVD  (DI)(BX*1), X3
+	VPSLLD $0x10, Y3, Y4
+	VPAND  Y0, Y3, Y3
+	MOVQ   $0x00000001, R8
+	CMPQ   R8, DX
+	JAE    folded4
+
+source4:
+	MOVQ   (CX)(R8*8), DI
+	VMOVD  (DI)(BX*1), X5
+	VPSLLD $0x10, Y5, Y6
+	VPAND  Y0, Y5, Y5
+	VADDPS Y6, Y4, Y4
+	VADDPS Y5, Y3, Y3
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source4
+
+folded4:
+	VDIVPS   Y2, Y4, Y4
+	VDIVPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y5
+	VPBLENDW $0xaa, Y3, Y5, Y5
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y5, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VMOVD    X3, (AX)(BX*1)
+	ADDQ     $0x04, BX
+	SUBQ     $0x04, SI
+	CMPQ     SI, $0x04
+	JAE      by4
+
+under4:
+	CMPQ SI, $0x02
+	JB   under2
+
+by2:
+	MOVQ    (CX), DI
+	MOVWLZX (DI)(BX*1), DI
+	VMOVD   DI, X3
+	VPSLLD  $0x10, Y3, Y4
+	VPAND   Y0, Y3, Y3
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded2
+
+source2:
+	MOVQ    (CX)(R8*8), DI
+	MOVWLZX (DI)(BX*1), DI
+	VMOVD   DI, X5
+	VPSLLD  $0x10, Y5, Y6
+	VPAND   Y0, Y5, Y5
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y5, Y3, Y3
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source2
+
+folded2:
+	VDIVPS   Y2, Y4, Y4
+	VDIVPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y5
+	VPBLENDW $0xaa, Y3, Y5, Y5
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y5, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y3
+	VPEXTRW  $0x00, X3, (AX)(BX*1)
+	ADDQ     $0x02, BX
+	SUBQ     $0x02, SI
+	CMPQ     SI, $0x02
+	JAE      by2
+
+under2:
+	VZEROUPPER
+	RET
+
+// func avgBFloat16TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·avgBFloat16TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Y0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Y1
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y2
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (DX), Y3
+	VPSLLD   $0x10, Y3, Y4
+	VPAND    Y0, Y3, Y3
+	VMOVUPS  (BX), Y5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VADDPS   Y6, Y4, Y4
+	VADDPS   Y5, Y3, Y3
+	VMOVUPS  32(DX), Y5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VMOVUPS  32(BX), Y7
+	VPSLLD   $0x10, Y7, Y8
+	VPAND    Y0, Y7, Y7
+	VADDPS   Y8, Y6, Y6
+	VADDPS   Y7, Y5, Y5
+	VMULPS   Y2, Y4, Y4
+	VMULPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y7
+	VPBLENDW $0xaa, Y3, Y7, Y7
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y7, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y7, Y3
+	VMULPS   Y2, Y6, Y4
+	VMULPS   Y2, Y5, Y5
+	VPSRLD   $0x10, Y4, Y6
+	VPBLENDW $0xaa, Y5, Y6, Y6
+	VPSLLD   $0x10, Y5, Y5
+	VPBLENDW $0xaa, Y5, Y4, Y4
+	VPANDN   Y1, Y6, Y5
+	VPSUBUSW Y5, Y4, Y4
+	VPSRLW   $0x0f, Y4, Y4
+	VPADDW   Y4, Y6, Y4
+	VMOVUPS  Y3, (AX)
+	VMOVUPS  Y4, 32(AX)
+	VMOVUPS  Y3, (CX)
+	VMOVUPS  Y4, 32(CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	VZEROUPPER
+	RET
+
+// func avgBFloat16StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avgBFloat16StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x01, BX
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Y0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Y1
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y2
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (CX), Y3
+	VPSLLD   $0x10, Y3, Y4
+	VPAND    Y0, Y3, Y3
+	VMOVUPS  (DX), Y5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VADDPS   Y6, Y4, Y4
+	VADDPS   Y5, Y3, Y3
+	VMOVUPS  32(CX), Y5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VMOVUPS  32(DX), Y7
+	VPSLLD   $0x10, Y7, Y8
+	VPAND    Y0, Y7, Y7
+	VADDPS   Y8, Y6, Y6
+	VADDPS   Y7, Y5, Y5
+	VMULPS   Y2, Y4, Y4
+	VMULPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y7
+	VPBLENDW $0xaa, Y3, Y7, Y7
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y7, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y7, Y3
+	VMULPS   Y2, Y6, Y4
+	VMULPS   Y2, Y5, Y5
+	VPSRLD   $0x10, Y4, Y6
+	VPBLENDW $0xaa, Y5, Y6, Y6
+	VPSLLD   $0x10, Y5, Y5
+	VPBLENDW $0xaa, Y5, Y4, Y4
+	VPANDN   Y1, Y6, Y5
+	VPSUBUSW Y5, Y4, Y4
+	VPSRLW   $0x0f, Y4, Y4
+	VPADDW   Y4, Y6, Y4
+	VMOVNTPS Y3, (AX)
+	VMOVNTPS Y4, 32(AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgBFloat16TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avgBFloat16TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Y0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Y1
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y2
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (DX), Y3
+	VPSLLD   $0x10, Y3, Y4
+	VPAND    Y0, Y3, Y3
+	VMOVUPS  (BX), Y5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VADDPS   Y6, Y4, Y4
+	VADDPS   Y5, Y3, Y3
+	VMOVUPS  32(DX), Y5
+	VPSLLD   $0x10, Y5, Y6
+	VPAND    Y0, Y5, Y5
+	VMOVUPS  32(BX), Y7
+	VPSLLD   $0x10, Y7, Y8
+	VPAND    Y0, Y7, Y7
+	VADDPS   Y8, Y6, Y6
+	VADDPS   Y7, Y5, Y5
+	VMULPS   Y2, Y4, Y4
+	VMULPS   Y2, Y3, Y3
+	VPSRLD   $0x10, Y4, Y7
+	VPBLENDW $0xaa, Y3, Y7, Y7
+	VPSLLD   $0x10, Y3, Y3
+	VPBLENDW $0xaa, Y3, Y4, Y4
+	VPANDN   Y1, Y7, Y3
+	VPSUBUSW Y3, Y4, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y7, Y3
+	VMULPS   Y2, Y6, Y4
+	VMULPS   Y2, Y5, Y5
+	VPSRLD   $0x10, Y4, Y6
+	VPBLENDW $0xaa, Y5, Y6, Y6
+	VPSLLD   $0x10, Y5, Y5
+	VPBLENDW $0xaa, Y5, Y4, Y4
+	VPANDN   Y1, Y6, Y5
+	VPSUBUSW Y5, Y4, Y4
+	VPSRLW   $0x0f, Y4, Y4
+	VPADDW   Y4, Y6, Y4
+	VMOVNTPS Y3, (AX)
+	VMOVNTPS Y4, 32(AX)
+	VMOVNTPS Y3, (CX)
+	VMOVNTPS Y4, 32(CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodBFloat16ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·prodBFloat16ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x01, BX
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Y0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Y1
+	CMPQ         BX, $0x20
+	JB           under32
+	PCALIGN      $0x20
+
+by32:
+	VMOVUPS  (CX), Y2
+	VPSLLD   $0x10, Y2, Y3
+	VPAND    Y0, Y2, Y2
+	VMOVUPS  (DX), Y4
+	VPSLLD   $0x10, Y4, Y5
+	VPAND    Y0, Y4, Y4
+	VMULPS   Y5, Y3, Y3
+	VMULPS   Y4, Y2, Y2
+	VPSRLD   $0x10, Y3, Y4
+	VPBLENDW $0xaa, Y2, Y4, Y4
+	VPSLLD   $0x10, Y2, Y2
+	VPBLENDW $0xaa, Y2, Y3, Y3
+	VPANDN   Y1, Y4, Y2
+	VPSUBUSW Y2, Y3, Y2
+	VPSRLW   $0x0f, Y2, Y2
+	VPADDW   Y2, Y4, Y2
+	VMOVUPS  Y2, (AX)
+	ADDQ     $0x20, AX
+	ADDQ     $0x20, CX
+	ADDQ     $0x20, DX
+	SUBQ     $0x20, BX
+	CMPQ     BX, $0x20
+	JAE      by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS  (CX), X2
+	VPSLLD   $0x10, Y2, Y3
+	VPAND    Y0, Y2, Y2
+	VMOVUPS  (DX), X4
+	VPSLLD   $0x10, Y4, Y5
+	VPAND    Y0, Y4, Y4
+	VMULPS   Y5, Y3, Y3
+	VMULPS   Y4, Y2, Y2
+	VPSRLD   $0x10, Y3, Y4
+	VPBLENDW $0xaa, Y2, Y4, Y4
+	VPSLLD   $0x10, Y2, Y2
+	VPBLENDW $0xaa, Y2, Y3, Y3
+	VPANDN   Y1, Y4, Y2
+	VPSUBUSW Y2, Y3, Y2
+	VPSRLW   $0x0f, Y2, Y2
+	VPADDW   Y2, Y4, Y2
+	VMOVUPS  X2, (AX)
+	ADDQ     $0x10, AX
+	ADDQ     $0x10, CX
+	ADDQ     $0x10, DX
+	SUBQ     $0x10, BX
+	CMPQ     BX, $0x10
+	JAE      by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD    (CX), X2
+	VPSLLD   $0x10, Y2, Y3
+	VPAND    Y0, Y2, Y2
+	VMOVD    (DX), X4
+	VPSLLD   $0x10, Y4, Y5
+	VPAND    Y0, Y4, Y4
+	VMULPS   Y5, Y3, Y3
+	VMULPS   Y4, Y2, Y2
+	VPSRLD   $0x10, Y3, Y4
+	VPBLENDW $0xaa, Y2, Y4, Y4
+	VPSLLD   $0x10, Y2, Y2
+	VPBLENDW $0xaa, Y2, Y3, Y3
+	VPANDN   Y1, Y4, Y2
+	VPSUBUSW Y2, Y3, Y2
+	VPSRLW   $0x0f, Y2, Y2
+	VPADDW   Y2, Y4, Y2
+	VMOVD    X2, (AX)
+	ADDQ     $0x04, AX
+	ADDQ     $0x04, CX
+	ADDQ     $0x04, DX
+	SUBQ     $0x04, BX
+	CMPQ     BX, $0x04
+	JAE      by4
+
+under4:
+	CMPQ BX, $0x02
+	JB   under2
+
+by2:
+	MOVWLZX  (CX), SI
+	VMOVD    SI, X2
+	VPSLLD   $0x10, Y2, Y3
+	VPAND    Y0, Y2, Y2
+	MOVWLZX  (DX), SI
+	VMOVD    SI, X4
+	VPSLLD   $0x10, Y4, Y5
+	VPAND    Y0, Y4, Y4
+	VMULPS   Y5, Y3, Y3
+	VMULPS   Y4, Y2, Y2
+	VPSRLD   $0x10, Y3, Y4
+	VPBLENDW $0xaa, Y2, Y4, Y4
+	VPSLLD   $0x10, Y2, Y2
+	VPBLENDW $0xaa, Y2, Y3, Y3
+	VPANDN   Y1, Y4, Y2
+	VPSUBUSW Y2, Y3, Y2
+	VPSRLW   $0x0f, Y2, Y2
+	VPADDW   Y2, Y4, Y2
+	VPEXTRW  $0x00, X2, (AX)
+	ADDQ     $0x02, AX
+	ADDQ     $0x02, CX
+	ADDQ     $0x02, DX
+	SUBQ     $0x02, BX
+	CMPQ     BX, $0x02
+	JAE      by2
+
+under2:
+	VZEROUPPER
+	RET
+
+// func prodBFloat16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2
+TEXT ·prodBFloat16ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	SHLQ         $0x01, BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Y0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Y1
+	CMPQ         SI, $0x20
+	JB           under32
+	PCALIGN      $0x20
+
+by32:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y2
+	VPSLLD  $0x10, Y2, Y3
+	VPAND   Y0, Y2, Y2
+	MOVQ    $0x00000001, R8
+
+source32:
+	MOVQ     (CX)(R8*8), DI
+	VMOVUPS  (DI)(BX*1), Y4
+	VPSLLD   $0x10, Y4, Y5
+	VPAND    Y0, Y4, Y4
+	VMULPS   Y5, Y3, Y3
+	VMULPS   Y4, Y2, Y2
+	INCQ     R8
+	CMPQ     R8, DX
+	JB       source32
+	VPSRLD   $0x10, Y3, Y4
+	VPBLENDW $0xaa, Y2, Y4, Y4
+	VPSLLD   $0x10, Y2, Y2
+	VPBLENDW $0xaa, Y2, Y3, Y3
+	VPANDN   Y1, Y4, Y2
+	VPSUBUSW Y2, Y3, Y2
+	VPSRLW   $0x0f, Y2, Y2
+	VPADDW   Y2, Y4, Y2
+	VMOVUPS  Y2, (AX)(BX*1)
+	ADDQ     $0x20, BX
+	SUBQ     $0x20, SI
+	CMPQ     SI, $0x20
+	JAE      by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), X2
+	VPSLLD  $0x10, Y2, Y3
+	VPAND   Y0, Y2, Y2
+	MOVQ    $0x00000001, R8
+
+source16:
+	MOVQ     (CX)(R8*8), DI
+	VMOVUPS  (DI)(BX*1), X4
+	VPSLLD   $0x10, Y4, Y5
+	VPAND    Y0, Y4, Y4
+	VMULPS   Y5, Y3, Y3
+	VMULPS   Y4, Y2, Y2
+	INCQ     R8
+	CMPQ     R8, DX
+	JB       source16
+	VPSRLD   $0x10, Y3, Y4
+	VPBLENDW $0xaa, Y2, Y4, Y4
+	VPSLLD   $0x10, Y2, Y2
+	VPBLENDW $0xaa, Y2, Y3, Y3
+	VPANDN   Y1, Y4, Y2
+	VPSUBUSW Y2, Y3, Y2
+	VPSRLW   $0x0f, Y2, Y2
+	VPADDW   Y2, Y4, Y2
+	VMOVUPS  X2, (AX)(BX*1)
+	ADDQ     $0x10, BX
+	SUBQ     $0x10, SI
+	CMPQ     SI, $0x10
+	JAE      by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ   (CX), DI
+	VMOVD  (DI)(BX*1), X2
+	VPSLLD $0x10, Y2, Y3
+	VPAND  Y0, Y2, Y2
+	MOVQ   $0x00000001, R8
+
+source4:
+	MOVQ     (CX)(R8*8), DI
+	VMOVD    (DI)(BX*1), X4
+	VPSLLD   $0x10, Y4, Y5
+	VPAND    Y0, Y4, Y4
+	VMULPS   Y5, Y3, Y3
+	VMULPS   Y4, Y2, Y2
+	INCQ     R8
+	CMPQ     R8, DX
+	JB       source4
+	VPSRLD   $0x10, Y3, Y4
+	VPBLENDW $0xaa, Y2, Y4, Y4
+	VPSLLD   $0x10, Y2, Y2
+	VPBLENDW $0xaa, Y2, Y3, Y3
+	VPANDN   Y1, Y4, Y2
+	VPSUBUSW Y2, Y3, Y2
+	VPSRLW   $0x0f, Y2, Y2
+	VPADDW   Y2, Y4, Y2
+	VMOVD    X2, (AX)(BX*1)
+	ADDQ     $0x04, BX
+	SUBQ     $0x04, SI
+	CMPQ     SI, $0x04
+	JAE      by4
+
+under4:
+	CMPQ SI, $0x02
+	JB   under2
+
+by2:
+	MOVQ    (CX), DI
+	MOVWLZX (DI)(BX*1), DI
+	VMOVD   DI, X2
+	VPSLLD  $0x10, Y2, Y3
+	VPAND   Y0, Y2, Y2
+	MOVQ    $0x00000001, R8
+
+source2:
+	MOVQ     (CX)(R8*8), DI
+	MOVWLZX  (DI)(BX*1), DI
+	VMOVD    DI, X4
+	VPSLLD   $0x10, Y4, Y5
+	VPAND    Y0, Y4, Y4
+	VMULPS   Y5, Y3, Y3
+	VMULPS   Y4, Y2, Y2
+	INCQ     R8
+	CMPQ     R8, DX
+	JB       source2
+	VPSRLD   $0x10, Y3, Y4
+	VPBLENDW $0xaa, Y2, Y4, Y4
+	VPSLLD   $0x10, Y2, Y2
+	VPBLENDW $0xaa, Y2, Y3, Y3
+	VPANDN   Y1, Y4, Y2
+	VPSUBUSW Y2, Y3, Y2
+	VPSRLW   $0x0f, Y2, Y2
+	VPADDW   Y2, Y4, Y2
+	VPEXTRW  $0x00, X2, (AX)(BX*1)
+	ADDQ     $0x02, BX
+	SUBQ     $0x02, SI
+	CMPQ     SI, $0x02
+	JAE      by2
+
+under2:
 	VZEROUPPER
 	RET
 
@@ -5696,9 +8442,9 @@ DATA xf8f8f8f8f8f8f8f8<>+16(SB)/8, $0xf8f8f8f8f8f8f8f8
 DATA xf8f8f8f8f8f8f8f8<>+24(SB)/8, $0xf8f8f8f8f8f8f8f8
 GLOBL xf8f8f8f8f8f8f8f8<>(SB), RODATA|NOPTR, $32
 
-// func addFloat8E4M3ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat8E4M3ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2, F16C
-TEXT ·addFloat8E4M3ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addFloat8E4M3ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -6920,9 +9666,9 @@ under1:
 	VZEROUPPER
 	RET
 
-// func maxFloat8E4M3ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat8E4M3ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxFloat8E4M3ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxFloat8E4M3ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -7421,9 +10167,9 @@ under1:
 	VZEROUPPER
 	RET
 
-// func minFloat8E4M3ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat8E4M3ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minFloat8E4M3ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minFloat8E4M3ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -7742,6 +10488,2427 @@ line:
 	SFENCE
 	VZEROUPPER
 	RET
+
+// func avgFloat8E4M3ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat8E4M3ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	CMPQ         BX, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(CX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(DX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0400040004000400<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0400040004000400<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x003f003f003f003f<>+0(SB), Y6, Y6
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x07, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7878787878787878<>+0(SB), Y4, Y5
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y4, Y4
+	VPOR         Y4, Y5, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	SUBQ         $0x40, BX
+	CMPQ         BX, $0x40
+	JAE          by64
+
+under64:
+	CMPQ BX, $0x20
+	JB   under32
+
+by32:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, CX
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+	CMPQ         BX, $0x20
+	JAE          by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS      (CX), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVUPS      X2, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, CX
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+	CMPQ         BX, $0x10
+	JAE          by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD        (CX), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVD        (DX), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVD        X2, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, CX
+	ADDQ         $0x04, DX
+	SUBQ         $0x04, BX
+	CMPQ         BX, $0x04
+	JAE          by4
+
+under4:
+	CMPQ BX, $0x01
+	JB   under1
+
+by1:
+	MOVBLZX      (CX), SI
+	VMOVD        SI, X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVBLZX      (DX), SI
+	VMOVD        SI, X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VPEXTRB      $0x00, X2, (AX)
+	ADDQ         $0x01, AX
+	ADDQ         $0x01, CX
+	ADDQ         $0x01, DX
+	SUBQ         $0x01, BX
+	CMPQ         BX, $0x01
+	JAE          by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat8E4M3ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPXOR        X1, X1, X1
+	VCVTSI2SSQ   divisor+40(FP), X1, X1
+	VBROADCASTSS X1, Y1
+	CMPQ         SI, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      32(DI)(BX*1), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded64
+
+source64:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0400040004000400<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0400040004000400<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y13, Y5, Y5
+	VADDPS       Y10, Y2, Y2
+	VMOVUPS      32(DI)(BX*1), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0400040004000400<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0400040004000400<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source64
+
+folded64:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y4, Y10
+	VPAND       x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW      Y10, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW      $0x07, Y5, Y10
+	VPAND       x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW      Y10, Y2, Y2
+	VPSRLW      $0x07, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB    xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR        Y2, Y3, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVUPS     Y2, (AX)(BX*1)
+	VDIVPS      Y1, Y8, Y2
+	VDIVPS      Y1, Y7, Y3
+	VDIVPS      Y1, Y9, Y4
+	VDIVPS      Y1, Y6, Y5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y2, Y2
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y2, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y2, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VINSERTI128 $0x01, X5, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y5
+	VPADDW      x003f003f003f003f<>+0(SB), Y5, Y5
+	VPSRLW      $0x07, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPSRLW      $0x07, Y5, Y5
+	VPACKSSWB   Y4, Y2, Y2
+	VPAND       x8080808080808080<>+0(SB), Y2, Y2
+	VPACKUSWB   Y5, Y3, Y3
+	VPMINUB     x7878787878787878<>+0(SB), Y3, Y4
+	VPSUBUSB    xf8f8f8f8f8f8f8f8<>+0(SB), Y3, Y3
+	VPOR        Y3, Y4, Y3
+	VPOR        Y2, Y3, Y2
+	VMOVUPS     Y2, 32(AX)(BX*1)
+	ADDQ        $0x40, BX
+	SUBQ        $0x40, SI
+	CMPQ        SI, $0x40
+	JAE         by64
+
+under64:
+	CMPQ SI, $0x20
+	JB   under32
+
+by32:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded32
+
+source32:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source32
+
+folded32:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW      $0x07, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x07, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB    xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR        Y2, Y3, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVUPS     Y2, (AX)(BX*1)
+	ADDQ        $0x20, BX
+	SUBQ        $0x20, SI
+	CMPQ        SI, $0x20
+	JAE         by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded16
+
+source16:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source16
+
+folded16:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW      $0x07, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x07, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB    xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR        Y2, Y3, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVUPS     X2, (AX)(BX*1)
+	ADDQ        $0x10, BX
+	SUBQ        $0x10, SI
+	CMPQ        SI, $0x10
+	JAE         by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ         (CX), DI
+	VMOVD        (DI)(BX*1), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded4
+
+source4:
+	MOVQ         (CX)(R8*8), DI
+	VMOVD        (DI)(BX*1), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source4
+
+folded4:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW      $0x07, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x07, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB    xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR        Y2, Y3, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVD       X2, (AX)(BX*1)
+	ADDQ        $0x04, BX
+	SUBQ        $0x04, SI
+	CMPQ        SI, $0x04
+	JAE         by4
+
+under4:
+	CMPQ SI, $0x01
+	JB   under1
+
+by1:
+	MOVQ         (CX), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded1
+
+source1:
+	MOVQ         (CX)(R8*8), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source1
+
+folded1:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW      $0x07, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x07, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB    xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR        Y2, Y3, Y2
+	VPOR        Y4, Y2, Y2
+	VPEXTRB     $0x00, X2, (AX)(BX*1)
+	ADDQ        $0x01, BX
+	SUBQ        $0x01, SI
+	CMPQ        SI, $0x01
+	JAE         by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat8E4M3TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS      (DX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (BX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(BX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0400040004000400<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0400040004000400<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x003f003f003f003f<>+0(SB), Y6, Y6
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x07, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7878787878787878<>+0(SB), Y4, Y5
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y4, Y4
+	VPOR         Y4, Y5, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      Y2, (CX)
+	VMOVUPS      Y3, 32(CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	SUBQ         $0x40, SI
+	JA           line
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avgFloat8E4M3StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(CX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(DX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0400040004000400<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0400040004000400<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x003f003f003f003f<>+0(SB), Y6, Y6
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x07, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7878787878787878<>+0(SB), Y4, Y5
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y4, Y4
+	VPOR         Y4, Y5, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVNTPS     Y2, (AX)
+	VMOVNTPS     Y3, 32(AX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	SUBQ         $0x40, BX
+	JA           line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avgFloat8E4M3TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS      (DX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (BX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(BX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0400040004000400<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0400040004000400<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x003f003f003f003f<>+0(SB), Y6, Y6
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x07, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7878787878787878<>+0(SB), Y4, Y5
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y4, Y4
+	VPOR         Y4, Y5, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVNTPS     Y2, (AX)
+	VMOVNTPS     Y3, 32(AX)
+	VMOVNTPS     Y2, (CX)
+	VMOVNTPS     Y3, 32(CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	SUBQ         $0x40, SI
+	JA           line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat8E4M3ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·prodFloat8E4M3ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x4380000043800000<>+0(SB), Y1
+	CMPQ         BX, $0x20
+	JB           under32
+	PCALIGN      $0x20
+
+by32:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y6, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, CX
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+	CMPQ         BX, $0x20
+	JAE          by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS      (CX), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y6, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVUPS      X2, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, CX
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+	CMPQ         BX, $0x10
+	JAE          by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD        (CX), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVD        (DX), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y6, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVD        X2, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, CX
+	ADDQ         $0x04, DX
+	SUBQ         $0x04, BX
+	CMPQ         BX, $0x04
+	JAE          by4
+
+under4:
+	CMPQ BX, $0x01
+	JB   under1
+
+by1:
+	MOVBLZX      (CX), SI
+	VMOVD        SI, X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0400040004000400<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVBLZX      (DX), SI
+	VMOVD        SI, X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0400040004000400<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y6, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7878787878787878<>+0(SB), Y2, Y3
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VPEXTRB      $0x00, X2, (AX)
+	ADDQ         $0x01, AX
+	ADDQ         $0x01, CX
+	ADDQ         $0x01, DX
+	SUBQ         $0x01, BX
+	CMPQ         BX, $0x01
+	JAE          by1
+
+under1:
+	VZEROUPPER
+	RET
+
+DATA x4380000043800000<>+0(SB)/8, $0x4380000043800000
+DATA x4380000043800000<>+8(SB)/8, $0x4380000043800000
+DATA x4380000043800000<>+16(SB)/8, $0x4380000043800000
+DATA x4380000043800000<>+24(SB)/8, $0x4380000043800000
+GLOBL x4380000043800000<>(SB), RODATA|NOPTR, $32
+
+// func prodFloat8E4M3ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2, F16C
+TEXT ·prodFloat8E4M3ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x4380000043800000<>+0(SB), Y1
+	VPBROADCASTQ x3b8000003b800000<>+0(SB), Y2
+	CMPQ         SI, $0x20
+	JB           under32
+	PCALIGN      $0x20
+
+by32:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), Y3
+	VPUNPCKLBW   Y3, Y0, Y4
+	VPSRAW       $0x01, Y4, Y4
+	VPADDW       x0400040004000400<>+0(SB), Y4, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VCVTPH2PS    X4, Y5
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VPUNPCKHBW   Y3, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y6
+	VPAND        x4000400040004000<>+0(SB), Y6, Y6
+	VPXOR        Y6, Y3, Y3
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y1, Y3, Y3
+	MOVQ         $0x00000001, R8
+
+source32:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), Y7
+	VPUNPCKLBW   Y7, Y0, Y8
+	VPSRAW       $0x01, Y8, Y8
+	VPADDW       x0400040004000400<>+0(SB), Y8, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y8, Y8
+	VCVTPH2PS    X8, Y9
+	VEXTRACTI128 $0x01, Y8, X8
+	VCVTPH2PS    X8, Y8
+	VPUNPCKHBW   Y7, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y10
+	VPAND        x4000400040004000<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y7, Y7
+	VCVTPH2PS    X7, Y10
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y10, Y10
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y7, Y3, Y3
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source32
+	VMULPS       Y2, Y5, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y6, Y6
+	VMULPS       Y2, Y3, Y3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y5, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y5, Y5
+	VPAND        xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y6, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPAND        xfffc0000fffc0000<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X6
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y6
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y6, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y6, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VPACKSSWB    Y6, Y5, Y5
+	VPAND        x8080808080808080<>+0(SB), Y5, Y5
+	VPACKUSWB    Y3, Y4, Y3
+	VPMINUB      x7878787878787878<>+0(SB), Y3, Y4
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VMOVUPS      Y3, (AX)(BX*1)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, SI
+	CMPQ         SI, $0x20
+	JAE          by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), X3
+	VPUNPCKLBW   Y3, Y0, Y4
+	VPSRAW       $0x01, Y4, Y4
+	VPADDW       x0400040004000400<>+0(SB), Y4, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VCVTPH2PS    X4, Y5
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VPUNPCKHBW   Y3, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y6
+	VPAND        x4000400040004000<>+0(SB), Y6, Y6
+	VPXOR        Y6, Y3, Y3
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y1, Y3, Y3
+	MOVQ         $0x00000001, R8
+
+source16:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), X7
+	VPUNPCKLBW   Y7, Y0, Y8
+	VPSRAW       $0x01, Y8, Y8
+	VPADDW       x0400040004000400<>+0(SB), Y8, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y8, Y8
+	VCVTPH2PS    X8, Y9
+	VEXTRACTI128 $0x01, Y8, X8
+	VCVTPH2PS    X8, Y8
+	VPUNPCKHBW   Y7, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y10
+	VPAND        x4000400040004000<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y7, Y7
+	VCVTPH2PS    X7, Y10
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y10, Y10
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y7, Y3, Y3
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source16
+	VMULPS       Y2, Y5, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y6, Y6
+	VMULPS       Y2, Y3, Y3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y5, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y5, Y5
+	VPAND        xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y6, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPAND        xfffc0000fffc0000<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X6
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y6
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y6, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y6, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VPACKSSWB    Y6, Y5, Y5
+	VPAND        x8080808080808080<>+0(SB), Y5, Y5
+	VPACKUSWB    Y3, Y4, Y3
+	VPMINUB      x7878787878787878<>+0(SB), Y3, Y4
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VMOVUPS      X3, (AX)(BX*1)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, SI
+	CMPQ         SI, $0x10
+	JAE          by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ         (CX), DI
+	VMOVD        (DI)(BX*1), X3
+	VPUNPCKLBW   Y3, Y0, Y4
+	VPSRAW       $0x01, Y4, Y4
+	VPADDW       x0400040004000400<>+0(SB), Y4, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VCVTPH2PS    X4, Y5
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VPUNPCKHBW   Y3, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y6
+	VPAND        x4000400040004000<>+0(SB), Y6, Y6
+	VPXOR        Y6, Y3, Y3
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y1, Y3, Y3
+	MOVQ         $0x00000001, R8
+
+source4:
+	MOVQ         (CX)(R8*8), DI
+	VMOVD        (DI)(BX*1), X7
+	VPUNPCKLBW   Y7, Y0, Y8
+	VPSRAW       $0x01, Y8, Y8
+	VPADDW       x0400040004000400<>+0(SB), Y8, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y8, Y8
+	VCVTPH2PS    X8, Y9
+	VEXTRACTI128 $0x01, Y8, X8
+	VCVTPH2PS    X8, Y8
+	VPUNPCKHBW   Y7, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y10
+	VPAND        x4000400040004000<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y7, Y7
+	VCVTPH2PS    X7, Y10
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y10, Y10
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y7, Y3, Y3
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source4
+	VMULPS       Y2, Y5, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y6, Y6
+	VMULPS       Y2, Y3, Y3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y5, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y5, Y5
+	VPAND        xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y6, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPAND        xfffc0000fffc0000<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X6
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y6
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y6, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y6, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VPACKSSWB    Y6, Y5, Y5
+	VPAND        x8080808080808080<>+0(SB), Y5, Y5
+	VPACKUSWB    Y3, Y4, Y3
+	VPMINUB      x7878787878787878<>+0(SB), Y3, Y4
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VMOVD        X3, (AX)(BX*1)
+	ADDQ         $0x04, BX
+	SUBQ         $0x04, SI
+	CMPQ         SI, $0x04
+	JAE          by4
+
+under4:
+	CMPQ SI, $0x01
+	JB   under1
+
+by1:
+	MOVQ         (CX), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X3
+	VPUNPCKLBW   Y3, Y0, Y4
+	VPSRAW       $0x01, Y4, Y4
+	VPADDW       x0400040004000400<>+0(SB), Y4, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VCVTPH2PS    X4, Y5
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VPUNPCKHBW   Y3, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0400040004000400<>+0(SB), Y3, Y6
+	VPAND        x4000400040004000<>+0(SB), Y6, Y6
+	VPXOR        Y6, Y3, Y3
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y1, Y3, Y3
+	MOVQ         $0x00000001, R8
+
+source1:
+	MOVQ         (CX)(R8*8), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X7
+	VPUNPCKLBW   Y7, Y0, Y8
+	VPSRAW       $0x01, Y8, Y8
+	VPADDW       x0400040004000400<>+0(SB), Y8, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y8, Y8
+	VCVTPH2PS    X8, Y9
+	VEXTRACTI128 $0x01, Y8, X8
+	VCVTPH2PS    X8, Y8
+	VPUNPCKHBW   Y7, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0400040004000400<>+0(SB), Y7, Y10
+	VPAND        x4000400040004000<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y7, Y7
+	VCVTPH2PS    X7, Y10
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y10, Y10
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y7, Y3, Y3
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source1
+	VMULPS       Y2, Y5, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y6, Y6
+	VMULPS       Y2, Y3, Y3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y5, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y5, Y5
+	VPAND        xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y6, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPAND        xfffc0000fffc0000<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X6
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y6
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y6, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y6, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VPACKSSWB    Y6, Y5, Y5
+	VPAND        x8080808080808080<>+0(SB), Y5, Y5
+	VPACKUSWB    Y3, Y4, Y3
+	VPMINUB      x7878787878787878<>+0(SB), Y3, Y4
+	VPSUBUSB     xf8f8f8f8f8f8f8f8<>+0(SB), Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VPEXTRB      $0x00, X3, (AX)(BX*1)
+	ADDQ         $0x01, BX
+	SUBQ         $0x01, SI
+	CMPQ         SI, $0x01
+	JAE          by1
+
+under1:
+	VZEROUPPER
+	RET
+
+DATA x3b8000003b800000<>+0(SB)/8, $0x3b8000003b800000
+DATA x3b8000003b800000<>+8(SB)/8, $0x3b8000003b800000
+DATA x3b8000003b800000<>+16(SB)/8, $0x3b8000003b800000
+DATA x3b8000003b800000<>+24(SB)/8, $0x3b8000003b800000
+GLOBL x3b8000003b800000<>(SB), RODATA|NOPTR, $32
 
 // func addFloat8E4M3FNReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2, F16C
@@ -8207,9 +13374,9 @@ DATA x7f7f7f7f7f7f7f7f<>+16(SB)/8, $0x7f7f7f7f7f7f7f7f
 DATA x7f7f7f7f7f7f7f7f<>+24(SB)/8, $0x7f7f7f7f7f7f7f7f
 GLOBL x7f7f7f7f7f7f7f7f<>(SB), RODATA|NOPTR, $32
 
-// func addFloat8E4M3FNManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat8E4M3FNManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2, F16C
-TEXT ·addFloat8E4M3FNManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addFloat8E4M3FNManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -9401,9 +14568,9 @@ DATA x7e7e7e7e7e7e7e7e<>+16(SB)/8, $0x7e7e7e7e7e7e7e7e
 DATA x7e7e7e7e7e7e7e7e<>+24(SB)/8, $0x7e7e7e7e7e7e7e7e
 GLOBL x7e7e7e7e7e7e7e7e<>(SB), RODATA|NOPTR, $32
 
-// func maxFloat8E4M3FNManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat8E4M3FNManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxFloat8E4M3FNManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxFloat8E4M3FNManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -9902,9 +15069,9 @@ under1:
 	VZEROUPPER
 	RET
 
-// func minFloat8E4M3FNManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat8E4M3FNManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minFloat8E4M3FNManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minFloat8E4M3FNManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -10221,6 +15388,2363 @@ line:
 	SUBQ      $0x40, SI
 	JA        line
 	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3FNReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat8E4M3FNReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	CMPQ         BX, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(CX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(DX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0080008000800080<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0080008000800080<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x003f003f003f003f<>+0(SB), Y6, Y6
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x07, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y4, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	SUBQ         $0x40, BX
+	CMPQ         BX, $0x40
+	JAE          by64
+
+under64:
+	CMPQ BX, $0x20
+	JB   under32
+
+by32:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, CX
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+	CMPQ         BX, $0x20
+	JAE          by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS      (CX), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVUPS      X2, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, CX
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+	CMPQ         BX, $0x10
+	JAE          by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD        (CX), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVD        (DX), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVD        X2, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, CX
+	ADDQ         $0x04, DX
+	SUBQ         $0x04, BX
+	CMPQ         BX, $0x04
+	JAE          by4
+
+under4:
+	CMPQ BX, $0x01
+	JB   under1
+
+by1:
+	MOVBLZX      (CX), SI
+	VMOVD        SI, X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVBLZX      (DX), SI
+	VMOVD        SI, X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VPEXTRB      $0x00, X2, (AX)
+	ADDQ         $0x01, AX
+	ADDQ         $0x01, CX
+	ADDQ         $0x01, DX
+	SUBQ         $0x01, BX
+	CMPQ         BX, $0x01
+	JAE          by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3FNManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat8E4M3FNManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPXOR        X1, X1, X1
+	VCVTSI2SSQ   divisor+40(FP), X1, X1
+	VBROADCASTSS X1, Y1
+	CMPQ         SI, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      32(DI)(BX*1), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded64
+
+source64:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0080008000800080<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0080008000800080<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y13, Y5, Y5
+	VADDPS       Y10, Y2, Y2
+	VMOVUPS      32(DI)(BX*1), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0080008000800080<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0080008000800080<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source64
+
+folded64:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y4, Y10
+	VPAND       x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW      Y10, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW      $0x07, Y5, Y10
+	VPAND       x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW      Y10, Y2, Y2
+	VPSRLW      $0x07, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVUPS     Y2, (AX)(BX*1)
+	VDIVPS      Y1, Y8, Y2
+	VDIVPS      Y1, Y7, Y3
+	VDIVPS      Y1, Y9, Y4
+	VDIVPS      Y1, Y6, Y5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y2, Y2
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y2, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y2, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VINSERTI128 $0x01, X5, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y5
+	VPADDW      x003f003f003f003f<>+0(SB), Y5, Y5
+	VPSRLW      $0x07, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPSRLW      $0x07, Y5, Y5
+	VPACKSSWB   Y4, Y2, Y2
+	VPAND       x8080808080808080<>+0(SB), Y2, Y2
+	VPACKUSWB   Y5, Y3, Y3
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y3, Y3
+	VPOR        Y2, Y3, Y2
+	VMOVUPS     Y2, 32(AX)(BX*1)
+	ADDQ        $0x40, BX
+	SUBQ        $0x40, SI
+	CMPQ        SI, $0x40
+	JAE         by64
+
+under64:
+	CMPQ SI, $0x20
+	JB   under32
+
+by32:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded32
+
+source32:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source32
+
+folded32:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW      $0x07, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x07, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVUPS     Y2, (AX)(BX*1)
+	ADDQ        $0x20, BX
+	SUBQ        $0x20, SI
+	CMPQ        SI, $0x20
+	JAE         by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded16
+
+source16:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source16
+
+folded16:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW      $0x07, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x07, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVUPS     X2, (AX)(BX*1)
+	ADDQ        $0x10, BX
+	SUBQ        $0x10, SI
+	CMPQ        SI, $0x10
+	JAE         by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ         (CX), DI
+	VMOVD        (DI)(BX*1), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded4
+
+source4:
+	MOVQ         (CX)(R8*8), DI
+	VMOVD        (DI)(BX*1), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source4
+
+folded4:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW      $0x07, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x07, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVD       X2, (AX)(BX*1)
+	ADDQ        $0x04, BX
+	SUBQ        $0x04, SI
+	CMPQ        SI, $0x04
+	JAE         by4
+
+under4:
+	CMPQ SI, $0x01
+	JB   under1
+
+by1:
+	MOVQ         (CX), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded1
+
+source1:
+	MOVQ         (CX)(R8*8), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source1
+
+folded1:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW      $0x07, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x07, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW      $0x07, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x07, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR        Y4, Y2, Y2
+	VPEXTRB     $0x00, X2, (AX)(BX*1)
+	ADDQ        $0x01, BX
+	SUBQ        $0x01, SI
+	CMPQ        SI, $0x01
+	JAE         by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3FNTwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat8E4M3FNTwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS      (DX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (BX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(BX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0080008000800080<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0080008000800080<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x003f003f003f003f<>+0(SB), Y6, Y6
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x07, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y4, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      Y2, (CX)
+	VMOVUPS      Y3, 32(CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	SUBQ         $0x40, SI
+	JA           line
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3FNStreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avgFloat8E4M3FNStreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(CX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(DX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0080008000800080<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0080008000800080<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x003f003f003f003f<>+0(SB), Y6, Y6
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x07, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y4, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVNTPS     Y2, (AX)
+	VMOVNTPS     Y3, 32(AX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	SUBQ         $0x40, BX
+	JA           line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3FNTwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avgFloat8E4M3FNTwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS      (DX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (BX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(BX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VPSRAW       $0x01, Y11, Y11
+	VPADDW       x0080008000800080<>+0(SB), Y11, Y12
+	VPAND        x4000400040004000<>+0(SB), Y12, Y12
+	VPXOR        Y12, Y11, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VPSRAW       $0x01, Y10, Y10
+	VPADDW       x0080008000800080<>+0(SB), Y10, Y13
+	VPAND        x4000400040004000<>+0(SB), Y13, Y13
+	VPXOR        Y13, Y10, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x003f003f003f003f<>+0(SB), Y6, Y6
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x07, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y4, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVNTPS     Y2, (AX)
+	VMOVNTPS     Y3, 32(AX)
+	VMOVNTPS     Y2, (CX)
+	VMOVNTPS     Y3, 32(CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	SUBQ         $0x40, SI
+	JA           line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat8E4M3FNReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·prodFloat8E4M3FNReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x4380000043800000<>+0(SB), Y1
+	CMPQ         BX, $0x20
+	JB           under32
+	PCALIGN      $0x20
+
+by32:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y6, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, CX
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+	CMPQ         BX, $0x20
+	JAE          by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS      (CX), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y6, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVUPS      X2, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, CX
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+	CMPQ         BX, $0x10
+	JAE          by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD        (CX), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVD        (DX), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y6, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVD        X2, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, CX
+	ADDQ         $0x04, DX
+	SUBQ         $0x04, BX
+	CMPQ         BX, $0x04
+	JAE          by4
+
+under4:
+	CMPQ BX, $0x01
+	JB   under1
+
+by1:
+	MOVBLZX      (CX), SI
+	VMOVD        SI, X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y4
+	VPAND        x4000400040004000<>+0(SB), Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VPSRAW       $0x01, Y2, Y2
+	VPADDW       x0080008000800080<>+0(SB), Y2, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y2, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVBLZX      (DX), SI
+	VMOVD        SI, X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y8
+	VPAND        x4000400040004000<>+0(SB), Y8, Y8
+	VPXOR        Y8, Y7, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VPSRAW       $0x01, Y6, Y6
+	VPADDW       x0080008000800080<>+0(SB), Y6, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y6, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x003f003f003f003f<>+0(SB), Y2, Y2
+	VPSRLW       $0x07, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x07, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VPEXTRB      $0x00, X2, (AX)
+	ADDQ         $0x01, AX
+	ADDQ         $0x01, CX
+	ADDQ         $0x01, DX
+	SUBQ         $0x01, BX
+	CMPQ         BX, $0x01
+	JAE          by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func prodFloat8E4M3FNManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2, F16C
+TEXT ·prodFloat8E4M3FNManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x4380000043800000<>+0(SB), Y1
+	VPBROADCASTQ x3b8000003b800000<>+0(SB), Y2
+	CMPQ         SI, $0x20
+	JB           under32
+	PCALIGN      $0x20
+
+by32:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), Y3
+	VPUNPCKLBW   Y3, Y0, Y4
+	VPSRAW       $0x01, Y4, Y4
+	VPADDW       x0080008000800080<>+0(SB), Y4, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VCVTPH2PS    X4, Y5
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VPUNPCKHBW   Y3, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y6
+	VPAND        x4000400040004000<>+0(SB), Y6, Y6
+	VPXOR        Y6, Y3, Y3
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y1, Y3, Y3
+	MOVQ         $0x00000001, R8
+
+source32:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), Y7
+	VPUNPCKLBW   Y7, Y0, Y8
+	VPSRAW       $0x01, Y8, Y8
+	VPADDW       x0080008000800080<>+0(SB), Y8, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y8, Y8
+	VCVTPH2PS    X8, Y9
+	VEXTRACTI128 $0x01, Y8, X8
+	VCVTPH2PS    X8, Y8
+	VPUNPCKHBW   Y7, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y10
+	VPAND        x4000400040004000<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y7, Y7
+	VCVTPH2PS    X7, Y10
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y10, Y10
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y7, Y3, Y3
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source32
+	VMULPS       Y2, Y5, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y6, Y6
+	VMULPS       Y2, Y3, Y3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y5, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y5, Y5
+	VPAND        xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y6, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPAND        xfffc0000fffc0000<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X6
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y6
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y6, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y6, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VPACKSSWB    Y6, Y5, Y5
+	VPAND        x8080808080808080<>+0(SB), Y5, Y5
+	VPACKUSWB    Y3, Y4, Y3
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y3, Y3
+	VPOR         Y5, Y3, Y3
+	VMOVUPS      Y3, (AX)(BX*1)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, SI
+	CMPQ         SI, $0x20
+	JAE          by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), X3
+	VPUNPCKLBW   Y3, Y0, Y4
+	VPSRAW       $0x01, Y4, Y4
+	VPADDW       x0080008000800080<>+0(SB), Y4, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VCVTPH2PS    X4, Y5
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VPUNPCKHBW   Y3, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y6
+	VPAND        x4000400040004000<>+0(SB), Y6, Y6
+	VPXOR        Y6, Y3, Y3
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y1, Y3, Y3
+	MOVQ         $0x00000001, R8
+
+source16:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), X7
+	VPUNPCKLBW   Y7, Y0, Y8
+	VPSRAW       $0x01, Y8, Y8
+	VPADDW       x0080008000800080<>+0(SB), Y8, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y8, Y8
+	VCVTPH2PS    X8, Y9
+	VEXTRACTI128 $0x01, Y8, X8
+	VCVTPH2PS    X8, Y8
+	VPUNPCKHBW   Y7, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y10
+	VPAND        x4000400040004000<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y7, Y7
+	VCVTPH2PS    X7, Y10
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y10, Y10
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y7, Y3, Y3
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source16
+	VMULPS       Y2, Y5, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y6, Y6
+	VMULPS       Y2, Y3, Y3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y5, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y5, Y5
+	VPAND        xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y6, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPAND        xfffc0000fffc0000<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X6
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y6
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y6, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y6, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VPACKSSWB    Y6, Y5, Y5
+	VPAND        x8080808080808080<>+0(SB), Y5, Y5
+	VPACKUSWB    Y3, Y4, Y3
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y3, Y3
+	VPOR         Y5, Y3, Y3
+	VMOVUPS      X3, (AX)(BX*1)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, SI
+	CMPQ         SI, $0x10
+	JAE          by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ         (CX), DI
+	VMOVD        (DI)(BX*1), X3
+	VPUNPCKLBW   Y3, Y0, Y4
+	VPSRAW       $0x01, Y4, Y4
+	VPADDW       x0080008000800080<>+0(SB), Y4, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VCVTPH2PS    X4, Y5
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VPUNPCKHBW   Y3, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y6
+	VPAND        x4000400040004000<>+0(SB), Y6, Y6
+	VPXOR        Y6, Y3, Y3
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y1, Y3, Y3
+	MOVQ         $0x00000001, R8
+
+source4:
+	MOVQ         (CX)(R8*8), DI
+	VMOVD        (DI)(BX*1), X7
+	VPUNPCKLBW   Y7, Y0, Y8
+	VPSRAW       $0x01, Y8, Y8
+	VPADDW       x0080008000800080<>+0(SB), Y8, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y8, Y8
+	VCVTPH2PS    X8, Y9
+	VEXTRACTI128 $0x01, Y8, X8
+	VCVTPH2PS    X8, Y8
+	VPUNPCKHBW   Y7, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y10
+	VPAND        x4000400040004000<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y7, Y7
+	VCVTPH2PS    X7, Y10
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y10, Y10
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y7, Y3, Y3
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source4
+	VMULPS       Y2, Y5, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y6, Y6
+	VMULPS       Y2, Y3, Y3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y5, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y5, Y5
+	VPAND        xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y6, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPAND        xfffc0000fffc0000<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X6
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y6
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y6, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y6, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VPACKSSWB    Y6, Y5, Y5
+	VPAND        x8080808080808080<>+0(SB), Y5, Y5
+	VPACKUSWB    Y3, Y4, Y3
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y3, Y3
+	VPOR         Y5, Y3, Y3
+	VMOVD        X3, (AX)(BX*1)
+	ADDQ         $0x04, BX
+	SUBQ         $0x04, SI
+	CMPQ         SI, $0x04
+	JAE          by4
+
+under4:
+	CMPQ SI, $0x01
+	JB   under1
+
+by1:
+	MOVQ         (CX), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X3
+	VPUNPCKLBW   Y3, Y0, Y4
+	VPSRAW       $0x01, Y4, Y4
+	VPADDW       x0080008000800080<>+0(SB), Y4, Y5
+	VPAND        x4000400040004000<>+0(SB), Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VCVTPH2PS    X4, Y5
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VPUNPCKHBW   Y3, Y0, Y3
+	VPSRAW       $0x01, Y3, Y3
+	VPADDW       x0080008000800080<>+0(SB), Y3, Y6
+	VPAND        x4000400040004000<>+0(SB), Y6, Y6
+	VPXOR        Y6, Y3, Y3
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y1, Y3, Y3
+	MOVQ         $0x00000001, R8
+
+source1:
+	MOVQ         (CX)(R8*8), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X7
+	VPUNPCKLBW   Y7, Y0, Y8
+	VPSRAW       $0x01, Y8, Y8
+	VPADDW       x0080008000800080<>+0(SB), Y8, Y9
+	VPAND        x4000400040004000<>+0(SB), Y9, Y9
+	VPXOR        Y9, Y8, Y8
+	VCVTPH2PS    X8, Y9
+	VEXTRACTI128 $0x01, Y8, X8
+	VCVTPH2PS    X8, Y8
+	VPUNPCKHBW   Y7, Y0, Y7
+	VPSRAW       $0x01, Y7, Y7
+	VPADDW       x0080008000800080<>+0(SB), Y7, Y10
+	VPAND        x4000400040004000<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y7, Y7
+	VCVTPH2PS    X7, Y10
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VMULPS       Y1, Y9, Y9
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y1, Y10, Y10
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y7, Y3, Y3
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source1
+	VMULPS       Y2, Y5, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y6, Y6
+	VMULPS       Y2, Y3, Y3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y5, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y5, Y5
+	VPAND        xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y4
+	VPADDW       x003f003f003f003f<>+0(SB), Y4, Y4
+	VPSRLW       $0x07, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x07, Y4, Y4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y6, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y6, Y6
+	VPAND        xfffc0000fffc0000<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X6
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y7
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y7, Y7
+	VPOR         Y7, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y6
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y6, Y3
+	VPADDW       x003f003f003f003f<>+0(SB), Y3, Y3
+	VPSRLW       $0x07, Y6, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VPSRLW       $0x07, Y3, Y3
+	VPACKSSWB    Y6, Y5, Y5
+	VPAND        x8080808080808080<>+0(SB), Y5, Y5
+	VPACKUSWB    Y3, Y4, Y3
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y3, Y3
+	VPOR         Y5, Y3, Y3
+	VPEXTRB      $0x00, X3, (AX)(BX*1)
+	ADDQ         $0x01, BX
+	SUBQ         $0x01, SI
+	CMPQ         SI, $0x01
+	JAE          by1
+
+under1:
 	VZEROUPPER
 	RET
 
@@ -10586,9 +18110,9 @@ DATA x007f007f007f007f<>+16(SB)/8, $0x007f007f007f007f
 DATA x007f007f007f007f<>+24(SB)/8, $0x007f007f007f007f
 GLOBL x007f007f007f007f<>(SB), RODATA|NOPTR, $32
 
-// func addFloat8E5M2ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat8E5M2ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2, F16C
-TEXT ·addFloat8E5M2ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addFloat8E5M2ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -11588,9 +19112,9 @@ DATA x7c7c7c7c7c7c7c7c<>+16(SB)/8, $0x7c7c7c7c7c7c7c7c
 DATA x7c7c7c7c7c7c7c7c<>+24(SB)/8, $0x7c7c7c7c7c7c7c7c
 GLOBL x7c7c7c7c7c7c7c7c<>(SB), RODATA|NOPTR, $32
 
-// func maxFloat8E5M2ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat8E5M2ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxFloat8E5M2ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxFloat8E5M2ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -12089,9 +19613,9 @@ under1:
 	VZEROUPPER
 	RET
 
-// func minFloat8E5M2ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat8E5M2ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minFloat8E5M2ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minFloat8E5M2ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -12411,6 +19935,1880 @@ line:
 	VZEROUPPER
 	RET
 
+// func avgFloat8E5M2ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat8E5M2ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	CMPQ         BX, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(CX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(DX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW       $0x08, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x007f007f007f007f<>+0(SB), Y4, Y4
+	VPSRLW       $0x08, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x08, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x007f007f007f007f<>+0(SB), Y6, Y6
+	VPSRLW       $0x08, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y4, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	SUBQ         $0x40, BX
+	CMPQ         BX, $0x40
+	JAE          by64
+
+under64:
+	CMPQ BX, $0x20
+	JB   under32
+
+by32:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW       $0x08, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, CX
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+	CMPQ         BX, $0x20
+	JAE          by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS      (CX), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW       $0x08, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVUPS      X2, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, CX
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+	CMPQ         BX, $0x10
+	JAE          by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD        (CX), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVD        (DX), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW       $0x08, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVD        X2, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, CX
+	ADDQ         $0x04, DX
+	SUBQ         $0x04, BX
+	CMPQ         BX, $0x04
+	JAE          by4
+
+under4:
+	CMPQ BX, $0x01
+	JB   under1
+
+by1:
+	MOVBLZX      (CX), SI
+	VMOVD        SI, X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVBLZX      (DX), SI
+	VMOVD        SI, X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW       $0x08, Y4, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y5, Y6
+	VPAND        x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VPEXTRB      $0x00, X2, (AX)
+	ADDQ         $0x01, AX
+	ADDQ         $0x01, CX
+	ADDQ         $0x01, DX
+	SUBQ         $0x01, BX
+	CMPQ         BX, $0x01
+	JAE          by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func avgFloat8E5M2ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat8E5M2ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPXOR        X1, X1, X1
+	VCVTSI2SSQ   divisor+40(FP), X1, X1
+	VBROADCASTSS X1, Y1
+	CMPQ         SI, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      32(DI)(BX*1), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded64
+
+source64:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y13, Y5, Y5
+	VADDPS       Y10, Y2, Y2
+	VMOVUPS      32(DI)(BX*1), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source64
+
+folded64:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW      $0x08, Y4, Y10
+	VPAND       x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW      Y10, Y3, Y3
+	VPSRLW      $0x08, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y10
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y10, Y10
+	VPOR        Y10, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW      $0x08, Y5, Y10
+	VPAND       x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW      Y10, Y2, Y2
+	VPSRLW      $0x08, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVUPS     Y2, (AX)(BX*1)
+	VDIVPS      Y1, Y8, Y2
+	VDIVPS      Y1, Y7, Y3
+	VDIVPS      Y1, Y9, Y4
+	VDIVPS      Y1, Y6, Y5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y2, Y2
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y2, Y3
+	VPADDW      x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW      $0x08, Y2, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x08, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VINSERTI128 $0x01, X5, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y5
+	VPADDW      x007f007f007f007f<>+0(SB), Y5, Y5
+	VPSRLW      $0x08, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPSRLW      $0x08, Y5, Y5
+	VPACKSSWB   Y4, Y2, Y2
+	VPAND       x8080808080808080<>+0(SB), Y2, Y2
+	VPACKUSWB   Y5, Y3, Y3
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y3, Y3
+	VPOR        Y2, Y3, Y2
+	VMOVUPS     Y2, 32(AX)(BX*1)
+	ADDQ        $0x40, BX
+	SUBQ        $0x40, SI
+	CMPQ        SI, $0x40
+	JAE         by64
+
+under64:
+	CMPQ SI, $0x20
+	JB   under32
+
+by32:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded32
+
+source32:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source32
+
+folded32:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW      $0x08, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x08, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW      $0x08, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x08, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVUPS     Y2, (AX)(BX*1)
+	ADDQ        $0x20, BX
+	SUBQ        $0x20, SI
+	CMPQ        SI, $0x20
+	JAE         by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded16
+
+source16:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source16
+
+folded16:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW      $0x08, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x08, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW      $0x08, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x08, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVUPS     X2, (AX)(BX*1)
+	ADDQ        $0x10, BX
+	SUBQ        $0x10, SI
+	CMPQ        SI, $0x10
+	JAE         by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ         (CX), DI
+	VMOVD        (DI)(BX*1), X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded4
+
+source4:
+	MOVQ         (CX)(R8*8), DI
+	VMOVD        (DI)(BX*1), X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source4
+
+folded4:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW      $0x08, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x08, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW      $0x08, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x08, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR        Y4, Y2, Y2
+	VMOVD       X2, (AX)(BX*1)
+	ADDQ        $0x04, BX
+	SUBQ        $0x04, SI
+	CMPQ        SI, $0x04
+	JAE         by4
+
+under4:
+	CMPQ SI, $0x01
+	JB   under1
+
+by1:
+	MOVQ         (CX), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	MOVQ         $0x00000001, R8
+	CMPQ         R8, DX
+	JAE          folded1
+
+source1:
+	MOVQ         (CX)(R8*8), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source1
+
+folded1:
+	VDIVPS      Y1, Y4, Y4
+	VDIVPS      Y1, Y3, Y3
+	VDIVPS      Y1, Y5, Y5
+	VDIVPS      Y1, Y2, Y2
+	VPAND       x0003ffff0003ffff<>+0(SB), Y4, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y4, Y4
+	VPAND       xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH   $0x00, Y4, X4
+	VPAND       x0003ffff0003ffff<>+0(SB), Y3, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y3
+	VPAND       xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH   $0x00, Y3, X3
+	VINSERTI128 $0x01, X3, Y4, Y4
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW      x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW      $0x08, Y4, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y3, Y3
+	VPSRLW      $0x08, Y3, Y3
+	VPAND       x0003ffff0003ffff<>+0(SB), Y5, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPAND       xfffc0000fffc0000<>+0(SB), Y5, Y5
+	VCVTPS2PH   $0x00, Y5, X5
+	VPAND       x0003ffff0003ffff<>+0(SB), Y2, Y6
+	VPADDD      x0003ffff0003ffff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y2, Y2
+	VPAND       xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH   $0x00, Y2, X2
+	VINSERTI128 $0x01, X2, Y5, Y5
+	VPAND       x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW      x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW      $0x08, Y5, Y6
+	VPAND       x0001000100010001<>+0(SB), Y6, Y6
+	VPADDW      Y6, Y2, Y2
+	VPSRLW      $0x08, Y2, Y2
+	VPACKSSWB   Y5, Y4, Y4
+	VPAND       x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB   Y2, Y3, Y2
+	VPMINUB     x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR        Y4, Y2, Y2
+	VPEXTRB     $0x00, X2, (AX)(BX*1)
+	ADDQ        $0x01, BX
+	SUBQ        $0x01, SI
+	CMPQ        SI, $0x01
+	JAE         by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func avgFloat8E5M2TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·avgFloat8E5M2TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS      (DX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (BX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(BX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW       $0x08, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x007f007f007f007f<>+0(SB), Y4, Y4
+	VPSRLW       $0x08, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x08, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x007f007f007f007f<>+0(SB), Y6, Y6
+	VPSRLW       $0x08, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y4, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      Y2, (CX)
+	VMOVUPS      Y3, 32(CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	SUBQ         $0x40, SI
+	JA           line
+	VZEROUPPER
+	RET
+
+// func avgFloat8E5M2StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avgFloat8E5M2StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS      (CX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(CX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(DX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW       $0x08, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x007f007f007f007f<>+0(SB), Y4, Y4
+	VPSRLW       $0x08, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x08, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x007f007f007f007f<>+0(SB), Y6, Y6
+	VPSRLW       $0x08, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y4, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVNTPS     Y2, (AX)
+	VMOVNTPS     Y3, 32(AX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	SUBQ         $0x40, BX
+	JA           line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat8E5M2TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avgFloat8E5M2TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXOR        X0, X0, X0
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Y1
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS      (DX), Y2
+	VPUNPCKLBW   Y2, Y0, Y3
+	VCVTPH2PS    X3, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VPUNPCKHBW   Y2, Y0, Y2
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVUPS      (BX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      32(DX), Y6
+	VPUNPCKLBW   Y6, Y0, Y7
+	VCVTPH2PS    X7, Y8
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPH2PS    X7, Y7
+	VPUNPCKHBW   Y6, Y0, Y6
+	VCVTPH2PS    X6, Y9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVUPS      32(BX), Y10
+	VPUNPCKLBW   Y10, Y0, Y11
+	VCVTPH2PS    X11, Y12
+	VEXTRACTI128 $0x01, Y11, X11
+	VCVTPH2PS    X11, Y11
+	VPUNPCKHBW   Y10, Y0, Y10
+	VCVTPH2PS    X10, Y13
+	VEXTRACTI128 $0x01, Y10, X10
+	VCVTPH2PS    X10, Y10
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y11, Y7, Y7
+	VADDPS       Y13, Y9, Y9
+	VADDPS       Y10, Y6, Y6
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y3
+	VPADDW       x007f007f007f007f<>+0(SB), Y3, Y3
+	VPSRLW       $0x08, Y4, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VPSRLW       $0x08, Y3, Y3
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y5, Y10
+	VPAND        x0001000100010001<>+0(SB), Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPACKSSWB    Y5, Y4, Y4
+	VPAND        x8080808080808080<>+0(SB), Y4, Y4
+	VPACKUSWB    Y2, Y3, Y2
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMULPS       Y1, Y8, Y3
+	VMULPS       Y1, Y7, Y4
+	VMULPS       Y1, Y9, Y5
+	VMULPS       Y1, Y6, Y6
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y4, X4
+	VINSERTI128  $0x01, X4, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y4
+	VPADDW       x007f007f007f007f<>+0(SB), Y4, Y4
+	VPSRLW       $0x08, Y3, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VPSRLW       $0x08, Y4, Y4
+	VCVTPS2PH    $0x00, Y5, X5
+	VCVTPS2PH    $0x00, Y6, X6
+	VINSERTI128  $0x01, X6, Y5, Y5
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y5, Y6
+	VPADDW       x007f007f007f007f<>+0(SB), Y6, Y6
+	VPSRLW       $0x08, Y5, Y7
+	VPAND        x0001000100010001<>+0(SB), Y7, Y7
+	VPADDW       Y7, Y6, Y6
+	VPSRLW       $0x08, Y6, Y6
+	VPACKSSWB    Y5, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y6, Y4, Y4
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y4, Y4
+	VPOR         Y3, Y4, Y3
+	VMOVNTPS     Y2, (AX)
+	VMOVNTPS     Y3, 32(AX)
+	VMOVNTPS     Y2, (CX)
+	VMOVNTPS     Y3, 32(CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, CX
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	SUBQ         $0x40, SI
+	JA           line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat8E5M2ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·prodFloat8E5M2ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	VPXOR   X0, X0, X0
+	CMPQ    BX, $0x20
+	JB      under32
+	PCALIGN $0x20
+
+by32:
+	VMOVUPS      (CX), Y1
+	VPUNPCKLBW   Y1, Y0, Y2
+	VCVTPH2PS    X2, Y3
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VPUNPCKHBW   Y1, Y0, Y1
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMOVUPS      (DX), Y5
+	VPUNPCKLBW   Y5, Y0, Y6
+	VCVTPH2PS    X6, Y7
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VPUNPCKHBW   Y5, Y0, Y5
+	VCVTPH2PS    X5, Y8
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y5, Y1, Y1
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y3, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y1
+	VPADDW       x007f007f007f007f<>+0(SB), Y1, Y1
+	VPSRLW       $0x08, Y4, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPSRLW       $0x08, Y1, Y1
+	VPACKSSWB    Y4, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y1, Y2, Y1
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVUPS      Y1, (AX)
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, CX
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, BX
+	CMPQ         BX, $0x20
+	JAE          by32
+
+under32:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS      (CX), X1
+	VPUNPCKLBW   Y1, Y0, Y2
+	VCVTPH2PS    X2, Y3
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VPUNPCKHBW   Y1, Y0, Y1
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMOVUPS      (DX), X5
+	VPUNPCKLBW   Y5, Y0, Y6
+	VCVTPH2PS    X6, Y7
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VPUNPCKHBW   Y5, Y0, Y5
+	VCVTPH2PS    X5, Y8
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y5, Y1, Y1
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y3, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y1
+	VPADDW       x007f007f007f007f<>+0(SB), Y1, Y1
+	VPSRLW       $0x08, Y4, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPSRLW       $0x08, Y1, Y1
+	VPACKSSWB    Y4, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y1, Y2, Y1
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVUPS      X1, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, CX
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, BX
+	CMPQ         BX, $0x10
+	JAE          by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD        (CX), X1
+	VPUNPCKLBW   Y1, Y0, Y2
+	VCVTPH2PS    X2, Y3
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VPUNPCKHBW   Y1, Y0, Y1
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMOVD        (DX), X5
+	VPUNPCKLBW   Y5, Y0, Y6
+	VCVTPH2PS    X6, Y7
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VPUNPCKHBW   Y5, Y0, Y5
+	VCVTPH2PS    X5, Y8
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y5, Y1, Y1
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y3, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y1
+	VPADDW       x007f007f007f007f<>+0(SB), Y1, Y1
+	VPSRLW       $0x08, Y4, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPSRLW       $0x08, Y1, Y1
+	VPACKSSWB    Y4, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y1, Y2, Y1
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVD        X1, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         $0x04, CX
+	ADDQ         $0x04, DX
+	SUBQ         $0x04, BX
+	CMPQ         BX, $0x04
+	JAE          by4
+
+under4:
+	CMPQ BX, $0x01
+	JB   under1
+
+by1:
+	MOVBLZX      (CX), SI
+	VMOVD        SI, X1
+	VPUNPCKLBW   Y1, Y0, Y2
+	VCVTPH2PS    X2, Y3
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VPUNPCKHBW   Y1, Y0, Y1
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	MOVBLZX      (DX), SI
+	VMOVD        SI, X5
+	VPUNPCKLBW   Y5, Y0, Y6
+	VCVTPH2PS    X6, Y7
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VPUNPCKHBW   Y5, Y0, Y5
+	VCVTPH2PS    X5, Y8
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y5, Y1, Y1
+	VCVTPS2PH    $0x00, Y3, X3
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y3, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VCVTPS2PH    $0x00, Y4, X4
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y1
+	VPADDW       x007f007f007f007f<>+0(SB), Y1, Y1
+	VPSRLW       $0x08, Y4, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPSRLW       $0x08, Y1, Y1
+	VPACKSSWB    Y4, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y1, Y2, Y1
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VPEXTRB      $0x00, X1, (AX)
+	ADDQ         $0x01, AX
+	ADDQ         $0x01, CX
+	ADDQ         $0x01, DX
+	SUBQ         $0x01, BX
+	CMPQ         BX, $0x01
+	JAE          by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func prodFloat8E5M2ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2, F16C
+TEXT ·prodFloat8E5M2ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	MOVQ    n+32(FP), SI
+	VPXOR   X0, X0, X0
+	CMPQ    SI, $0x20
+	JB      under32
+	PCALIGN $0x20
+
+by32:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), Y1
+	VPUNPCKLBW   Y1, Y0, Y2
+	VCVTPH2PS    X2, Y3
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VPUNPCKHBW   Y1, Y0, Y1
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	MOVQ         $0x00000001, R8
+
+source32:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), Y5
+	VPUNPCKLBW   Y5, Y0, Y6
+	VCVTPH2PS    X6, Y7
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VPUNPCKHBW   Y5, Y0, Y5
+	VCVTPH2PS    X5, Y8
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y5, Y1, Y1
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source32
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y2, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y2, Y2
+	VPAND        xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y3, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y1, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y1, Y1
+	VPAND        xfffc0000fffc0000<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y1
+	VPADDW       x007f007f007f007f<>+0(SB), Y1, Y1
+	VPSRLW       $0x08, Y4, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPSRLW       $0x08, Y1, Y1
+	VPACKSSWB    Y4, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y1, Y2, Y1
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, SI
+	CMPQ         SI, $0x20
+	JAE          by32
+
+under32:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ         (CX), DI
+	VMOVUPS      (DI)(BX*1), X1
+	VPUNPCKLBW   Y1, Y0, Y2
+	VCVTPH2PS    X2, Y3
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VPUNPCKHBW   Y1, Y0, Y1
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	MOVQ         $0x00000001, R8
+
+source16:
+	MOVQ         (CX)(R8*8), DI
+	VMOVUPS      (DI)(BX*1), X5
+	VPUNPCKLBW   Y5, Y0, Y6
+	VCVTPH2PS    X6, Y7
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VPUNPCKHBW   Y5, Y0, Y5
+	VCVTPH2PS    X5, Y8
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y5, Y1, Y1
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source16
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y2, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y2, Y2
+	VPAND        xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y3, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y1, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y1, Y1
+	VPAND        xfffc0000fffc0000<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y1
+	VPADDW       x007f007f007f007f<>+0(SB), Y1, Y1
+	VPSRLW       $0x08, Y4, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPSRLW       $0x08, Y1, Y1
+	VPACKSSWB    Y4, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y1, Y2, Y1
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVUPS      X1, (AX)(BX*1)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, SI
+	CMPQ         SI, $0x10
+	JAE          by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ         (CX), DI
+	VMOVD        (DI)(BX*1), X1
+	VPUNPCKLBW   Y1, Y0, Y2
+	VCVTPH2PS    X2, Y3
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VPUNPCKHBW   Y1, Y0, Y1
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	MOVQ         $0x00000001, R8
+
+source4:
+	MOVQ         (CX)(R8*8), DI
+	VMOVD        (DI)(BX*1), X5
+	VPUNPCKLBW   Y5, Y0, Y6
+	VCVTPH2PS    X6, Y7
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VPUNPCKHBW   Y5, Y0, Y5
+	VCVTPH2PS    X5, Y8
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y5, Y1, Y1
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y2, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y2, Y2
+	VPAND        xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y3, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y1, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y1, Y1
+	VPAND        xfffc0000fffc0000<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y1
+	VPADDW       x007f007f007f007f<>+0(SB), Y1, Y1
+	VPSRLW       $0x08, Y4, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPSRLW       $0x08, Y1, Y1
+	VPACKSSWB    Y4, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y1, Y2, Y1
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVD        X1, (AX)(BX*1)
+	ADDQ         $0x04, BX
+	SUBQ         $0x04, SI
+	CMPQ         SI, $0x04
+	JAE          by4
+
+under4:
+	CMPQ SI, $0x01
+	JB   under1
+
+by1:
+	MOVQ         (CX), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X1
+	VPUNPCKLBW   Y1, Y0, Y2
+	VCVTPH2PS    X2, Y3
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VPUNPCKHBW   Y1, Y0, Y1
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	MOVQ         $0x00000001, R8
+
+source1:
+	MOVQ         (CX)(R8*8), DI
+	MOVBLZX      (DI)(BX*1), DI
+	VMOVD        DI, X5
+	VPUNPCKLBW   Y5, Y0, Y6
+	VCVTPH2PS    X6, Y7
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPH2PS    X6, Y6
+	VPUNPCKHBW   Y5, Y0, Y5
+	VCVTPH2PS    X5, Y8
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y5, Y1, Y1
+	INCQ         R8
+	CMPQ         R8, DX
+	JB           source1
+	VPAND        x0003ffff0003ffff<>+0(SB), Y3, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y3, Y3
+	VPAND        xfffc0000fffc0000<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VPAND        x0003ffff0003ffff<>+0(SB), Y2, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y2, Y2
+	VPAND        xfffc0000fffc0000<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y3, Y3
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y3, Y2
+	VPADDW       x007f007f007f007f<>+0(SB), Y2, Y2
+	VPSRLW       $0x08, Y3, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VPSRLW       $0x08, Y2, Y2
+	VPAND        x0003ffff0003ffff<>+0(SB), Y4, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPAND        xfffc0000fffc0000<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X4
+	VPAND        x0003ffff0003ffff<>+0(SB), Y1, Y5
+	VPADDD       x0003ffff0003ffff<>+0(SB), Y5, Y5
+	VPOR         Y5, Y1, Y1
+	VPAND        xfffc0000fffc0000<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y4
+	VPAND        x7fff7fff7fff7fff<>+0(SB), Y4, Y1
+	VPADDW       x007f007f007f007f<>+0(SB), Y1, Y1
+	VPSRLW       $0x08, Y4, Y5
+	VPAND        x0001000100010001<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPSRLW       $0x08, Y1, Y1
+	VPACKSSWB    Y4, Y3, Y3
+	VPAND        x8080808080808080<>+0(SB), Y3, Y3
+	VPACKUSWB    Y1, Y2, Y1
+	VPMINUB      x7f7f7f7f7f7f7f7f<>+0(SB), Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VPEXTRB      $0x00, X1, (AX)(BX*1)
+	ADDQ         $0x01, BX
+	SUBQ         $0x01, SI
+	CMPQ         SI, $0x01
+	JAE          by1
+
+under1:
+	VZEROUPPER
+	RET
+
 // func maxInt8ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·maxInt8ReduceAVX2(SB), NOSPLIT, $0-32
@@ -12517,9 +21915,9 @@ under1:
 	VZEROUPPER
 	RET
 
-// func maxInt8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxInt8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxInt8ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxInt8ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -12842,9 +22240,9 @@ under1:
 	VZEROUPPER
 	RET
 
-// func minInt8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minInt8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minInt8ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minInt8ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -13168,9 +22566,9 @@ under2:
 	VZEROUPPER
 	RET
 
-// func maxInt16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxInt16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxInt16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxInt16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -13499,9 +22897,9 @@ under2:
 	VZEROUPPER
 	RET
 
-// func minInt16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minInt16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minInt16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minInt16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -13812,9 +23210,9 @@ under4:
 	VZEROUPPER
 	RET
 
-// func maxInt32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxInt32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxInt32ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxInt32ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -14101,9 +23499,9 @@ under4:
 	VZEROUPPER
 	RET
 
-// func minInt32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minInt32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minInt32ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minInt32ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -14402,9 +23800,9 @@ under8:
 	VZEROUPPER
 	RET
 
-// func maxInt64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxInt64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxInt64ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxInt64ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -14727,9 +24125,9 @@ under8:
 	VZEROUPPER
 	RET
 
-// func minInt64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minInt64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minInt64ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minInt64ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -15057,9 +24455,9 @@ under1:
 	VZEROUPPER
 	RET
 
-// func addUint8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addUint8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·addUint8ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addUint8ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -15382,9 +24780,9 @@ under1:
 	VZEROUPPER
 	RET
 
-// func maxUint8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxUint8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxUint8ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxUint8ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -15707,9 +25105,9 @@ under1:
 	VZEROUPPER
 	RET
 
-// func minUint8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minUint8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minUint8ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minUint8ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -16033,9 +25431,9 @@ under2:
 	VZEROUPPER
 	RET
 
-// func addUint16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addUint16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·addUint16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addUint16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -16364,9 +25762,9 @@ under2:
 	VZEROUPPER
 	RET
 
-// func maxUint16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxUint16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxUint16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxUint16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -16695,9 +26093,9 @@ under2:
 	VZEROUPPER
 	RET
 
-// func minUint16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minUint16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minUint16ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minUint16ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -17008,9 +26406,9 @@ under4:
 	VZEROUPPER
 	RET
 
-// func addUint32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addUint32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·addUint32ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addUint32ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -17297,9 +26695,9 @@ under4:
 	VZEROUPPER
 	RET
 
-// func maxUint32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxUint32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxUint32ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxUint32ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -17586,9 +26984,9 @@ under4:
 	VZEROUPPER
 	RET
 
-// func minUint32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minUint32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minUint32ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minUint32ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -17875,9 +27273,9 @@ under8:
 	VZEROUPPER
 	RET
 
-// func addUint64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addUint64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·addUint64ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·addUint64ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -18197,9 +27595,9 @@ DATA x8000000000000000<>+16(SB)/8, $0x8000000000000000
 DATA x8000000000000000<>+24(SB)/8, $0x8000000000000000
 GLOBL x8000000000000000<>(SB), RODATA|NOPTR, $32
 
-// func maxUint64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxUint64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·maxUint64ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·maxUint64ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -18567,9 +27965,9 @@ under8:
 	VZEROUPPER
 	RET
 
-// func minUint64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minUint64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX2
-TEXT ·minUint64ManyAVX2(SB), NOSPLIT, $0-40
+TEXT ·minUint64ManyAVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -19243,12 +28641,6 @@ by1:
 under1:
 	VZEROUPPER
 	RET
-
-DATA x4380000043800000<>+0(SB)/8, $0x4380000043800000
-DATA x4380000043800000<>+8(SB)/8, $0x4380000043800000
-DATA x4380000043800000<>+16(SB)/8, $0x4380000043800000
-DATA x4380000043800000<>+24(SB)/8, $0x4380000043800000
-GLOBL x4380000043800000<>(SB), RODATA|NOPTR, $32
 
 // func widenFloat8E4M3FNAVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
@@ -20312,12 +29704,6 @@ under1:
 	VZEROUPPER
 	RET
 
-DATA x3b8000003b800000<>+0(SB)/8, $0x3b8000003b800000
-DATA x3b8000003b800000<>+8(SB)/8, $0x3b8000003b800000
-DATA x3b8000003b800000<>+16(SB)/8, $0x3b8000003b800000
-DATA x3b8000003b800000<>+24(SB)/8, $0x3b8000003b800000
-GLOBL x3b8000003b800000<>(SB), RODATA|NOPTR, $32
-
 // func narrowFloat8E4M3FNAVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
 TEXT ·narrowFloat8E4M3FNAVX2(SB), NOSPLIT, $0-24
@@ -21107,9 +30493,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addFloat64ReduceAVX2+0(SB)
 
-// func addFloat64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·addFloat64ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addFloat64ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -21344,9 +30730,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxFloat64ReduceAVX2+0(SB)
 
-// func maxFloat64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·maxFloat64ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxFloat64ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -21611,9 +30997,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minFloat64ReduceAVX2+0(SB)
 
-// func minFloat64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·minFloat64ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minFloat64ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -21786,6 +31172,330 @@ line:
 	VZEROUPPER
 	RET
 
+// func avgFloat64ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·avgFloat64ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x03, BX
+	VPBROADCASTQ x3fe0000000000000<>+0(SB), Z0
+	CMPQ         BX, $0x00000100
+	JB           under256
+	PCALIGN      $0x20
+
+by256:
+	VMOVUPS (CX), Z1
+	VADDPD  (DX), Z1, Z1
+	VMOVUPS 64(CX), Z2
+	VADDPD  64(DX), Z2, Z2
+	VMOVUPS 128(CX), Z3
+	VADDPD  128(DX), Z3, Z3
+	VMOVUPS 192(CX), Z4
+	VADDPD  192(DX), Z4, Z4
+	VMULPD  Z0, Z1, Z1
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z0, Z3, Z3
+	VMULPD  Z0, Z4, Z4
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000100, BX
+	CMPQ    BX, $0x00000100
+	JAE     by256
+
+under256:
+	CMPQ BX, $0x40
+	JB   under64
+
+by64:
+	VMOVUPS (CX), Z1
+	VADDPD  (DX), Z1, Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x40, BX
+	CMPQ    BX, $0x40
+	JAE     by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	SHRQ $0x03, BX
+	MOVQ BX, n+24(FP)
+	JMP  ·avgFloat64ReduceAVX2+0(SB)
+
+// func avgFloat64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512F
+TEXT ·avgFloat64ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x03, SI
+	VPXORD       Z0, Z0, Z0
+	VCVTSI2SDQ   divisor+40(FP), X0, X0
+	VBROADCASTSD X0, Z0
+	CMPQ         SI, $0x00000100
+	JB           under256
+	PCALIGN      $0x20
+
+by256:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z1
+	VMOVUPS 64(DI)(BX*1), Z2
+	VMOVUPS 128(DI)(BX*1), Z3
+	VMOVUPS 192(DI)(BX*1), Z4
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded256
+
+source256:
+	MOVQ   (CX)(R8*8), DI
+	VADDPD (DI)(BX*1), Z1, Z1
+	VADDPD 64(DI)(BX*1), Z2, Z2
+	VADDPD 128(DI)(BX*1), Z3, Z3
+	VADDPD 192(DI)(BX*1), Z4, Z4
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source256
+
+folded256:
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	VDIVPD  Z0, Z2, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VDIVPD  Z0, Z3, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VDIVPD  Z0, Z4, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000100, SI
+	CMPQ    SI, $0x00000100
+	JAE     by256
+
+under256:
+	CMPQ SI, $0x40
+	JB   under64
+
+by64:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z1
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded64
+
+source64:
+	MOVQ   (CX)(R8*8), DI
+	VADDPD (DI)(BX*1), Z1, Z1
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source64
+
+folded64:
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	CMPQ    SI, $0x40
+	JAE     by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	SHRQ $0x03, BX
+	MOVQ BX, first+24(FP)
+	SHRQ $0x03, SI
+	MOVQ SI, n+32(FP)
+	JMP  ·avgFloat64ManyAVX2+0(SB)
+
+// func avgFloat64TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·avgFloat64TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x03, SI
+	VPBROADCASTQ x3fe0000000000000<>+0(SB), Z0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS (DX), Z1
+	VADDPD  (BX), Z1, Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z1, (CX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	JA      line
+	VZEROUPPER
+	RET
+
+// func avgFloat64StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avgFloat64StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x03, BX
+	VPBROADCASTQ x3fe0000000000000<>+0(SB), Z0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (CX), Z1
+	VADDPD   (DX), Z1, Z1
+	VMULPD   Z0, Z1, Z1
+	VMOVNTPS Z1, (AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat64TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avgFloat64TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x03, SI
+	VPBROADCASTQ x3fe0000000000000<>+0(SB), Z0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (DX), Z1
+	VADDPD   (BX), Z1, Z1
+	VMULPD   Z0, Z1, Z1
+	VMOVNTPS Z1, (AX)
+	VMOVNTPS Z1, (CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat64ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·prodFloat64ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	SHLQ    $0x03, BX
+	CMPQ    BX, $0x40
+	JB      under64
+	PCALIGN $0x20
+
+by64:
+	VMOVUPS (CX), Z0
+	VMULPD  (DX), Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x40, BX
+	CMPQ    BX, $0x40
+	JAE     by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	SHRQ $0x03, BX
+	MOVQ BX, n+24(FP)
+	JMP  ·prodFloat64ReduceAVX2+0(SB)
+
+// func prodFloat64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512F
+TEXT ·prodFloat64ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    n+32(FP), SI
+	SHLQ    $0x03, SI
+	CMPQ    SI, $0x40
+	JB      under64
+	PCALIGN $0x20
+
+by64:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z0
+	MOVQ    $0x00000001, R8
+
+source64:
+	MOVQ    (CX)(R8*8), DI
+	VMULPD  (DI)(BX*1), Z0, Z0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source64
+	VMOVUPS Z0, (AX)(BX*1)
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	CMPQ    SI, $0x40
+	JAE     by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	SHRQ $0x03, BX
+	MOVQ BX, first+24(FP)
+	SHRQ $0x03, SI
+	MOVQ SI, n+32(FP)
+	JMP  ·prodFloat64ManyAVX2+0(SB)
+
 // func addFloat32ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512F
 TEXT ·addFloat32ReduceAVX512(SB), NOSPLIT, $0-32
@@ -21847,9 +31557,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addFloat32ReduceAVX2+0(SB)
 
-// func addFloat32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·addFloat32ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addFloat32ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -22084,9 +31794,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxFloat32ReduceAVX2+0(SB)
 
-// func maxFloat32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·maxFloat32ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxFloat32ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -22351,9 +32061,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minFloat32ReduceAVX2+0(SB)
 
-// func minFloat32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·minFloat32ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minFloat32ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -22526,6 +32236,330 @@ line:
 	VZEROUPPER
 	RET
 
+// func avgFloat32ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·avgFloat32ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x02, BX
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z0
+	CMPQ         BX, $0x00000100
+	JB           under256
+	PCALIGN      $0x20
+
+by256:
+	VMOVUPS (CX), Z1
+	VADDPS  (DX), Z1, Z1
+	VMOVUPS 64(CX), Z2
+	VADDPS  64(DX), Z2, Z2
+	VMOVUPS 128(CX), Z3
+	VADDPS  128(DX), Z3, Z3
+	VMOVUPS 192(CX), Z4
+	VADDPS  192(DX), Z4, Z4
+	VMULPS  Z0, Z1, Z1
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z0, Z3, Z3
+	VMULPS  Z0, Z4, Z4
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000100, BX
+	CMPQ    BX, $0x00000100
+	JAE     by256
+
+under256:
+	CMPQ BX, $0x40
+	JB   under64
+
+by64:
+	VMOVUPS (CX), Z1
+	VADDPS  (DX), Z1, Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x40, BX
+	CMPQ    BX, $0x40
+	JAE     by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	SHRQ $0x02, BX
+	MOVQ BX, n+24(FP)
+	JMP  ·avgFloat32ReduceAVX2+0(SB)
+
+// func avgFloat32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512F
+TEXT ·avgFloat32ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x02, SI
+	VPXORD       Z0, Z0, Z0
+	VCVTSI2SSQ   divisor+40(FP), X0, X0
+	VBROADCASTSS X0, Z0
+	CMPQ         SI, $0x00000100
+	JB           under256
+	PCALIGN      $0x20
+
+by256:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z1
+	VMOVUPS 64(DI)(BX*1), Z2
+	VMOVUPS 128(DI)(BX*1), Z3
+	VMOVUPS 192(DI)(BX*1), Z4
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded256
+
+source256:
+	MOVQ   (CX)(R8*8), DI
+	VADDPS (DI)(BX*1), Z1, Z1
+	VADDPS 64(DI)(BX*1), Z2, Z2
+	VADDPS 128(DI)(BX*1), Z3, Z3
+	VADDPS 192(DI)(BX*1), Z4, Z4
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source256
+
+folded256:
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	VDIVPS  Z0, Z2, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VDIVPS  Z0, Z3, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VDIVPS  Z0, Z4, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000100, SI
+	CMPQ    SI, $0x00000100
+	JAE     by256
+
+under256:
+	CMPQ SI, $0x40
+	JB   under64
+
+by64:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z1
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded64
+
+source64:
+	MOVQ   (CX)(R8*8), DI
+	VADDPS (DI)(BX*1), Z1, Z1
+	INCQ   R8
+	CMPQ   R8, DX
+	JB     source64
+
+folded64:
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	CMPQ    SI, $0x40
+	JAE     by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	SHRQ $0x02, BX
+	MOVQ BX, first+24(FP)
+	SHRQ $0x02, SI
+	MOVQ SI, n+32(FP)
+	JMP  ·avgFloat32ManyAVX2+0(SB)
+
+// func avgFloat32TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·avgFloat32TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x02, SI
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS (DX), Z1
+	VADDPS  (BX), Z1, Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z1, (CX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	JA      line
+	VZEROUPPER
+	RET
+
+// func avgFloat32StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avgFloat32StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x02, BX
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (CX), Z1
+	VADDPS   (DX), Z1, Z1
+	VMULPS   Z0, Z1, Z1
+	VMOVNTPS Z1, (AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat32TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avgFloat32TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x02, SI
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z0
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS  (DX), Z1
+	VADDPS   (BX), Z1, Z1
+	VMULPS   Z0, Z1, Z1
+	VMOVNTPS Z1, (AX)
+	VMOVNTPS Z1, (CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat32ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·prodFloat32ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	SHLQ    $0x02, BX
+	CMPQ    BX, $0x40
+	JB      under64
+	PCALIGN $0x20
+
+by64:
+	VMOVUPS (CX), Z0
+	VMULPS  (DX), Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x40, BX
+	CMPQ    BX, $0x40
+	JAE     by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	SHRQ $0x02, BX
+	MOVQ BX, n+24(FP)
+	JMP  ·prodFloat32ReduceAVX2+0(SB)
+
+// func prodFloat32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512F
+TEXT ·prodFloat32ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    n+32(FP), SI
+	SHLQ    $0x02, SI
+	CMPQ    SI, $0x40
+	JB      under64
+	PCALIGN $0x20
+
+by64:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z0
+	MOVQ    $0x00000001, R8
+
+source64:
+	MOVQ    (CX)(R8*8), DI
+	VMULPS  (DI)(BX*1), Z0, Z0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source64
+	VMOVUPS Z0, (AX)(BX*1)
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	CMPQ    SI, $0x40
+	JAE     by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	SHRQ $0x02, BX
+	MOVQ BX, first+24(FP)
+	SHRQ $0x02, SI
+	MOVQ SI, n+32(FP)
+	JMP  ·prodFloat32ManyAVX2+0(SB)
+
 // func addFloat16ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512F
 TEXT ·addFloat16ReduceAVX512(SB), NOSPLIT, $0-32
@@ -22622,9 +32656,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addFloat16ReduceAVX2+0(SB)
 
-// func addFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·addFloat16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addFloat16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -22935,9 +32969,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxFloat16ReduceAVX2+0(SB)
 
-// func maxFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·maxFloat16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxFloat16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -23260,9 +33294,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minFloat16ReduceAVX2+0(SB)
 
-// func minFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·minFloat16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minFloat16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -23475,6 +33509,450 @@ line:
 	VZEROUPPER
 	RET
 
+// func avgFloat16ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·avgFloat16ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x01, BX
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z0
+	CMPQ         BX, $0x00000100
+	JB           under256
+	PCALIGN      $0x20
+
+by256:
+	VCVTPH2PS (CX), Z1
+	VCVTPH2PS 32(CX), Z2
+	VCVTPH2PS (DX), Z3
+	VCVTPH2PS 32(DX), Z4
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VCVTPH2PS 64(CX), Z3
+	VCVTPH2PS 96(CX), Z4
+	VCVTPH2PS 64(DX), Z5
+	VCVTPH2PS 96(DX), Z6
+	VADDPS    Z5, Z3, Z3
+	VADDPS    Z6, Z4, Z4
+	VCVTPH2PS 128(CX), Z5
+	VCVTPH2PS 160(CX), Z6
+	VCVTPH2PS 128(DX), Z7
+	VCVTPH2PS 160(DX), Z8
+	VADDPS    Z7, Z5, Z5
+	VADDPS    Z8, Z6, Z6
+	VCVTPH2PS 192(CX), Z7
+	VCVTPH2PS 224(CX), Z8
+	VCVTPH2PS 192(DX), Z9
+	VCVTPH2PS 224(DX), Z10
+	VADDPS    Z9, Z7, Z7
+	VADDPS    Z10, Z8, Z8
+	VMULPS    Z0, Z1, Z1
+	VMULPS    Z0, Z2, Z2
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VMULPS    Z0, Z3, Z3
+	VMULPS    Z0, Z4, Z4
+	VCVTPS2PH $0x00, Z3, Y3
+	VCVTPS2PH $0x00, Z4, Y4
+	VMULPS    Z0, Z5, Z5
+	VMULPS    Z0, Z6, Z6
+	VCVTPS2PH $0x00, Z5, Y5
+	VCVTPS2PH $0x00, Z6, Y6
+	VMULPS    Z0, Z7, Z7
+	VMULPS    Z0, Z8, Z8
+	VCVTPS2PH $0x00, Z7, Y7
+	VCVTPS2PH $0x00, Z8, Y8
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	VMOVUPS   Y5, 128(AX)
+	VMOVUPS   Y6, 160(AX)
+	VMOVUPS   Y7, 192(AX)
+	VMOVUPS   Y8, 224(AX)
+	ADDQ      $0x00000100, AX
+	ADDQ      $0x00000100, CX
+	ADDQ      $0x00000100, DX
+	SUBQ      $0x00000100, BX
+	CMPQ      BX, $0x00000100
+	JAE       by256
+
+under256:
+	CMPQ BX, $0x40
+	JB   under64
+
+by64:
+	VCVTPH2PS (CX), Z1
+	VCVTPH2PS 32(CX), Z2
+	VCVTPH2PS (DX), Z3
+	VCVTPH2PS 32(DX), Z4
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VMULPS    Z0, Z1, Z1
+	VMULPS    Z0, Z2, Z2
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x40, BX
+	CMPQ      BX, $0x40
+	JAE       by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	SHRQ $0x01, BX
+	MOVQ BX, n+24(FP)
+	JMP  ·avgFloat16ReduceAVX2+0(SB)
+
+// func avgFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512F
+TEXT ·avgFloat16ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	SHLQ         $0x01, BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPXORD       Z0, Z0, Z0
+	VCVTSI2SSQ   divisor+40(FP), X0, X0
+	VBROADCASTSS X0, Z0
+	CMPQ         SI, $0x00000100
+	JB           under256
+	PCALIGN      $0x20
+
+by256:
+	MOVQ      (CX), DI
+	VCVTPH2PS (DI)(BX*1), Z1
+	VCVTPH2PS 32(DI)(BX*1), Z2
+	VCVTPH2PS 64(DI)(BX*1), Z3
+	VCVTPH2PS 96(DI)(BX*1), Z4
+	VCVTPH2PS 128(DI)(BX*1), Z5
+	VCVTPH2PS 160(DI)(BX*1), Z6
+	VCVTPH2PS 192(DI)(BX*1), Z7
+	VCVTPH2PS 224(DI)(BX*1), Z8
+	MOVQ      $0x00000001, R8
+	CMPQ      R8, DX
+	JAE       folded256
+
+source256:
+	MOVQ      (CX)(R8*8), DI
+	VCVTPH2PS (DI)(BX*1), Z9
+	VCVTPH2PS 32(DI)(BX*1), Z10
+	VADDPS    Z9, Z1, Z1
+	VADDPS    Z10, Z2, Z2
+	VCVTPH2PS 64(DI)(BX*1), Z9
+	VCVTPH2PS 96(DI)(BX*1), Z10
+	VADDPS    Z9, Z3, Z3
+	VADDPS    Z10, Z4, Z4
+	VCVTPH2PS 128(DI)(BX*1), Z9
+	VCVTPH2PS 160(DI)(BX*1), Z10
+	VADDPS    Z9, Z5, Z5
+	VADDPS    Z10, Z6, Z6
+	VCVTPH2PS 192(DI)(BX*1), Z9
+	VCVTPH2PS 224(DI)(BX*1), Z10
+	VADDPS    Z9, Z7, Z7
+	VADDPS    Z10, Z8, Z8
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source256
+
+folded256:
+	VDIVPS    Z0, Z1, Z1
+	VDIVPS    Z0, Z2, Z2
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VMOVUPS   Y1, (AX)(BX*1)
+	VMOVUPS   Y2, 32(AX)(BX*1)
+	VDIVPS    Z0, Z3, Z1
+	VDIVPS    Z0, Z4, Z2
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VMOVUPS   Y1, 64(AX)(BX*1)
+	VMOVUPS   Y2, 96(AX)(BX*1)
+	VDIVPS    Z0, Z5, Z1
+	VDIVPS    Z0, Z6, Z2
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VMOVUPS   Y1, 128(AX)(BX*1)
+	VMOVUPS   Y2, 160(AX)(BX*1)
+	VDIVPS    Z0, Z7, Z1
+	VDIVPS    Z0, Z8, Z2
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VMOVUPS   Y1, 192(AX)(BX*1)
+	VMOVUPS   Y2, 224(AX)(BX*1)
+	ADDQ      $0x00000100, BX
+	SUBQ      $0x00000100, SI
+	CMPQ      SI, $0x00000100
+	JAE       by256
+
+under256:
+	CMPQ SI, $0x40
+	JB   under64
+
+by64:
+	MOVQ      (CX), DI
+	VCVTPH2PS (DI)(BX*1), Z1
+	VCVTPH2PS 32(DI)(BX*1), Z2
+	MOVQ      $0x00000001, R8
+	CMPQ      R8, DX
+	JAE       folded64
+
+source64:
+	MOVQ      (CX)(R8*8), DI
+	VCVTPH2PS (DI)(BX*1), Z3
+	VCVTPH2PS 32(DI)(BX*1), Z4
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source64
+
+folded64:
+	VDIVPS    Z0, Z1, Z1
+	VDIVPS    Z0, Z2, Z2
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VMOVUPS   Y1, (AX)(BX*1)
+	VMOVUPS   Y2, 32(AX)(BX*1)
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, SI
+	CMPQ      SI, $0x40
+	JAE       by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	SHRQ $0x01, BX
+	MOVQ BX, first+24(FP)
+	SHRQ $0x01, SI
+	MOVQ SI, n+32(FP)
+	JMP  ·avgFloat16ManyAVX2+0(SB)
+
+// func avgFloat16TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·avgFloat16TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z0
+	PCALIGN      $0x20
+
+line:
+	VCVTPH2PS (DX), Z1
+	VCVTPH2PS 32(DX), Z2
+	VCVTPH2PS (BX), Z3
+	VCVTPH2PS 32(BX), Z4
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VMULPS    Z0, Z1, Z1
+	VMULPS    Z0, Z2, Z2
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y1, (CX)
+	VMOVUPS   Y2, 32(CX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, SI
+	JA        line
+	VZEROUPPER
+	RET
+
+// func avgFloat16StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avgFloat16StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x01, BX
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z0
+	PCALIGN      $0x20
+
+line:
+	VCVTPH2PS (CX), Z1
+	VCVTPH2PS 32(CX), Z2
+	VCVTPH2PS (DX), Z3
+	VCVTPH2PS 32(DX), Z4
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VMULPS    Z0, Z1, Z1
+	VMULPS    Z0, Z2, Z2
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VMOVNTPS  Y1, (AX)
+	VMOVNTPS  Y2, 32(AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x40, BX
+	JA        line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat16TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avgFloat16TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z0
+	PCALIGN      $0x20
+
+line:
+	VCVTPH2PS (DX), Z1
+	VCVTPH2PS 32(DX), Z2
+	VCVTPH2PS (BX), Z3
+	VCVTPH2PS 32(BX), Z4
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VMULPS    Z0, Z1, Z1
+	VMULPS    Z0, Z2, Z2
+	VCVTPS2PH $0x00, Z1, Y1
+	VCVTPS2PH $0x00, Z2, Y2
+	VMOVNTPS  Y1, (AX)
+	VMOVNTPS  Y2, 32(AX)
+	VMOVNTPS  Y1, (CX)
+	VMOVNTPS  Y2, 32(CX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, SI
+	JA        line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat16ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·prodFloat16ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	SHLQ    $0x01, BX
+	CMPQ    BX, $0x40
+	JB      under64
+	PCALIGN $0x20
+
+by64:
+	VCVTPH2PS (CX), Z0
+	VCVTPH2PS 32(CX), Z1
+	VCVTPH2PS (DX), Z2
+	VCVTPH2PS 32(DX), Z3
+	VMULPS    Z2, Z0, Z0
+	VMULPS    Z3, Z1, Z1
+	VCVTPS2PH $0x00, Z0, Y0
+	VCVTPS2PH $0x00, Z1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x40, BX
+	CMPQ      BX, $0x40
+	JAE       by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	SHRQ $0x01, BX
+	MOVQ BX, n+24(FP)
+	JMP  ·prodFloat16ReduceAVX2+0(SB)
+
+// func prodFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512F
+TEXT ·prodFloat16ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	SHLQ    $0x01, BX
+	MOVQ    n+32(FP), SI
+	SHLQ    $0x01, SI
+	CMPQ    SI, $0x40
+	JB      under64
+	PCALIGN $0x20
+
+by64:
+	MOVQ      (CX), DI
+	VCVTPH2PS (DI)(BX*1), Z0
+	VCVTPH2PS 32(DI)(BX*1), Z1
+	MOVQ      $0x00000001, R8
+
+source64:
+	MOVQ      (CX)(R8*8), DI
+	VCVTPH2PS (DI)(BX*1), Z2
+	VCVTPH2PS 32(DI)(BX*1), Z3
+	VMULPS    Z2, Z0, Z0
+	VMULPS    Z3, Z1, Z1
+	INCQ      R8
+	CMPQ      R8, DX
+	JB        source64
+	VCVTPS2PH $0x00, Z0, Y0
+	VCVTPS2PH $0x00, Z1, Y1
+	VMOVUPS   Y0, (AX)(BX*1)
+	VMOVUPS   Y1, 32(AX)(BX*1)
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, SI
+	CMPQ      SI, $0x40
+	JAE       by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	SHRQ $0x01, BX
+	MOVQ BX, first+24(FP)
+	SHRQ $0x01, SI
+	MOVQ SI, n+32(FP)
+	JMP  ·prodFloat16ManyAVX2+0(SB)
+
 // func addBFloat16ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·addBFloat16ReduceAVX512(SB), NOSPLIT, $0-32
@@ -23608,9 +34086,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addBFloat16ReduceAVX2+0(SB)
 
-// func addBFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addBFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·addBFloat16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addBFloat16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -23983,9 +34461,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxBFloat16ReduceAVX2+0(SB)
 
-// func maxBFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxBFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·maxBFloat16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxBFloat16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -24308,9 +34786,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minBFloat16ReduceAVX2+0(SB)
 
-// func minBFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minBFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·minBFloat16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minBFloat16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -24522,6 +35000,567 @@ line:
 	SFENCE
 	VZEROUPPER
 	RET
+
+// func avgBFloat16ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgBFloat16ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x01, BX
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Z0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z1
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z2
+	CMPQ         BX, $0x00000100
+	JB           under256
+	PCALIGN      $0x20
+
+by256:
+	VMOVUPS    (CX), Z3
+	VPSLLD     $0x10, Z3, Z4
+	VPANDD     Z0, Z3, Z3
+	VMOVUPS    (DX), Z5
+	VPSLLD     $0x10, Z5, Z6
+	VPANDD     Z0, Z5, Z5
+	VADDPS     Z6, Z4, Z4
+	VADDPS     Z5, Z3, Z3
+	VMOVUPS    64(CX), Z5
+	VPSLLD     $0x10, Z5, Z6
+	VPANDD     Z0, Z5, Z5
+	VMOVUPS    64(DX), Z7
+	VPSLLD     $0x10, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VADDPS     Z8, Z6, Z6
+	VADDPS     Z7, Z5, Z5
+	VMOVUPS    128(CX), Z7
+	VPSLLD     $0x10, Z7, Z8
+	VPANDD     Z0, Z7, Z7
+	VMOVUPS    128(DX), Z9
+	VPSLLD     $0x10, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VADDPS     Z10, Z8, Z8
+	VADDPS     Z9, Z7, Z7
+	VMOVUPS    192(CX), Z9
+	VPSLLD     $0x10, Z9, Z10
+	VPANDD     Z0, Z9, Z9
+	VMOVUPS    192(DX), Z11
+	VPSLLD     $0x10, Z11, Z12
+	VPANDD     Z0, Z11, Z11
+	VADDPS     Z12, Z10, Z10
+	VADDPS     Z11, Z9, Z9
+	VMULPS     Z2, Z4, Z4
+	VMULPS     Z2, Z3, Z3
+	VPSRLD     $0x10, Z4, Z11
+	VPTERNLOGD $0xd8, Z0, Z3, Z11
+	VPSLLD     $0x10, Z3, Z3
+	VPTERNLOGD $0xd8, Z0, Z3, Z4
+	VPANDND    Z1, Z11, Z3
+	VPSUBUSW   Z3, Z4, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z11, Z3
+	VMULPS     Z2, Z6, Z4
+	VMULPS     Z2, Z5, Z5
+	VPSRLD     $0x10, Z4, Z6
+	VPTERNLOGD $0xd8, Z0, Z5, Z6
+	VPSLLD     $0x10, Z5, Z5
+	VPTERNLOGD $0xd8, Z0, Z5, Z4
+	VPANDND    Z1, Z6, Z5
+	VPSUBUSW   Z5, Z4, Z4
+	VPSRLW     $0x0f, Z4, Z4
+	VPADDW     Z4, Z6, Z4
+	VMULPS     Z2, Z8, Z5
+	VMULPS     Z2, Z7, Z6
+	VPSRLD     $0x10, Z5, Z7
+	VPTERNLOGD $0xd8, Z0, Z6, Z7
+	VPSLLD     $0x10, Z6, Z6
+	VPTERNLOGD $0xd8, Z0, Z6, Z5
+	VPANDND    Z1, Z7, Z6
+	VPSUBUSW   Z6, Z5, Z5
+	VPSRLW     $0x0f, Z5, Z5
+	VPADDW     Z5, Z7, Z5
+	VMULPS     Z2, Z10, Z6
+	VMULPS     Z2, Z9, Z7
+	VPSRLD     $0x10, Z6, Z8
+	VPTERNLOGD $0xd8, Z0, Z7, Z8
+	VPSLLD     $0x10, Z7, Z7
+	VPTERNLOGD $0xd8, Z0, Z7, Z6
+	VPANDND    Z1, Z8, Z7
+	VPSUBUSW   Z7, Z6, Z6
+	VPSRLW     $0x0f, Z6, Z6
+	VPADDW     Z6, Z8, Z6
+	VMOVUPS    Z3, (AX)
+	VMOVUPS    Z4, 64(AX)
+	VMOVUPS    Z5, 128(AX)
+	VMOVUPS    Z6, 192(AX)
+	ADDQ       $0x00000100, AX
+	ADDQ       $0x00000100, CX
+	ADDQ       $0x00000100, DX
+	SUBQ       $0x00000100, BX
+	CMPQ       BX, $0x00000100
+	JAE        by256
+
+under256:
+	CMPQ BX, $0x40
+	JB   under64
+
+by64:
+	VMOVUPS    (CX), Z3
+	VPSLLD     $0x10, Z3, Z4
+	VPANDD     Z0, Z3, Z3
+	VMOVUPS    (DX), Z5
+	VPSLLD     $0x10, Z5, Z6
+	VPANDD     Z0, Z5, Z5
+	VADDPS     Z6, Z4, Z4
+	VADDPS     Z5, Z3, Z3
+	VMULPS     Z2, Z4, Z4
+	VMULPS     Z2, Z3, Z3
+	VPSRLD     $0x10, Z4, Z5
+	VPTERNLOGD $0xd8, Z0, Z3, Z5
+	VPSLLD     $0x10, Z3, Z3
+	VPTERNLOGD $0xd8, Z0, Z3, Z4
+	VPANDND    Z1, Z5, Z3
+	VPSUBUSW   Z3, Z4, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z5, Z3
+	VMOVUPS    Z3, (AX)
+	ADDQ       $0x40, AX
+	ADDQ       $0x40, CX
+	ADDQ       $0x40, DX
+	SUBQ       $0x40, BX
+	CMPQ       BX, $0x40
+	JAE        by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	SHRQ $0x01, BX
+	MOVQ BX, n+24(FP)
+	JMP  ·avgBFloat16ReduceAVX2+0(SB)
+
+// func avgBFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgBFloat16ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	SHLQ         $0x01, BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Z0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z1
+	VPXORD       Z2, Z2, Z2
+	VCVTSI2SSQ   divisor+40(FP), X2, X2
+	VBROADCASTSS X2, Z2
+	CMPQ         SI, $0x00000100
+	JB           under256
+	PCALIGN      $0x20
+
+by256:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z3
+	VPSLLD  $0x10, Z3, Z4
+	VPANDD  Z0, Z3, Z3
+	VMOVUPS 64(DI)(BX*1), Z5
+	VPSLLD  $0x10, Z5, Z6
+	VPANDD  Z0, Z5, Z5
+	VMOVUPS 128(DI)(BX*1), Z7
+	VPSLLD  $0x10, Z7, Z8
+	VPANDD  Z0, Z7, Z7
+	VMOVUPS 192(DI)(BX*1), Z9
+	VPSLLD  $0x10, Z9, Z10
+	VPANDD  Z0, Z9, Z9
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded256
+
+source256:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), Z11
+	VPSLLD  $0x10, Z11, Z12
+	VPANDD  Z0, Z11, Z11
+	VADDPS  Z12, Z4, Z4
+	VADDPS  Z11, Z3, Z3
+	VMOVUPS 64(DI)(BX*1), Z11
+	VPSLLD  $0x10, Z11, Z12
+	VPANDD  Z0, Z11, Z11
+	VADDPS  Z12, Z6, Z6
+	VADDPS  Z11, Z5, Z5
+	VMOVUPS 128(DI)(BX*1), Z11
+	VPSLLD  $0x10, Z11, Z12
+	VPANDD  Z0, Z11, Z11
+	VADDPS  Z12, Z8, Z8
+	VADDPS  Z11, Z7, Z7
+	VMOVUPS 192(DI)(BX*1), Z11
+	VPSLLD  $0x10, Z11, Z12
+	VPANDD  Z0, Z11, Z11
+	VADDPS  Z12, Z10, Z10
+	VADDPS  Z11, Z9, Z9
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source256
+
+folded256:
+	VDIVPS     Z2, Z4, Z4
+	VDIVPS     Z2, Z3, Z3
+	VPSRLD     $0x10, Z4, Z11
+	VPTERNLOGD $0xd8, Z0, Z3, Z11
+	VPSLLD     $0x10, Z3, Z3
+	VPTERNLOGD $0xd8, Z0, Z3, Z4
+	VPANDND    Z1, Z11, Z3
+	VPSUBUSW   Z3, Z4, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z11, Z3
+	VMOVUPS    Z3, (AX)(BX*1)
+	VDIVPS     Z2, Z6, Z3
+	VDIVPS     Z2, Z5, Z4
+	VPSRLD     $0x10, Z3, Z5
+	VPTERNLOGD $0xd8, Z0, Z4, Z5
+	VPSLLD     $0x10, Z4, Z4
+	VPTERNLOGD $0xd8, Z0, Z4, Z3
+	VPANDND    Z1, Z5, Z4
+	VPSUBUSW   Z4, Z3, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z5, Z3
+	VMOVUPS    Z3, 64(AX)(BX*1)
+	VDIVPS     Z2, Z8, Z3
+	VDIVPS     Z2, Z7, Z4
+	VPSRLD     $0x10, Z3, Z5
+	VPTERNLOGD $0xd8, Z0, Z4, Z5
+	VPSLLD     $0x10, Z4, Z4
+	VPTERNLOGD $0xd8, Z0, Z4, Z3
+	VPANDND    Z1, Z5, Z4
+	VPSUBUSW   Z4, Z3, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z5, Z3
+	VMOVUPS    Z3, 128(AX)(BX*1)
+	VDIVPS     Z2, Z10, Z3
+	VDIVPS     Z2, Z9, Z4
+	VPSRLD     $0x10, Z3, Z5
+	VPTERNLOGD $0xd8, Z0, Z4, Z5
+	VPSLLD     $0x10, Z4, Z4
+	VPTERNLOGD $0xd8, Z0, Z4, Z3
+	VPANDND    Z1, Z5, Z4
+	VPSUBUSW   Z4, Z3, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z5, Z3
+	VMOVUPS    Z3, 192(AX)(BX*1)
+	ADDQ       $0x00000100, BX
+	SUBQ       $0x00000100, SI
+	CMPQ       SI, $0x00000100
+	JAE        by256
+
+under256:
+	CMPQ SI, $0x40
+	JB   under64
+
+by64:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z3
+	VPSLLD  $0x10, Z3, Z4
+	VPANDD  Z0, Z3, Z3
+	MOVQ    $0x00000001, R8
+	CMPQ    R8, DX
+	JAE     folded64
+
+source64:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), Z5
+	VPSLLD  $0x10, Z5, Z6
+	VPANDD  Z0, Z5, Z5
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z5, Z3, Z3
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source64
+
+folded64:
+	VDIVPS     Z2, Z4, Z4
+	VDIVPS     Z2, Z3, Z3
+	VPSRLD     $0x10, Z4, Z5
+	VPTERNLOGD $0xd8, Z0, Z3, Z5
+	VPSLLD     $0x10, Z3, Z3
+	VPTERNLOGD $0xd8, Z0, Z3, Z4
+	VPANDND    Z1, Z5, Z3
+	VPSUBUSW   Z3, Z4, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z5, Z3
+	VMOVUPS    Z3, (AX)(BX*1)
+	ADDQ       $0x40, BX
+	SUBQ       $0x40, SI
+	CMPQ       SI, $0x40
+	JAE        by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	SHRQ $0x01, BX
+	MOVQ BX, first+24(FP)
+	SHRQ $0x01, SI
+	MOVQ SI, n+32(FP)
+	JMP  ·avgBFloat16ManyAVX2+0(SB)
+
+// func avgBFloat16TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgBFloat16TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Z0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z1
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z2
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS    (DX), Z3
+	VPSLLD     $0x10, Z3, Z4
+	VPANDD     Z0, Z3, Z3
+	VMOVUPS    (BX), Z5
+	VPSLLD     $0x10, Z5, Z6
+	VPANDD     Z0, Z5, Z5
+	VADDPS     Z6, Z4, Z4
+	VADDPS     Z5, Z3, Z3
+	VMULPS     Z2, Z4, Z4
+	VMULPS     Z2, Z3, Z3
+	VPSRLD     $0x10, Z4, Z5
+	VPTERNLOGD $0xd8, Z0, Z3, Z5
+	VPSLLD     $0x10, Z3, Z3
+	VPTERNLOGD $0xd8, Z0, Z3, Z4
+	VPANDND    Z1, Z5, Z3
+	VPSUBUSW   Z3, Z4, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z5, Z3
+	VMOVUPS    Z3, (AX)
+	VMOVUPS    Z3, (CX)
+	ADDQ       $0x40, AX
+	ADDQ       $0x40, CX
+	ADDQ       $0x40, DX
+	ADDQ       $0x40, BX
+	SUBQ       $0x40, SI
+	JA         line
+	VZEROUPPER
+	RET
+
+// func avgBFloat16StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avgBFloat16StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x01, BX
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Z0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z1
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z2
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS    (CX), Z3
+	VPSLLD     $0x10, Z3, Z4
+	VPANDD     Z0, Z3, Z3
+	VMOVUPS    (DX), Z5
+	VPSLLD     $0x10, Z5, Z6
+	VPANDD     Z0, Z5, Z5
+	VADDPS     Z6, Z4, Z4
+	VADDPS     Z5, Z3, Z3
+	VMULPS     Z2, Z4, Z4
+	VMULPS     Z2, Z3, Z3
+	VPSRLD     $0x10, Z4, Z5
+	VPTERNLOGD $0xd8, Z0, Z3, Z5
+	VPSLLD     $0x10, Z3, Z3
+	VPTERNLOGD $0xd8, Z0, Z3, Z4
+	VPANDND    Z1, Z5, Z3
+	VPSUBUSW   Z3, Z4, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z5, Z3
+	VMOVNTPS   Z3, (AX)
+	ADDQ       $0x40, AX
+	ADDQ       $0x40, CX
+	ADDQ       $0x40, DX
+	SUBQ       $0x40, BX
+	JA         line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgBFloat16TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avgBFloat16TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Z0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z1
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z2
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS    (DX), Z3
+	VPSLLD     $0x10, Z3, Z4
+	VPANDD     Z0, Z3, Z3
+	VMOVUPS    (BX), Z5
+	VPSLLD     $0x10, Z5, Z6
+	VPANDD     Z0, Z5, Z5
+	VADDPS     Z6, Z4, Z4
+	VADDPS     Z5, Z3, Z3
+	VMULPS     Z2, Z4, Z4
+	VMULPS     Z2, Z3, Z3
+	VPSRLD     $0x10, Z4, Z5
+	VPTERNLOGD $0xd8, Z0, Z3, Z5
+	VPSLLD     $0x10, Z3, Z3
+	VPTERNLOGD $0xd8, Z0, Z3, Z4
+	VPANDND    Z1, Z5, Z3
+	VPSUBUSW   Z3, Z4, Z3
+	VPSRLW     $0x0f, Z3, Z3
+	VPADDW     Z3, Z5, Z3
+	VMOVNTPS   Z3, (AX)
+	VMOVNTPS   Z3, (CX)
+	ADDQ       $0x40, AX
+	ADDQ       $0x40, CX
+	ADDQ       $0x40, DX
+	ADDQ       $0x40, BX
+	SUBQ       $0x40, SI
+	JA         line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodBFloat16ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·prodBFloat16ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	SHLQ         $0x01, BX
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Z0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z1
+	CMPQ         BX, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	VMOVUPS    (CX), Z2
+	VPSLLD     $0x10, Z2, Z3
+	VPANDD     Z0, Z2, Z2
+	VMOVUPS    (DX), Z4
+	VPSLLD     $0x10, Z4, Z5
+	VPANDD     Z0, Z4, Z4
+	VMULPS     Z5, Z3, Z3
+	VMULPS     Z4, Z2, Z2
+	VPSRLD     $0x10, Z3, Z4
+	VPTERNLOGD $0xd8, Z0, Z2, Z4
+	VPSLLD     $0x10, Z2, Z2
+	VPTERNLOGD $0xd8, Z0, Z2, Z3
+	VPANDND    Z1, Z4, Z2
+	VPSUBUSW   Z2, Z3, Z2
+	VPSRLW     $0x0f, Z2, Z2
+	VPADDW     Z2, Z4, Z2
+	VMOVUPS    Z2, (AX)
+	ADDQ       $0x40, AX
+	ADDQ       $0x40, CX
+	ADDQ       $0x40, DX
+	SUBQ       $0x40, BX
+	CMPQ       BX, $0x40
+	JAE        by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	SHRQ $0x01, BX
+	MOVQ BX, n+24(FP)
+	JMP  ·prodBFloat16ReduceAVX2+0(SB)
+
+// func prodBFloat16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·prodBFloat16ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	SHLQ         $0x01, BX
+	MOVQ         n+32(FP), SI
+	SHLQ         $0x01, SI
+	VPBROADCASTQ xffff0000ffff0000<>+0(SB), Z0
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z1
+	CMPQ         SI, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z2
+	VPSLLD  $0x10, Z2, Z3
+	VPANDD  Z0, Z2, Z2
+	MOVQ    $0x00000001, R8
+
+source64:
+	MOVQ       (CX)(R8*8), DI
+	VMOVUPS    (DI)(BX*1), Z4
+	VPSLLD     $0x10, Z4, Z5
+	VPANDD     Z0, Z4, Z4
+	VMULPS     Z5, Z3, Z3
+	VMULPS     Z4, Z2, Z2
+	INCQ       R8
+	CMPQ       R8, DX
+	JB         source64
+	VPSRLD     $0x10, Z3, Z4
+	VPTERNLOGD $0xd8, Z0, Z2, Z4
+	VPSLLD     $0x10, Z2, Z2
+	VPTERNLOGD $0xd8, Z0, Z2, Z3
+	VPANDND    Z1, Z4, Z2
+	VPSUBUSW   Z2, Z3, Z2
+	VPSRLW     $0x0f, Z2, Z2
+	VPADDW     Z2, Z4, Z2
+	VMOVUPS    Z2, (AX)(BX*1)
+	ADDQ       $0x40, BX
+	SUBQ       $0x40, SI
+	CMPQ       SI, $0x40
+	JAE        by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	SHRQ $0x01, BX
+	MOVQ BX, first+24(FP)
+	SHRQ $0x01, SI
+	MOVQ SI, n+32(FP)
+	JMP  ·prodBFloat16ManyAVX2+0(SB)
 
 // func addFloat8E4M3ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F
@@ -24768,9 +35807,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addFloat8E4M3ReduceAVX2+0(SB)
 
-// func addFloat8E4M3ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat8E4M3ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·addFloat8E4M3ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addFloat8E4M3ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -25460,9 +36499,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxFloat8E4M3ReduceAVX2+0(SB)
 
-// func maxFloat8E4M3ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat8E4M3ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·maxFloat8E4M3ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxFloat8E4M3ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -25776,9 +36815,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minFloat8E4M3ReduceAVX2+0(SB)
 
-// func minFloat8E4M3ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat8E4M3ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·minFloat8E4M3ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minFloat8E4M3ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -25983,6 +37022,1147 @@ line:
 	SFENCE
 	VZEROUPPER
 	RET
+
+// func avgFloat8E4M3ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgFloat8E4M3ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0400040004000400<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7878787878787878<>+0(SB), Z7
+	VPBROADCASTQ xf8f8f8f8f8f8f8f8<>+0(SB), Z8
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z9
+	CMPQ         BX, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	VMOVUPS       (CX), Z10
+	VPUNPCKLBW    Z10, Z0, Z11
+	VPSRAW        $0x01, Z11, Z11
+	VPADDW        Z1, Z11, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z11, Z11
+	VCVTPH2PS     Y11, Z12
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VPUNPCKHBW    Z10, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z13
+	VPANDD        Z2, Z13, Z13
+	VPXORD        Z13, Z10, Z10
+	VCVTPH2PS     Y10, Z13
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VMOVUPS       (DX), Z14
+	VPUNPCKLBW    Z14, Z0, Z15
+	VPSRAW        $0x01, Z15, Z15
+	VPADDW        Z1, Z15, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z15, Z15
+	VCVTPH2PS     Y15, Z16
+	VEXTRACTI64X4 $0x01, Z15, Y15
+	VCVTPH2PS     Y15, Z15
+	VPUNPCKHBW    Z14, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z17
+	VPANDD        Z2, Z17, Z17
+	VPXORD        Z17, Z14, Z14
+	VCVTPH2PS     Y14, Z17
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z17, Z13, Z13
+	VADDPS        Z14, Z10, Z10
+	VMOVUPS       64(CX), Z14
+	VPUNPCKLBW    Z14, Z0, Z15
+	VPSRAW        $0x01, Z15, Z15
+	VPADDW        Z1, Z15, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z15, Z15
+	VCVTPH2PS     Y15, Z16
+	VEXTRACTI64X4 $0x01, Z15, Y15
+	VCVTPH2PS     Y15, Z15
+	VPUNPCKHBW    Z14, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z17
+	VPANDD        Z2, Z17, Z17
+	VPXORD        Z17, Z14, Z14
+	VCVTPH2PS     Y14, Z17
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VMOVUPS       64(DX), Z18
+	VPUNPCKLBW    Z18, Z0, Z19
+	VPSRAW        $0x01, Z19, Z19
+	VPADDW        Z1, Z19, Z20
+	VPANDD        Z2, Z20, Z20
+	VPXORD        Z20, Z19, Z19
+	VCVTPH2PS     Y19, Z20
+	VEXTRACTI64X4 $0x01, Z19, Y19
+	VCVTPH2PS     Y19, Z19
+	VPUNPCKHBW    Z18, Z0, Z18
+	VPSRAW        $0x01, Z18, Z18
+	VPADDW        Z1, Z18, Z21
+	VPANDD        Z2, Z21, Z21
+	VPXORD        Z21, Z18, Z18
+	VCVTPH2PS     Y18, Z21
+	VEXTRACTI64X4 $0x01, Z18, Y18
+	VCVTPH2PS     Y18, Z18
+	VADDPS        Z20, Z16, Z16
+	VADDPS        Z19, Z15, Z15
+	VADDPS        Z21, Z17, Z17
+	VADDPS        Z18, Z14, Z14
+	VMULPS        Z9, Z12, Z12
+	VMULPS        Z9, Z11, Z11
+	VMULPS        Z9, Z13, Z13
+	VMULPS        Z9, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z11, Y11
+	VINSERTI64X4  $0x01, Y11, Z12, Z12
+	VPANDD        Z3, Z12, Z11
+	VPADDW        Z5, Z11, Z11
+	VPSRLW        $0x07, Z12, Z18
+	VPANDD        Z4, Z18, Z18
+	VPADDW        Z18, Z11, Z11
+	VPSRLW        $0x07, Z11, Z11
+	VCVTPS2PH     $0x00, Z13, Y13
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z13, Z13
+	VPANDD        Z3, Z13, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z13, Z18
+	VPANDD        Z4, Z18, Z18
+	VPADDW        Z18, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VPACKSSWB     Z13, Z12, Z12
+	VPANDD        Z6, Z12, Z12
+	VPACKUSWB     Z10, Z11, Z10
+	VPMINUB       Z7, Z10, Z11
+	VPSUBUSB      Z8, Z10, Z10
+	VPORD         Z10, Z11, Z10
+	VPORD         Z12, Z10, Z10
+	VMULPS        Z9, Z16, Z11
+	VMULPS        Z9, Z15, Z12
+	VMULPS        Z9, Z17, Z13
+	VMULPS        Z9, Z14, Z14
+	VCVTPS2PH     $0x00, Z11, Y11
+	VCVTPS2PH     $0x00, Z12, Y12
+	VINSERTI64X4  $0x01, Y12, Z11, Z11
+	VPANDD        Z3, Z11, Z12
+	VPADDW        Z5, Z12, Z12
+	VPSRLW        $0x07, Z11, Z15
+	VPANDD        Z4, Z15, Z15
+	VPADDW        Z15, Z12, Z12
+	VPSRLW        $0x07, Z12, Z12
+	VCVTPS2PH     $0x00, Z13, Y13
+	VCVTPS2PH     $0x00, Z14, Y14
+	VINSERTI64X4  $0x01, Y14, Z13, Z13
+	VPANDD        Z3, Z13, Z14
+	VPADDW        Z5, Z14, Z14
+	VPSRLW        $0x07, Z13, Z15
+	VPANDD        Z4, Z15, Z15
+	VPADDW        Z15, Z14, Z14
+	VPSRLW        $0x07, Z14, Z14
+	VPACKSSWB     Z13, Z11, Z11
+	VPANDD        Z6, Z11, Z11
+	VPACKUSWB     Z14, Z12, Z12
+	VPMINUB       Z7, Z12, Z13
+	VPSUBUSB      Z8, Z12, Z12
+	VPORD         Z12, Z13, Z12
+	VPORD         Z11, Z12, Z11
+	VMOVUPS       Z10, (AX)
+	VMOVUPS       Z11, 64(AX)
+	ADDQ          $0x00000080, AX
+	ADDQ          $0x00000080, CX
+	ADDQ          $0x00000080, DX
+	SUBQ          $0x00000080, BX
+	CMPQ          BX, $0x00000080
+	JAE           by128
+
+under128:
+	CMPQ BX, $0x40
+	JB   under64
+
+by64:
+	VMOVUPS       (CX), Z10
+	VPUNPCKLBW    Z10, Z0, Z11
+	VPSRAW        $0x01, Z11, Z11
+	VPADDW        Z1, Z11, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z11, Z11
+	VCVTPH2PS     Y11, Z12
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VPUNPCKHBW    Z10, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z13
+	VPANDD        Z2, Z13, Z13
+	VPXORD        Z13, Z10, Z10
+	VCVTPH2PS     Y10, Z13
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VMOVUPS       (DX), Z14
+	VPUNPCKLBW    Z14, Z0, Z15
+	VPSRAW        $0x01, Z15, Z15
+	VPADDW        Z1, Z15, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z15, Z15
+	VCVTPH2PS     Y15, Z16
+	VEXTRACTI64X4 $0x01, Z15, Y15
+	VCVTPH2PS     Y15, Z15
+	VPUNPCKHBW    Z14, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z17
+	VPANDD        Z2, Z17, Z17
+	VPXORD        Z17, Z14, Z14
+	VCVTPH2PS     Y14, Z17
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z17, Z13, Z13
+	VADDPS        Z14, Z10, Z10
+	VMULPS        Z9, Z12, Z12
+	VMULPS        Z9, Z11, Z11
+	VMULPS        Z9, Z13, Z13
+	VMULPS        Z9, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z11, Y11
+	VINSERTI64X4  $0x01, Y11, Z12, Z12
+	VPANDD        Z3, Z12, Z11
+	VPADDW        Z5, Z11, Z11
+	VPSRLW        $0x07, Z12, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSRLW        $0x07, Z11, Z11
+	VCVTPS2PH     $0x00, Z13, Y13
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z13, Z13
+	VPANDD        Z3, Z13, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z13, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VPACKSSWB     Z13, Z12, Z12
+	VPANDD        Z6, Z12, Z12
+	VPACKUSWB     Z10, Z11, Z10
+	VPMINUB       Z7, Z10, Z11
+	VPSUBUSB      Z8, Z10, Z10
+	VPORD         Z10, Z11, Z10
+	VPORD         Z12, Z10, Z10
+	VMOVUPS       Z10, (AX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	SUBQ          $0x40, BX
+	CMPQ          BX, $0x40
+	JAE           by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	MOVQ BX, n+24(FP)
+	JMP  ·avgFloat8E4M3ReduceAVX2+0(SB)
+
+// func avgFloat8E4M3ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgFloat8E4M3ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0400040004000400<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x0003ffff0003ffff<>+0(SB), Z3
+	VPBROADCASTQ xfffc0000fffc0000<>+0(SB), Z4
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z5
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z6
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z7
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z8
+	VPBROADCASTQ x7878787878787878<>+0(SB), Z9
+	VPBROADCASTQ xf8f8f8f8f8f8f8f8<>+0(SB), Z10
+	VPXORD       Z11, Z11, Z11
+	VCVTSI2SSQ   divisor+40(FP), X11, X11
+	VBROADCASTSS X11, Z11
+	CMPQ         SI, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	MOVQ          (CX), DI
+	VMOVUPS       (DI)(BX*1), Z12
+	VPUNPCKLBW    Z12, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z14
+	VPANDD        Z2, Z14, Z14
+	VPXORD        Z14, Z13, Z13
+	VCVTPH2PS     Y13, Z14
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VPUNPCKHBW    Z12, Z0, Z12
+	VPSRAW        $0x01, Z12, Z12
+	VPADDW        Z1, Z12, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z12, Z12
+	VCVTPH2PS     Y12, Z15
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VMOVUPS       64(DI)(BX*1), Z16
+	VPUNPCKLBW    Z16, Z0, Z17
+	VPSRAW        $0x01, Z17, Z17
+	VPADDW        Z1, Z17, Z18
+	VPANDD        Z2, Z18, Z18
+	VPXORD        Z18, Z17, Z17
+	VCVTPH2PS     Y17, Z18
+	VEXTRACTI64X4 $0x01, Z17, Y17
+	VCVTPH2PS     Y17, Z17
+	VPUNPCKHBW    Z16, Z0, Z16
+	VPSRAW        $0x01, Z16, Z16
+	VPADDW        Z1, Z16, Z19
+	VPANDD        Z2, Z19, Z19
+	VPXORD        Z19, Z16, Z16
+	VCVTPH2PS     Y16, Z19
+	VEXTRACTI64X4 $0x01, Z16, Y16
+	VCVTPH2PS     Y16, Z16
+	MOVQ          $0x00000001, R8
+	CMPQ          R8, DX
+	JAE           folded128
+
+source128:
+	MOVQ          (CX)(R8*8), DI
+	VMOVUPS       (DI)(BX*1), Z20
+	VPUNPCKLBW    Z20, Z0, Z21
+	VPSRAW        $0x01, Z21, Z21
+	VPADDW        Z1, Z21, Z22
+	VPANDD        Z2, Z22, Z22
+	VPXORD        Z22, Z21, Z21
+	VCVTPH2PS     Y21, Z22
+	VEXTRACTI64X4 $0x01, Z21, Y21
+	VCVTPH2PS     Y21, Z21
+	VPUNPCKHBW    Z20, Z0, Z20
+	VPSRAW        $0x01, Z20, Z20
+	VPADDW        Z1, Z20, Z23
+	VPANDD        Z2, Z23, Z23
+	VPXORD        Z23, Z20, Z20
+	VCVTPH2PS     Y20, Z23
+	VEXTRACTI64X4 $0x01, Z20, Y20
+	VCVTPH2PS     Y20, Z20
+	VADDPS        Z22, Z14, Z14
+	VADDPS        Z21, Z13, Z13
+	VADDPS        Z23, Z15, Z15
+	VADDPS        Z20, Z12, Z12
+	VMOVUPS       64(DI)(BX*1), Z20
+	VPUNPCKLBW    Z20, Z0, Z21
+	VPSRAW        $0x01, Z21, Z21
+	VPADDW        Z1, Z21, Z22
+	VPANDD        Z2, Z22, Z22
+	VPXORD        Z22, Z21, Z21
+	VCVTPH2PS     Y21, Z22
+	VEXTRACTI64X4 $0x01, Z21, Y21
+	VCVTPH2PS     Y21, Z21
+	VPUNPCKHBW    Z20, Z0, Z20
+	VPSRAW        $0x01, Z20, Z20
+	VPADDW        Z1, Z20, Z23
+	VPANDD        Z2, Z23, Z23
+	VPXORD        Z23, Z20, Z20
+	VCVTPH2PS     Y20, Z23
+	VEXTRACTI64X4 $0x01, Z20, Y20
+	VCVTPH2PS     Y20, Z20
+	VADDPS        Z22, Z18, Z18
+	VADDPS        Z21, Z17, Z17
+	VADDPS        Z23, Z19, Z19
+	VADDPS        Z20, Z16, Z16
+	INCQ          R8
+	CMPQ          R8, DX
+	JB            source128
+
+folded128:
+	VDIVPS       Z11, Z14, Z14
+	VDIVPS       Z11, Z13, Z13
+	VDIVPS       Z11, Z15, Z15
+	VDIVPS       Z11, Z12, Z12
+	VPANDD       Z3, Z14, Z20
+	VPADDD       Z3, Z20, Z20
+	VPORD        Z20, Z14, Z14
+	VPANDD       Z4, Z14, Z14
+	VCVTPS2PH    $0x00, Z14, Y14
+	VPANDD       Z3, Z13, Z20
+	VPADDD       Z3, Z20, Z20
+	VPORD        Z20, Z13, Z13
+	VPANDD       Z4, Z13, Z13
+	VCVTPS2PH    $0x00, Z13, Y13
+	VINSERTI64X4 $0x01, Y13, Z14, Z14
+	VPANDD       Z5, Z14, Z13
+	VPADDW       Z7, Z13, Z13
+	VPSRLW       $0x07, Z14, Z20
+	VPANDD       Z6, Z20, Z20
+	VPADDW       Z20, Z13, Z13
+	VPSRLW       $0x07, Z13, Z13
+	VPANDD       Z3, Z15, Z20
+	VPADDD       Z3, Z20, Z20
+	VPORD        Z20, Z15, Z15
+	VPANDD       Z4, Z15, Z15
+	VCVTPS2PH    $0x00, Z15, Y15
+	VPANDD       Z3, Z12, Z20
+	VPADDD       Z3, Z20, Z20
+	VPORD        Z20, Z12, Z12
+	VPANDD       Z4, Z12, Z12
+	VCVTPS2PH    $0x00, Z12, Y12
+	VINSERTI64X4 $0x01, Y12, Z15, Z15
+	VPANDD       Z5, Z15, Z12
+	VPADDW       Z7, Z12, Z12
+	VPSRLW       $0x07, Z15, Z20
+	VPANDD       Z6, Z20, Z20
+	VPADDW       Z20, Z12, Z12
+	VPSRLW       $0x07, Z12, Z12
+	VPACKSSWB    Z15, Z14, Z14
+	VPANDD       Z8, Z14, Z14
+	VPACKUSWB    Z12, Z13, Z12
+	VPMINUB      Z9, Z12, Z13
+	VPSUBUSB     Z10, Z12, Z12
+	VPORD        Z12, Z13, Z12
+	VPORD        Z14, Z12, Z12
+	VMOVUPS      Z12, (AX)(BX*1)
+	VDIVPS       Z11, Z18, Z12
+	VDIVPS       Z11, Z17, Z13
+	VDIVPS       Z11, Z19, Z14
+	VDIVPS       Z11, Z16, Z15
+	VPANDD       Z3, Z12, Z16
+	VPADDD       Z3, Z16, Z16
+	VPORD        Z16, Z12, Z12
+	VPANDD       Z4, Z12, Z12
+	VCVTPS2PH    $0x00, Z12, Y12
+	VPANDD       Z3, Z13, Z16
+	VPADDD       Z3, Z16, Z16
+	VPORD        Z16, Z13, Z13
+	VPANDD       Z4, Z13, Z13
+	VCVTPS2PH    $0x00, Z13, Y13
+	VINSERTI64X4 $0x01, Y13, Z12, Z12
+	VPANDD       Z5, Z12, Z13
+	VPADDW       Z7, Z13, Z13
+	VPSRLW       $0x07, Z12, Z16
+	VPANDD       Z6, Z16, Z16
+	VPADDW       Z16, Z13, Z13
+	VPSRLW       $0x07, Z13, Z13
+	VPANDD       Z3, Z14, Z16
+	VPADDD       Z3, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPANDD       Z4, Z14, Z14
+	VCVTPS2PH    $0x00, Z14, Y14
+	VPANDD       Z3, Z15, Z16
+	VPADDD       Z3, Z16, Z16
+	VPORD        Z16, Z15, Z15
+	VPANDD       Z4, Z15, Z15
+	VCVTPS2PH    $0x00, Z15, Y15
+	VINSERTI64X4 $0x01, Y15, Z14, Z14
+	VPANDD       Z5, Z14, Z15
+	VPADDW       Z7, Z15, Z15
+	VPSRLW       $0x07, Z14, Z16
+	VPANDD       Z6, Z16, Z16
+	VPADDW       Z16, Z15, Z15
+	VPSRLW       $0x07, Z15, Z15
+	VPACKSSWB    Z14, Z12, Z12
+	VPANDD       Z8, Z12, Z12
+	VPACKUSWB    Z15, Z13, Z13
+	VPMINUB      Z9, Z13, Z14
+	VPSUBUSB     Z10, Z13, Z13
+	VPORD        Z13, Z14, Z13
+	VPORD        Z12, Z13, Z12
+	VMOVUPS      Z12, 64(AX)(BX*1)
+	ADDQ         $0x00000080, BX
+	SUBQ         $0x00000080, SI
+	CMPQ         SI, $0x00000080
+	JAE          by128
+
+under128:
+	CMPQ SI, $0x40
+	JB   under64
+
+by64:
+	MOVQ          (CX), DI
+	VMOVUPS       (DI)(BX*1), Z12
+	VPUNPCKLBW    Z12, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z14
+	VPANDD        Z2, Z14, Z14
+	VPXORD        Z14, Z13, Z13
+	VCVTPH2PS     Y13, Z14
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VPUNPCKHBW    Z12, Z0, Z12
+	VPSRAW        $0x01, Z12, Z12
+	VPADDW        Z1, Z12, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z12, Z12
+	VCVTPH2PS     Y12, Z15
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	MOVQ          $0x00000001, R8
+	CMPQ          R8, DX
+	JAE           folded64
+
+source64:
+	MOVQ          (CX)(R8*8), DI
+	VMOVUPS       (DI)(BX*1), Z16
+	VPUNPCKLBW    Z16, Z0, Z17
+	VPSRAW        $0x01, Z17, Z17
+	VPADDW        Z1, Z17, Z18
+	VPANDD        Z2, Z18, Z18
+	VPXORD        Z18, Z17, Z17
+	VCVTPH2PS     Y17, Z18
+	VEXTRACTI64X4 $0x01, Z17, Y17
+	VCVTPH2PS     Y17, Z17
+	VPUNPCKHBW    Z16, Z0, Z16
+	VPSRAW        $0x01, Z16, Z16
+	VPADDW        Z1, Z16, Z19
+	VPANDD        Z2, Z19, Z19
+	VPXORD        Z19, Z16, Z16
+	VCVTPH2PS     Y16, Z19
+	VEXTRACTI64X4 $0x01, Z16, Y16
+	VCVTPH2PS     Y16, Z16
+	VADDPS        Z18, Z14, Z14
+	VADDPS        Z17, Z13, Z13
+	VADDPS        Z19, Z15, Z15
+	VADDPS        Z16, Z12, Z12
+	INCQ          R8
+	CMPQ          R8, DX
+	JB            source64
+
+folded64:
+	VDIVPS       Z11, Z14, Z14
+	VDIVPS       Z11, Z13, Z13
+	VDIVPS       Z11, Z15, Z15
+	VDIVPS       Z11, Z12, Z12
+	VPANDD       Z3, Z14, Z16
+	VPADDD       Z3, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPANDD       Z4, Z14, Z14
+	VCVTPS2PH    $0x00, Z14, Y14
+	VPANDD       Z3, Z13, Z16
+	VPADDD       Z3, Z16, Z16
+	VPORD        Z16, Z13, Z13
+	VPANDD       Z4, Z13, Z13
+	VCVTPS2PH    $0x00, Z13, Y13
+	VINSERTI64X4 $0x01, Y13, Z14, Z14
+	VPANDD       Z5, Z14, Z13
+	VPADDW       Z7, Z13, Z13
+	VPSRLW       $0x07, Z14, Z16
+	VPANDD       Z6, Z16, Z16
+	VPADDW       Z16, Z13, Z13
+	VPSRLW       $0x07, Z13, Z13
+	VPANDD       Z3, Z15, Z16
+	VPADDD       Z3, Z16, Z16
+	VPORD        Z16, Z15, Z15
+	VPANDD       Z4, Z15, Z15
+	VCVTPS2PH    $0x00, Z15, Y15
+	VPANDD       Z3, Z12, Z16
+	VPADDD       Z3, Z16, Z16
+	VPORD        Z16, Z12, Z12
+	VPANDD       Z4, Z12, Z12
+	VCVTPS2PH    $0x00, Z12, Y12
+	VINSERTI64X4 $0x01, Y12, Z15, Z15
+	VPANDD       Z5, Z15, Z12
+	VPADDW       Z7, Z12, Z12
+	VPSRLW       $0x07, Z15, Z16
+	VPANDD       Z6, Z16, Z16
+	VPADDW       Z16, Z12, Z12
+	VPSRLW       $0x07, Z12, Z12
+	VPACKSSWB    Z15, Z14, Z14
+	VPANDD       Z8, Z14, Z14
+	VPACKUSWB    Z12, Z13, Z12
+	VPMINUB      Z9, Z12, Z13
+	VPSUBUSB     Z10, Z12, Z12
+	VPORD        Z12, Z13, Z12
+	VPORD        Z14, Z12, Z12
+	VMOVUPS      Z12, (AX)(BX*1)
+	ADDQ         $0x40, BX
+	SUBQ         $0x40, SI
+	CMPQ         SI, $0x40
+	JAE          by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	MOVQ BX, first+24(FP)
+	MOVQ SI, n+32(FP)
+	JMP  ·avgFloat8E4M3ManyAVX2+0(SB)
+
+// func avgFloat8E4M3TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgFloat8E4M3TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0400040004000400<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7878787878787878<>+0(SB), Z7
+	VPBROADCASTQ xf8f8f8f8f8f8f8f8<>+0(SB), Z8
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z9
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS       (DX), Z10
+	VPUNPCKLBW    Z10, Z0, Z11
+	VPSRAW        $0x01, Z11, Z11
+	VPADDW        Z1, Z11, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z11, Z11
+	VCVTPH2PS     Y11, Z12
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VPUNPCKHBW    Z10, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z13
+	VPANDD        Z2, Z13, Z13
+	VPXORD        Z13, Z10, Z10
+	VCVTPH2PS     Y10, Z13
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VMOVUPS       (BX), Z14
+	VPUNPCKLBW    Z14, Z0, Z15
+	VPSRAW        $0x01, Z15, Z15
+	VPADDW        Z1, Z15, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z15, Z15
+	VCVTPH2PS     Y15, Z16
+	VEXTRACTI64X4 $0x01, Z15, Y15
+	VCVTPH2PS     Y15, Z15
+	VPUNPCKHBW    Z14, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z17
+	VPANDD        Z2, Z17, Z17
+	VPXORD        Z17, Z14, Z14
+	VCVTPH2PS     Y14, Z17
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z17, Z13, Z13
+	VADDPS        Z14, Z10, Z10
+	VMULPS        Z9, Z12, Z12
+	VMULPS        Z9, Z11, Z11
+	VMULPS        Z9, Z13, Z13
+	VMULPS        Z9, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z11, Y11
+	VINSERTI64X4  $0x01, Y11, Z12, Z12
+	VPANDD        Z3, Z12, Z11
+	VPADDW        Z5, Z11, Z11
+	VPSRLW        $0x07, Z12, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSRLW        $0x07, Z11, Z11
+	VCVTPS2PH     $0x00, Z13, Y13
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z13, Z13
+	VPANDD        Z3, Z13, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z13, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VPACKSSWB     Z13, Z12, Z12
+	VPANDD        Z6, Z12, Z12
+	VPACKUSWB     Z10, Z11, Z10
+	VPMINUB       Z7, Z10, Z11
+	VPSUBUSB      Z8, Z10, Z10
+	VPORD         Z10, Z11, Z10
+	VPORD         Z12, Z10, Z10
+	VMOVUPS       Z10, (AX)
+	VMOVUPS       Z10, (CX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	ADDQ          $0x40, BX
+	SUBQ          $0x40, SI
+	JA            line
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avgFloat8E4M3StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0400040004000400<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7878787878787878<>+0(SB), Z7
+	VPBROADCASTQ xf8f8f8f8f8f8f8f8<>+0(SB), Z8
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z9
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS       (CX), Z10
+	VPUNPCKLBW    Z10, Z0, Z11
+	VPSRAW        $0x01, Z11, Z11
+	VPADDW        Z1, Z11, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z11, Z11
+	VCVTPH2PS     Y11, Z12
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VPUNPCKHBW    Z10, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z13
+	VPANDD        Z2, Z13, Z13
+	VPXORD        Z13, Z10, Z10
+	VCVTPH2PS     Y10, Z13
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VMOVUPS       (DX), Z14
+	VPUNPCKLBW    Z14, Z0, Z15
+	VPSRAW        $0x01, Z15, Z15
+	VPADDW        Z1, Z15, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z15, Z15
+	VCVTPH2PS     Y15, Z16
+	VEXTRACTI64X4 $0x01, Z15, Y15
+	VCVTPH2PS     Y15, Z15
+	VPUNPCKHBW    Z14, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z17
+	VPANDD        Z2, Z17, Z17
+	VPXORD        Z17, Z14, Z14
+	VCVTPH2PS     Y14, Z17
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z17, Z13, Z13
+	VADDPS        Z14, Z10, Z10
+	VMULPS        Z9, Z12, Z12
+	VMULPS        Z9, Z11, Z11
+	VMULPS        Z9, Z13, Z13
+	VMULPS        Z9, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z11, Y11
+	VINSERTI64X4  $0x01, Y11, Z12, Z12
+	VPANDD        Z3, Z12, Z11
+	VPADDW        Z5, Z11, Z11
+	VPSRLW        $0x07, Z12, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSRLW        $0x07, Z11, Z11
+	VCVTPS2PH     $0x00, Z13, Y13
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z13, Z13
+	VPANDD        Z3, Z13, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z13, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VPACKSSWB     Z13, Z12, Z12
+	VPANDD        Z6, Z12, Z12
+	VPACKUSWB     Z10, Z11, Z10
+	VPMINUB       Z7, Z10, Z11
+	VPSUBUSB      Z8, Z10, Z10
+	VPORD         Z10, Z11, Z10
+	VPORD         Z12, Z10, Z10
+	VMOVNTPS      Z10, (AX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	SUBQ          $0x40, BX
+	JA            line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avgFloat8E4M3TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0400040004000400<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7878787878787878<>+0(SB), Z7
+	VPBROADCASTQ xf8f8f8f8f8f8f8f8<>+0(SB), Z8
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z9
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS       (DX), Z10
+	VPUNPCKLBW    Z10, Z0, Z11
+	VPSRAW        $0x01, Z11, Z11
+	VPADDW        Z1, Z11, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z11, Z11
+	VCVTPH2PS     Y11, Z12
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VPUNPCKHBW    Z10, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z13
+	VPANDD        Z2, Z13, Z13
+	VPXORD        Z13, Z10, Z10
+	VCVTPH2PS     Y10, Z13
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VMOVUPS       (BX), Z14
+	VPUNPCKLBW    Z14, Z0, Z15
+	VPSRAW        $0x01, Z15, Z15
+	VPADDW        Z1, Z15, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z15, Z15
+	VCVTPH2PS     Y15, Z16
+	VEXTRACTI64X4 $0x01, Z15, Y15
+	VCVTPH2PS     Y15, Z15
+	VPUNPCKHBW    Z14, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z17
+	VPANDD        Z2, Z17, Z17
+	VPXORD        Z17, Z14, Z14
+	VCVTPH2PS     Y14, Z17
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z17, Z13, Z13
+	VADDPS        Z14, Z10, Z10
+	VMULPS        Z9, Z12, Z12
+	VMULPS        Z9, Z11, Z11
+	VMULPS        Z9, Z13, Z13
+	VMULPS        Z9, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z11, Y11
+	VINSERTI64X4  $0x01, Y11, Z12, Z12
+	VPANDD        Z3, Z12, Z11
+	VPADDW        Z5, Z11, Z11
+	VPSRLW        $0x07, Z12, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSRLW        $0x07, Z11, Z11
+	VCVTPS2PH     $0x00, Z13, Y13
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z13, Z13
+	VPANDD        Z3, Z13, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z13, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VPACKSSWB     Z13, Z12, Z12
+	VPANDD        Z6, Z12, Z12
+	VPACKUSWB     Z10, Z11, Z10
+	VPMINUB       Z7, Z10, Z11
+	VPSUBUSB      Z8, Z10, Z10
+	VPORD         Z10, Z11, Z10
+	VPORD         Z12, Z10, Z10
+	VMOVNTPS      Z10, (AX)
+	VMOVNTPS      Z10, (CX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	ADDQ          $0x40, BX
+	SUBQ          $0x40, SI
+	JA            line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat8E4M3ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·prodFloat8E4M3ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0400040004000400<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7878787878787878<>+0(SB), Z7
+	VPBROADCASTQ xf8f8f8f8f8f8f8f8<>+0(SB), Z8
+	VPBROADCASTQ x4380000043800000<>+0(SB), Z9
+	CMPQ         BX, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	VMOVUPS       (CX), Z10
+	VPUNPCKLBW    Z10, Z0, Z11
+	VPSRAW        $0x01, Z11, Z11
+	VPADDW        Z1, Z11, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z11, Z11
+	VCVTPH2PS     Y11, Z12
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VPUNPCKHBW    Z10, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z13
+	VPANDD        Z2, Z13, Z13
+	VPXORD        Z13, Z10, Z10
+	VCVTPH2PS     Y10, Z13
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VMOVUPS       (DX), Z14
+	VPUNPCKLBW    Z14, Z0, Z15
+	VPSRAW        $0x01, Z15, Z15
+	VPADDW        Z1, Z15, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z15, Z15
+	VCVTPH2PS     Y15, Z16
+	VEXTRACTI64X4 $0x01, Z15, Y15
+	VCVTPH2PS     Y15, Z15
+	VPUNPCKHBW    Z14, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z17
+	VPANDD        Z2, Z17, Z17
+	VPXORD        Z17, Z14, Z14
+	VCVTPH2PS     Y14, Z17
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VMULPS        Z9, Z16, Z16
+	VMULPS        Z9, Z15, Z15
+	VMULPS        Z9, Z17, Z17
+	VMULPS        Z9, Z14, Z14
+	VMULPS        Z16, Z12, Z12
+	VMULPS        Z15, Z11, Z11
+	VMULPS        Z17, Z13, Z13
+	VMULPS        Z14, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z11, Y11
+	VINSERTI64X4  $0x01, Y11, Z12, Z12
+	VPANDD        Z3, Z12, Z11
+	VPADDW        Z5, Z11, Z11
+	VPSRLW        $0x07, Z12, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSRLW        $0x07, Z11, Z11
+	VCVTPS2PH     $0x00, Z13, Y13
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z13, Z13
+	VPANDD        Z3, Z13, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z13, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VPACKSSWB     Z13, Z12, Z12
+	VPANDD        Z6, Z12, Z12
+	VPACKUSWB     Z10, Z11, Z10
+	VPMINUB       Z7, Z10, Z11
+	VPSUBUSB      Z8, Z10, Z10
+	VPORD         Z10, Z11, Z10
+	VPORD         Z12, Z10, Z10
+	VMOVUPS       Z10, (AX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	SUBQ          $0x40, BX
+	CMPQ          BX, $0x40
+	JAE           by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	MOVQ BX, n+24(FP)
+	JMP  ·prodFloat8E4M3ReduceAVX2+0(SB)
+
+// func prodFloat8E4M3ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·prodFloat8E4M3ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0400040004000400<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x0003ffff0003ffff<>+0(SB), Z3
+	VPBROADCASTQ xfffc0000fffc0000<>+0(SB), Z4
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z5
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z6
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z7
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z8
+	VPBROADCASTQ x7878787878787878<>+0(SB), Z9
+	VPBROADCASTQ xf8f8f8f8f8f8f8f8<>+0(SB), Z10
+	VPBROADCASTQ x4380000043800000<>+0(SB), Z11
+	VPBROADCASTQ x3b8000003b800000<>+0(SB), Z12
+	CMPQ         SI, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	MOVQ          (CX), DI
+	VMOVUPS       (DI)(BX*1), Z13
+	VPUNPCKLBW    Z13, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z14, Z14
+	VCVTPH2PS     Y14, Z15
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VPUNPCKHBW    Z13, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z13, Z13
+	VCVTPH2PS     Y13, Z16
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VMULPS        Z11, Z15, Z15
+	VMULPS        Z11, Z14, Z14
+	VMULPS        Z11, Z16, Z16
+	VMULPS        Z11, Z13, Z13
+	MOVQ          $0x00000001, R8
+
+source64:
+	MOVQ          (CX)(R8*8), DI
+	VMOVUPS       (DI)(BX*1), Z17
+	VPUNPCKLBW    Z17, Z0, Z18
+	VPSRAW        $0x01, Z18, Z18
+	VPADDW        Z1, Z18, Z19
+	VPANDD        Z2, Z19, Z19
+	VPXORD        Z19, Z18, Z18
+	VCVTPH2PS     Y18, Z19
+	VEXTRACTI64X4 $0x01, Z18, Y18
+	VCVTPH2PS     Y18, Z18
+	VPUNPCKHBW    Z17, Z0, Z17
+	VPSRAW        $0x01, Z17, Z17
+	VPADDW        Z1, Z17, Z20
+	VPANDD        Z2, Z20, Z20
+	VPXORD        Z20, Z17, Z17
+	VCVTPH2PS     Y17, Z20
+	VEXTRACTI64X4 $0x01, Z17, Y17
+	VCVTPH2PS     Y17, Z17
+	VMULPS        Z11, Z19, Z19
+	VMULPS        Z11, Z18, Z18
+	VMULPS        Z11, Z20, Z20
+	VMULPS        Z11, Z17, Z17
+	VMULPS        Z19, Z15, Z15
+	VMULPS        Z18, Z14, Z14
+	VMULPS        Z20, Z16, Z16
+	VMULPS        Z17, Z13, Z13
+	INCQ          R8
+	CMPQ          R8, DX
+	JB            source64
+	VMULPS        Z12, Z15, Z15
+	VMULPS        Z12, Z14, Z14
+	VMULPS        Z12, Z16, Z16
+	VMULPS        Z12, Z13, Z13
+	VPANDD        Z3, Z15, Z17
+	VPADDD        Z3, Z17, Z17
+	VPORD         Z17, Z15, Z15
+	VPANDD        Z4, Z15, Z15
+	VCVTPS2PH     $0x00, Z15, Y15
+	VPANDD        Z3, Z14, Z17
+	VPADDD        Z3, Z17, Z17
+	VPORD         Z17, Z14, Z14
+	VPANDD        Z4, Z14, Z14
+	VCVTPS2PH     $0x00, Z14, Y14
+	VINSERTI64X4  $0x01, Y14, Z15, Z15
+	VPANDD        Z5, Z15, Z14
+	VPADDW        Z7, Z14, Z14
+	VPSRLW        $0x07, Z15, Z17
+	VPANDD        Z6, Z17, Z17
+	VPADDW        Z17, Z14, Z14
+	VPSRLW        $0x07, Z14, Z14
+	VPANDD        Z3, Z16, Z17
+	VPADDD        Z3, Z17, Z17
+	VPORD         Z17, Z16, Z16
+	VPANDD        Z4, Z16, Z16
+	VCVTPS2PH     $0x00, Z16, Y16
+	VPANDD        Z3, Z13, Z17
+	VPADDD        Z3, Z17, Z17
+	VPORD         Z17, Z13, Z13
+	VPANDD        Z4, Z13, Z13
+	VCVTPS2PH     $0x00, Z13, Y13
+	VINSERTI64X4  $0x01, Y13, Z16, Z16
+	VPANDD        Z5, Z16, Z13
+	VPADDW        Z7, Z13, Z13
+	VPSRLW        $0x07, Z16, Z17
+	VPANDD        Z6, Z17, Z17
+	VPADDW        Z17, Z13, Z13
+	VPSRLW        $0x07, Z13, Z13
+	VPACKSSWB     Z16, Z15, Z15
+	VPANDD        Z8, Z15, Z15
+	VPACKUSWB     Z13, Z14, Z13
+	VPMINUB       Z9, Z13, Z14
+	VPSUBUSB      Z10, Z13, Z13
+	VPORD         Z13, Z14, Z13
+	VPORD         Z15, Z13, Z13
+	VMOVUPS       Z13, (AX)(BX*1)
+	ADDQ          $0x40, BX
+	SUBQ          $0x40, SI
+	CMPQ          SI, $0x40
+	JAE           by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	MOVQ BX, first+24(FP)
+	MOVQ SI, n+32(FP)
+	JMP  ·prodFloat8E4M3ManyAVX2+0(SB)
 
 // func addFloat8E4M3FNReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F
@@ -26222,9 +38402,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addFloat8E4M3FNReduceAVX2+0(SB)
 
-// func addFloat8E4M3FNManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat8E4M3FNManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·addFloat8E4M3FNManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addFloat8E4M3FNManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -26898,9 +39078,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxFloat8E4M3FNReduceAVX2+0(SB)
 
-// func maxFloat8E4M3FNManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat8E4M3FNManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·maxFloat8E4M3FNManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxFloat8E4M3FNManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -27214,9 +39394,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minFloat8E4M3FNReduceAVX2+0(SB)
 
-// func minFloat8E4M3FNManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat8E4M3FNManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·minFloat8E4M3FNManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minFloat8E4M3FNManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -27422,6 +39602,1118 @@ line:
 	VZEROUPPER
 	RET
 
+// func avgFloat8E4M3FNReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgFloat8E4M3FNReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0080008000800080<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z7
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z8
+	CMPQ         BX, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	VMOVUPS       (CX), Z9
+	VPUNPCKLBW    Z9, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z11
+	VPANDD        Z2, Z11, Z11
+	VPXORD        Z11, Z10, Z10
+	VCVTPH2PS     Y10, Z11
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VPUNPCKHBW    Z9, Z0, Z9
+	VPSRAW        $0x01, Z9, Z9
+	VPADDW        Z1, Z9, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z9, Z9
+	VCVTPH2PS     Y9, Z12
+	VEXTRACTI64X4 $0x01, Z9, Y9
+	VCVTPH2PS     Y9, Z9
+	VMOVUPS       (DX), Z13
+	VPUNPCKLBW    Z13, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z14, Z14
+	VCVTPH2PS     Y14, Z15
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VPUNPCKHBW    Z13, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z13, Z13
+	VCVTPH2PS     Y13, Z16
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z13, Z9, Z9
+	VMOVUPS       64(CX), Z13
+	VPUNPCKLBW    Z13, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z14, Z14
+	VCVTPH2PS     Y14, Z15
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VPUNPCKHBW    Z13, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z13, Z13
+	VCVTPH2PS     Y13, Z16
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VMOVUPS       64(DX), Z17
+	VPUNPCKLBW    Z17, Z0, Z18
+	VPSRAW        $0x01, Z18, Z18
+	VPADDW        Z1, Z18, Z19
+	VPANDD        Z2, Z19, Z19
+	VPXORD        Z19, Z18, Z18
+	VCVTPH2PS     Y18, Z19
+	VEXTRACTI64X4 $0x01, Z18, Y18
+	VCVTPH2PS     Y18, Z18
+	VPUNPCKHBW    Z17, Z0, Z17
+	VPSRAW        $0x01, Z17, Z17
+	VPADDW        Z1, Z17, Z20
+	VPANDD        Z2, Z20, Z20
+	VPXORD        Z20, Z17, Z17
+	VCVTPH2PS     Y17, Z20
+	VEXTRACTI64X4 $0x01, Z17, Y17
+	VCVTPH2PS     Y17, Z17
+	VADDPS        Z19, Z15, Z15
+	VADDPS        Z18, Z14, Z14
+	VADDPS        Z20, Z16, Z16
+	VADDPS        Z17, Z13, Z13
+	VMULPS        Z8, Z11, Z11
+	VMULPS        Z8, Z10, Z10
+	VMULPS        Z8, Z12, Z12
+	VMULPS        Z8, Z9, Z9
+	VCVTPS2PH     $0x00, Z11, Y11
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z11, Z11
+	VPANDD        Z3, Z11, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z11, Z17
+	VPANDD        Z4, Z17, Z17
+	VPADDW        Z17, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z9, Y9
+	VINSERTI64X4  $0x01, Y9, Z12, Z12
+	VPANDD        Z3, Z12, Z9
+	VPADDW        Z5, Z9, Z9
+	VPSRLW        $0x07, Z12, Z17
+	VPANDD        Z4, Z17, Z17
+	VPADDW        Z17, Z9, Z9
+	VPSRLW        $0x07, Z9, Z9
+	VPACKSSWB     Z12, Z11, Z11
+	VPANDD        Z6, Z11, Z11
+	VPACKUSWB     Z9, Z10, Z9
+	VPMINUB       Z7, Z9, Z9
+	VPORD         Z11, Z9, Z9
+	VMULPS        Z8, Z15, Z10
+	VMULPS        Z8, Z14, Z11
+	VMULPS        Z8, Z16, Z12
+	VMULPS        Z8, Z13, Z13
+	VCVTPS2PH     $0x00, Z10, Y10
+	VCVTPS2PH     $0x00, Z11, Y11
+	VINSERTI64X4  $0x01, Y11, Z10, Z10
+	VPANDD        Z3, Z10, Z11
+	VPADDW        Z5, Z11, Z11
+	VPSRLW        $0x07, Z10, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSRLW        $0x07, Z11, Z11
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z13, Y13
+	VINSERTI64X4  $0x01, Y13, Z12, Z12
+	VPANDD        Z3, Z12, Z13
+	VPADDW        Z5, Z13, Z13
+	VPSRLW        $0x07, Z12, Z14
+	VPANDD        Z4, Z14, Z14
+	VPADDW        Z14, Z13, Z13
+	VPSRLW        $0x07, Z13, Z13
+	VPACKSSWB     Z12, Z10, Z10
+	VPANDD        Z6, Z10, Z10
+	VPACKUSWB     Z13, Z11, Z11
+	VPMINUB       Z7, Z11, Z11
+	VPORD         Z10, Z11, Z10
+	VMOVUPS       Z9, (AX)
+	VMOVUPS       Z10, 64(AX)
+	ADDQ          $0x00000080, AX
+	ADDQ          $0x00000080, CX
+	ADDQ          $0x00000080, DX
+	SUBQ          $0x00000080, BX
+	CMPQ          BX, $0x00000080
+	JAE           by128
+
+under128:
+	CMPQ BX, $0x40
+	JB   under64
+
+by64:
+	VMOVUPS       (CX), Z9
+	VPUNPCKLBW    Z9, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z11
+	VPANDD        Z2, Z11, Z11
+	VPXORD        Z11, Z10, Z10
+	VCVTPH2PS     Y10, Z11
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VPUNPCKHBW    Z9, Z0, Z9
+	VPSRAW        $0x01, Z9, Z9
+	VPADDW        Z1, Z9, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z9, Z9
+	VCVTPH2PS     Y9, Z12
+	VEXTRACTI64X4 $0x01, Z9, Y9
+	VCVTPH2PS     Y9, Z9
+	VMOVUPS       (DX), Z13
+	VPUNPCKLBW    Z13, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z14, Z14
+	VCVTPH2PS     Y14, Z15
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VPUNPCKHBW    Z13, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z13, Z13
+	VCVTPH2PS     Y13, Z16
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z13, Z9, Z9
+	VMULPS        Z8, Z11, Z11
+	VMULPS        Z8, Z10, Z10
+	VMULPS        Z8, Z12, Z12
+	VMULPS        Z8, Z9, Z9
+	VCVTPS2PH     $0x00, Z11, Y11
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z11, Z11
+	VPANDD        Z3, Z11, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z11, Z13
+	VPANDD        Z4, Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z9, Y9
+	VINSERTI64X4  $0x01, Y9, Z12, Z12
+	VPANDD        Z3, Z12, Z9
+	VPADDW        Z5, Z9, Z9
+	VPSRLW        $0x07, Z12, Z13
+	VPANDD        Z4, Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSRLW        $0x07, Z9, Z9
+	VPACKSSWB     Z12, Z11, Z11
+	VPANDD        Z6, Z11, Z11
+	VPACKUSWB     Z9, Z10, Z9
+	VPMINUB       Z7, Z9, Z9
+	VPORD         Z11, Z9, Z9
+	VMOVUPS       Z9, (AX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	SUBQ          $0x40, BX
+	CMPQ          BX, $0x40
+	JAE           by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	MOVQ BX, n+24(FP)
+	JMP  ·avgFloat8E4M3FNReduceAVX2+0(SB)
+
+// func avgFloat8E4M3FNManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgFloat8E4M3FNManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0080008000800080<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x0003ffff0003ffff<>+0(SB), Z3
+	VPBROADCASTQ xfffc0000fffc0000<>+0(SB), Z4
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z5
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z6
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z7
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z8
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z9
+	VPXORD       Z10, Z10, Z10
+	VCVTSI2SSQ   divisor+40(FP), X10, X10
+	VBROADCASTSS X10, Z10
+	CMPQ         SI, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	MOVQ          (CX), DI
+	VMOVUPS       (DI)(BX*1), Z11
+	VPUNPCKLBW    Z11, Z0, Z12
+	VPSRAW        $0x01, Z12, Z12
+	VPADDW        Z1, Z12, Z13
+	VPANDD        Z2, Z13, Z13
+	VPXORD        Z13, Z12, Z12
+	VCVTPH2PS     Y12, Z13
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VPUNPCKHBW    Z11, Z0, Z11
+	VPSRAW        $0x01, Z11, Z11
+	VPADDW        Z1, Z11, Z14
+	VPANDD        Z2, Z14, Z14
+	VPXORD        Z14, Z11, Z11
+	VCVTPH2PS     Y11, Z14
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VMOVUPS       64(DI)(BX*1), Z15
+	VPUNPCKLBW    Z15, Z0, Z16
+	VPSRAW        $0x01, Z16, Z16
+	VPADDW        Z1, Z16, Z17
+	VPANDD        Z2, Z17, Z17
+	VPXORD        Z17, Z16, Z16
+	VCVTPH2PS     Y16, Z17
+	VEXTRACTI64X4 $0x01, Z16, Y16
+	VCVTPH2PS     Y16, Z16
+	VPUNPCKHBW    Z15, Z0, Z15
+	VPSRAW        $0x01, Z15, Z15
+	VPADDW        Z1, Z15, Z18
+	VPANDD        Z2, Z18, Z18
+	VPXORD        Z18, Z15, Z15
+	VCVTPH2PS     Y15, Z18
+	VEXTRACTI64X4 $0x01, Z15, Y15
+	VCVTPH2PS     Y15, Z15
+	MOVQ          $0x00000001, R8
+	CMPQ          R8, DX
+	JAE           folded128
+
+source128:
+	MOVQ          (CX)(R8*8), DI
+	VMOVUPS       (DI)(BX*1), Z19
+	VPUNPCKLBW    Z19, Z0, Z20
+	VPSRAW        $0x01, Z20, Z20
+	VPADDW        Z1, Z20, Z21
+	VPANDD        Z2, Z21, Z21
+	VPXORD        Z21, Z20, Z20
+	VCVTPH2PS     Y20, Z21
+	VEXTRACTI64X4 $0x01, Z20, Y20
+	VCVTPH2PS     Y20, Z20
+	VPUNPCKHBW    Z19, Z0, Z19
+	VPSRAW        $0x01, Z19, Z19
+	VPADDW        Z1, Z19, Z22
+	VPANDD        Z2, Z22, Z22
+	VPXORD        Z22, Z19, Z19
+	VCVTPH2PS     Y19, Z22
+	VEXTRACTI64X4 $0x01, Z19, Y19
+	VCVTPH2PS     Y19, Z19
+	VADDPS        Z21, Z13, Z13
+	VADDPS        Z20, Z12, Z12
+	VADDPS        Z22, Z14, Z14
+	VADDPS        Z19, Z11, Z11
+	VMOVUPS       64(DI)(BX*1), Z19
+	VPUNPCKLBW    Z19, Z0, Z20
+	VPSRAW        $0x01, Z20, Z20
+	VPADDW        Z1, Z20, Z21
+	VPANDD        Z2, Z21, Z21
+	VPXORD        Z21, Z20, Z20
+	VCVTPH2PS     Y20, Z21
+	VEXTRACTI64X4 $0x01, Z20, Y20
+	VCVTPH2PS     Y20, Z20
+	VPUNPCKHBW    Z19, Z0, Z19
+	VPSRAW        $0x01, Z19, Z19
+	VPADDW        Z1, Z19, Z22
+	VPANDD        Z2, Z22, Z22
+	VPXORD        Z22, Z19, Z19
+	VCVTPH2PS     Y19, Z22
+	VEXTRACTI64X4 $0x01, Z19, Y19
+	VCVTPH2PS     Y19, Z19
+	VADDPS        Z21, Z17, Z17
+	VADDPS        Z20, Z16, Z16
+	VADDPS        Z22, Z18, Z18
+	VADDPS        Z19, Z15, Z15
+	INCQ          R8
+	CMPQ          R8, DX
+	JB            source128
+
+folded128:
+	VDIVPS       Z10, Z13, Z13
+	VDIVPS       Z10, Z12, Z12
+	VDIVPS       Z10, Z14, Z14
+	VDIVPS       Z10, Z11, Z11
+	VPANDD       Z3, Z13, Z19
+	VPADDD       Z3, Z19, Z19
+	VPORD        Z19, Z13, Z13
+	VPANDD       Z4, Z13, Z13
+	VCVTPS2PH    $0x00, Z13, Y13
+	VPANDD       Z3, Z12, Z19
+	VPADDD       Z3, Z19, Z19
+	VPORD        Z19, Z12, Z12
+	VPANDD       Z4, Z12, Z12
+	VCVTPS2PH    $0x00, Z12, Y12
+	VINSERTI64X4 $0x01, Y12, Z13, Z13
+	VPANDD       Z5, Z13, Z12
+	VPADDW       Z7, Z12, Z12
+	VPSRLW       $0x07, Z13, Z19
+	VPANDD       Z6, Z19, Z19
+	VPADDW       Z19, Z12, Z12
+	VPSRLW       $0x07, Z12, Z12
+	VPANDD       Z3, Z14, Z19
+	VPADDD       Z3, Z19, Z19
+	VPORD        Z19, Z14, Z14
+	VPANDD       Z4, Z14, Z14
+	VCVTPS2PH    $0x00, Z14, Y14
+	VPANDD       Z3, Z11, Z19
+	VPADDD       Z3, Z19, Z19
+	VPORD        Z19, Z11, Z11
+	VPANDD       Z4, Z11, Z11
+	VCVTPS2PH    $0x00, Z11, Y11
+	VINSERTI64X4 $0x01, Y11, Z14, Z14
+	VPANDD       Z5, Z14, Z11
+	VPADDW       Z7, Z11, Z11
+	VPSRLW       $0x07, Z14, Z19
+	VPANDD       Z6, Z19, Z19
+	VPADDW       Z19, Z11, Z11
+	VPSRLW       $0x07, Z11, Z11
+	VPACKSSWB    Z14, Z13, Z13
+	VPANDD       Z8, Z13, Z13
+	VPACKUSWB    Z11, Z12, Z11
+	VPMINUB      Z9, Z11, Z11
+	VPORD        Z13, Z11, Z11
+	VMOVUPS      Z11, (AX)(BX*1)
+	VDIVPS       Z10, Z17, Z11
+	VDIVPS       Z10, Z16, Z12
+	VDIVPS       Z10, Z18, Z13
+	VDIVPS       Z10, Z15, Z14
+	VPANDD       Z3, Z11, Z15
+	VPADDD       Z3, Z15, Z15
+	VPORD        Z15, Z11, Z11
+	VPANDD       Z4, Z11, Z11
+	VCVTPS2PH    $0x00, Z11, Y11
+	VPANDD       Z3, Z12, Z15
+	VPADDD       Z3, Z15, Z15
+	VPORD        Z15, Z12, Z12
+	VPANDD       Z4, Z12, Z12
+	VCVTPS2PH    $0x00, Z12, Y12
+	VINSERTI64X4 $0x01, Y12, Z11, Z11
+	VPANDD       Z5, Z11, Z12
+	VPADDW       Z7, Z12, Z12
+	VPSRLW       $0x07, Z11, Z15
+	VPANDD       Z6, Z15, Z15
+	VPADDW       Z15, Z12, Z12
+	VPSRLW       $0x07, Z12, Z12
+	VPANDD       Z3, Z13, Z15
+	VPADDD       Z3, Z15, Z15
+	VPORD        Z15, Z13, Z13
+	VPANDD       Z4, Z13, Z13
+	VCVTPS2PH    $0x00, Z13, Y13
+	VPANDD       Z3, Z14, Z15
+	VPADDD       Z3, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPANDD       Z4, Z14, Z14
+	VCVTPS2PH    $0x00, Z14, Y14
+	VINSERTI64X4 $0x01, Y14, Z13, Z13
+	VPANDD       Z5, Z13, Z14
+	VPADDW       Z7, Z14, Z14
+	VPSRLW       $0x07, Z13, Z15
+	VPANDD       Z6, Z15, Z15
+	VPADDW       Z15, Z14, Z14
+	VPSRLW       $0x07, Z14, Z14
+	VPACKSSWB    Z13, Z11, Z11
+	VPANDD       Z8, Z11, Z11
+	VPACKUSWB    Z14, Z12, Z12
+	VPMINUB      Z9, Z12, Z12
+	VPORD        Z11, Z12, Z11
+	VMOVUPS      Z11, 64(AX)(BX*1)
+	ADDQ         $0x00000080, BX
+	SUBQ         $0x00000080, SI
+	CMPQ         SI, $0x00000080
+	JAE          by128
+
+under128:
+	CMPQ SI, $0x40
+	JB   under64
+
+by64:
+	MOVQ          (CX), DI
+	VMOVUPS       (DI)(BX*1), Z11
+	VPUNPCKLBW    Z11, Z0, Z12
+	VPSRAW        $0x01, Z12, Z12
+	VPADDW        Z1, Z12, Z13
+	VPANDD        Z2, Z13, Z13
+	VPXORD        Z13, Z12, Z12
+	VCVTPH2PS     Y12, Z13
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VPUNPCKHBW    Z11, Z0, Z11
+	VPSRAW        $0x01, Z11, Z11
+	VPADDW        Z1, Z11, Z14
+	VPANDD        Z2, Z14, Z14
+	VPXORD        Z14, Z11, Z11
+	VCVTPH2PS     Y11, Z14
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	MOVQ          $0x00000001, R8
+	CMPQ          R8, DX
+	JAE           folded64
+
+source64:
+	MOVQ          (CX)(R8*8), DI
+	VMOVUPS       (DI)(BX*1), Z15
+	VPUNPCKLBW    Z15, Z0, Z16
+	VPSRAW        $0x01, Z16, Z16
+	VPADDW        Z1, Z16, Z17
+	VPANDD        Z2, Z17, Z17
+	VPXORD        Z17, Z16, Z16
+	VCVTPH2PS     Y16, Z17
+	VEXTRACTI64X4 $0x01, Z16, Y16
+	VCVTPH2PS     Y16, Z16
+	VPUNPCKHBW    Z15, Z0, Z15
+	VPSRAW        $0x01, Z15, Z15
+	VPADDW        Z1, Z15, Z18
+	VPANDD        Z2, Z18, Z18
+	VPXORD        Z18, Z15, Z15
+	VCVTPH2PS     Y15, Z18
+	VEXTRACTI64X4 $0x01, Z15, Y15
+	VCVTPH2PS     Y15, Z15
+	VADDPS        Z17, Z13, Z13
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z18, Z14, Z14
+	VADDPS        Z15, Z11, Z11
+	INCQ          R8
+	CMPQ          R8, DX
+	JB            source64
+
+folded64:
+	VDIVPS       Z10, Z13, Z13
+	VDIVPS       Z10, Z12, Z12
+	VDIVPS       Z10, Z14, Z14
+	VDIVPS       Z10, Z11, Z11
+	VPANDD       Z3, Z13, Z15
+	VPADDD       Z3, Z15, Z15
+	VPORD        Z15, Z13, Z13
+	VPANDD       Z4, Z13, Z13
+	VCVTPS2PH    $0x00, Z13, Y13
+	VPANDD       Z3, Z12, Z15
+	VPADDD       Z3, Z15, Z15
+	VPORD        Z15, Z12, Z12
+	VPANDD       Z4, Z12, Z12
+	VCVTPS2PH    $0x00, Z12, Y12
+	VINSERTI64X4 $0x01, Y12, Z13, Z13
+	VPANDD       Z5, Z13, Z12
+	VPADDW       Z7, Z12, Z12
+	VPSRLW       $0x07, Z13, Z15
+	VPANDD       Z6, Z15, Z15
+	VPADDW       Z15, Z12, Z12
+	VPSRLW       $0x07, Z12, Z12
+	VPANDD       Z3, Z14, Z15
+	VPADDD       Z3, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPANDD       Z4, Z14, Z14
+	VCVTPS2PH    $0x00, Z14, Y14
+	VPANDD       Z3, Z11, Z15
+	VPADDD       Z3, Z15, Z15
+	VPORD        Z15, Z11, Z11
+	VPANDD       Z4, Z11, Z11
+	VCVTPS2PH    $0x00, Z11, Y11
+	VINSERTI64X4 $0x01, Y11, Z14, Z14
+	VPANDD       Z5, Z14, Z11
+	VPADDW       Z7, Z11, Z11
+	VPSRLW       $0x07, Z14, Z15
+	VPANDD       Z6, Z15, Z15
+	VPADDW       Z15, Z11, Z11
+	VPSRLW       $0x07, Z11, Z11
+	VPACKSSWB    Z14, Z13, Z13
+	VPANDD       Z8, Z13, Z13
+	VPACKUSWB    Z11, Z12, Z11
+	VPMINUB      Z9, Z11, Z11
+	VPORD        Z13, Z11, Z11
+	VMOVUPS      Z11, (AX)(BX*1)
+	ADDQ         $0x40, BX
+	SUBQ         $0x40, SI
+	CMPQ         SI, $0x40
+	JAE          by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	MOVQ BX, first+24(FP)
+	MOVQ SI, n+32(FP)
+	JMP  ·avgFloat8E4M3FNManyAVX2+0(SB)
+
+// func avgFloat8E4M3FNTwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgFloat8E4M3FNTwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0080008000800080<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z7
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z8
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS       (DX), Z9
+	VPUNPCKLBW    Z9, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z11
+	VPANDD        Z2, Z11, Z11
+	VPXORD        Z11, Z10, Z10
+	VCVTPH2PS     Y10, Z11
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VPUNPCKHBW    Z9, Z0, Z9
+	VPSRAW        $0x01, Z9, Z9
+	VPADDW        Z1, Z9, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z9, Z9
+	VCVTPH2PS     Y9, Z12
+	VEXTRACTI64X4 $0x01, Z9, Y9
+	VCVTPH2PS     Y9, Z9
+	VMOVUPS       (BX), Z13
+	VPUNPCKLBW    Z13, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z14, Z14
+	VCVTPH2PS     Y14, Z15
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VPUNPCKHBW    Z13, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z13, Z13
+	VCVTPH2PS     Y13, Z16
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z13, Z9, Z9
+	VMULPS        Z8, Z11, Z11
+	VMULPS        Z8, Z10, Z10
+	VMULPS        Z8, Z12, Z12
+	VMULPS        Z8, Z9, Z9
+	VCVTPS2PH     $0x00, Z11, Y11
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z11, Z11
+	VPANDD        Z3, Z11, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z11, Z13
+	VPANDD        Z4, Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z9, Y9
+	VINSERTI64X4  $0x01, Y9, Z12, Z12
+	VPANDD        Z3, Z12, Z9
+	VPADDW        Z5, Z9, Z9
+	VPSRLW        $0x07, Z12, Z13
+	VPANDD        Z4, Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSRLW        $0x07, Z9, Z9
+	VPACKSSWB     Z12, Z11, Z11
+	VPANDD        Z6, Z11, Z11
+	VPACKUSWB     Z9, Z10, Z9
+	VPMINUB       Z7, Z9, Z9
+	VPORD         Z11, Z9, Z9
+	VMOVUPS       Z9, (AX)
+	VMOVUPS       Z9, (CX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	ADDQ          $0x40, BX
+	SUBQ          $0x40, SI
+	JA            line
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3FNStreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avgFloat8E4M3FNStreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0080008000800080<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z7
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z8
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS       (CX), Z9
+	VPUNPCKLBW    Z9, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z11
+	VPANDD        Z2, Z11, Z11
+	VPXORD        Z11, Z10, Z10
+	VCVTPH2PS     Y10, Z11
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VPUNPCKHBW    Z9, Z0, Z9
+	VPSRAW        $0x01, Z9, Z9
+	VPADDW        Z1, Z9, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z9, Z9
+	VCVTPH2PS     Y9, Z12
+	VEXTRACTI64X4 $0x01, Z9, Y9
+	VCVTPH2PS     Y9, Z9
+	VMOVUPS       (DX), Z13
+	VPUNPCKLBW    Z13, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z14, Z14
+	VCVTPH2PS     Y14, Z15
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VPUNPCKHBW    Z13, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z13, Z13
+	VCVTPH2PS     Y13, Z16
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z13, Z9, Z9
+	VMULPS        Z8, Z11, Z11
+	VMULPS        Z8, Z10, Z10
+	VMULPS        Z8, Z12, Z12
+	VMULPS        Z8, Z9, Z9
+	VCVTPS2PH     $0x00, Z11, Y11
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z11, Z11
+	VPANDD        Z3, Z11, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z11, Z13
+	VPANDD        Z4, Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z9, Y9
+	VINSERTI64X4  $0x01, Y9, Z12, Z12
+	VPANDD        Z3, Z12, Z9
+	VPADDW        Z5, Z9, Z9
+	VPSRLW        $0x07, Z12, Z13
+	VPANDD        Z4, Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSRLW        $0x07, Z9, Z9
+	VPACKSSWB     Z12, Z11, Z11
+	VPANDD        Z6, Z11, Z11
+	VPACKUSWB     Z9, Z10, Z9
+	VPMINUB       Z7, Z9, Z9
+	VPORD         Z11, Z9, Z9
+	VMOVNTPS      Z9, (AX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	SUBQ          $0x40, BX
+	JA            line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat8E4M3FNTwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avgFloat8E4M3FNTwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0080008000800080<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z7
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z8
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS       (DX), Z9
+	VPUNPCKLBW    Z9, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z11
+	VPANDD        Z2, Z11, Z11
+	VPXORD        Z11, Z10, Z10
+	VCVTPH2PS     Y10, Z11
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VPUNPCKHBW    Z9, Z0, Z9
+	VPSRAW        $0x01, Z9, Z9
+	VPADDW        Z1, Z9, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z9, Z9
+	VCVTPH2PS     Y9, Z12
+	VEXTRACTI64X4 $0x01, Z9, Y9
+	VCVTPH2PS     Y9, Z9
+	VMOVUPS       (BX), Z13
+	VPUNPCKLBW    Z13, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z14, Z14
+	VCVTPH2PS     Y14, Z15
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VPUNPCKHBW    Z13, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z13, Z13
+	VCVTPH2PS     Y13, Z16
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z13, Z9, Z9
+	VMULPS        Z8, Z11, Z11
+	VMULPS        Z8, Z10, Z10
+	VMULPS        Z8, Z12, Z12
+	VMULPS        Z8, Z9, Z9
+	VCVTPS2PH     $0x00, Z11, Y11
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z11, Z11
+	VPANDD        Z3, Z11, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z11, Z13
+	VPANDD        Z4, Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z9, Y9
+	VINSERTI64X4  $0x01, Y9, Z12, Z12
+	VPANDD        Z3, Z12, Z9
+	VPADDW        Z5, Z9, Z9
+	VPSRLW        $0x07, Z12, Z13
+	VPANDD        Z4, Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSRLW        $0x07, Z9, Z9
+	VPACKSSWB     Z12, Z11, Z11
+	VPANDD        Z6, Z11, Z11
+	VPACKUSWB     Z9, Z10, Z9
+	VPMINUB       Z7, Z9, Z9
+	VPORD         Z11, Z9, Z9
+	VMOVNTPS      Z9, (AX)
+	VMOVNTPS      Z9, (CX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	ADDQ          $0x40, BX
+	SUBQ          $0x40, SI
+	JA            line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat8E4M3FNReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·prodFloat8E4M3FNReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0080008000800080<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z7
+	VPBROADCASTQ x4380000043800000<>+0(SB), Z8
+	CMPQ         BX, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	VMOVUPS       (CX), Z9
+	VPUNPCKLBW    Z9, Z0, Z10
+	VPSRAW        $0x01, Z10, Z10
+	VPADDW        Z1, Z10, Z11
+	VPANDD        Z2, Z11, Z11
+	VPXORD        Z11, Z10, Z10
+	VCVTPH2PS     Y10, Z11
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VPUNPCKHBW    Z9, Z0, Z9
+	VPSRAW        $0x01, Z9, Z9
+	VPADDW        Z1, Z9, Z12
+	VPANDD        Z2, Z12, Z12
+	VPXORD        Z12, Z9, Z9
+	VCVTPH2PS     Y9, Z12
+	VEXTRACTI64X4 $0x01, Z9, Y9
+	VCVTPH2PS     Y9, Z9
+	VMOVUPS       (DX), Z13
+	VPUNPCKLBW    Z13, Z0, Z14
+	VPSRAW        $0x01, Z14, Z14
+	VPADDW        Z1, Z14, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z14, Z14
+	VCVTPH2PS     Y14, Z15
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VPUNPCKHBW    Z13, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z16
+	VPANDD        Z2, Z16, Z16
+	VPXORD        Z16, Z13, Z13
+	VCVTPH2PS     Y13, Z16
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VMULPS        Z8, Z15, Z15
+	VMULPS        Z8, Z14, Z14
+	VMULPS        Z8, Z16, Z16
+	VMULPS        Z8, Z13, Z13
+	VMULPS        Z15, Z11, Z11
+	VMULPS        Z14, Z10, Z10
+	VMULPS        Z16, Z12, Z12
+	VMULPS        Z13, Z9, Z9
+	VCVTPS2PH     $0x00, Z11, Y11
+	VCVTPS2PH     $0x00, Z10, Y10
+	VINSERTI64X4  $0x01, Y10, Z11, Z11
+	VPANDD        Z3, Z11, Z10
+	VPADDW        Z5, Z10, Z10
+	VPSRLW        $0x07, Z11, Z13
+	VPANDD        Z4, Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSRLW        $0x07, Z10, Z10
+	VCVTPS2PH     $0x00, Z12, Y12
+	VCVTPS2PH     $0x00, Z9, Y9
+	VINSERTI64X4  $0x01, Y9, Z12, Z12
+	VPANDD        Z3, Z12, Z9
+	VPADDW        Z5, Z9, Z9
+	VPSRLW        $0x07, Z12, Z13
+	VPANDD        Z4, Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSRLW        $0x07, Z9, Z9
+	VPACKSSWB     Z12, Z11, Z11
+	VPANDD        Z6, Z11, Z11
+	VPACKUSWB     Z9, Z10, Z9
+	VPMINUB       Z7, Z9, Z9
+	VPORD         Z11, Z9, Z9
+	VMOVUPS       Z9, (AX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	SUBQ          $0x40, BX
+	CMPQ          BX, $0x40
+	JAE           by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	MOVQ BX, n+24(FP)
+	JMP  ·prodFloat8E4M3FNReduceAVX2+0(SB)
+
+// func prodFloat8E4M3FNManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·prodFloat8E4M3FNManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0080008000800080<>+0(SB), Z1
+	VPBROADCASTQ x4000400040004000<>+0(SB), Z2
+	VPBROADCASTQ x0003ffff0003ffff<>+0(SB), Z3
+	VPBROADCASTQ xfffc0000fffc0000<>+0(SB), Z4
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z5
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z6
+	VPBROADCASTQ x003f003f003f003f<>+0(SB), Z7
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z8
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z9
+	VPBROADCASTQ x4380000043800000<>+0(SB), Z10
+	VPBROADCASTQ x3b8000003b800000<>+0(SB), Z11
+	CMPQ         SI, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	MOVQ          (CX), DI
+	VMOVUPS       (DI)(BX*1), Z12
+	VPUNPCKLBW    Z12, Z0, Z13
+	VPSRAW        $0x01, Z13, Z13
+	VPADDW        Z1, Z13, Z14
+	VPANDD        Z2, Z14, Z14
+	VPXORD        Z14, Z13, Z13
+	VCVTPH2PS     Y13, Z14
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VPUNPCKHBW    Z12, Z0, Z12
+	VPSRAW        $0x01, Z12, Z12
+	VPADDW        Z1, Z12, Z15
+	VPANDD        Z2, Z15, Z15
+	VPXORD        Z15, Z12, Z12
+	VCVTPH2PS     Y12, Z15
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VMULPS        Z10, Z14, Z14
+	VMULPS        Z10, Z13, Z13
+	VMULPS        Z10, Z15, Z15
+	VMULPS        Z10, Z12, Z12
+	MOVQ          $0x00000001, R8
+
+source64:
+	MOVQ          (CX)(R8*8), DI
+	VMOVUPS       (DI)(BX*1), Z16
+	VPUNPCKLBW    Z16, Z0, Z17
+	VPSRAW        $0x01, Z17, Z17
+	VPADDW        Z1, Z17, Z18
+	VPANDD        Z2, Z18, Z18
+	VPXORD        Z18, Z17, Z17
+	VCVTPH2PS     Y17, Z18
+	VEXTRACTI64X4 $0x01, Z17, Y17
+	VCVTPH2PS     Y17, Z17
+	VPUNPCKHBW    Z16, Z0, Z16
+	VPSRAW        $0x01, Z16, Z16
+	VPADDW        Z1, Z16, Z19
+	VPANDD        Z2, Z19, Z19
+	VPXORD        Z19, Z16, Z16
+	VCVTPH2PS     Y16, Z19
+	VEXTRACTI64X4 $0x01, Z16, Y16
+	VCVTPH2PS     Y16, Z16
+	VMULPS        Z10, Z18, Z18
+	VMULPS        Z10, Z17, Z17
+	VMULPS        Z10, Z19, Z19
+	VMULPS        Z10, Z16, Z16
+	VMULPS        Z18, Z14, Z14
+	VMULPS        Z17, Z13, Z13
+	VMULPS        Z19, Z15, Z15
+	VMULPS        Z16, Z12, Z12
+	INCQ          R8
+	CMPQ          R8, DX
+	JB            source64
+	VMULPS        Z11, Z14, Z14
+	VMULPS        Z11, Z13, Z13
+	VMULPS        Z11, Z15, Z15
+	VMULPS        Z11, Z12, Z12
+	VPANDD        Z3, Z14, Z16
+	VPADDD        Z3, Z16, Z16
+	VPORD         Z16, Z14, Z14
+	VPANDD        Z4, Z14, Z14
+	VCVTPS2PH     $0x00, Z14, Y14
+	VPANDD        Z3, Z13, Z16
+	VPADDD        Z3, Z16, Z16
+	VPORD         Z16, Z13, Z13
+	VPANDD        Z4, Z13, Z13
+	VCVTPS2PH     $0x00, Z13, Y13
+	VINSERTI64X4  $0x01, Y13, Z14, Z14
+	VPANDD        Z5, Z14, Z13
+	VPADDW        Z7, Z13, Z13
+	VPSRLW        $0x07, Z14, Z16
+	VPANDD        Z6, Z16, Z16
+	VPADDW        Z16, Z13, Z13
+	VPSRLW        $0x07, Z13, Z13
+	VPANDD        Z3, Z15, Z16
+	VPADDD        Z3, Z16, Z16
+	VPORD         Z16, Z15, Z15
+	VPANDD        Z4, Z15, Z15
+	VCVTPS2PH     $0x00, Z15, Y15
+	VPANDD        Z3, Z12, Z16
+	VPADDD        Z3, Z16, Z16
+	VPORD         Z16, Z12, Z12
+	VPANDD        Z4, Z12, Z12
+	VCVTPS2PH     $0x00, Z12, Y12
+	VINSERTI64X4  $0x01, Y12, Z15, Z15
+	VPANDD        Z5, Z15, Z12
+	VPADDW        Z7, Z12, Z12
+	VPSRLW        $0x07, Z15, Z16
+	VPANDD        Z6, Z16, Z16
+	VPADDW        Z16, Z12, Z12
+	VPSRLW        $0x07, Z12, Z12
+	VPACKSSWB     Z15, Z14, Z14
+	VPANDD        Z8, Z14, Z14
+	VPACKUSWB     Z12, Z13, Z12
+	VPMINUB       Z9, Z12, Z12
+	VPORD         Z14, Z12, Z12
+	VMOVUPS       Z12, (AX)(BX*1)
+	ADDQ          $0x40, BX
+	SUBQ          $0x40, SI
+	CMPQ          SI, $0x40
+	JAE           by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	MOVQ BX, first+24(FP)
+	MOVQ SI, n+32(FP)
+	JMP  ·prodFloat8E4M3FNManyAVX2+0(SB)
+
 // func addFloat8E5M2ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·addFloat8E5M2ReduceAVX512(SB), NOSPLIT, $0-32
@@ -27610,9 +40902,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addFloat8E5M2ReduceAVX2+0(SB)
 
-// func addFloat8E5M2ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addFloat8E5M2ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·addFloat8E5M2ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addFloat8E5M2ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -28182,9 +41474,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxFloat8E5M2ReduceAVX2+0(SB)
 
-// func maxFloat8E5M2ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxFloat8E5M2ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·maxFloat8E5M2ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxFloat8E5M2ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -28498,9 +41790,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minFloat8E5M2ReduceAVX2+0(SB)
 
-// func minFloat8E5M2ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minFloat8E5M2ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·minFloat8E5M2ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minFloat8E5M2ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         srcs+8(FP), CX
 	MOVQ         count+16(FP), DX
@@ -28706,6 +41998,909 @@ line:
 	VZEROUPPER
 	RET
 
+// func avgFloat8E5M2ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgFloat8E5M2ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z1
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z2
+	VPBROADCASTQ x007f007f007f007f<>+0(SB), Z3
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z4
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z5
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z6
+	CMPQ         BX, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	VMOVUPS       (CX), Z7
+	VPUNPCKLBW    Z7, Z0, Z8
+	VCVTPH2PS     Y8, Z9
+	VEXTRACTI64X4 $0x01, Z8, Y8
+	VCVTPH2PS     Y8, Z8
+	VPUNPCKHBW    Z7, Z0, Z7
+	VCVTPH2PS     Y7, Z10
+	VEXTRACTI64X4 $0x01, Z7, Y7
+	VCVTPH2PS     Y7, Z7
+	VMOVUPS       (DX), Z11
+	VPUNPCKLBW    Z11, Z0, Z12
+	VCVTPH2PS     Y12, Z13
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VPUNPCKHBW    Z11, Z0, Z11
+	VCVTPH2PS     Y11, Z14
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VADDPS        Z13, Z9, Z9
+	VADDPS        Z12, Z8, Z8
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z11, Z7, Z7
+	VMOVUPS       64(CX), Z11
+	VPUNPCKLBW    Z11, Z0, Z12
+	VCVTPH2PS     Y12, Z13
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VPUNPCKHBW    Z11, Z0, Z11
+	VCVTPH2PS     Y11, Z14
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VMOVUPS       64(DX), Z15
+	VPUNPCKLBW    Z15, Z0, Z16
+	VCVTPH2PS     Y16, Z17
+	VEXTRACTI64X4 $0x01, Z16, Y16
+	VCVTPH2PS     Y16, Z16
+	VPUNPCKHBW    Z15, Z0, Z15
+	VCVTPH2PS     Y15, Z18
+	VEXTRACTI64X4 $0x01, Z15, Y15
+	VCVTPH2PS     Y15, Z15
+	VADDPS        Z17, Z13, Z13
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z18, Z14, Z14
+	VADDPS        Z15, Z11, Z11
+	VMULPS        Z6, Z9, Z9
+	VMULPS        Z6, Z8, Z8
+	VMULPS        Z6, Z10, Z10
+	VMULPS        Z6, Z7, Z7
+	VCVTPS2PH     $0x00, Z9, Y9
+	VCVTPS2PH     $0x00, Z8, Y8
+	VINSERTI64X4  $0x01, Y8, Z9, Z9
+	VPANDD        Z1, Z9, Z8
+	VPADDW        Z3, Z8, Z8
+	VPSRLW        $0x08, Z9, Z15
+	VPANDD        Z2, Z15, Z15
+	VPADDW        Z15, Z8, Z8
+	VPSRLW        $0x08, Z8, Z8
+	VCVTPS2PH     $0x00, Z10, Y10
+	VCVTPS2PH     $0x00, Z7, Y7
+	VINSERTI64X4  $0x01, Y7, Z10, Z10
+	VPANDD        Z1, Z10, Z7
+	VPADDW        Z3, Z7, Z7
+	VPSRLW        $0x08, Z10, Z15
+	VPANDD        Z2, Z15, Z15
+	VPADDW        Z15, Z7, Z7
+	VPSRLW        $0x08, Z7, Z7
+	VPACKSSWB     Z10, Z9, Z9
+	VPANDD        Z4, Z9, Z9
+	VPACKUSWB     Z7, Z8, Z7
+	VPMINUB       Z5, Z7, Z7
+	VPORD         Z9, Z7, Z7
+	VMULPS        Z6, Z13, Z8
+	VMULPS        Z6, Z12, Z9
+	VMULPS        Z6, Z14, Z10
+	VMULPS        Z6, Z11, Z11
+	VCVTPS2PH     $0x00, Z8, Y8
+	VCVTPS2PH     $0x00, Z9, Y9
+	VINSERTI64X4  $0x01, Y9, Z8, Z8
+	VPANDD        Z1, Z8, Z9
+	VPADDW        Z3, Z9, Z9
+	VPSRLW        $0x08, Z8, Z12
+	VPANDD        Z2, Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSRLW        $0x08, Z9, Z9
+	VCVTPS2PH     $0x00, Z10, Y10
+	VCVTPS2PH     $0x00, Z11, Y11
+	VINSERTI64X4  $0x01, Y11, Z10, Z10
+	VPANDD        Z1, Z10, Z11
+	VPADDW        Z3, Z11, Z11
+	VPSRLW        $0x08, Z10, Z12
+	VPANDD        Z2, Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPSRLW        $0x08, Z11, Z11
+	VPACKSSWB     Z10, Z8, Z8
+	VPANDD        Z4, Z8, Z8
+	VPACKUSWB     Z11, Z9, Z9
+	VPMINUB       Z5, Z9, Z9
+	VPORD         Z8, Z9, Z8
+	VMOVUPS       Z7, (AX)
+	VMOVUPS       Z8, 64(AX)
+	ADDQ          $0x00000080, AX
+	ADDQ          $0x00000080, CX
+	ADDQ          $0x00000080, DX
+	SUBQ          $0x00000080, BX
+	CMPQ          BX, $0x00000080
+	JAE           by128
+
+under128:
+	CMPQ BX, $0x40
+	JB   under64
+
+by64:
+	VMOVUPS       (CX), Z7
+	VPUNPCKLBW    Z7, Z0, Z8
+	VCVTPH2PS     Y8, Z9
+	VEXTRACTI64X4 $0x01, Z8, Y8
+	VCVTPH2PS     Y8, Z8
+	VPUNPCKHBW    Z7, Z0, Z7
+	VCVTPH2PS     Y7, Z10
+	VEXTRACTI64X4 $0x01, Z7, Y7
+	VCVTPH2PS     Y7, Z7
+	VMOVUPS       (DX), Z11
+	VPUNPCKLBW    Z11, Z0, Z12
+	VCVTPH2PS     Y12, Z13
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VPUNPCKHBW    Z11, Z0, Z11
+	VCVTPH2PS     Y11, Z14
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VADDPS        Z13, Z9, Z9
+	VADDPS        Z12, Z8, Z8
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z11, Z7, Z7
+	VMULPS        Z6, Z9, Z9
+	VMULPS        Z6, Z8, Z8
+	VMULPS        Z6, Z10, Z10
+	VMULPS        Z6, Z7, Z7
+	VCVTPS2PH     $0x00, Z9, Y9
+	VCVTPS2PH     $0x00, Z8, Y8
+	VINSERTI64X4  $0x01, Y8, Z9, Z9
+	VPANDD        Z1, Z9, Z8
+	VPADDW        Z3, Z8, Z8
+	VPSRLW        $0x08, Z9, Z11
+	VPANDD        Z2, Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSRLW        $0x08, Z8, Z8
+	VCVTPS2PH     $0x00, Z10, Y10
+	VCVTPS2PH     $0x00, Z7, Y7
+	VINSERTI64X4  $0x01, Y7, Z10, Z10
+	VPANDD        Z1, Z10, Z7
+	VPADDW        Z3, Z7, Z7
+	VPSRLW        $0x08, Z10, Z11
+	VPANDD        Z2, Z11, Z11
+	VPADDW        Z11, Z7, Z7
+	VPSRLW        $0x08, Z7, Z7
+	VPACKSSWB     Z10, Z9, Z9
+	VPANDD        Z4, Z9, Z9
+	VPACKUSWB     Z7, Z8, Z7
+	VPMINUB       Z5, Z7, Z7
+	VPORD         Z9, Z7, Z7
+	VMOVUPS       Z7, (AX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	SUBQ          $0x40, BX
+	CMPQ          BX, $0x40
+	JAE           by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	MOVQ BX, n+24(FP)
+	JMP  ·avgFloat8E5M2ReduceAVX2+0(SB)
+
+// func avgFloat8E5M2ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgFloat8E5M2ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0003ffff0003ffff<>+0(SB), Z1
+	VPBROADCASTQ xfffc0000fffc0000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x007f007f007f007f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z7
+	VPXORD       Z8, Z8, Z8
+	VCVTSI2SSQ   divisor+40(FP), X8, X8
+	VBROADCASTSS X8, Z8
+	CMPQ         SI, $0x00000080
+	JB           under128
+	PCALIGN      $0x20
+
+by128:
+	MOVQ          (CX), DI
+	VMOVUPS       (DI)(BX*1), Z9
+	VPUNPCKLBW    Z9, Z0, Z10
+	VCVTPH2PS     Y10, Z11
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VPUNPCKHBW    Z9, Z0, Z9
+	VCVTPH2PS     Y9, Z12
+	VEXTRACTI64X4 $0x01, Z9, Y9
+	VCVTPH2PS     Y9, Z9
+	VMOVUPS       64(DI)(BX*1), Z13
+	VPUNPCKLBW    Z13, Z0, Z14
+	VCVTPH2PS     Y14, Z15
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VPUNPCKHBW    Z13, Z0, Z13
+	VCVTPH2PS     Y13, Z16
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	MOVQ          $0x00000001, R8
+	CMPQ          R8, DX
+	JAE           folded128
+
+source128:
+	MOVQ          (CX)(R8*8), DI
+	VMOVUPS       (DI)(BX*1), Z17
+	VPUNPCKLBW    Z17, Z0, Z18
+	VCVTPH2PS     Y18, Z19
+	VEXTRACTI64X4 $0x01, Z18, Y18
+	VCVTPH2PS     Y18, Z18
+	VPUNPCKHBW    Z17, Z0, Z17
+	VCVTPH2PS     Y17, Z20
+	VEXTRACTI64X4 $0x01, Z17, Y17
+	VCVTPH2PS     Y17, Z17
+	VADDPS        Z19, Z11, Z11
+	VADDPS        Z18, Z10, Z10
+	VADDPS        Z20, Z12, Z12
+	VADDPS        Z17, Z9, Z9
+	VMOVUPS       64(DI)(BX*1), Z17
+	VPUNPCKLBW    Z17, Z0, Z18
+	VCVTPH2PS     Y18, Z19
+	VEXTRACTI64X4 $0x01, Z18, Y18
+	VCVTPH2PS     Y18, Z18
+	VPUNPCKHBW    Z17, Z0, Z17
+	VCVTPH2PS     Y17, Z20
+	VEXTRACTI64X4 $0x01, Z17, Y17
+	VCVTPH2PS     Y17, Z17
+	VADDPS        Z19, Z15, Z15
+	VADDPS        Z18, Z14, Z14
+	VADDPS        Z20, Z16, Z16
+	VADDPS        Z17, Z13, Z13
+	INCQ          R8
+	CMPQ          R8, DX
+	JB            source128
+
+folded128:
+	VDIVPS       Z8, Z11, Z11
+	VDIVPS       Z8, Z10, Z10
+	VDIVPS       Z8, Z12, Z12
+	VDIVPS       Z8, Z9, Z9
+	VPANDD       Z1, Z11, Z17
+	VPADDD       Z1, Z17, Z17
+	VPORD        Z17, Z11, Z11
+	VPANDD       Z2, Z11, Z11
+	VCVTPS2PH    $0x00, Z11, Y11
+	VPANDD       Z1, Z10, Z17
+	VPADDD       Z1, Z17, Z17
+	VPORD        Z17, Z10, Z10
+	VPANDD       Z2, Z10, Z10
+	VCVTPS2PH    $0x00, Z10, Y10
+	VINSERTI64X4 $0x01, Y10, Z11, Z11
+	VPANDD       Z3, Z11, Z10
+	VPADDW       Z5, Z10, Z10
+	VPSRLW       $0x08, Z11, Z17
+	VPANDD       Z4, Z17, Z17
+	VPADDW       Z17, Z10, Z10
+	VPSRLW       $0x08, Z10, Z10
+	VPANDD       Z1, Z12, Z17
+	VPADDD       Z1, Z17, Z17
+	VPORD        Z17, Z12, Z12
+	VPANDD       Z2, Z12, Z12
+	VCVTPS2PH    $0x00, Z12, Y12
+	VPANDD       Z1, Z9, Z17
+	VPADDD       Z1, Z17, Z17
+	VPORD        Z17, Z9, Z9
+	VPANDD       Z2, Z9, Z9
+	VCVTPS2PH    $0x00, Z9, Y9
+	VINSERTI64X4 $0x01, Y9, Z12, Z12
+	VPANDD       Z3, Z12, Z9
+	VPADDW       Z5, Z9, Z9
+	VPSRLW       $0x08, Z12, Z17
+	VPANDD       Z4, Z17, Z17
+	VPADDW       Z17, Z9, Z9
+	VPSRLW       $0x08, Z9, Z9
+	VPACKSSWB    Z12, Z11, Z11
+	VPANDD       Z6, Z11, Z11
+	VPACKUSWB    Z9, Z10, Z9
+	VPMINUB      Z7, Z9, Z9
+	VPORD        Z11, Z9, Z9
+	VMOVUPS      Z9, (AX)(BX*1)
+	VDIVPS       Z8, Z15, Z9
+	VDIVPS       Z8, Z14, Z10
+	VDIVPS       Z8, Z16, Z11
+	VDIVPS       Z8, Z13, Z12
+	VPANDD       Z1, Z9, Z13
+	VPADDD       Z1, Z13, Z13
+	VPORD        Z13, Z9, Z9
+	VPANDD       Z2, Z9, Z9
+	VCVTPS2PH    $0x00, Z9, Y9
+	VPANDD       Z1, Z10, Z13
+	VPADDD       Z1, Z13, Z13
+	VPORD        Z13, Z10, Z10
+	VPANDD       Z2, Z10, Z10
+	VCVTPS2PH    $0x00, Z10, Y10
+	VINSERTI64X4 $0x01, Y10, Z9, Z9
+	VPANDD       Z3, Z9, Z10
+	VPADDW       Z5, Z10, Z10
+	VPSRLW       $0x08, Z9, Z13
+	VPANDD       Z4, Z13, Z13
+	VPADDW       Z13, Z10, Z10
+	VPSRLW       $0x08, Z10, Z10
+	VPANDD       Z1, Z11, Z13
+	VPADDD       Z1, Z13, Z13
+	VPORD        Z13, Z11, Z11
+	VPANDD       Z2, Z11, Z11
+	VCVTPS2PH    $0x00, Z11, Y11
+	VPANDD       Z1, Z12, Z13
+	VPADDD       Z1, Z13, Z13
+	VPORD        Z13, Z12, Z12
+	VPANDD       Z2, Z12, Z12
+	VCVTPS2PH    $0x00, Z12, Y12
+	VINSERTI64X4 $0x01, Y12, Z11, Z11
+	VPANDD       Z3, Z11, Z12
+	VPADDW       Z5, Z12, Z12
+	VPSRLW       $0x08, Z11, Z13
+	VPANDD       Z4, Z13, Z13
+	VPADDW       Z13, Z12, Z12
+	VPSRLW       $0x08, Z12, Z12
+	VPACKSSWB    Z11, Z9, Z9
+	VPANDD       Z6, Z9, Z9
+	VPACKUSWB    Z12, Z10, Z10
+	VPMINUB      Z7, Z10, Z10
+	VPORD        Z9, Z10, Z9
+	VMOVUPS      Z9, 64(AX)(BX*1)
+	ADDQ         $0x00000080, BX
+	SUBQ         $0x00000080, SI
+	CMPQ         SI, $0x00000080
+	JAE          by128
+
+under128:
+	CMPQ SI, $0x40
+	JB   under64
+
+by64:
+	MOVQ          (CX), DI
+	VMOVUPS       (DI)(BX*1), Z9
+	VPUNPCKLBW    Z9, Z0, Z10
+	VCVTPH2PS     Y10, Z11
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VPUNPCKHBW    Z9, Z0, Z9
+	VCVTPH2PS     Y9, Z12
+	VEXTRACTI64X4 $0x01, Z9, Y9
+	VCVTPH2PS     Y9, Z9
+	MOVQ          $0x00000001, R8
+	CMPQ          R8, DX
+	JAE           folded64
+
+source64:
+	MOVQ          (CX)(R8*8), DI
+	VMOVUPS       (DI)(BX*1), Z13
+	VPUNPCKLBW    Z13, Z0, Z14
+	VCVTPH2PS     Y14, Z15
+	VEXTRACTI64X4 $0x01, Z14, Y14
+	VCVTPH2PS     Y14, Z14
+	VPUNPCKHBW    Z13, Z0, Z13
+	VCVTPH2PS     Y13, Z16
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VADDPS        Z15, Z11, Z11
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z16, Z12, Z12
+	VADDPS        Z13, Z9, Z9
+	INCQ          R8
+	CMPQ          R8, DX
+	JB            source64
+
+folded64:
+	VDIVPS       Z8, Z11, Z11
+	VDIVPS       Z8, Z10, Z10
+	VDIVPS       Z8, Z12, Z12
+	VDIVPS       Z8, Z9, Z9
+	VPANDD       Z1, Z11, Z13
+	VPADDD       Z1, Z13, Z13
+	VPORD        Z13, Z11, Z11
+	VPANDD       Z2, Z11, Z11
+	VCVTPS2PH    $0x00, Z11, Y11
+	VPANDD       Z1, Z10, Z13
+	VPADDD       Z1, Z13, Z13
+	VPORD        Z13, Z10, Z10
+	VPANDD       Z2, Z10, Z10
+	VCVTPS2PH    $0x00, Z10, Y10
+	VINSERTI64X4 $0x01, Y10, Z11, Z11
+	VPANDD       Z3, Z11, Z10
+	VPADDW       Z5, Z10, Z10
+	VPSRLW       $0x08, Z11, Z13
+	VPANDD       Z4, Z13, Z13
+	VPADDW       Z13, Z10, Z10
+	VPSRLW       $0x08, Z10, Z10
+	VPANDD       Z1, Z12, Z13
+	VPADDD       Z1, Z13, Z13
+	VPORD        Z13, Z12, Z12
+	VPANDD       Z2, Z12, Z12
+	VCVTPS2PH    $0x00, Z12, Y12
+	VPANDD       Z1, Z9, Z13
+	VPADDD       Z1, Z13, Z13
+	VPORD        Z13, Z9, Z9
+	VPANDD       Z2, Z9, Z9
+	VCVTPS2PH    $0x00, Z9, Y9
+	VINSERTI64X4 $0x01, Y9, Z12, Z12
+	VPANDD       Z3, Z12, Z9
+	VPADDW       Z5, Z9, Z9
+	VPSRLW       $0x08, Z12, Z13
+	VPANDD       Z4, Z13, Z13
+	VPADDW       Z13, Z9, Z9
+	VPSRLW       $0x08, Z9, Z9
+	VPACKSSWB    Z12, Z11, Z11
+	VPANDD       Z6, Z11, Z11
+	VPACKUSWB    Z9, Z10, Z9
+	VPMINUB      Z7, Z9, Z9
+	VPORD        Z11, Z9, Z9
+	VMOVUPS      Z9, (AX)(BX*1)
+	ADDQ         $0x40, BX
+	SUBQ         $0x40, SI
+	CMPQ         SI, $0x40
+	JAE          by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	MOVQ BX, first+24(FP)
+	MOVQ SI, n+32(FP)
+	JMP  ·avgFloat8E5M2ManyAVX2+0(SB)
+
+// func avgFloat8E5M2TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avgFloat8E5M2TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z1
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z2
+	VPBROADCASTQ x007f007f007f007f<>+0(SB), Z3
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z4
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z5
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z6
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS       (DX), Z7
+	VPUNPCKLBW    Z7, Z0, Z8
+	VCVTPH2PS     Y8, Z9
+	VEXTRACTI64X4 $0x01, Z8, Y8
+	VCVTPH2PS     Y8, Z8
+	VPUNPCKHBW    Z7, Z0, Z7
+	VCVTPH2PS     Y7, Z10
+	VEXTRACTI64X4 $0x01, Z7, Y7
+	VCVTPH2PS     Y7, Z7
+	VMOVUPS       (BX), Z11
+	VPUNPCKLBW    Z11, Z0, Z12
+	VCVTPH2PS     Y12, Z13
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VPUNPCKHBW    Z11, Z0, Z11
+	VCVTPH2PS     Y11, Z14
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VADDPS        Z13, Z9, Z9
+	VADDPS        Z12, Z8, Z8
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z11, Z7, Z7
+	VMULPS        Z6, Z9, Z9
+	VMULPS        Z6, Z8, Z8
+	VMULPS        Z6, Z10, Z10
+	VMULPS        Z6, Z7, Z7
+	VCVTPS2PH     $0x00, Z9, Y9
+	VCVTPS2PH     $0x00, Z8, Y8
+	VINSERTI64X4  $0x01, Y8, Z9, Z9
+	VPANDD        Z1, Z9, Z8
+	VPADDW        Z3, Z8, Z8
+	VPSRLW        $0x08, Z9, Z11
+	VPANDD        Z2, Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSRLW        $0x08, Z8, Z8
+	VCVTPS2PH     $0x00, Z10, Y10
+	VCVTPS2PH     $0x00, Z7, Y7
+	VINSERTI64X4  $0x01, Y7, Z10, Z10
+	VPANDD        Z1, Z10, Z7
+	VPADDW        Z3, Z7, Z7
+	VPSRLW        $0x08, Z10, Z11
+	VPANDD        Z2, Z11, Z11
+	VPADDW        Z11, Z7, Z7
+	VPSRLW        $0x08, Z7, Z7
+	VPACKSSWB     Z10, Z9, Z9
+	VPANDD        Z4, Z9, Z9
+	VPACKUSWB     Z7, Z8, Z7
+	VPMINUB       Z5, Z7, Z7
+	VPORD         Z9, Z7, Z7
+	VMOVUPS       Z7, (AX)
+	VMOVUPS       Z7, (CX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	ADDQ          $0x40, BX
+	SUBQ          $0x40, SI
+	JA            line
+	VZEROUPPER
+	RET
+
+// func avgFloat8E5M2StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avgFloat8E5M2StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z1
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z2
+	VPBROADCASTQ x007f007f007f007f<>+0(SB), Z3
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z4
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z5
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z6
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS       (CX), Z7
+	VPUNPCKLBW    Z7, Z0, Z8
+	VCVTPH2PS     Y8, Z9
+	VEXTRACTI64X4 $0x01, Z8, Y8
+	VCVTPH2PS     Y8, Z8
+	VPUNPCKHBW    Z7, Z0, Z7
+	VCVTPH2PS     Y7, Z10
+	VEXTRACTI64X4 $0x01, Z7, Y7
+	VCVTPH2PS     Y7, Z7
+	VMOVUPS       (DX), Z11
+	VPUNPCKLBW    Z11, Z0, Z12
+	VCVTPH2PS     Y12, Z13
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VPUNPCKHBW    Z11, Z0, Z11
+	VCVTPH2PS     Y11, Z14
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VADDPS        Z13, Z9, Z9
+	VADDPS        Z12, Z8, Z8
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z11, Z7, Z7
+	VMULPS        Z6, Z9, Z9
+	VMULPS        Z6, Z8, Z8
+	VMULPS        Z6, Z10, Z10
+	VMULPS        Z6, Z7, Z7
+	VCVTPS2PH     $0x00, Z9, Y9
+	VCVTPS2PH     $0x00, Z8, Y8
+	VINSERTI64X4  $0x01, Y8, Z9, Z9
+	VPANDD        Z1, Z9, Z8
+	VPADDW        Z3, Z8, Z8
+	VPSRLW        $0x08, Z9, Z11
+	VPANDD        Z2, Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSRLW        $0x08, Z8, Z8
+	VCVTPS2PH     $0x00, Z10, Y10
+	VCVTPS2PH     $0x00, Z7, Y7
+	VINSERTI64X4  $0x01, Y7, Z10, Z10
+	VPANDD        Z1, Z10, Z7
+	VPADDW        Z3, Z7, Z7
+	VPSRLW        $0x08, Z10, Z11
+	VPANDD        Z2, Z11, Z11
+	VPADDW        Z11, Z7, Z7
+	VPSRLW        $0x08, Z7, Z7
+	VPACKSSWB     Z10, Z9, Z9
+	VPANDD        Z4, Z9, Z9
+	VPACKUSWB     Z7, Z8, Z7
+	VPMINUB       Z5, Z7, Z7
+	VPORD         Z9, Z7, Z7
+	VMOVNTPS      Z7, (AX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	SUBQ          $0x40, BX
+	JA            line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func avgFloat8E5M2TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avgFloat8E5M2TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst1+0(FP), AX
+	MOVQ         dst2+8(FP), CX
+	MOVQ         a+16(FP), DX
+	MOVQ         b+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z1
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z2
+	VPBROADCASTQ x007f007f007f007f<>+0(SB), Z3
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z4
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z5
+	VPBROADCASTQ x3f0000003f000000<>+0(SB), Z6
+	PCALIGN      $0x20
+
+line:
+	VMOVUPS       (DX), Z7
+	VPUNPCKLBW    Z7, Z0, Z8
+	VCVTPH2PS     Y8, Z9
+	VEXTRACTI64X4 $0x01, Z8, Y8
+	VCVTPH2PS     Y8, Z8
+	VPUNPCKHBW    Z7, Z0, Z7
+	VCVTPH2PS     Y7, Z10
+	VEXTRACTI64X4 $0x01, Z7, Y7
+	VCVTPH2PS     Y7, Z7
+	VMOVUPS       (BX), Z11
+	VPUNPCKLBW    Z11, Z0, Z12
+	VCVTPH2PS     Y12, Z13
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VPUNPCKHBW    Z11, Z0, Z11
+	VCVTPH2PS     Y11, Z14
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VADDPS        Z13, Z9, Z9
+	VADDPS        Z12, Z8, Z8
+	VADDPS        Z14, Z10, Z10
+	VADDPS        Z11, Z7, Z7
+	VMULPS        Z6, Z9, Z9
+	VMULPS        Z6, Z8, Z8
+	VMULPS        Z6, Z10, Z10
+	VMULPS        Z6, Z7, Z7
+	VCVTPS2PH     $0x00, Z9, Y9
+	VCVTPS2PH     $0x00, Z8, Y8
+	VINSERTI64X4  $0x01, Y8, Z9, Z9
+	VPANDD        Z1, Z9, Z8
+	VPADDW        Z3, Z8, Z8
+	VPSRLW        $0x08, Z9, Z11
+	VPANDD        Z2, Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSRLW        $0x08, Z8, Z8
+	VCVTPS2PH     $0x00, Z10, Y10
+	VCVTPS2PH     $0x00, Z7, Y7
+	VINSERTI64X4  $0x01, Y7, Z10, Z10
+	VPANDD        Z1, Z10, Z7
+	VPADDW        Z3, Z7, Z7
+	VPSRLW        $0x08, Z10, Z11
+	VPANDD        Z2, Z11, Z11
+	VPADDW        Z11, Z7, Z7
+	VPSRLW        $0x08, Z7, Z7
+	VPACKSSWB     Z10, Z9, Z9
+	VPANDD        Z4, Z9, Z9
+	VPACKUSWB     Z7, Z8, Z7
+	VPMINUB       Z5, Z7, Z7
+	VPORD         Z9, Z7, Z7
+	VMOVNTPS      Z7, (AX)
+	VMOVNTPS      Z7, (CX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	ADDQ          $0x40, BX
+	SUBQ          $0x40, SI
+	JA            line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func prodFloat8E5M2ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·prodFloat8E5M2ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z1
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z2
+	VPBROADCASTQ x007f007f007f007f<>+0(SB), Z3
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z4
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z5
+	CMPQ         BX, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	VMOVUPS       (CX), Z6
+	VPUNPCKLBW    Z6, Z0, Z7
+	VCVTPH2PS     Y7, Z8
+	VEXTRACTI64X4 $0x01, Z7, Y7
+	VCVTPH2PS     Y7, Z7
+	VPUNPCKHBW    Z6, Z0, Z6
+	VCVTPH2PS     Y6, Z9
+	VEXTRACTI64X4 $0x01, Z6, Y6
+	VCVTPH2PS     Y6, Z6
+	VMOVUPS       (DX), Z10
+	VPUNPCKLBW    Z10, Z0, Z11
+	VCVTPH2PS     Y11, Z12
+	VEXTRACTI64X4 $0x01, Z11, Y11
+	VCVTPH2PS     Y11, Z11
+	VPUNPCKHBW    Z10, Z0, Z10
+	VCVTPH2PS     Y10, Z13
+	VEXTRACTI64X4 $0x01, Z10, Y10
+	VCVTPH2PS     Y10, Z10
+	VMULPS        Z12, Z8, Z8
+	VMULPS        Z11, Z7, Z7
+	VMULPS        Z13, Z9, Z9
+	VMULPS        Z10, Z6, Z6
+	VCVTPS2PH     $0x00, Z8, Y8
+	VCVTPS2PH     $0x00, Z7, Y7
+	VINSERTI64X4  $0x01, Y7, Z8, Z8
+	VPANDD        Z1, Z8, Z7
+	VPADDW        Z3, Z7, Z7
+	VPSRLW        $0x08, Z8, Z10
+	VPANDD        Z2, Z10, Z10
+	VPADDW        Z10, Z7, Z7
+	VPSRLW        $0x08, Z7, Z7
+	VCVTPS2PH     $0x00, Z9, Y9
+	VCVTPS2PH     $0x00, Z6, Y6
+	VINSERTI64X4  $0x01, Y6, Z9, Z9
+	VPANDD        Z1, Z9, Z6
+	VPADDW        Z3, Z6, Z6
+	VPSRLW        $0x08, Z9, Z10
+	VPANDD        Z2, Z10, Z10
+	VPADDW        Z10, Z6, Z6
+	VPSRLW        $0x08, Z6, Z6
+	VPACKSSWB     Z9, Z8, Z8
+	VPANDD        Z4, Z8, Z8
+	VPACKUSWB     Z6, Z7, Z6
+	VPMINUB       Z5, Z6, Z6
+	VPORD         Z8, Z6, Z6
+	VMOVUPS       Z6, (AX)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $0x40, DX
+	SUBQ          $0x40, BX
+	CMPQ          BX, $0x40
+	JAE           by64
+
+under64:
+	TESTQ BX, BX
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	MOVQ BX, n+24(FP)
+	JMP  ·prodFloat8E5M2ReduceAVX2+0(SB)
+
+// func prodFloat8E5M2ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·prodFloat8E5M2ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         srcs+8(FP), CX
+	MOVQ         count+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         n+32(FP), SI
+	VPXORD       Z0, Z0, Z0
+	VPBROADCASTQ x0003ffff0003ffff<>+0(SB), Z1
+	VPBROADCASTQ xfffc0000fffc0000<>+0(SB), Z2
+	VPBROADCASTQ x7fff7fff7fff7fff<>+0(SB), Z3
+	VPBROADCASTQ x0001000100010001<>+0(SB), Z4
+	VPBROADCASTQ x007f007f007f007f<>+0(SB), Z5
+	VPBROADCASTQ x8080808080808080<>+0(SB), Z6
+	VPBROADCASTQ x7f7f7f7f7f7f7f7f<>+0(SB), Z7
+	CMPQ         SI, $0x40
+	JB           under64
+	PCALIGN      $0x20
+
+by64:
+	MOVQ          (CX), DI
+	VMOVUPS       (DI)(BX*1), Z8
+	VPUNPCKLBW    Z8, Z0, Z9
+	VCVTPH2PS     Y9, Z10
+	VEXTRACTI64X4 $0x01, Z9, Y9
+	VCVTPH2PS     Y9, Z9
+	VPUNPCKHBW    Z8, Z0, Z8
+	VCVTPH2PS     Y8, Z11
+	VEXTRACTI64X4 $0x01, Z8, Y8
+	VCVTPH2PS     Y8, Z8
+	MOVQ          $0x00000001, R8
+
+source64:
+	MOVQ          (CX)(R8*8), DI
+	VMOVUPS       (DI)(BX*1), Z12
+	VPUNPCKLBW    Z12, Z0, Z13
+	VCVTPH2PS     Y13, Z14
+	VEXTRACTI64X4 $0x01, Z13, Y13
+	VCVTPH2PS     Y13, Z13
+	VPUNPCKHBW    Z12, Z0, Z12
+	VCVTPH2PS     Y12, Z15
+	VEXTRACTI64X4 $0x01, Z12, Y12
+	VCVTPH2PS     Y12, Z12
+	VMULPS        Z14, Z10, Z10
+	VMULPS        Z13, Z9, Z9
+	VMULPS        Z15, Z11, Z11
+	VMULPS        Z12, Z8, Z8
+	INCQ          R8
+	CMPQ          R8, DX
+	JB            source64
+	VPANDD        Z1, Z10, Z12
+	VPADDD        Z1, Z12, Z12
+	VPORD         Z12, Z10, Z10
+	VPANDD        Z2, Z10, Z10
+	VCVTPS2PH     $0x00, Z10, Y10
+	VPANDD        Z1, Z9, Z12
+	VPADDD        Z1, Z12, Z12
+	VPORD         Z12, Z9, Z9
+	VPANDD        Z2, Z9, Z9
+	VCVTPS2PH     $0x00, Z9, Y9
+	VINSERTI64X4  $0x01, Y9, Z10, Z10
+	VPANDD        Z3, Z10, Z9
+	VPADDW        Z5, Z9, Z9
+	VPSRLW        $0x08, Z10, Z12
+	VPANDD        Z4, Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSRLW        $0x08, Z9, Z9
+	VPANDD        Z1, Z11, Z12
+	VPADDD        Z1, Z12, Z12
+	VPORD         Z12, Z11, Z11
+	VPANDD        Z2, Z11, Z11
+	VCVTPS2PH     $0x00, Z11, Y11
+	VPANDD        Z1, Z8, Z12
+	VPADDD        Z1, Z12, Z12
+	VPORD         Z12, Z8, Z8
+	VPANDD        Z2, Z8, Z8
+	VCVTPS2PH     $0x00, Z8, Y8
+	VINSERTI64X4  $0x01, Y8, Z11, Z11
+	VPANDD        Z3, Z11, Z8
+	VPADDW        Z5, Z8, Z8
+	VPSRLW        $0x08, Z11, Z12
+	VPANDD        Z4, Z12, Z12
+	VPADDW        Z12, Z8, Z8
+	VPSRLW        $0x08, Z8, Z8
+	VPACKSSWB     Z11, Z10, Z10
+	VPANDD        Z6, Z10, Z10
+	VPACKUSWB     Z8, Z9, Z8
+	VPMINUB       Z7, Z8, Z8
+	VPORD         Z10, Z8, Z8
+	VMOVUPS       Z8, (AX)(BX*1)
+	ADDQ          $0x40, BX
+	SUBQ          $0x40, SI
+	CMPQ          SI, $0x40
+	JAE           by64
+
+under64:
+	TESTQ SI, SI
+	JNZ   tail
+	VZEROUPPER
+	RET
+
+tail:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	MOVQ BX, first+24(FP)
+	MOVQ SI, n+32(FP)
+	JMP  ·prodFloat8E5M2ManyAVX2+0(SB)
+
 // func maxInt8ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·maxInt8ReduceAVX512(SB), NOSPLIT, $0-32
@@ -28765,9 +42960,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxInt8ReduceAVX2+0(SB)
 
-// func maxInt8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxInt8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·maxInt8ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxInt8ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -28968,9 +43163,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minInt8ReduceAVX2+0(SB)
 
-// func minInt8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minInt8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·minInt8ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minInt8ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -29173,9 +43368,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxInt16ReduceAVX2+0(SB)
 
-// func maxInt16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxInt16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·maxInt16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxInt16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -29385,9 +43580,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minInt16ReduceAVX2+0(SB)
 
-// func minInt16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minInt16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·minInt16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minInt16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -29597,9 +43792,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxInt32ReduceAVX2+0(SB)
 
-// func maxInt32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxInt32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·maxInt32ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxInt32ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -29809,9 +44004,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minInt32ReduceAVX2+0(SB)
 
-// func minInt32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minInt32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·minInt32ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minInt32ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -30021,9 +44216,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxInt64ReduceAVX2+0(SB)
 
-// func maxInt64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxInt64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·maxInt64ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxInt64ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -30233,9 +44428,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minInt64ReduceAVX2+0(SB)
 
-// func minInt64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minInt64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·minInt64ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minInt64ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -30443,9 +44638,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addUint8ReduceAVX2+0(SB)
 
-// func addUint8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addUint8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·addUint8ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addUint8ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -30646,9 +44841,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxUint8ReduceAVX2+0(SB)
 
-// func maxUint8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxUint8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·maxUint8ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxUint8ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -30849,9 +45044,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minUint8ReduceAVX2+0(SB)
 
-// func minUint8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minUint8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·minUint8ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minUint8ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -31054,9 +45249,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addUint16ReduceAVX2+0(SB)
 
-// func addUint16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addUint16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·addUint16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addUint16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -31266,9 +45461,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxUint16ReduceAVX2+0(SB)
 
-// func maxUint16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxUint16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·maxUint16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxUint16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -31478,9 +45673,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minUint16ReduceAVX2+0(SB)
 
-// func minUint16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minUint16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·minUint16ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minUint16ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -31690,9 +45885,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addUint32ReduceAVX2+0(SB)
 
-// func addUint32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addUint32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·addUint32ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addUint32ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -31902,9 +46097,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxUint32ReduceAVX2+0(SB)
 
-// func maxUint32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxUint32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·maxUint32ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxUint32ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -32114,9 +46309,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minUint32ReduceAVX2+0(SB)
 
-// func minUint32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minUint32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·minUint32ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minUint32ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -32326,9 +46521,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·addUint64ReduceAVX2+0(SB)
 
-// func addUint64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func addUint64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·addUint64ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·addUint64ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -32538,9 +46733,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·maxUint64ReduceAVX2+0(SB)
 
-// func maxUint64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func maxUint64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·maxUint64ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·maxUint64ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX
@@ -32750,9 +46945,9 @@ tail:
 	MOVQ BX, n+24(FP)
 	JMP  ·minUint64ReduceAVX2+0(SB)
 
-// func minUint64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int)
+// func minUint64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
 // Requires: AVX, AVX512F
-TEXT ·minUint64ManyAVX512(SB), NOSPLIT, $0-40
+TEXT ·minUint64ManyAVX512(SB), NOSPLIT, $0-48
 	MOVQ    dst+0(FP), AX
 	MOVQ    srcs+8(FP), CX
 	MOVQ    count+16(FP), DX

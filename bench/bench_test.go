@@ -30,7 +30,8 @@ func mustRun(t *testing.T, cfg Config) []Result {
 
 func TestEveryCallTypeAndOperation(t *testing.T) {
 	results := mustRun(t, Config{Calls: all, Types: all, Ops: all, Sizes: []int64{1100}, Iterations: 1})
-	if want := len(kernel.Types())*(8*len(kernel.Ops())+5) + 1; len(results) != want {
+	// Six calls have four operations on every type and a fifth on the seven floats. Two lnc calls have three.
+	if want := len(kernel.Types())*(6*4+2*3+5) + 6*7 + 1; len(results) != want {
 		t.Errorf("%d results, want %d", len(results), want)
 	}
 }
@@ -138,16 +139,18 @@ func TestSweepRoundsAndLeavesOut(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, cfg := range map[string]Config{
-		"unknown call":          {Calls: []string{"gather"}},
-		"unknown element type":  {Types: []string{"float24"}},
-		"unknown operation":     {Ops: []string{"prod"}},
-		"not -1":                {Ranks: -1},
-		"root 2":                {Root: 2},
-		"negative":              {Sizes: []int64{-8}},
-		"need 2 ranks":          {Calls: []string{"lnc"}, Ranks: 3},
-		"starts at one element": {Sizes: []int64{3}},
-		"1TiB on 2048 rank":     {Sizes: []int64{1 << 40}, Ranks: 2048},
-		"not fit in memory":     {Sizes: []int64{math.MaxInt64}, Calls: []string{"kernel"}},
+		"unknown call":           {Calls: []string{"gather"}},
+		"unknown element type":   {Types: []string{"float24"}},
+		"unknown operation":      {Ops: []string{"xor"}},
+		"needs a floating-point": {Ops: []string{"avg"}, Types: []string{"int32"}},
+		"take add, max and min":  {Ops: []string{"prod"}, Calls: []string{"lnc-sendrecv-compute"}},
+		"not -1":                 {Ranks: -1},
+		"root 2":                 {Root: 2},
+		"negative":               {Sizes: []int64{-8}},
+		"need 2 ranks":           {Calls: []string{"lnc"}, Ranks: 3},
+		"starts at one element":  {Sizes: []int64{3}},
+		"1TiB on 2048 rank":      {Sizes: []int64{1 << 40}, Ranks: 2048},
+		"not fit in memory":      {Sizes: []int64{math.MaxInt64}, Calls: []string{"kernel"}},
 	} {
 		if _, err := Run(t.Context(), cfg); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", cfg, err, want)

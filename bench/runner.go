@@ -13,6 +13,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/calls"
+	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/sysmem"
 	"github.com/weftfabric/weft/lnc"
 )
@@ -182,6 +183,9 @@ func (r *runner) newMeasurement(ctx context.Context, b batch, result Result, til
 	m := &measurement{
 		Position: calls.Ring(comm.Rank(), comm.Size(), r.Root), result: result, call: call, comm: comm,
 		typ: b.typ, op: b.op, mask: calls.Bounded(b.typ), scale: scaleFor(comm.Size()), block: result.Count * b.typ.Size(),
+	}
+	if b.op == kernel.Prod {
+		m.mask = calls.Factors(b.typ)
 	}
 	srcBlocks, dstBlocks := call.Blocks(m.Ranks)
 	m.src, m.dst = src[:srcBlocks*m.block], dst[:dstBlocks*m.block]

@@ -37,7 +37,7 @@ func (m *measurement) pass() {
 
 // passBlock is the pass over one block. The salt changes with rank and step, so that a stale or skipped exchange shows.
 func (m *measurement) passBlock(input, result []byte, salt int) {
-	if m.typ == kernel.Float32 {
+	if m.typ == kernel.Float32 && m.op != kernel.Prod { // no scale keeps a product finite
 		pass.Scale(calls.As[float32](input), calls.As[float32](result), m.scale, float32(salt&1023+1))
 		return
 	}

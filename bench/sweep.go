@@ -178,7 +178,10 @@ func (s *sweep) describe(c *calls.Call, typ kernel.Type, op kernel.Op, size int6
 	}
 	r.Size = size - size%unit
 	r.Count = int(r.Size / width)
+	refusal := c.CheckOp(typ, op)
 	switch {
+	case refusal != nil:
+		s.note(refusal.Error())
 	case c.Tiles && s.Ranks != 2:
 		s.note("the lnc calls need 2 ranks")
 	case c.Tiles && r.Size > maxTile:

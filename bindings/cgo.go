@@ -17,8 +17,8 @@ static void call_lines(const weft_kernels *k, uint8_t *dst1, uint8_t *dst2, uint
 	k->lines(dst1, dst2, a, b, n, stream);
 }
 
-static void call_many(const weft_kernels *k, uint8_t *dst, uintptr_t *srcs, size_t sources, size_t first, size_t n) {
-	k->many(dst, (const void *const *)srcs, sources, first, n);
+static void call_many(const weft_kernels *k, uint8_t *dst, uintptr_t *srcs, size_t sources, size_t first, size_t n, size_t divisor) {
+	k->many(dst, (const void *const *)srcs, sources, first, n, divisor);
 }
 
 static void call_unary(weft_unary f, uint8_t *dst, uint8_t *src, size_t n) { f(dst, src, n); }
@@ -63,7 +63,9 @@ func newTable(family *C.weft_family) *abi.Table {
 	table := &abi.Table{CopyStream: unary(family.copy_stream)}
 	for _, t := range abi.Types() {
 		for _, op := range abi.Ops() {
-			table.Ops[t][op] = forms(&family.ops[t][op])
+			if op.AppliesTo(t) {
+				table.Ops[t][op] = forms(&family.ops[t][op])
+			}
 		}
 		if t.Narrow() {
 			table.Widen[t], table.Narrow[t] = unary(family.widen[t]), unary(family.narrow[t])
@@ -85,8 +87,8 @@ func forms(k *C.weft_kernels) abi.Kernels {
 		Reduce: func(dst, a, b unsafe.Pointer, n int) {
 			C.call_reduce(k, buffer(dst), buffer(a), buffer(b), C.size_t(n))
 		},
-		Many: func(dst, srcs unsafe.Pointer, count, first, n int) {
-			C.call_many(k, buffer(dst), (*C.uintptr_t)(srcs), C.size_t(count), C.size_t(first), C.size_t(n))
+		Many: func(dst, srcs unsafe.Pointer, count, first, n, divisor int) {
+			C.call_many(k, buffer(dst), (*C.uintptr_t)(srcs), C.size_t(count), C.size_t(first), C.size_t(n), C.size_t(divisor))
 		},
 		Stream:      func(dst, a, b unsafe.Pointer, n int) { stream(dst, nil, a, b, n) },
 		Twice:       lines(false),

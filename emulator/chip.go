@@ -20,9 +20,10 @@ type chipChannel [coresPerChip]*engine.Comm
 
 // workTile is the tile in private HBM in which a rank reduces a chunk.
 type workTile struct {
-	core *lnc.Core
-	typ  kernel.Type
-	data []byte
+	channel *engine.Comm
+	core    *lnc.Core
+	typ     kernel.Type
+	data    []byte
 	typedTile
 }
 
@@ -70,7 +71,7 @@ func (m *member) prepareTile(ctx context.Context, typ kernel.Type, n int) error 
 	}
 	var err error
 	if t.core == nil {
-		t.core, err = m.openChannel()
+		err = m.openChannel()
 	} else {
 		err = t.free(t.core)
 	}
@@ -85,14 +86,14 @@ func (m *member) prepareTile(ctx context.Context, typ kernel.Type, n int) error 
 	return nil
 }
 
-func (m *member) openChannel() (*lnc.Core, error) {
+func (m *member) openChannel() (err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	channel, err := m.channel()
-	if err != nil {
-		return nil, err
+	m.tile.channel, err = m.channel()
+	if err == nil {
+		m.tile.core, err = lnc.Attach((*weft.Comm)(m.tile.channel), lnc.Options{})
 	}
-	return lnc.Attach((*weft.Comm)(channel), lnc.Options{})
+	return err
 }
 
 // channel returns this rank's end of its chip's channel, which is made on first use. The caller holds mu.
@@ -123,9 +124,18 @@ func (m *member) closeChannel() {
 	}
 }
 
+// combine reduces with the other core: by NKI's instruction if that has op, and otherwise by a plain exchange.
+func (t *workTile) combine(ctx context.Context, op kernel.Op, n int) error {
+	if op != kernel.Avg && op != kernel.Prod {
+		return t.sendRecvCompute(ctx, t.core, weft.Op(op), n)
+	}
+	other, part := 1-t.core.ProgramID(), engine.Buffer{Ptr: pointerTo(t.data), Len: n}
+	return t.channel.Do(ctx, &engine.Call{Kind: engine.SendRecvReduce, Type: t.typ, Op: op, To: other, From: other, Src: part, Dst: part})
+}
+
 // reduceOnChip combines the first n elements of the two cores' tiles.
 func (m *member) reduceOnChip(ctx context.Context, op kernel.Op, n int) error {
-	err := m.tile.sendRecvCompute(ctx, m.tile.core, weft.Op(op), n)
+	err := m.tile.combine(ctx, op, n)
 	// The channel's error would call the other core rank 0 or 1. The group is about to hear its real name and cause.
 	for errors.Is(err, weft.ErrPeerLost) {
 		if err := m.pause(ctx); err != nil {

@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"context"
+	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
@@ -74,7 +75,8 @@ func (m *member) converge(ctx context.Context, l *layout, call *engine.Call) err
 	if l.part.len() == 0 {
 		return nil
 	}
-	how, width := reduction{kernel.Accumulator(call.Type, call.Op, len(m.members)), call.Op}, call.Type.Size()
+	ranks, width := len(m.members), call.Type.Size()
+	how := reduction{kernel.Accumulator(call.Type, call.Op, ranks), kernel.Partial(call.Op, ranks)}
 	most := min(l.elements(), m.packetBytes/how.typ.Size())
 	if err := m.prepareTile(ctx, how.typ, most); err != nil {
 		return err
@@ -92,6 +94,8 @@ func (m *member) converge(ctx context.Context, l *layout, call *engine.Call) err
 			return err
 		}
 		if result := c.clip(mine); result.len() > 0 {
+			whole := pointerTo(c.inside(result))
+			kernel.Finish(how.typ, call.Op, whole, []unsafe.Pointer{whole}, result.len(), ranks)
 			convert(call.Type, dst[l.inBlock(result.lo)*width:], how.typ, c.inside(result), result.len())
 		}
 	}

@@ -73,6 +73,11 @@ func (s *scratch) combineIntegers(op abi.Op, dst, a, b operand, n int) {
 			x[i].bits += y[i].bits
 		}
 		codecs[dst.typ].wrap(dst.ptr, x)
+	case abi.Prod:
+		for i := range x {
+			x[i].bits *= y[i].bits
+		}
+		codecs[dst.typ].wrap(dst.ptr, x)
 	case abi.Max, abi.Min:
 		for i := range x {
 			if x[i].less(y[i]) == (op == abi.Max) {
@@ -80,6 +85,8 @@ func (s *scratch) combineIntegers(op abi.Op, dst, a, b operand, n int) {
 			}
 		}
 		codecs[dst.typ].saturate(dst.ptr, x)
+	case abi.Avg:
+		fallthrough
 	default:
 		panic("lnc: no arithmetic on mixed integers for " + op.String())
 	}

@@ -14,6 +14,7 @@ import (
 
 // SendRecvCompute is NKI's sendrecv_compute. It sends src to core sendTo, and sets dst to op(src, received),
 // element by element, with what core recvFrom sends. A core that names itself reduces src with src.
+// op is Add, Max or Min, as in NKI.
 //
 // Both tiles are in SBUF or both in PrivateHBM, and they have one shape, though their strides may differ.
 // dst may be exactly src, and must otherwise share no element with it.
@@ -21,7 +22,7 @@ import (
 func SendRecvCompute[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T], sendTo, recvFrom int, op weft.Op) error {
 	s, d := &src.view, &dst.view
 	// Two whole tiles of one class meet every rule about tiles, and a small exchange has no time to go through them.
-	if c := s.class; c != nil && c == d.class && c.core == core && sendTo == c.peer && recvFrom == c.peer &&
+	if c := s.class; c != nil && c == d.class && c.core == core && sendTo == c.peer && recvFrom == c.peer && op <= weft.Min &&
 		!s.memory.freed.Load() && !d.memory.freed.Load() {
 		return core.comm.DoLabelled(ctx, s.typ, kernel.Op(op), s.ptr, d.ptr, s.len, sendTo, &c.label)
 	}
@@ -122,8 +123,8 @@ func (core *Core) checkExchange(call *engine.Call, src, dst *view) error {
 		return fmt.Errorf("cannot receive from rank %d: ranks are 0 or 1", call.From)
 	case call.To != call.From:
 		return fmt.Errorf("sending to rank %d and receiving from rank %d can match nothing: name the same core twice", call.To, call.From)
-	case !call.Op.Valid():
-		return fmt.Errorf("unknown operation %d: want %s", call.Op, kernel.OpChoices())
+	case call.Op > kernel.Min:
+		return refuseOp(call.Op, "Add, Max or Min")
 	case from == SBUF && to == SBUF:
 	case call.Kind == engine.SendRecv:
 		return fmt.Errorf("src is in %v and dst in %v: both must be in SBUF", from, to)

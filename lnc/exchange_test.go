@@ -33,17 +33,19 @@ func TestAViolationIsExplainedToBothCores(t *testing.T) {
 		}
 	}
 	for words, violate := range map[string]kernel{
-		"cannot send to rank 2":           arguments(2, 1, weft.Add),
-		"cannot receive from rank -1":     arguments(1, weft.NoRank, weft.Add),
-		"name the same core twice":        arguments(0, 1, weft.Add),
-		"unknown operation 3":             arguments(1, 1, 3),
-		"spaces cannot be mixed":          spaces(lnc.SBUF, lnc.PrivateHBM),
-		"PSUM cannot be exchanged":        spaces(lnc.PSUM, lnc.PSUM),
-		"shared HBM cannot be exchanged":  spaces(lnc.SharedHBM, lnc.SharedHBM),
-		"partition counts differ":         shapes(6, 4),
-		"elements per partition differ":   shapes(4, 5),
-		"src is 4x6 float32 and dst is 4": shapes(4, 2, 3),
-		"pipe -1 is negative":             onPipe(-1),
+		"cannot send to rank 2":                  arguments(2, 1, weft.Add),
+		"cannot receive from rank -1":            arguments(1, weft.NoRank, weft.Add),
+		"name the same core twice":               arguments(0, 1, weft.Add),
+		"unknown operation 9":                    arguments(1, 1, 9),
+		"no operation avg: want Add, Max or Min": arguments(1, 1, weft.Avg),
+		"no operation prod":                      arguments(1, 1, weft.Prod),
+		"spaces cannot be mixed":                 spaces(lnc.SBUF, lnc.PrivateHBM),
+		"PSUM cannot be exchanged":               spaces(lnc.PSUM, lnc.PSUM),
+		"shared HBM cannot be exchanged":         spaces(lnc.SharedHBM, lnc.SharedHBM),
+		"partition counts differ":                shapes(6, 4),
+		"elements per partition differ":          shapes(4, 5),
+		"src is 4x6 float32 and dst is 4":        shapes(4, 2, 3),
+		"pipe -1 is negative":                    onPipe(-1),
 		"dst is the zero Tile": tiles(func(core *lnc.Core) (_, zero lnc.Tile[float32]) {
 			return sbuf(core, 2, 2), zero
 		}),

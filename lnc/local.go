@@ -48,13 +48,13 @@ func (core *Core) dmaCopy(dst, src *view) error {
 	return nil
 }
 
-// TensorTensor is NKI's tensor_tensor. It sets dst to op(a, b), element by element.
+// TensorTensor is NKI's tensor_tensor. It sets dst to op(a, b), element by element. op is Add, Max, Min or Prod.
 //
 // All three are in SBUF or PSUM, at most one of a and b in PSUM, and they agree in partition count and elements per
 // partition. dst may be exactly a or b, and must otherwise share no element with them.
 //
 // Tiles of one type follow the rules of package reduce. Mixed types are computed in float32, or float64 if any is
-// that, and converted as by [DMACopy]; if all three are integers the arithmetic is exact, and Add wraps.
+// that, and converted as by [DMACopy]; if all three are integers the arithmetic is exact, and Add and Prod wrap.
 func TensorTensor[D, A, B weft.Element](core *Core, dst Tile[D], a Tile[A], b Tile[B], op weft.Op) error {
 	if err := core.checkTensorTensor(&dst.view, &a.view, &b.view, kernel.Op(op)); err != nil {
 		return named("TensorTensor", err)
@@ -68,14 +68,22 @@ func (core *Core) checkTensorTensor(dst, a, b *view, op kernel.Op) error {
 		return err
 	}
 	switch d, x, y := dst.memory.space, a.memory.space, b.memory.space; {
-	case !op.Valid():
-		return fmt.Errorf("unknown operation %d: want %s", op, kernel.OpChoices())
+	case !op.Valid() || op == kernel.Avg:
+		return refuseOp(op, "Add, Max, Min or Prod")
 	case !d.onChip() || !x.onChip() || !y.onChip():
 		return fmt.Errorf("dst is in %v, a in %v and b in %v: all must be in SBUF or PSUM", d, x, y)
 	case x == PSUM && y == PSUM:
 		return errors.New("a and b are both in PSUM, where at most one may be")
 	}
 	return cmp.Or(a.pairsWith("a", b, "b"), dst.pairsWith("dst", a, "a"), dst.clearOf("a", a), dst.clearOf("b", b))
+}
+
+// refuseOp says that an instruction lacks op, and which it has.
+func refuseOp(op kernel.Op, choices string) error {
+	if op.Valid() {
+		return fmt.Errorf("NKI's instruction has no operation %v: want %s", op, choices)
+	}
+	return fmt.Errorf("unknown operation %d: want %s", op, choices)
 }
 
 func tensorTensor(dst, a, b *view, op kernel.Op) {

@@ -54,9 +54,15 @@ func TestTensorTensorArithmetic(t *testing.T) {
 		expect.NoError(t, prints(combined[int8](core, weft.Add, int8(100), uint8(100)), "-56"))
 		expect.NoError(t, prints(combined[int32](core, weft.Add, int32(-2), uint32(1<<30+1)), "1073741823"))
 		expect.NoError(t, prints(combined[uint64](core, weft.Max, int64(-1), uint64(5)), "5"))
+		expect.NoError(t, prints(combined[int8](core, weft.Prod, int16(-3), uint8(100)), "-44"))
+		expect.NoError(t, prints(combined[float32](core, weft.Prod, bf(1.5), int8(-3)), "-4.5"))
+		expect.NoError(t, prints(combined[int16](core, weft.Prod, int16(-3), int16(100)), "-300"))
 		expect.NoError(t, prints(combined[int64](core, weft.Min, int8(-1), uint64(math.MaxUint64)), "-1"))
 		expect.NoError(t, prints(combined[float32](core, weft.Min, bf(1), math.NaN()), "NaN"))
 		for _, op := range abi.Ops() {
+			if op == abi.Avg {
+				continue
+			}
 			mixed, same := combined[int32](core, weft.Op(op), int8(-3), uint8(5)), combined[int32](core, weft.Op(op), int32(-3), int32(5))
 			if mixed != same {
 				t.Errorf("%v of -3 and 5 is %d in mixed types, and %d in one", op, mixed, same)
@@ -96,6 +102,7 @@ func TestLocalViolations(t *testing.T) {
 			"dst overlaps src":              lnc.DMACopy(core, left, right),
 			"all must be in SBUF or PSUM":   lnc.TensorTensor(core, x, x, hbm, weft.Add),
 			"both in PSUM":                  lnc.TensorTensor(core, x, psum, psum, weft.Add),
+			"no operation avg":              lnc.TensorTensor(core, x, x, x, weft.Avg),
 			"unknown operation":             lnc.TensorTensor(core, x, x, x, 9),
 			"partition counts differ":       lnc.TensorTensor(core, x, x, sbuf(core, 3, 2), weft.Add),
 			"elements per partition differ": lnc.TensorTensor(core, left, x, x, weft.Add),

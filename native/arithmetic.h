@@ -8,6 +8,7 @@
 
 #define INTEGER_COMBINERS(bits)                                                                              \
     COMBINER(add_uint##bits, u##bits##v, a + b)                                                              \
+    COMBINER(prod_uint##bits, u##bits##v, a *b)                                                              \
     COMBINER(max_uint##bits, u##bits##v, choose((vec)(a > b), x, y))                                         \
     COMBINER(min_uint##bits, u##bits##v, choose((vec)(a > b), y, x))                                         \
     COMBINER(max_int##bits, i##bits##v, choose((vec)(a > b), x, y))                                          \
@@ -29,11 +30,17 @@ INTEGER_COMBINERS(64)
 
 #define FLOAT_COMBINERS(bits)                                                                                \
     COMBINER(add_float##bits, f##bits##v, a + b)                                                             \
+    COMBINER(prod_float##bits, f##bits##v, a *b)                                                             \
     FLOAT_EXTREMES(bits)                                                                                     \
     INLINE vec nan_mask##bits(vec x) { return (vec)((f##bits##v)x != (f##bits##v)x); }
 
 FLOAT_COMBINERS(32)
 FLOAT_COMBINERS(64)
+
+/* The last step before an accumulator is closed. The compiler turns a division by 2 into a multiplication. */
+INLINE vec undivided(vec x, size_t divisor __attribute__((unused))) { return x; }
+INLINE vec divide_float32(vec x, size_t divisor) { return (vec)((f32v)x / (float)(ptrdiff_t)divisor); }
+INLINE vec divide_float64(vec x, size_t divisor) { return (vec)((f64v)x / (double)(ptrdiff_t)divisor); }
 
 /* Narrow floats compare as signed integers, in reverse where both are negative. Magnitudes above `largest`
  * are NaNs. */
@@ -86,7 +93,7 @@ INLINE vec close_bfloat16(parts x) {
     return pack16((pair){round_bfloat16(x.part[0]) >> 16, round_bfloat16(x.part[1]) >> 16});
 }
 
-/* A sum does not need the elements in order, and is faster without the shuffles. */
+/* Arithmetic does not need the elements in order, and is faster without the shuffles. */
 INLINE parts open_bfloat16_unordered(vec x) { return (parts){{x << 16, x & 0xFFFF0000}}; }
 
 INLINE vec close_bfloat16_unordered(parts x) {

@@ -23,14 +23,16 @@
     INTEGER_TYPES(X, 32, __VA_ARGS__)                                                                        \
     INTEGER_TYPES(X, 64, __VA_ARGS__)
 #define INTEGER_TYPES(X, width, ...)                                                                         \
-    X(WEFT_UINT##width, PLAIN, uint##width, width / 8, bits, __VA_ARGS__)                                    \
+    X(WEFT_UINT##width, UNSIGNED, uint##width, width / 8, bits, __VA_ARGS__)                                 \
     X(WEFT_INT##width, SIGNED, int##width, width / 8, bits, __VA_ARGS__)
 
-/* X(constant, name, whether it ROUNDS floats and wraps integers or SELECTS an operand, ...) */
+/* X(constant, name, whether it ROUNDS floats and wraps integers, SELECTS an operand or DIVIDES a sum, ...) */
 #define EVERY_OP(X, ...)                                                                                     \
     X(WEFT_ADD, add, ROUNDS, __VA_ARGS__)                                                                    \
     X(WEFT_MAX, max, SELECTS, __VA_ARGS__)                                                                   \
-    X(WEFT_MIN, min, SELECTS, __VA_ARGS__)
+    X(WEFT_MIN, min, SELECTS, __VA_ARGS__)                                                                   \
+    X(WEFT_AVG, avg, DIVIDES, __VA_ARGS__)                                                                   \
+    X(WEFT_PROD, prod, ROUNDS, __VA_ARGS__)
 
 #define COUNT(...) +1
 enum { WEFT_TYPES = EVERY_TYPE(COUNT, ), WEFT_OPS = EVERY_OP(COUNT, ) };
@@ -42,8 +44,9 @@ typedef struct weft_kernels {
     /* Takes whole 64-byte lines. dst2 may be NULL. Streaming needs aligned destinations, and ends in a fence.
      */
     void (*lines)(void *dst1, void *dst2, const void *a, const void *b, size_t n, bool stream);
-    /* Reduces elements first to first + n - 1 of two or more sources. */
-    void (*many)(void *dst, const void *const *srcs, size_t sources, size_t first, size_t n);
+    /* Reduces elements first to first + n - 1 of two or more sources. An average also takes one source, and
+     * divides the sum by divisor. */
+    void (*many)(void *dst, const void *const *srcs, size_t sources, size_t first, size_t n, size_t divisor);
 } weft_kernels;
 
 typedef void (*weft_unary)(void *dst, const void *src, size_t n);

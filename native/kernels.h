@@ -1,15 +1,25 @@
 /* The loops, for every type and operation, and the table FAMILY that lists them under FAMILY_NAME. */
 #include "arithmetic.h"
 
-/* X(type, op, name, element bytes, codec, parts, combiner), for each class of type and kind of operation.
- * Arithmetic that wraps ignores signs, so there a signed type shares the unsigned one's kernels. */
-#define PLAIN_ROUNDS(X, type, op, f, name, size, codec) X(type, op, f##_##name, size, codec, 1, f##_##name)
+/* X(type, op, name, element bytes, codec, parts, combiner, last step), for each class of type and kind of
+ * operation. Arithmetic that wraps ignores signs, so there a signed type shares the unsigned one's kernels.
+ */
+#define PLAIN_ROUNDS(X, type, op, f, name, size, codec)                                                      \
+    X(type, op, f##_##name, size, codec, 1, f##_##name, undivided)
 #define PLAIN_SELECTS PLAIN_ROUNDS
+#define PLAIN_DIVIDES(X, type, op, f, name, size, codec)                                                     \
+    X(type, op, f##_##name, size, codec, 1, add_##name, divide_##name)
+#define UNSIGNED_ROUNDS PLAIN_ROUNDS
+#define UNSIGNED_SELECTS PLAIN_ROUNDS
+#define UNSIGNED_DIVIDES(...)
 #define SIGNED_ROUNDS(X, type, op, f, name, ...) X##_SHARED(type, op, f##_u##name, )
 #define SIGNED_SELECTS PLAIN_ROUNDS
+#define SIGNED_DIVIDES(...)
 #define NARROW_ROUNDS(X, type, op, f, name, size, codec)                                                     \
-    X(type, op, f##_##name, size, codec, 4 / size, f##_float32)
+    X(type, op, f##_##name, size, codec, 4 / size, f##_float32, undivided)
 #define NARROW_SELECTS(X, type, op, f, name, size, codec) PLAIN_SELECTS(X, type, op, f, name, size, bits)
+#define NARROW_DIVIDES(X, type, op, f, name, size, codec)                                                    \
+    X(type, op, f##_##name, size, codec, 4 / size, add_float32, divide_float32)
 
 #define ONE_KERNEL(op, f, kind, X, type, class, ...) class##_##kind(X, type, op, f, __VA_ARGS__)
 #define TYPE_KERNELS(type, class, name, size, codec, X)                                                      \
@@ -38,15 +48,19 @@ INLINE void store_either(void *base, size_t offset, vec x, bool stream) {
 #define EACH_PART(p, count) _Pragma("GCC unroll 4") for (size_t p = 0; p < (count); p++)
 
 /* The main loops take two vectors at a time, which hides the loop's own instructions. */
-#define DEFINE_KERNEL(type, op, name, size, codec, count, combine)                                           \
+#define DEFINE_KERNEL(type, op, name, size, codec, count, combine, last)                                     \
     INLINE parts name##_fold(parts sofar, vec next) {                                                        \
         const parts terms = open_##codec(next);                                                              \
         EACH_PART(p, count) { sofar.part[p] = combine(sofar.part[p], terms.part[p]); }                       \
         return sofar;                                                                                        \
     }                                                                                                        \
-    INLINE vec name##_pair(vec a, vec b) { return close_##codec(name##_fold(open_##codec(a), b)); }          \
+    INLINE vec name##_close(parts x, size_t divisor) {                                                       \
+        EACH_PART(p, count) { x.part[p] = last(x.part[p], divisor); }                                        \
+        return close_##codec(x);                                                                             \
+    }                                                                                                        \
+    INLINE vec name##_pair(vec a, vec b) { return name##_close(name##_fold(open_##codec(a), b), 2); }        \
     static TARGET void name##_many(void *dst, const void *const *srcs, size_t sources, size_t first,         \
-                                   size_t n) {                                                               \
+                                   size_t n, size_t divisor) {                                               \
         size_t i = first * (size);                                                                           \
         const size_t end = i + n * (size);                                                                   \
         for (; i + 2 * VECTOR_BYTES <= end; i += 2 * VECTOR_BYTES) {                                         \
@@ -55,14 +69,14 @@ INLINE void store_either(void *base, size_t offset, vec x, bool stream) {
                 x = name##_fold(x, load(srcs[s], i));                                                        \
                 y = name##_fold(y, load(srcs[s], i + VECTOR_BYTES));                                         \
             }                                                                                                \
-            store(dst, i, close_##codec(x));                                                                 \
-            store(dst, i + VECTOR_BYTES, close_##codec(y));                                                  \
+            store(dst, i, name##_close(x, divisor));                                                         \
+            store(dst, i + VECTOR_BYTES, name##_close(y, divisor));                                          \
         }                                                                                                    \
         for (; i < end; i += VECTOR_BYTES) {                                                                 \
             parts x = open_##codec(load_some(srcs[0], i, end - i));                                          \
             for (size_t s = 1; s < sources; s++)                                                             \
                 x = name##_fold(x, load_some(srcs[s], i, end - i));                                          \
-            store_some(dst, i, end - i, close_##codec(x));                                                   \
+            store_some(dst, i, end - i, name##_close(x, divisor));                                           \
         }                                                                                                    \
     }                                                                                                        \
     static TARGET void name##_reduce(void *dst, const void *a, const void *b, size_t n) {                    \

@@ -87,7 +87,7 @@ static inline weft_status check_reduction(const void *dst, const void *const *sr
     const size_t size = weft_type_size(type);
     if (size == 0)
         return WEFT_ERROR_TYPE;
-    if ((unsigned)op >= WEFT_OPS)
+    if ((unsigned)op >= WEFT_OPS || !weft_family_portable.ops[type][op].reduce)
         return WEFT_ERROR_OP;
     if (!srcs || sources == 0 || !fits_in_memory(count, size))
         return WEFT_ERROR_ARGUMENT;
@@ -116,7 +116,7 @@ weft_status weft_reduce_many(void *dst, const void *const *srcs, size_t sources,
     if (sources == 1)
         memmove(dst, srcs[0], count * weft_type_size(type));
     else
-        family()->ops[type][op].many(dst, srcs, sources, 0, count);
+        family()->ops[type][op].many(dst, srcs, sources, 0, count, sources);
     return WEFT_OK;
 }
 
@@ -151,7 +151,7 @@ const char *weft_status_string(weft_status status) {
     case WEFT_ERROR_TYPE:
         return "the element type is unknown, or is not a narrow float where one is needed";
     case WEFT_ERROR_OP:
-        return "the operation is unknown";
+        return "the operation is unknown, or is an average of integers";
     case WEFT_ERROR_ARGUMENT:
         return "a buffer is NULL, there are no sources, or the count is too large";
     case WEFT_ERROR_OVERLAP:

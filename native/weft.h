@@ -44,13 +44,15 @@ typedef enum weft_type {
 typedef enum weft_op {
     WEFT_ADD = 0, /* Integers wrap. Narrow floats are added as float and rounded to nearest even. */
     WEFT_MAX = 1, /* A NaN in either operand gives NaN, and -0 is less than +0. */
-    WEFT_MIN = 2  /* Likewise. */
+    WEFT_MIN = 2, /* Likewise. */
+    WEFT_AVG = 3, /* Floats only: the sum, divided by the number of sources before it is narrowed. */
+    WEFT_PROD = 4 /* As WEFT_ADD, multiplying. */
 } weft_op;
 
 typedef enum weft_status {
     WEFT_OK = 0,
     WEFT_ERROR_TYPE = 1,     /* an unknown type, or one that is not a narrow float where one is needed */
-    WEFT_ERROR_OP = 2,       /* an unknown operation */
+    WEFT_ERROR_OP = 2,       /* an unknown operation, or WEFT_AVG of integers */
     WEFT_ERROR_ARGUMENT = 3, /* a NULL buffer, no sources, or a count too large for memory */
     WEFT_ERROR_OVERLAP = 4,  /* the destination overlaps a source in a way that is not allowed */
     WEFT_ERROR_KERNEL = 5    /* WEFT_KERNEL names no family that this machine can run */
@@ -61,8 +63,8 @@ WEFT_API weft_status weft_reduce(void *dst, const void *a, const void *b, size_t
                                  weft_op op);
 
 /* Sets dst[i] = op(...op(op(srcs[0][i], srcs[1][i]), srcs[2][i])...) for one or more sources. Narrow floats
- * accumulate as float and are rounded once. dst may be exactly a source, and must not otherwise overlap one.
- */
+ * accumulate as float and are rounded once. WEFT_AVG divides the sum of all sources by their number.
+ * dst may be exactly a source, and must not otherwise overlap one. */
 WEFT_API weft_status weft_reduce_many(void *dst, const void *const *srcs, size_t sources, size_t count,
                                       weft_type type, weft_op op);
 

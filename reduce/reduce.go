@@ -27,6 +27,11 @@ const (
 	Max
 	// Min is Go's min: a NaN in either operand gives NaN, and -0 is less than +0.
 	Min
+	// Avg is the sum divided by the number of operands. A narrow float is rounded only after the division,
+	// so the float16 average of 60000 and 60000 is 60000. Integers have no average.
+	Avg
+	// Prod is as Add, multiplying.
+	Prod
 )
 
 // String returns the name in lower case, such as "add".
@@ -44,7 +49,7 @@ var ErrOverlap = errors.New("reduce: dst overlaps a source")
 // Into sets dst[i] = op(a[i], b[i]) for every i. It does not allocate.
 //
 // The three lengths must be equal. dst may be exactly a or b; any other overlap with dst is an [ErrOverlap].
-// An unknown op and an unknown or unavailable WEFT_KERNEL are errors too. After an error dst is untouched.
+// An unknown op, [Avg] of integers and an unknown or unavailable WEFT_KERNEL are errors too. After an error dst is untouched.
 func Into[T Element](dst, a, b []T, op Op) error {
 	// This body is compiled in the caller's package, where only this package's own functions are inlined.
 	// A short call therefore reaches its kernel with no other call on the way.
@@ -83,6 +88,8 @@ func into(t kernel.Type, op Op, dst, a, b unsafe.Pointer, n int) error {
 	switch {
 	case !kernel.Op(op).Valid():
 		return fmt.Errorf("reduce: unknown operation %v: want %s", op, kernel.OpChoices())
+	case !kernel.Applies(t, kernel.Op(op)):
+		return fmt.Errorf("reduce: %w", kernel.Refusal(t, kernel.Op(op)))
 	case kernel.Err() != nil:
 		return kernel.Err()
 	case n*t.Size() >= streamBytes && dst != a && dst != b:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"log"
+	"math"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -29,19 +30,33 @@ type reducer struct {
 	finish func(accumulators []vec) (pieces []vec)
 }
 
-// reducer returns the arithmetic for two sources, or for any number.
+// reducer returns the arithmetic for two sources, or for any number. For Avg that is the sum: see [reducer.then].
 func (k kernel) reducer(many bool) reducer {
 	if k.widens() {
 		c, combine := k.codec(k.t, many), instructions[k.op][abi.Float][4]
-		return reducer{
-			start: c.widen,
+		start, term := c.widen, c.widen
+		if k.op == abi.Prod {
+			// Scales would multiply too, so factors are at their true scale. A running product
+			// is as well, since it must overflow and underflow where float32 does.
+			enlarge := k.scaleE4M3(k.t, e4m3Scale)
+			term = func(s span) []vec { return each(c.widen(s), enlarge) }
+			if many {
+				start = term
+			}
+		}
+		r := reducer{
+			start: start,
 			fold: func(accumulators []vec, s span) {
-				for i, x := range c.widen(s) {
+				for i, x := range term(s) {
 					combine(x, accumulators[i], accumulators[i])
 				}
 			},
 			finish: c.narrow,
 		}
+		if k.op == abi.Prod && many {
+			return r.then(k.scaleE4M3(k.t, 1.0/e4m3Scale))
+		}
+		return r
 	}
 	combine := k.combiner()
 	return reducer{
@@ -49,6 +64,31 @@ func (k kernel) reducer(many bool) reducer {
 		fold:   func(accumulators []vec, s span) { combine(accumulators[0], s) },
 		finish: func(accumulators []vec) []vec { return accumulators },
 	}
+}
+
+// then returns r with a last step on each accumulator, before any rounding to a narrow float.
+func (r reducer) then(step func(vec) vec) reducer {
+	finish := r.finish
+	r.finish = func(accumulators []vec) []vec { return finish(each(accumulators, step)) }
+	return r
+}
+
+// floatLane is the size of the floats in which arithmetic is done.
+func (k kernel) floatLane() int { return max(k.t.Size(), 4) }
+
+// halve returns an emitter that divides by two. Multiplying by a half rounds alike.
+func (k kernel) halve() func(vec) vec {
+	lane := k.floatLane()
+	half := k.splat(lane, map[int]uint64{4: uint64(math.Float32bits(0.5)), 8: math.Float64bits(0.5)}[lane])
+	return func(x vec) vec { return k.apply(mulFloat[lane], x, half) }
+}
+
+// divideBy returns an emitter that divides by an integer.
+func (k kernel) divideBy(integer Op) func(vec) vec {
+	lane, divisor := k.floatLane(), k.zero()
+	map[int]func(a, b, c Op){4: VCVTSI2SSQ, 8: VCVTSI2SDQ}[lane](integer, divisor.AsX(), divisor.AsX())
+	byLane{4: VBROADCASTSS, 8: VBROADCASTSD}[lane](divisor.AsX(), divisor)
+	return func(x vec) vec { return k.apply(divFloat[lane], x, divisor) }
 }
 
 // combiner emits a = op(a, b).
@@ -62,15 +102,19 @@ var (
 	minUnsigned = byLane{1: VPMINUB, 2: VPMINUW, 4: VPMINUD, 8: VPMINUQ}
 	addFloat    = byLane{4: VADDPS, 8: VADDPD}
 	subFloat    = byLane{4: VSUBPS, 8: VSUBPD}
+	mulFloat    = byLane{4: VMULPS, 8: VMULPD}
+	divFloat    = byLane{4: VDIVPS, 8: VDIVPD}
 	maxFloat    = byLane{4: VMAXPS, 8: VMAXPD}
 	minFloat    = byLane{4: VMINPS, 8: VMINPD}
 )
 
 // instructions lists the cases that one instruction does. An operation without a row does not compile.
 var instructions [abi.NumOps]map[abi.Class]byLane = [...]map[abi.Class]byLane{
-	abi.Add: {abi.Float: addFloat, abi.Unsigned: addInteger},
-	abi.Max: {abi.Signed: maxSigned, abi.Unsigned: maxUnsigned},
-	abi.Min: {abi.Signed: minSigned, abi.Unsigned: minUnsigned},
+	abi.Add:  {abi.Float: addFloat, abi.Unsigned: addInteger},
+	abi.Max:  {abi.Signed: maxSigned, abi.Unsigned: maxUnsigned},
+	abi.Min:  {abi.Signed: minSigned, abi.Unsigned: minUnsigned},
+	abi.Avg:  {abi.Float: addFloat},
+	abi.Prod: {abi.Float: mulFloat},
 }
 
 func (k kernel) combiner() combiner {

@@ -85,7 +85,7 @@ func (v *isa) orderedNarrow(t abi.Type) func([]vec) []vec {
 }
 
 func (v *isa) scaleE4M3(t abi.Type, factor float32) func(vec) vec {
-	if t == abi.Float8E5M2 {
+	if t != abi.Float8E4M3 && t != abi.Float8E4M3FN {
 		return func(x vec) vec { return x }
 	}
 	factors := v.splat(4, uint64(math.Float32bits(factor)))

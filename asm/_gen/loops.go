@@ -29,9 +29,11 @@ func (v *isa) open(stem string, t abi.Type, pointers []string, integers ...strin
 	declare(stem+v.name, pointers, integers)
 	f := &function{v, stem, t.Size(), slices.Concat(pointers, integers), map[string]reg.GPVirtual{}, map[string]int{}}
 	for i, name := range f.params {
-		f.registers[name] = GP64()
-		MOVQ(NewParamAddr(name, 8*i), f.registers[name])
-		f.scale(SHLQ, name)
+		if name != "divisor" { // only Avg reads it, and only once
+			f.registers[name] = GP64()
+			MOVQ(NewParamAddr(name, 8*i), f.registers[name])
+			f.scale(SHLQ, name)
+		}
 	}
 	for _, name := range pointers {
 		f.strides[name] = 1
@@ -88,7 +90,9 @@ func alignLoop() { Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op
 // an unmapped page, and would pull in a cache line that another core may be writing.
 func (f *function) loops(unroll int, body func(bytes int)) {
 	f.loop(unroll*f.bytes, true, body)
-	f.loop(f.bytes, false, body)
+	if unroll > 1 {
+		f.loop(f.bytes, false, body)
+	}
 	TESTQ(f.registers["n"], f.registers["n"])
 	JNZ(LabelRef("tail"))
 	leave()
@@ -108,8 +112,10 @@ func (f *function) loops(unroll int, body func(bytes int)) {
 
 func (f *function) continueInAVX2() {
 	for i, name := range f.params {
-		f.scale(SHRQ, name)
-		MOVQ(f.registers[name], NewParamAddr(name, 8*i))
+		if register, ok := f.registers[name]; ok {
+			f.scale(SHRQ, name)
+			MOVQ(register, NewParamAddr(name, 8*i))
+		}
 	}
 	target := NewDataAddr(Symbol{Name: "·" + f.stem + avx2.name}, 0)
 	Instruction(&ir.Instruction{Opcode: "JMP", Operands: []Op{target}, IsTerminal: true})
@@ -136,8 +142,12 @@ func leave() {
 func (k kernel) stem(form string) string { return k.op.String() + typeName(k.t) + form }
 
 // unroll is the number of vectors in the main loop. Each vector of 8-bit floats is summed in four registers.
+// Products are too rare to earn the code.
 func (k kernel) unroll() int {
-	if k.widens() && k.t.Size() == 1 {
+	switch {
+	case k.op == abi.Prod:
+		return 1
+	case k.widens() && k.t.Size() == 1:
 		return 2
 	}
 	return 4
@@ -146,6 +156,9 @@ func (k kernel) unroll() int {
 // pairwise returns a loop body that reduces a and b into each target. All loads precede all stores.
 func (k kernel) pairwise(f *function, stream bool, targets ...string) func(bytes int) {
 	r := k.reducer(false)
+	if k.op == abi.Avg {
+		r = r.then(k.halve())
+	}
 	return func(bytes int) {
 		var results [][]vec
 		b := k.split(f.at("b"), bytes)
@@ -165,8 +178,8 @@ func (k kernel) pairwise(f *function, stream bool, targets ...string) func(bytes
 	}
 }
 
-func (k kernel) reduce() {
-	f := k.open(k.stem("Reduce"), k.t, []string{"dst", "a", "b"}, "n")
+func (k kernel) reduce(form string) {
+	f := k.open(k.stem(form), k.t, []string{"dst", "a", "b"}, "n")
 	f.loops(k.unroll(), k.pairwise(f, false, "dst"))
 }
 
@@ -176,10 +189,13 @@ func (k kernel) lines(form string, stream bool, targets ...string) {
 }
 
 // many keeps a few vectors in registers while it visits every source, so dst is written once.
-func (k kernel) many() {
-	f := k.open(k.stem("Many"), k.t, []string{"dst", "srcs"}, "count", "first", "n")
+func (k kernel) many(form string) {
+	f := k.open(k.stem(form), k.t, []string{"dst", "srcs"}, "count", "first", "n", "divisor")
 	f.strides = map[string]int{"first": 1}
 	r := k.reducer(true)
+	if k.op == abi.Avg {
+		r = r.then(k.divideBy(NewParamAddr("divisor", 8*slices.Index(f.params, "divisor"))))
+	}
 	spans := func(base reg.Register, bytes int) []span {
 		return k.split(Mem{Base: base, Index: f.registers["first"], Scale: 1}, bytes)
 	}
@@ -192,7 +208,11 @@ func (k kernel) many() {
 		}
 		MOVQ(U32(1), index)
 
-		next := fmt.Sprintf("source%d", bytes)
+		next, folded := fmt.Sprintf("source%d", bytes), fmt.Sprintf("folded%d", bytes)
+		if k.op == abi.Avg {
+			CMPQ(index, f.registers["count"])
+			JAE(LabelRef(folded))
+		}
 		Label(next)
 		MOVQ(f.at("srcs").Idx(index, 8), source)
 		for i, s := range spans(source, bytes) {
@@ -201,6 +221,7 @@ func (k kernel) many() {
 		INCQ(index)
 		CMPQ(index, f.registers["count"])
 		JB(LabelRef(next))
+		Label(folded)
 
 		for i, s := range spans(f.registers["dst"], bytes) {
 			store(s, r.finish(accumulators[i]), false)

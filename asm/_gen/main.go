@@ -61,19 +61,9 @@ func (v *isa) family() {
 	for _, t := range abi.Types() {
 		fmt.Fprintf(&tables, "abi.%s: {\n", typeName(t))
 		for _, op := range abi.Ops() {
-			k := kernel{v, kernelType(t, op), op}
-			if k.t == t {
-				k.reduce()
-				k.many()
-				k.lines("Twice", false, "dst1", "dst2")
-				k.lines("Stream", true, "dst")
-				k.lines("TwiceStream", true, "dst1", "dst2")
+			if t.Float() || instructions[op][abi.Unsigned] != nil {
+				v.operation(t, op)
 			}
-			fmt.Fprintf(&tables, "abi.%s: {", title(op.String()))
-			for _, form := range []string{"Reduce", "Many", "Twice", "Stream", "TwiceStream"} {
-				fmt.Fprintf(&tables, "%s: %s%s, ", form, k.stem(form), v.name)
-			}
-			fmt.Fprintln(&tables, "},")
 		}
 		fmt.Fprintln(&tables, "},")
 	}
@@ -96,6 +86,32 @@ func (v *isa) family() {
 	v.copyStream("copyStream")
 	fmt.Fprintf(&tables, "CopyStream: copyStream%s,\n}\n", v.name)
 	fmt.Fprintf(&tables, "\nfunc init() { tables[%q] = &table%s }\n", strings.ToLower(v.name), v.name)
+}
+
+// operation emits the forms of op on t, and their row of the table. What it leaves out, portable.Complete supplies.
+func (v *isa) operation(t abi.Type, op abi.Op) {
+	k := kernel{v, kernelType(t, op), op}
+	forms := []struct {
+		name string
+		emit func(form string)
+	}{
+		{"Reduce", k.reduce},
+		{"Many", k.many},
+		{"Twice", func(form string) { k.lines(form, false, "dst1", "dst2") }},
+		{"Stream", func(form string) { k.lines(form, true, "dst") }},
+		{"TwiceStream", func(form string) { k.lines(form, true, "dst1", "dst2") }},
+	}
+	if op == abi.Prod {
+		forms = forms[:2]
+	}
+	fmt.Fprintf(&tables, "abi.%s: {", title(op.String()))
+	for _, form := range forms {
+		if k.t == t {
+			form.emit(form.name)
+		}
+		fmt.Fprintf(&tables, "%s: %s%s, ", form.name, k.stem(form.name), v.name)
+	}
+	fmt.Fprintln(&tables, "},")
 }
 
 // kernelType returns the type whose kernels do op on t: arithmetic that wraps ignores signs.

@@ -17,7 +17,7 @@ type codec struct {
 	narrow func(floats []vec) (pieces []vec)
 }
 
-// codec returns the conversions around a sum of two elements of t, or of many.
+// codec returns the conversions around arithmetic on two elements of t, or of many.
 func (v *isa) codec(t abi.Type, many bool) codec {
 	if t == abi.Float16 {
 		return codec{v.widenFloat16, v.narrowFloat16}
@@ -64,7 +64,7 @@ func (v *isa) widenFloat16(s span) []vec {
 func (v *isa) narrowFloat16(floats []vec) []vec { return each(floats, v.toHalves) }
 
 // roundBFloat16 returns an emitter that rounds two vectors of float32 into the even and odd words of one.
-// The lower half of a NaN must be zero, as it is in any sum of bfloat16 values.
+// The lower half of a NaN must be zero, as it is in any result of arithmetic on bfloat16 values.
 //
 // AVX-512's own conversion flushes subnormals. Gathering the halves first lets each integer
 // instruction round both vectors at once.
@@ -110,8 +110,8 @@ func (v *isa) widenFloat8(t abi.Type) func(vec) []vec {
 	}
 }
 
-// narrowFloat8 returns the inverse of widenFloat8. Rounding twice is harmless for the sum of two elements,
-// since float16 has more than twice their precision. Any other value needs anyValue.
+// narrowFloat8 returns the inverse of widenFloat8. Rounding twice is harmless for the sum, average or product of two
+// elements, since float16 has more than twice their precision; tests try every pair. Any other value needs anyValue.
 func (v *isa) narrowFloat8(t abi.Type, anyValue bool) func([]vec) vec {
 	prepare := func(x vec) vec { return x }
 	if anyValue {

@@ -17,17 +17,23 @@ var AnyBits = Mask{Keep: math.MaxUint64}
 
 // Bounded gives floats of either sign from 1/32 to 1/16. Those are normal in every type,
 // and the largest group cannot sum them to infinity. Integers keep all their bits.
-func Bounded(t kernel.Type) Mask {
+func Bounded(t kernel.Type) Mask { return octave(t, 1.0/32) }
+
+// Factors gives floats of either sign from 1 to 2, whose products do not vanish. Integers keep all their bits.
+func Factors(t kernel.Type) Mask { return octave(t, 1) }
+
+// octave gives floats of either sign from a power of two to the next.
+func octave(t kernel.Type, from float32) Mask {
 	if !t.Float() {
 		return AnyBits
 	}
 	word := func(value float32) uint64 {
 		return binary.NativeEndian.Uint64(floats(t, slices.Repeat([]float32{value}, 8)))
 	}
-	least := word(1.0 / 32)
-	sign := least ^ word(-1.0/32)
+	least := word(from)
+	sign := least ^ word(-from)
 	ones := sign >> (8*t.Size() - 1)
-	mantissa := word(1.0/16) - least - ones
+	mantissa := word(2*from) - least - ones
 	return Mask{Keep: sign | mantissa, Set: least}
 }
 
@@ -64,6 +70,7 @@ func floats(t kernel.Type, values []float32) []byte {
 type Exact struct {
 	values []byte
 	width  int
+	float  bool
 }
 
 // NewExact chooses the values for a type.
@@ -73,15 +80,16 @@ func NewExact(t kernel.Type) Exact {
 		for i := range values {
 			values[i] = float32(i-128) / 64
 		}
-		return Exact{floats(t, values), t.Size()}
+		return Exact{floats(t, values), t.Size(), true}
 	}
-	e := Exact{Buffer(256 * t.Size()), t.Size()}
+	e := Exact{Buffer(256 * t.Size()), t.Size(), false}
 	AnyBits.Fill(e.values, 0, 0)
 	top := 0 // the most significant byte
 	if binary.NativeEndian.Uint16([]byte{1, 0}) == 1 {
 		top = e.width - 1
 	}
 	for i := range 256 {
+		e.values[i*e.width+e.width-1-top] |= byte(i & 1) // odd picks are odd values
 		e.values[i*e.width+top] = byte(i)
 		if t.Signed() {
 			e.values[i*e.width+top] -= 128
@@ -102,8 +110,11 @@ func (e Exact) Fill(dst []byte, seed, stream uint64, op kernel.Op, rank, ranks i
 		for i := 0; i < n; i += 8 {
 			binary.LittleEndian.PutUint64(picks[i:], random.Uint64())
 		}
+		turn := (rank - first%ranks + ranks) % ranks
 		if op == kernel.Max || op == kernel.Min {
-			placeExtremes(picks[:n], op, (rank-first%ranks+ranks)%ranks, ranks)
+			placeExtremes(picks[:n], op, turn, ranks)
+		} else if op == kernel.Prod {
+			e.placeFactors(picks[:n], turn, ranks)
 		}
 		switch part := dst[first*e.width:]; e.width {
 		case 1:
@@ -129,6 +140,19 @@ func placeExtremes(picks []byte, op kernel.Op, first, every int) {
 	}
 	for i := first; i < len(picks); i += every {
 		picks[i] = (picks[i] | 0xC0) ^ flip
+	}
+}
+
+// placeFactors keeps a product exact, and away from zero. Integers are odd. A float has at most seven
+// significant bits, so three fit float32: each element has that many, in rotation, and 1 or -1 on the other ranks.
+func (e Exact) placeFactors(picks []byte, first, every int) {
+	const minusOne, toOne = 64, 128
+	for i := range picks {
+		if !e.float {
+			picks[i] |= 1
+		} else if (i+every-first)%every >= 3 {
+			picks[i] = minusOne | picks[i]&toOne
+		}
 	}
 }
 

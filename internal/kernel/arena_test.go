@@ -39,7 +39,9 @@ func eachFamily(t *testing.T, test func(t *testing.T, d *dispatcher)) {
 func eachKernel(test func(typ Type, op Op)) {
 	for _, typ := range Types() {
 		for _, op := range Ops() {
-			test(typ, op)
+			if Applies(typ, op) {
+				test(typ, op)
+			}
 		}
 	}
 }

@@ -16,9 +16,9 @@ import (
 
 var exhaustive = flag.Bool("exhaustive", false, "also hash all 2^32 sums of each 16-bit float")
 
-// TestAdditionTables compares whole tables of sums with digests that ml_dtypes gave.
-func TestAdditionTables(t *testing.T) {
-	file, err := os.Open(sharedtest.Path(t, "vectors", "add.tsv"))
+// readRows returns the rows under a table's heading.
+func readRows(t *testing.T, path string) [][]string {
+	file, err := os.Open(path)
 	expect.NoError(t, err)
 	defer file.Close()
 	reader := csv.NewReader(file)
@@ -27,7 +27,12 @@ func TestAdditionTables(t *testing.T) {
 	if err != nil || len(rows) < 2 {
 		t.Fatalf("%d rows, %v", len(rows), err)
 	}
-	for _, row := range rows[1:] {
+	return rows[1:]
+}
+
+// TestAdditionTables compares whole tables of sums with digests that ml_dtypes gave.
+func TestAdditionTables(t *testing.T) {
+	for _, row := range readRows(t, sharedtest.Path(t, "vectors", "add.tsv")) {
 		t.Run(row[0]+"-step"+row[1], func(t *testing.T) {
 			typ, err := ParseType(row[0])
 			expect.NoError(t, err)

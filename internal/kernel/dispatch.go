@@ -39,8 +39,11 @@ func newDispatcher(short, long Family) dispatcher {
 		if short.table != long.table {
 			d.shortLimit[t] = cgoBreakEven(t)
 		}
-		for op := range d.direct[t] {
-			d.direct[t][op].Reduce, d.direct[t][op].Limit = short.table.Ops[t][op].Reduce, d.shortLimit[t]
+		for _, op := range Ops() {
+			d.direct[t][op].Limit = -1
+			if op.AppliesTo(t) {
+				d.direct[t][op].Reduce, d.direct[t][op].Limit = short.table.Ops[t][op].Reduce, d.shortLimit[t]
+			}
 		}
 	}
 	return d
@@ -148,25 +151,36 @@ func (d *dispatcher) reduceBounced(t Type, op Op, dst1, dst2, a, b unsafe.Pointe
 }
 
 func (d *dispatcher) many(t Type, op Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n int) {
-	size := t.Size()
 	switch len(srcs) {
 	case 1:
-		Copy(dst, srcs[0], n*size)
-		return
+		Copy(dst, srcs[0], n*t.Size())
 	case 2:
 		d.reduce(t, op, dst, srcs[0], srcs[1], n)
-		return
+	default:
+		d.fold(t, op, dst, srcs, n, len(srcs))
 	}
+}
+
+func (d *dispatcher) finish(t Type, op Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n, operands int) {
+	if Partial(op, operands) == op {
+		d.many(t, op, dst, srcs, n)
+	} else {
+		d.fold(t, op, dst, srcs, n, operands)
+	}
+}
+
+func (d *dispatcher) fold(t Type, op Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n, divisor int) {
+	size := t.Size()
 	touch(n*size, dst, srcs...)
 	list := abi.Borrow(unsafe.Pointer(unsafe.SliceData(srcs)))
 	// The more sources, the shorter the chunk, in powers of two.
 	chunk := elements(max(4*chunkBytes>>bits.Len(uint(len(srcs))), 4*abi.Line), size)
 	if n <= chunk {
-		d.table(t, n*(len(srcs)-1)).Ops[t][op].Many(abi.Borrow(dst), list, len(srcs), 0, n)
+		d.table(t, n*max(len(srcs)-1, 1)).Ops[t][op].Many(abi.Borrow(dst), list, len(srcs), 0, n, divisor)
 		return
 	}
 	fold := d.long.Ops[t][op].Many
-	inChunks(0, n, chunk, func(first, count int) { fold(abi.Borrow(dst), list, len(srcs), first, count) })
+	inChunks(0, n, chunk, func(first, count int) { fold(abi.Borrow(dst), list, len(srcs), first, count, divisor) })
 }
 
 func (d *dispatcher) widen(t Type, dst, src unsafe.Pointer, n int) {

@@ -42,8 +42,8 @@ var (
 	needAVX512 = append(slices.Clone(needAVX2), cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL)
 
 	families = []Family{
-		newFamily("asm/avx512", "amd64", asm.Lookup("avx512"), firstNaN, needAVX512),
-		newFamily("asm/avx2", "amd64", asm.Lookup("avx2"), firstNaN, needAVX2),
+		newFamily("asm/avx512", "amd64", portable.Complete(asm.Lookup("avx512")), firstNaN, needAVX512),
+		newFamily("asm/avx2", "amd64", portable.Complete(asm.Lookup("avx2")), firstNaN, needAVX2),
 		newFamily("c/avx512", "amd64", bindings.Lookup("avx512"), allOnesNaN, needAVX512),
 		newFamily("c/avx2", "amd64", bindings.Lookup("avx2"), allOnesNaN, needAVX2),
 		newFamily("c/neon", "arm64", bindings.Lookup("neon"), allOnesNaN, nil),

@@ -1,8 +1,8 @@
 // Package kernel runs element-wise reductions, conversions and copies on raw memory, in the fastest family of kernels.
 //
-// Nothing here checks its arguments or allocates. Counts are in elements and may be zero, any alignment will do,
-// and a destination may be exactly a source but must not otherwise overlap one. Long inputs go in chunks,
-// so that the garbage collector never waits long, and the race detector is told of every byte.
+// Nothing here checks its arguments, not even with [Applies], or allocates. Counts are in elements and may be zero,
+// any alignment will do, and a destination may be exactly a source but must not otherwise overlap one.
+// Long inputs go in chunks, so that the garbage collector never waits long, and the race detector is told of every byte.
 //
 // Within one process a result, even the payload of a NaN, depends only on its operands and their order:
 // not on their address, the length, or which function computed it.
@@ -18,7 +18,7 @@ import (
 func Reduce(t Type, op Op, dst, a, b unsafe.Pointer, n int) { active.reduce(t, op, dst, a, b, n) }
 
 // Direct lets package reduce save the call to [Reduce]. Its limits are negative, so that no call uses it,
-// when there is an [Err] to report or the race detector is on.
+// when the operation does not apply, there is an [Err] to report or the race detector is on.
 var Direct = direct()
 
 func direct() Shortcuts {
@@ -45,9 +45,14 @@ func ReduceTwice(t Type, op Op, dst1, dst2, a, b unsafe.Pointer, n int, stream b
 }
 
 // Many folds 1 to 2048 sources from left to right. Narrow floats accumulate in float32 and round once.
-// One source is copied.
+// One source is copied. Avg divides their sum by their number.
 func Many(t Type, op Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n int) {
 	active.many(t, op, dst, srcs, n)
+}
+
+// Finish is [Many] for sources that are partial results, made with [Partial], of this many operands in all.
+func Finish(t Type, op Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n, operands int) {
+	active.finish(t, op, dst, srcs, n, operands)
 }
 
 // Widen converts n elements of the narrow float t to float32. dst and src must not overlap.

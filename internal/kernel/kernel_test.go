@@ -220,6 +220,7 @@ func pack(typ Type, values ...uint64) []byte {
 // TestKnownResults holds values worked out from the formats, most of them faults that other libraries shipped.
 func TestKnownResults(t *testing.T) {
 	const nan32, one32, two32 = 0x7FC00000, 0x3F800000, 0x40000000
+	overflowing := slices.Repeat([]uint64{0x70}, 19) // in e4m3, 2^133
 	cases := []struct {
 		name    string
 		typ     Type
@@ -249,6 +250,14 @@ func TestKnownResults(t *testing.T) {
 		{"e4m3 240+240 is Inf", Float8E4M3, Add, []uint64{0x77, 0x77}, 0x78},
 		{"e4m3fn 448+16 is 448", Float8E4M3FN, Add, []uint64{0x7E, 0x58}, 0x7E},
 		{"e4m3fn 448+448 is NaN", Float8E4M3FN, Add, []uint64{0x7E, 0x7E}, 0x7F},
+		{"float16 60000 and 60000 average 60000", Float16, Avg, []uint64{0x7B53, 0x7B53}, 0x7B53},
+		{"e4m3fn 448, 448 and 448 average 448", Float8E4M3FN, Avg, []uint64{0x7E, 0x7E, 0x7E}, 0x7E},
+		{"5/3 is not 5 times a rounded third", Float32, Avg, []uint64{one32, two32, two32}, 0x3FD55555},
+		{"half the least subnormal ties to zero", BFloat16, Avg, []uint64{1, 0}, 0},
+		{"the least subnormal is its own average", Float32, Avg, []uint64{1, 1}, 1},
+		{"int8 products wrap", Int8, Prod, []uint64{0xFD, 100}, 0xD4},
+		{"float16 passes through 2^24", Float16, Prod, []uint64{0x6C00, 0x6C00, 0x0C00}, 0x6C00},
+		{"e4m3 overflows where float32 does", Float8E4M3, Prod, slices.Concat(overflowing, []uint64{0}, overflowing), 0x7F},
 		{"e5m2 8+1+2^-16 rounds once", Float8E5M2, Add, []uint64{0x48, 0x3C, 0x01}, 0x49},
 	}
 	eachFamily(t, func(t *testing.T, d *dispatcher) {

@@ -42,8 +42,10 @@ func fold[V float64 | float32 | int64 | uint64](
 		for _, src := range srcs[1:] {
 			v := decode(LoadBits(unsafe.Add(src, offset), size))
 			switch op {
-			case abi.Add:
+			case abi.Add, abi.Avg:
 				result += v
+			case abi.Prod:
+				result *= v
 			case abi.Max:
 				result = max(result, v)
 			case abi.Min:
@@ -51,6 +53,9 @@ func fold[V float64 | float32 | int64 | uint64](
 			default:
 				panic("kernel: no reference for " + op.String())
 			}
+		}
+		if op == abi.Avg {
+			result /= V(len(srcs))
 		}
 		storeBits(unsafe.Add(dst, offset), size, encode(result))
 	}

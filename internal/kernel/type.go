@@ -35,9 +35,11 @@ type Op = abi.Op
 
 // The operations.
 const (
-	Add = abi.Add
-	Max = abi.Max
-	Min = abi.Min
+	Add  = abi.Add
+	Max  = abi.Max
+	Min  = abi.Min
+	Avg  = abi.Avg
+	Prod = abi.Prod
 )
 
 // ParseOp returns the operation with a name such as "add".
@@ -46,9 +48,18 @@ func ParseOp(name string) (Op, error) { return abi.ParseOp(name) }
 // Ops returns every operation.
 func Ops() []Op { return abi.Ops() }
 
-// OpChoices lists the operations for a message, as "Add, Max or Min".
+// OpChoices lists the operations for a message, as "Add, Max, Min, Avg or Prod".
 func OpChoices() string { return abi.OpChoices() }
 
 // Accumulator returns the type that holds the partial results of op over this many operands of type t.
 // It is float32 where a narrow float would otherwise be rounded more than once.
 func Accumulator(t Type, op Op, operands int) Type { return abi.Accumulator(t, op, operands) }
+
+// Partial returns the operation that gives the partial results of op over this many operands, for [Finish] to complete.
+// An average of more than two is a sum until its last step.
+func Partial(op Op, operands int) Op {
+	if op == Avg && operands > 2 {
+		return Add
+	}
+	return op
+}

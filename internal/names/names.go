@@ -30,9 +30,12 @@ func Type(name string) (kernel.Type, error) {
 	return kernel.ParseType(name)
 }
 
-var opAliases = map[string]kernel.Op{"sum": kernel.Add, "maximum": kernel.Max, "minimum": kernel.Min}
+var opAliases = map[string]kernel.Op{
+	"sum": kernel.Add, "maximum": kernel.Max, "minimum": kernel.Min,
+	"mean": kernel.Avg, "average": kernel.Avg, "product": kernel.Prod, "multiply": kernel.Prod,
+}
 
-// Op reads an operation: add or sum, max or maximum, min or minimum.
+// Op reads an operation: by its own name, or by one that NumPy, NKI or torch.distributed gives it.
 func Op(name string) (kernel.Op, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
 	if op, ok := opAliases[name]; ok {

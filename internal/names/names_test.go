@@ -33,7 +33,7 @@ func TestNames(t *testing.T) {
 	if got, err := Op("Maximum"); got != kernel.Max || err != nil {
 		t.Errorf("Op(Maximum) = %v, %v", got, err)
 	}
-	if _, err := Op("prod"); err == nil {
-		t.Error("prod is accepted")
+	if _, err := Op("xor"); err == nil {
+		t.Error("xor is accepted")
 	}
 }

@@ -54,18 +54,23 @@ static uint64_t encode(weft_type type, double value) {
     return sign | (magnitude < f.overflow ? magnitude : f.overflow);
 }
 
+/* A double has more than twice a float's precision, so rounding through it is harmless. */
+static double accumulated(weft_type type, double x) { return type == WEFT_FLOAT64 ? x : (float)x; }
+
 static uint64_t fold_floats(weft_type type, weft_op op, const uint64_t *values, size_t count) {
     double result = decode(type, values[0]);
     for (size_t i = 1; i < count; i++) {
         const double x = decode(type, values[i]);
-        if (op == WEFT_ADD)
-            result = type == WEFT_FLOAT64 ? result + x : (float)(result + x);
+        if (op == WEFT_ADD || op == WEFT_AVG)
+            result = accumulated(type, result + x);
+        else if (op == WEFT_PROD)
+            result = accumulated(type, result * x);
         else if (isnan(x) || isnan(result))
             result = NAN;
         else if ((x == result ? !signbit(x) : x > result) == (op == WEFT_MAX))
             result = x;
     }
-    return encode(type, result);
+    return encode(type, op == WEFT_AVG ? accumulated(type, result / (double)count) : result);
 }
 
 static uint64_t fold_integers(weft_type type, weft_op op, const uint64_t *values, size_t count) {
@@ -74,6 +79,8 @@ static uint64_t fold_integers(weft_type type, weft_op op, const uint64_t *values
     for (size_t i = 1; i < count; i++) {
         if (op == WEFT_ADD)
             result = (result + values[i]) & all_bits(type);
+        else if (op == WEFT_PROD)
+            result = (result * values[i]) & all_bits(type);
         else if (((values[i] ^ flip) > (result ^ flip)) == (op == WEFT_MAX))
             result = values[i];
     }
@@ -135,7 +142,9 @@ static void check_reduction(weft_type type, weft_op op, size_t sources, size_t n
     array arrays[SOURCES + 1];
     for (size_t s = 0; s <= sources; s++)
         arrays[s] = allocate(type, n, 1 + random_bits() % 64);
-    CHECK(op == WEFT_ADD || op == WEFT_MAX || op == WEFT_MIN); /* all that the reference knows */
+    static const char *const names[] = {"add", "max", "min", "avg",
+                                        "prod"}; /* all that the reference knows */
+    CHECK(op < sizeof names / sizeof *names);
     uint64_t want[LONGEST_BYTES];
     for (size_t i = 0; i < n; i++) {
         uint64_t values[SOURCES], near = random_bits();
@@ -152,7 +161,7 @@ static void check_reduction(weft_type type, weft_op op, size_t sources, size_t n
     else
         CHECK(weft_reduce_many(dst.data, srcs, sources, n, type, op) == WEFT_OK);
     for (size_t i = 0; i < n; i++)
-        expect(op == WEFT_ADD ? "add" : op == WEFT_MAX ? "max" : "min", dst, i, want[i]);
+        expect(names[op], dst, i, want[i]);
     for (size_t s = 0; s <= sources; s++)
         free(arrays[s].allocation);
 }
@@ -183,7 +192,7 @@ int main(void) {
     }
     for (int type = 0; type < WEFT_TYPES; type++) {
         for (int op = 0; op < WEFT_OPS; op++)
-            for (size_t sources = 1; sources <= SOURCES; sources++)
+            for (size_t sources = 1; sources <= SOURCES && (op != WEFT_AVG || is_float(type)); sources++)
                 for (size_t n = 0; n * weft_type_size(type) <= LONGEST_BYTES; n += sources == 1 ? 50 : 1)
                     check_reduction(type, op, sources, n);
         if (!is_float(type) || weft_type_size(type) >= sizeof(float))

@@ -13,6 +13,8 @@ const (
 	Add Op = iota
 	Max
 	Min
+	Avg
+	Prod
 
 	NumOps = iota
 )
@@ -21,9 +23,11 @@ var ops = [NumOps]struct {
 	name   string
 	rounds bool
 }{
-	Add: {"add", true},
-	Max: {"max", false},
-	Min: {"min", false},
+	Add:  {"add", true},
+	Max:  {"max", false},
+	Min:  {"min", false},
+	Avg:  {"avg", true},
+	Prod: {"prod", true},
 }
 
 // Ops returns every operation.
@@ -32,7 +36,7 @@ func Ops() []Op { return upTo[Op](NumOps) }
 // ParseOp is the inverse of [Op.String].
 func ParseOp(name string) (Op, error) { return parse("operation", name, Ops()) }
 
-// OpChoices lists the constants for a message, as "Add, Max or Min".
+// OpChoices lists the constants for a message, as "Add, Max, Min, Avg or Prod".
 func OpChoices() string {
 	var names []string
 	for _, row := range ops {
@@ -43,6 +47,9 @@ func OpChoices() string {
 
 // Rounds reports whether op rounds floats and wraps integers, rather than returning one of its operands.
 func (op Op) Rounds() bool { return ops[op].rounds }
+
+// AppliesTo reports whether elements of type t have op. Only floats have an average.
+func (op Op) AppliesTo(t Type) bool { return op.Valid() && (op != Avg || t.Valid() && t.Float()) }
 
 // Valid reports whether op is one of the constants.
 func (op Op) Valid() bool { return op < NumOps }

@@ -16,7 +16,8 @@ type (
 	Double func(dst1, dst2, a, b unsafe.Pointer, n int)
 	// Fold reduces elements first to first+n-1 of count sources, left to right, into the same elements of dst.
 	// srcs points to an array of count pointers, and count is at least 2.
-	Fold func(dst, srcs unsafe.Pointer, count, first, n int)
+	// Avg also takes a single source, and divides the sum by divisor, which the other operations ignore.
+	Fold func(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 )
 
 // Kernels holds the forms of one operation on one type. All give the same bits, NaNs included.
@@ -30,7 +31,7 @@ type Kernels struct {
 	TwiceStream Double
 }
 
-// Table is one family of kernels.
+// Table is one family of kernels. An operation that does not apply to a type has none.
 type Table struct {
 	Ops [NumTypes][NumOps]Kernels
 	// Widen and Narrow are set for the narrow floats.

@@ -9,12 +9,17 @@ import (
 	"github.com/weftfabric/weft/internal/kernel/minifloat"
 )
 
-func narrowFloats[T uint8 | uint16](t abi.Type, add abi.Binary, widen, narrow abi.Unary) primitives {
-	return primitives{[...]abi.Binary{abi.Add: add, abi.Max: extreme[T](t, true), abi.Min: extreme[T](t, false)}, widen, narrow}
+func narrowFloats[T uint8 | uint16](t abi.Type, add, average, multiply abi.Binary, widen, narrow abi.Unary) primitives {
+	return primitives{widen: widen, narrow: narrow, ops: [...]abi.Binary{
+		abi.Add: add, abi.Max: extreme[T](t, true), abi.Min: extreme[T](t, false), abi.Avg: average, abi.Prod: multiply,
+	}}
 }
 
 func float8s(t abi.Type, f *float8) primitives {
-	return narrowFloats[uint8](t, f.add, f.widen, f.narrow)
+	add := f.tabulated(&f.tables.sums, func(x, y float32) float32 { return x + y })
+	average := f.tabulated(&f.tables.averages, func(x, y float32) float32 { return (x + y) / 2 })
+	multiply := f.tabulated(&f.tables.products, func(x, y float32) float32 { return x * y })
+	return narrowFloats[uint8](t, add, average, multiply, f.widen, f.narrow)
 }
 
 // extreme picks the greater or the lesser of two narrow floats, by their bits.
@@ -63,11 +68,26 @@ func addBFloat16(dst, a, b unsafe.Pointer, n int) {
 	})
 }
 
+func averageBFloat16(dst, a, b unsafe.Pointer, n int) {
+	pairwise(dst, a, b, n, func(x, y uint16) uint16 {
+		return roundBFloat16((minifloat.WidenBFloat16(x) + minifloat.WidenBFloat16(y)) / 2)
+	})
+}
+
+func multiplyBFloat16(dst, a, b unsafe.Pointer, n int) {
+	pairwise(dst, a, b, n, func(x, y uint16) uint16 {
+		return roundBFloat16(minifloat.WidenBFloat16(x) * minifloat.WidenBFloat16(y))
+	})
+}
+
 func widenBFloat16(dst, src unsafe.Pointer, n int)  { convert(dst, src, n, minifloat.WidenBFloat16) }
 func narrowBFloat16(dst, src unsafe.Pointer, n int) { convert(dst, src, n, roundBFloat16) }
 
-// addFloat16 does the usual case, where both terms and the sum are normal numbers, without a call.
-func addFloat16(dst, a, b unsafe.Pointer, n int) {
+func addFloat16(dst, a, b unsafe.Pointer, n int)     { scaledSumFloat16(dst, a, b, n, 1) }
+func averageFloat16(dst, a, b unsafe.Pointer, n int) { scaledSumFloat16(dst, a, b, n, 0.5) }
+
+// scaledSumFloat16 does the usual case, where both terms and the result are normal numbers, without a call.
+func scaledSumFloat16(dst, a, b unsafe.Pointer, n int, scale float32) {
 	const (
 		sign, leastNormal, inf = 0x8000, 0x0400, 0x7C00
 		dropped                = 23 - 10
@@ -78,14 +98,19 @@ func addFloat16(dst, a, b unsafe.Pointer, n int) {
 	half, d, xs, ys := &minifloat.Float16, slice[uint16](dst, n), slice[uint16](a, n), slice[uint16](b, n)
 	for i := range d {
 		x, y := uint32(xs[i]), uint32(ys[i])
-		sum := math.Float32bits(value(x) + value(y))
+		sum := math.Float32bits((value(x) + value(y)) * scale)
 		scaled := sum&^(1<<31) - rebias
 		if normal(x&^sign) && normal(y&^sign) && normal(scaled>>dropped) {
 			d[i] = uint16(sum>>16&sign | (scaled+1<<(dropped-1)-1+scaled>>dropped&1)>>dropped)
 		} else {
-			d[i] = round(half, half.Widen(xs[i])+half.Widen(ys[i]))
+			d[i] = round(half, (half.Widen(xs[i])+half.Widen(ys[i]))*scale)
 		}
 	}
+}
+
+func multiplyFloat16(dst, a, b unsafe.Pointer, n int) {
+	half := &minifloat.Float16
+	pairwise(dst, a, b, n, func(x, y uint16) uint16 { return round(half, half.Widen(x)*half.Widen(y)) })
 }
 
 func widenFloat16(dst, src unsafe.Pointer, n int) { convert(dst, src, n, minifloat.Float16.Widen) }
@@ -94,44 +119,57 @@ func narrowFloat16(dst, src unsafe.Pointer, n int) {
 	convert(dst, src, n, func(f float32) uint16 { return round(&minifloat.Float16, f) })
 }
 
-// float8 looks up values and sums in tables, which it fills on first use.
+// float8 looks up values and results in tables, which it fills on first use.
 type float8 struct {
 	format *minifloat.Format
 	tables *float8Tables
 }
 
 type float8Tables struct {
+	filled                   sync.Once
+	values                   [256]float32
+	sums, averages, products float8Results
+}
+
+type float8Results struct {
 	filled sync.Once
-	values [256]float32
-	sums   [256][256]uint8
+	of     [256][256]uint8
 }
 
 // These have no initial value, so they take no room in the executable.
 var e4m3Tables, e4m3fnTables, e5m2Tables float8Tables
 
-func (f *float8) lookup() *float8Tables {
+func (f *float8) values() *[256]float32 {
 	t := f.tables
 	t.filled.Do(func() {
 		for bits := range t.values {
 			t.values[bits] = f.format.Widen(uint16(bits))
 		}
-		for i, x := range t.values {
-			for j, y := range t.values {
-				t.sums[i][j] = uint8(round(f.format, x+y))
-			}
-		}
 	})
-	return t
+	return &t.values
 }
 
-func (f *float8) add(dst, a, b unsafe.Pointer, n int) {
-	t := f.lookup()
-	pairwise(dst, a, b, n, func(x, y uint8) uint8 { return t.sums[x][y] })
+// If tabulated were inlined, the compiler would not inline pairwise into its closure.
+//
+//go:noinline
+func (f *float8) tabulated(results *float8Results, op func(x, y float32) float32) abi.Binary {
+	fill := func() {
+		values := f.values()
+		for i, x := range values {
+			for j, y := range values {
+				results.of[i][j] = uint8(round(f.format, op(x, y)))
+			}
+		}
+	}
+	return func(dst, a, b unsafe.Pointer, n int) {
+		results.filled.Do(fill)
+		pairwise(dst, a, b, n, func(x, y uint8) uint8 { return results.of[x][y] })
+	}
 }
 
 func (f *float8) widen(dst, src unsafe.Pointer, n int) {
-	t := f.lookup()
-	convert(dst, src, n, func(x uint8) float32 { return t.values[x] })
+	values := f.values()
+	convert(dst, src, n, func(x uint8) float32 { return values[x] })
 }
 
 func (f *float8) narrow(dst, src unsafe.Pointer, n int) {

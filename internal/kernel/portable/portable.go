@@ -12,18 +12,19 @@ import (
 	"github.com/weftfabric/weft/internal/kernel/minifloat"
 )
 
-// primitives is the arithmetic of one type. Only narrow floats have conversions.
+// primitives is the arithmetic of one type. Only narrow floats have conversions, and only the other floats division.
 type primitives struct {
 	ops           [abi.NumOps]abi.Binary
 	widen, narrow abi.Unary
+	divide        func(p unsafe.Pointer, n, divisor int)
 }
 
 // Here and in each list of ops the literal counts its own entries, so that a missing last one does not compile.
 var byType [abi.NumTypes]primitives = [...]primitives{
 	abi.Float64:      floats[float64](),
 	abi.Float32:      floats[float32](),
-	abi.Float16:      narrowFloats[uint16](abi.Float16, addFloat16, widenFloat16, narrowFloat16),
-	abi.BFloat16:     narrowFloats[uint16](abi.BFloat16, addBFloat16, widenBFloat16, narrowBFloat16),
+	abi.Float16:      narrowFloats[uint16](abi.Float16, addFloat16, averageFloat16, multiplyFloat16, widenFloat16, narrowFloat16),
+	abi.BFloat16:     narrowFloats[uint16](abi.BFloat16, addBFloat16, averageBFloat16, multiplyBFloat16, widenBFloat16, narrowBFloat16),
 	abi.Float8E4M3:   float8s(abi.Float8E4M3, &float8{&minifloat.E4M3, &e4m3Tables}),
 	abi.Float8E4M3FN: float8s(abi.Float8E4M3FN, &float8{&minifloat.E4M3FN, &e4m3fnTables}),
 	abi.Float8E5M2:   float8s(abi.Float8E5M2, &float8{&minifloat.E5M2, &e5m2Tables}),
@@ -44,13 +45,33 @@ func Table() *abi.Table {
 		p := byType[t]
 		table.Widen[t], table.Narrow[t] = p.widen, p.narrow
 		for _, op := range abi.Ops() {
-			table.Ops[t][op] = forms(p.ops[op], t.Size())
-			if wide := abi.Accumulator(t, op, math.MaxInt); wide != t {
-				table.Ops[t][op].Many = foldInFloat32(byType[wide].ops[op], p.widen, p.narrow, t.Size())
+			if op.AppliesTo(t) {
+				table.Ops[t][op] = forms(p.ops[op], many(t, op), t.Size())
 			}
 		}
 	}
 	return table
+}
+
+// Complete returns another family's table with its gaps filled: a missing operation with this family's,
+// and missing forms of whole lines with ones built from the plain form. It returns nil for nil.
+func Complete(other *abi.Table) *abi.Table {
+	if other == nil {
+		return nil
+	}
+	table := *other
+	for _, t := range abi.Types() {
+		for _, op := range abi.Ops() {
+			switch k := &table.Ops[t][op]; {
+			case k.Twice != nil || !op.AppliesTo(t):
+			case k.Reduce == nil:
+				*k = forms(byType[t].ops[op], many(t, op), t.Size())
+			default:
+				*k = forms(k.Reduce, k.Many, t.Size())
+			}
+		}
+	}
+	return &table
 }
 
 func slice[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n) }
@@ -70,9 +91,10 @@ func pairwise[T any](dst, a, b unsafe.Pointer, n int, f func(x, y T) T) {
 //go:noinline
 func integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64]() primitives {
 	return primitives{ops: [...]abi.Binary{
-		abi.Add: func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return x + y }) },
-		abi.Max: func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return max(x, y) }) },
-		abi.Min: func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return min(x, y) }) },
+		abi.Add:  func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return x + y }) },
+		abi.Max:  func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return max(x, y) }) },
+		abi.Min:  func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return min(x, y) }) },
+		abi.Prod: func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return x * y }) },
 	}}
 }
 
@@ -90,6 +112,17 @@ func floats[T float]() primitives {
 		abi.Min: func(dst, a, b unsafe.Pointer, n int) {
 			pairwise(dst, a, b, n, func(x, y T) T { return canonical(min(x, y)) })
 		},
+		abi.Avg: func(dst, a, b unsafe.Pointer, n int) {
+			pairwise(dst, a, b, n, func(x, y T) T { return canonical((x + y) / 2) })
+		},
+		abi.Prod: func(dst, a, b unsafe.Pointer, n int) {
+			pairwise(dst, a, b, n, func(x, y T) T { return canonical(x * y) })
+		},
+	}, divide: func(p unsafe.Pointer, n, divisor int) {
+		sums, by := slice[T](p, n), T(divisor)
+		for i, sum := range sums {
+			sums[i] = canonical(sum / by)
+		}
 	}}
 }
 
@@ -102,45 +135,11 @@ func canonical[T float](x T) T {
 	return x
 }
 
-// blockBytes is the size of the partial results that the many-source forms keep on the stack.
-const blockBytes = 512
-
-// forms builds the other forms from the plain one. Go has no streaming stores.
-func forms(reduce abi.Binary, size int) abi.Kernels {
+// forms builds the forms of whole lines from the plain one. Go has no streaming stores.
+func forms(reduce abi.Binary, many abi.Fold, size int) abi.Kernels {
 	twice := func(dst1, dst2, a, b unsafe.Pointer, n int) {
 		reduce(dst1, a, b, n)
 		copyBytes(dst2, dst1, n*size)
 	}
-	many := func(dst, srcs unsafe.Pointer, count, first, n int) {
-		var block [blockBytes / 8]uint64
-		partial, sources := abi.Borrow(unsafe.Pointer(&block)), slice[unsafe.Pointer](srcs, count)
-		for end := first + n; first < end; first += blockBytes / size {
-			length, offset := min(blockBytes/size, end-first), first*size
-			sofar := unsafe.Add(sources[0], offset)
-			for _, src := range sources[1 : count-1] {
-				reduce(partial, sofar, unsafe.Add(src, offset), length)
-				sofar = partial
-			}
-			reduce(unsafe.Add(dst, offset), sofar, unsafe.Add(sources[count-1], offset), length)
-		}
-	}
 	return abi.Kernels{Reduce: reduce, Stream: reduce, Twice: twice, TwiceStream: twice, Many: many}
-}
-
-// foldInFloat32 is the many-source form for narrow floats that round. reduce works on float32.
-func foldInFloat32(reduce abi.Binary, widen, narrow abi.Unary, size int) abi.Fold {
-	return func(dst, srcs unsafe.Pointer, count, first, n int) {
-		var blocks [2][blockBytes / 4]float32
-		partial, term := abi.Borrow(unsafe.Pointer(&blocks[0])), abi.Borrow(unsafe.Pointer(&blocks[1]))
-		sources := slice[unsafe.Pointer](srcs, count)
-		for end := first + n; first < end; first += len(blocks[0]) {
-			length, offset := min(len(blocks[0]), end-first), first*size
-			widen(partial, unsafe.Add(sources[0], offset), length)
-			for _, src := range sources[1:] {
-				widen(term, unsafe.Add(src, offset), length)
-				reduce(partial, partial, term, length)
-			}
-			narrow(unsafe.Add(dst, offset), partial, length)
-		}
-	}
 }

@@ -38,6 +38,7 @@ func Cases(config Config) []Case {
 		{Name: "sides-match-separately", Run: config.separateSides},
 		{Name: "same-bits", Run: config.sameBits},
 		{Name: "narrow-sums-round-once", Run: roundOnce},
+		{Name: "narrow-averages-and-products", Run: averageAndProduct},
 		{Name: "split", Run: config.split},
 		inGenericForm(Case{Name: "collectives", Run: config.collectives}),
 		inGenericForm(Case{Name: "same-bits", Run: config.sameBits}),

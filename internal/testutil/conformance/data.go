@@ -32,6 +32,9 @@ func (config Config) eachRound(ctx context.Context, c *weft.Comm, work func(*rou
 	for number := range config.Rounds {
 		r := round{Config: config, ctx: ctx, c: c, number: number, shared: shared}
 		r.op, r.element, r.anyBits = pick(shared, ops), pick(shared, calls.Elements), shared.IntN(4) == 0
+		for !kernel.Applies(r.element.Type, r.op) {
+			r.element = pick(shared, calls.Elements)
+		}
 		err := work(&r)
 		for _, release := range r.release {
 			if err == nil {
@@ -117,9 +120,11 @@ func (r *round) input(rank, block, n int) []byte {
 	t, seed, stream := r.element.Type, r.Seed+uint64(r.number)<<20, uint64(block)<<32|uint64(rank)
 	data := calls.Buffer(n * t.Size())
 	switch {
-	case !t.Float() || r.RankOrder && r.anyBits:
+	case !t.Float() && r.op != kernel.Prod, r.RankOrder && r.anyBits:
 		calls.AnyBits.Fill(data, seed, stream)
-	case r.RankOrder:
+	case r.RankOrder && t.Float() && r.op == kernel.Prod:
+		calls.Factors(t).Fill(data, seed, stream)
+	case r.RankOrder && t.Float():
 		calls.Bounded(t).Fill(data, seed, stream)
 	default:
 		calls.NewExact(t).Fill(data, seed, stream, r.op, rank, r.c.Size())

@@ -80,6 +80,10 @@ func failureCases() []Case {
 		lost("rejects-its-arguments", usual, func(ctx context.Context, c *weft.Comm) error {
 			return failsWith(c, weft.AllReduce(ctx, c, make([]float32, 1000), make([]float32, 999), weft.Add), nil, "999")
 		}),
+		lost("averages-integers", usual, func(ctx context.Context, c *weft.Comm) error {
+			return failsWith(c, allReduce[int32](1000, weft.Avg)(ctx, c), nil, "avg needs floating-point elements, not int32")
+		}),
+		mismatch("average-against-sum", usual, allReduce[float32](1000, weft.Avg), "add", "avg"),
 		{Name: "a-rank-closes-during-a-call", Breaks: true, Run: closeDuringACall},
 		lost("is-cancelled", barrier, func(ctx context.Context, c *weft.Comm) error {
 			ctx, cancel := context.WithCancel(ctx)

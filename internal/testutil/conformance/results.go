@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -161,4 +162,36 @@ func roundOnce(ctx context.Context, c *weft.Comm) error {
 	}
 	return errors.Join(compare("AllReduce", kernel.BFloat16, calls.As[byte](all), calls.As[byte](want)),
 		compare("ReduceScatter", kernel.BFloat16, calls.As[byte](block), calls.As[byte](want[:n])))
+}
+
+// averageAndProduct takes float16 values whose sum, and whose partial products, only float32 can hold.
+// It does so on the whole group and on each pair, since a pair's operands travel unwidened.
+func averageAndProduct(ctx context.Context, c *weft.Comm) error {
+	pair, err := c.Split(ctx, c.Rank()/2, 0)
+	if err != nil {
+		return err
+	}
+	for _, c := range []*weft.Comm{c, pair} {
+		factor, product := float32(1), float32(1)
+		if c.Size() > 2 {
+			factor, product = [...]float32{4096, 4096, 1.0 / 4096, 1}[min(c.Rank(), 3)], 4096
+		}
+		if err := cmp.Or(reducesTo(ctx, c, weft.Avg, 60000, 60000), reducesTo(ctx, c, weft.Prod, factor, product)); err != nil {
+			return err
+		}
+	}
+	return pair.Close()
+}
+
+// reducesTo checks the float16 result of an all-reduce and of a reduce-scatter.
+func reducesTo(ctx context.Context, c *weft.Comm, op weft.Op, mine, result float32) error {
+	const n = 5
+	src := slices.Repeat([]reduce.Float16{reduce.NewFloat16(mine)}, n*c.Size())
+	want := calls.As[byte](slices.Repeat([]reduce.Float16{reduce.NewFloat16(result)}, len(src)))
+	all, block := make([]reduce.Float16, len(src)), make([]reduce.Float16, n)
+	if err := cmp.Or(weft.AllReduce(ctx, c, src, all, op), weft.ReduceScatter(ctx, c, src, block, op)); err != nil {
+		return err
+	}
+	return errors.Join(compare("AllReduce with "+op.String(), kernel.Float16, calls.As[byte](all), want),
+		compare("ReduceScatter with "+op.String(), kernel.Float16, calls.As[byte](block), want[:2*n]))
 }

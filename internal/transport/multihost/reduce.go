@@ -30,7 +30,7 @@ func (g *group) convert(t kernel.Type, dst, src unsafe.Pointer, n int) {
 // reduceOnHost leaves the host's partial result in its leader's work buffer.
 func (g *group) reduceOnHost(src unsafe.Pointer, n int) error {
 	return g.onHost(&engine.Call{
-		Kind: engine.Reduce, Type: g.accumulator(), Op: g.call.Op,
+		Kind: engine.Reduce, Type: g.accumulator(), Op: kernel.Partial(g.call.Op, len(g.members)),
 		Src: engine.Buffer{Ptr: src, Len: n}, Dst: engine.Buffer{Ptr: g.work.memory, Len: n},
 	})
 }
@@ -54,9 +54,9 @@ func (g *group) roundAndFold(dst unsafe.Pointer, mine span) error {
 	t := g.accumulator()
 	n := mine.bytes / t.Size()
 	if t == g.call.Type {
-		kernel.Many(t, g.call.Op, dst, operands, n)
+		kernel.Finish(t, g.call.Op, dst, operands, n, len(g.members))
 	} else {
-		kernel.Many(t, g.call.Op, mine.memory, operands, n)
+		kernel.Finish(t, g.call.Op, mine.memory, operands, n, len(g.members))
 		kernel.Narrow(g.call.Type, dst, mine.memory, n)
 	}
 	return nil

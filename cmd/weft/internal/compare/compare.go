@@ -46,6 +46,9 @@ func (job Job) Run() (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !kernel.Applies(t, op) {
+		return nil, kernel.Refusal(t, op)
+	}
 	a, b := tiles[0], tiles[1]
 	array, err := npy.New(dtypeOf(t), a.Shape)
 	if err != nil {

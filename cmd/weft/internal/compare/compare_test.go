@@ -26,6 +26,8 @@ import (
 //	T-add  a + b                version 1, C order
 //	T-max  numpy.maximum(a, b)  version 3, C order, big-endian
 //	T-min  numpy.minimum(a, b)  version 1, Fortran order, big-endian
+//	T-prod a * b                version 1, C order
+//	T-avg  (a + b) / 2          version 1, C order; floats only, the narrow ones by way of float32
 //
 // The bfloat16 arrays also come as views (bits-a as u2, bits-b as >i2, void-add as V2), as float32 (wide-add),
 // and summed in float32 (unrounded-add). The other files are named for what they hold.
@@ -56,6 +58,9 @@ func TestAgreesWithNumPy(t *testing.T) {
 	for _, typ := range kernel.Types() {
 		name := typ.String()
 		for i, op := range ops {
+			if !kernel.Applies(typ, op) {
+				continue
+			}
 			job := files(name+"-a", name+"-b", name+"-"+op.String(), "")
 			if dtypeOf(typ).Kind == npy.Raw {
 				job.Type = name
@@ -64,7 +69,7 @@ func TestAgreesWithNumPy(t *testing.T) {
 			if r := mustRun(t, job); r.Status != "match" || r.Type != name || r.Elements != 24 {
 				t.Errorf("%s %s: %+v", name, op, r)
 			}
-			job.Op = ops[(i+1)%len(ops)].String()
+			job.Op = ops[(i+1)%3].String() // one that every type has
 			if r := mustRun(t, job); r.Status != "failed" {
 				t.Errorf("%s: %s passes for %s", name, op, job.Op)
 			}

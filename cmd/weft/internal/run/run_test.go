@@ -55,6 +55,9 @@ func TestEveryCollectiveTypeAndOperation(t *testing.T) {
 	eachCall(func(call *calls.Call, op kernel.Op) {
 		count++
 		for i, typ := range kernel.Types() {
+			if call.CheckOp(typ, op) != nil {
+				continue
+			}
 			s := Spec{call, typ, op, 1000, (count+i)%3 - 1}
 			if o := must(s.run(t.Context(), f, calls.ElementOf(typ).Bind))(t); o.Wrong != 0 || o.Checked == 0 || o.Cores != 14 {
 				t.Errorf("%+v: %d of %d elements are wrong on %d cores", s, o.Wrong, o.Checked, o.Cores)
@@ -74,6 +77,9 @@ func TestTheCheckCanFail(t *testing.T) {
 	}
 	eachCall(func(call *calls.Call, op kernel.Op) {
 		for _, typ := range []kernel.Type{kernel.BFloat16, kernel.Float8E5M2, kernel.Int32} {
+			if call.CheckOp(typ, op) != nil {
+				continue
+			}
 			s := Spec{call, typ, op, 1024, AllCores}
 			flipOneBit := func(a calls.Args, do func(calls.Args) error) error {
 				err := do(a)

@@ -57,6 +57,9 @@ func (f Flags) Spec() (s Spec, err error) {
 	if err != nil {
 		return s, fmt.Errorf("--op: %w", err)
 	}
+	if err := s.Call.CheckOp(s.Type, s.Op); err != nil {
+		return s, fmt.Errorf("--op: %w, not %v", err, s.Type)
+	}
 	s.Bytes, err = names.Bytes(f.Bytes)
 	if err != nil {
 		return s, fmt.Errorf("--bytes: %w", err)
