@@ -30,11 +30,16 @@ func available(root fs.FS) int64 {
 	return max(least, 0)
 }
 
-type cgroupFiles struct{ mount, limit, usage, reclaimable string }
+// cgroupFiles names what a version of cgroups keeps. The reclaimable keys of memory.stat are what the kernel evicts
+// before it kills, as in MemAvailable. Shared memory is not among them: it is on the anonymous lists.
+type cgroupFiles struct {
+	mount, limit, usage string
+	reclaimable         []string
+}
 
 var (
-	cgroupV1 = cgroupFiles{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"}
-	cgroupV2 = cgroupFiles{"sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"}
+	cgroupV1 = cgroupFiles{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", []string{"total_inactive_file", "total_active_file"}}
+	cgroupV2 = cgroupFiles{"sys/fs/cgroup", "memory.max", "memory.current", []string{"inactive_file", "active_file", "slab_reclaimable"}}
 )
 
 // room is the least headroom of a cgroup and those above it.
@@ -44,8 +49,12 @@ func (c cgroupFiles) room(root fs.FS, group string) int64 {
 		dir := path.Join(c.mount, group)
 		if limit, ok := field(root, path.Join(dir, c.limit), ""); ok && limit < 1<<62 {
 			usage, _ := field(root, path.Join(dir, c.usage), "")
-			cache, _ := field(root, path.Join(dir, "memory.stat"), c.reclaimable+" ")
-			least = min(least, limit-usage+cache)
+			stat, _ := fs.ReadFile(root, path.Join(dir, "memory.stat"))
+			for _, key := range c.reclaimable {
+				cache, _ := number(stat, key+" ")
+				usage -= cache
+			}
+			least = min(least, limit-max(usage, 0)) // the statistics lag behind the usage
 		}
 		if group == "/" {
 			return least
@@ -53,13 +62,17 @@ func (c cgroupFiles) room(root fs.FS, group string) int64 {
 	}
 }
 
-// field reads the number after a prefix on the first line that has it.
 func field(root fs.FS, name, prefix string) (int64, bool) {
 	text, _ := fs.ReadFile(root, name)
+	return number(text, prefix)
+}
+
+// number reads the one after a prefix on the first line that has it.
+func number(text []byte, prefix string) (int64, bool) {
 	for line := range strings.Lines(string(text)) {
 		if rest, ok := strings.CutPrefix(line, prefix); ok {
-			number, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-			n, err := strconv.ParseInt(number, 10, 64)
+			digits, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+			n, err := strconv.ParseInt(digits, 10, 64)
 			return n, err == nil
 		}
 	}
