@@ -94,7 +94,7 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 }
 
 func (n *network) start(opts multihost.Options) (hellos []hello, err error) {
-	if n.finalizes, err = libmpi.Start(false); err != nil {
+	if n.finalizes, err = libmpi.Start(); err != nil {
 		return nil, err
 	}
 	if n.world, err = libmpi.Open(); err != nil {

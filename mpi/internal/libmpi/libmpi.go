@@ -32,17 +32,18 @@ func flag(b bool) C.int {
 	return 0
 }
 
-// Start initializes MPI, unless the program has. concurrent asks for MPI_THREAD_MULTIPLE.
-func Start(concurrent bool) (startedHere bool, err error) {
+// Start initializes MPI, unless the program has. It needs MPI_THREAD_MULTIPLE even for calls that come one at a time:
+// they come from many threads, and Open MPI 4.1 tells UCX that MPI_THREAD_SERIALIZED means only one.
+func Start() (startedHere bool, err error) {
 	if C.weft_mpi_finalized() != 0 {
 		return false, errors.New("MPI has been finalized, and a process cannot start it again: keep the first Comm open, and Split it for more")
 	}
 	var here, enough C.int
-	err = errorOf(C.weft_mpi_start(flag(concurrent), &here, &enough))
+	err = errorOf(C.weft_mpi_start(&here, &enough))
 	switch {
 	case err != nil || enough != 0:
 	case here != 0:
-		err = errors.New("this MPI was built without support for threads")
+		err = errors.New("this MPI was built without MPI_THREAD_MULTIPLE")
 	default:
 		err = errors.New("the program has initialized MPI, but not with MPI_THREAD_MULTIPLE")
 	}

@@ -19,11 +19,10 @@ _Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit in a
 // Weft's own copy of MPI_COMM_WORLD, on which no message of the program's can match.
 static MPI_Comm world;
 
-int weft_mpi_start(int threads_multiple, int *started_here, int *provided_enough) {
+int weft_mpi_start(int *started_here, int *provided_enough) {
     int initialized, provided;
     TRY(MPI_Initialized(&initialized));
     *started_here = !initialized;
-    int wanted = initialized || threads_multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
     if (initialized) {
         TRY(MPI_Query_thread(&provided));
     } else {
@@ -33,11 +32,11 @@ int weft_mpi_start(int threads_multiple, int *started_here, int *provided_enough
         struct sigaction handlers[count];
         for (int i = 0; i < count; i++)
             sigaction(signals[i], NULL, &handlers[i]);
-        TRY(MPI_Init_thread(NULL, NULL, wanted, &provided));
+        TRY(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided));
         for (int i = 0; i < count; i++)
             sigaction(signals[i], &handlers[i], NULL);
     }
-    *provided_enough = provided >= wanted;
+    *provided_enough = provided >= MPI_THREAD_MULTIPLE;
     return MPI_SUCCESS;
 }
 

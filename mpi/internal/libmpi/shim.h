@@ -13,7 +13,7 @@ typedef struct {
     int found, from, tag, bytes;
 } weft_mpi_message;
 
-int weft_mpi_start(int threads_multiple, int *started_here, int *provided_enough);
+int weft_mpi_start(int *started_here, int *provided_enough);
 int weft_mpi_finalized(void);
 int weft_mpi_is_mpich(void);
 int weft_mpi_open(int *rank, int *size, int *first_on_machine, int *max_tag);

@@ -31,7 +31,7 @@ func main() {
 }
 
 func run(ctx context.Context, rounds int) error {
-	if _, err := libmpi.Start(true); err != nil {
+	if _, err := libmpi.Start(); err != nil {
 		return err
 	}
 	c, err := mpi.Join(ctx, weft.Options{})
