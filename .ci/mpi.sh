@@ -66,6 +66,10 @@ for library in openmpi mpich; do
 	shows 3 "stopped waiting"
 done
 
+echo "-- under a model of an RDMA registration cache"
+mpicc.openmpi -shared -fPIC -w -o "$work/cache.so" ../shared/cases/registration-cache.c
+job openmpi 2 env LD_PRELOAD="$work/cache.so" "$work/openmpi.test" -test.run Pinned -pinning
+
 echo "-- the wrong MPI's mpirun"
 fails openmpi 1 "$work/mpich/train" -on mpi
 grep -m 1 "MPI sees only this one" "$work/output"

@@ -15,17 +15,10 @@ type memory struct {
 	sync.RWMutex // keeps Close from overtaking Alloc and Free
 }
 
-var errGone = errors.New("the slice is Alloc memory whose Comm has closed")
-
-// gone reports whether either buffer is Alloc memory whose contents have gone.
-func gone(_, _ unsafe.Pointer) bool { return false }
-
-// callEnded follows a call during which stateAwaited was set.
-func (c *Comm) callEnded() { c.state.And(^stateAwaited) }
-
 func (c *Comm) closeTransport() error {
 	c.memory.Lock()
 	defer c.memory.Unlock()
+	c.unwatch()
 	return c.transport.Close()
 }
 
@@ -49,9 +42,14 @@ func (c *Comm) Alloc(n, width int) (unsafe.Pointer, error) {
 	return p, err
 }
 
-// Free takes back what Alloc returned. It works on a broken Comm.
+// Free takes back what Alloc returned. It works on a broken Comm. On a closed one it is an error,
+// but still gives back the addresses of Remains: a Close from another goroutine may come first.
 func (c *Comm) Free(p unsafe.Pointer) error {
-	return c.withMemory("Free", func() error { return c.transport.Free(p) })
+	err := c.withMemory("Free", func() error { return c.transport.Free(p) })
+	if r := remainsAt(p); r != nil && r.Start == uintptr(p) && errors.Is(err, errClosed) {
+		r.free()
+	}
+	return err
 }
 
 var errNoCommon = errors.New("these ranks have no memory in common: they must be the two ranks of a group on one host")
@@ -76,15 +74,19 @@ func (c *Comm) AllocCommon(bytes int, what Signature) (unsafe.Pointer, error) {
 	return p, err
 }
 
-// FreeCommon is [CommonTransport.FreeCommon].
+// FreeCommon is [CommonTransport.FreeCommon], and like Free on a closed Comm.
 func (c *Comm) FreeCommon(p unsafe.Pointer) error {
-	return c.withMemory("Free", func() error {
+	err := c.withMemory("Free", func() error {
 		common, ok := c.transport.(CommonTransport)
 		if !ok {
 			return errNoCommon
 		}
 		return common.FreeCommon(p)
 	})
+	if r := remainsAt(p); r != nil && errors.Is(err, errClosed) {
+		r.free()
+	}
+	return err
 }
 
 func (c *Comm) withMemory(name string, use func() error) error {
@@ -95,6 +97,7 @@ func (c *Comm) withMemory(name string, use func() error) error {
 	defer c.memory.RUnlock()
 	err := errClosed
 	if c.state.Load()&stateClosed == 0 {
+		c.watch()
 		err = use()
 	}
 	if err != nil {
@@ -115,7 +118,7 @@ type Heap struct {
 
 // Alloc is [Transport.Alloc].
 func (h *Heap) Alloc(bytes int) (unsafe.Pointer, error) {
-	p, err := sysmem.Aligned(bytes)
+	p, err := sysmem.Pages(bytes)
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,10 @@
 package arena
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math/bits"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -42,10 +40,9 @@ func extentOf(address uint64) (index int, start, size uint64, ok bool) {
 }
 
 type mapping struct {
-	base    unsafe.Pointer
-	start   uint64
-	size    uint64
-	exposed atomic.Bool // the user may hold a pointer into it
+	base  unsafe.Pointer
+	start uint64
+	size  uint64
 }
 
 type span struct{ start, size uint64 }
@@ -56,12 +53,18 @@ type Arena struct {
 	mappings []atomic.Pointer[mapping]
 	mapping  sync.Mutex
 	own      atomic.Int32 // how many of its extents the allocator has opened
-	poisoned atomic.Bool
 
-	mu   sync.Mutex
-	free []span // sorted
-	live map[unsafe.Pointer]span
-	lent []span // blocks, until their last holder has dropped them
+	mu          sync.Mutex
+	free        []span // sorted
+	taken       uint64 // how many pieces there have been
+	lent        []loan
+	failures    map[blockID]uint64 // the value of taken when each group failed
+	quarantined []piece
+	opened      map[uint64]int // the size of each block that this rank has open, by handle
+	held        map[unsafe.Pointer]holding
+	users       int // the rank until Close, and each wait for running calls
+	maxRemains  int
+	keepsGaps   bool // Close found more than maxRemains
 }
 
 // Create makes the file, as rank 0.
@@ -90,7 +93,10 @@ func Open(fd, rank, ranks int) (*Arena, error) {
 		_ = unix.Close(fd)
 		return nil, errors.New("rank 0 sent shared memory of the wrong kind or size")
 	}
-	return &Arena{fd: fd, rank: rank, mappings: make([]atomic.Pointer[mapping], ranks*extentsPerRank), live: map[unsafe.Pointer]span{}}, nil
+	return &Arena{
+		fd: fd, rank: rank, mappings: make([]atomic.Pointer[mapping], ranks*extentsPerRank),
+		failures: map[blockID]uint64{}, opened: map[uint64]int{}, held: map[unsafe.Pointer]holding{}, users: 1, maxRemains: maxRemains,
+	}, nil
 }
 
 // File returns the descriptor, to be sent to the other ranks.
@@ -110,6 +116,12 @@ func (a *Arena) Resolve(address uint64, bytes int) (unsafe.Pointer, error) {
 		}
 	}
 	return unsafe.Add(m.base, address-start), nil
+}
+
+// at is Resolve for an address that has been resolved before, which cannot fail.
+func (a *Arena) at(address uint64) unsafe.Pointer {
+	p, _ := a.Resolve(address, 1)
+	return p
 }
 
 func (a *Arena) mapExtent(index int, start, size uint64) (*mapping, error) {
@@ -142,132 +154,4 @@ func (a *Arena) Address(p unsafe.Pointer, bytes int) uint64 {
 		}
 	}
 	return 0
-}
-
-// Expose says that the user has a pointer near an address that has been resolved.
-func (a *Arena) Expose(address uint64) {
-	index, _, _, _ := extentOf(address)
-	a.mappings[index].Load().exposed.Store(true)
-}
-
-// Poison stops addresses from being reused, since after a failure peers may still write where they were told to.
-func (a *Arena) Poison() { a.poisoned.Store(true) }
-
-// Alloc is [engine.Transport.Alloc].
-func (a *Arena) Alloc(bytes int) (unsafe.Pointer, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	s, p, err := a.take(bytes)
-	if err != nil {
-		return nil, err
-	}
-	a.Expose(s.start)
-	a.live[p] = s
-	return p, nil
-}
-
-// Free is [engine.Transport.Free].
-func (a *Arena) Free(p unsafe.Pointer) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	s, ok := a.live[p]
-	if !ok {
-		return engine.ErrNotAllocated
-	}
-	delete(a.live, p)
-	a.giveBack(s)
-	return nil
-}
-
-// take finds room and backs it with zeroed pages now, so that running out is an error and not a later SIGBUS.
-func (a *Arena) take(bytes int) (span, unsafe.Pointer, error) {
-	if err := sysmem.Check(int64(bytes)); err != nil {
-		return span{}, nil, err
-	}
-	a.reclaimBlocks()
-	size := wholePages(bytes)
-	fits := func(s span) bool { return s.size >= size }
-	for !slices.ContainsFunc(a.free, fits) {
-		k := a.own.Load()
-		if k == extentsPerRank {
-			return span{}, nil, fmt.Errorf("no room for %s more in this rank's shared memory", sysmem.Format(int64(bytes)))
-		}
-		extent := uint64(1) << (firstExtentShift + k)
-		a.free = append(a.free, span{uint64(a.rank)<<spanShift + extent, extent})
-		a.own.Add(1)
-	}
-	i := slices.IndexFunc(a.free, fits)
-	s := span{a.free[i].start, size}
-	p, err := a.Resolve(s.start, bytes)
-	if err != nil {
-		return span{}, nil, err
-	}
-	a.punch(s) // in case a stale pointer has written here
-	if err := a.back(s); err != nil {
-		a.punch(s)
-		return span{}, nil, fmt.Errorf("reserving %s of shared memory: %w", sysmem.Format(int64(bytes)), err)
-	}
-	a.free[i] = span{s.start + size, a.free[i].size - size}
-	if a.free[i].size == 0 {
-		a.free = slices.Delete(a.free, i, i+1)
-	}
-	return s, p, nil
-}
-
-// back goes in steps because a signal, such as Go's preemption, undoes the call it interrupts.
-func (a *Arena) back(s span) error {
-	const step = 2 << 20
-	for done := uint64(0); done < s.size; {
-		switch err := unix.Fallocate(a.fd, 0, int64(s.start+done), int64(min(step, s.size-done))); {
-		case err == nil:
-			done += step
-		case !errors.Is(err, unix.EINTR):
-			return err
-		}
-	}
-	return nil
-}
-
-// punch returns pages to the system; they read as zeros again. It cannot fail on a memfd that is not sealed against writes.
-func (a *Arena) punch(s span) {
-	if s.size > 0 {
-		_ = unix.Fallocate(a.fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(s.start), int64(s.size))
-	}
-}
-
-func (a *Arena) giveBack(s span) {
-	a.punch(s)
-	if a.poisoned.Load() {
-		return
-	}
-	i, _ := slices.BinarySearchFunc(a.free, s, func(x, y span) int { return cmp.Compare(x.start, y.start) })
-	a.free = slices.Insert(a.free, i, s)
-	for _, left := range [...]int{i, i - 1} {
-		if left < 0 || left+1 >= len(a.free) {
-			continue
-		}
-		next := a.free[left+1]
-		if _, extent, _, _ := extentOf(next.start); a.free[left].start+a.free[left].size == next.start && next.start != extent {
-			a.free[left].size += next.size
-			a.free = slices.Delete(a.free, left+1, left+2)
-		}
-	}
-}
-
-// Close leaves zeroed private memory wherever the user may still point, for the life of the process,
-// so that a stale slice neither faults nor reaches another group. It costs addresses only.
-func (a *Arena) Close() error {
-	var errs []error
-	for i := range a.mappings {
-		switch m := a.mappings[i].Load(); {
-		case m == nil:
-		case m.exposed.Load():
-			_, err := unix.MmapPtr(-1, 0, m.base, uintptr(m.size), unix.PROT_READ|unix.PROT_WRITE,
-				unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_FIXED|unix.MAP_NORESERVE)
-			errs = append(errs, os.NewSyscallError("mmap", err))
-		default:
-			errs = append(errs, os.NewSyscallError("munmap", unix.MunmapPtr(m.base, uintptr(m.size))))
-		}
-	}
-	return errors.Join(append(errs, unix.Close(a.fd))...)
 }

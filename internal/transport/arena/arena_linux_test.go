@@ -3,13 +3,16 @@ package arena
 import (
 	"errors"
 	"math"
+	"os"
 	"strings"
 	"testing"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 const mib = 1 << 20
@@ -72,15 +75,83 @@ func TestArenaHandsOutDistinctZeroedMemory(t *testing.T) {
 	})
 }
 
-func TestMemoryIsNotReusedAfterAFailure(t *testing.T) {
+// recycled allocates a page and frees it.
+func recycled(t *testing.T, a *Arena) unsafe.Pointer {
+	t.Helper()
+	p, err := a.Alloc(1)
+	expect.NoError(t, err)
+	expect.NoError(t, a.Free(p))
+	return p
+}
+
+func TestMemoryLiveAtAFailureIsNotReusedUntilTheGroupHasLeft(t *testing.T) {
 	a := testArena(t)
-	before, _ := a.Alloc(1)
-	a.Poison()
-	if err := a.Free(before); err != nil {
-		t.Fatal(err)
+	live, err := a.Alloc(1)
+	expect.NoError(t, err)
+	group, err := a.NewBlock(mib, 2)
+	expect.NoError(t, err)
+	_, err = a.OpenBlock(group, mib)
+	expect.NoError(t, err)
+	a.Quarantine(group)
+	expect.NoError(t, a.Free(live))
+	a.DropBlock(group, mib)
+
+	later := recycled(t, a)
+	if later == live {
+		t.Error("memory was reused while a peer could still write to it")
 	}
-	if after, err := a.Alloc(1); err != nil || after == before {
-		t.Errorf("Alloc gave %p after %p, and %v", after, before, err)
+	if recycled(t, a) != later {
+		t.Error("memory from after the failure was not reused")
+	}
+	a.DropBlock(group, mib)
+	if recycled(t, a) != live {
+		t.Error("memory was not reused after the last peer had left")
+	}
+}
+
+func fileBlocks(t *testing.T, fd int) int64 {
+	t.Helper()
+	var stat unix.Stat_t
+	expect.NoError(t, unix.Fstat(fd, &stat))
+	return stat.Blocks
+}
+
+func TestCloseGivesBackUnfreedPagesWhilePeersKeepTheFile(t *testing.T) {
+	a, err := Create(2)
+	expect.NoError(t, err)
+	peer, err := unix.Dup(a.File())
+	expect.NoError(t, err)
+	defer unix.Close(peer)
+	_, err = a.Alloc(mib)
+	expect.NoError(t, err)
+	before := fileBlocks(t, peer)
+	expect.NoError(t, a.Close())
+	if after := fileBlocks(t, peer); before < mib/512 || after != 0 {
+		t.Errorf("the file's %d blocks became %d", before, after)
+	}
+}
+
+func TestManyUnfreedAllocationsDoNotUseUpTheMappings(t *testing.T) {
+	mappings := func() int {
+		maps, err := os.ReadFile("/proc/self/maps")
+		expect.NoError(t, err)
+		return strings.Count(string(maps), "\n")
+	}
+	a, err := Create(1)
+	expect.NoError(t, err)
+	a.maxRemains = 100
+	all := make([]unsafe.Pointer, 1000)
+	for i := range all {
+		all[i], err = a.Alloc(1)
+		expect.NoError(t, err)
+	}
+	for i := 0; i < len(all); i += 2 {
+		expect.NoError(t, a.Free(all[i]))
+	}
+	before := mappings()
+	expect.NoError(t, a.Close())
+	if after := mappings(); after > before+a.maxRemains {
+		t.Errorf("%d mappings became %d", before, after)
 	}
 }
 

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"math/rand/v2"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -13,20 +14,31 @@ import (
 // so whichever is last frees the pages, and the maker takes the addresses back when it next allocates.
 type blockHeader struct {
 	holders atomic.Int32
-	vacated atomic.Uint32
+	serial  atomic.Uint64 // random until the block is vacated, so that it differs from whatever is here next
+}
+
+// blockID tells a block from later ones with the same handle.
+type blockID struct{ handle, serial uint64 }
+
+// loan is a block of this rank's making, until its last holder has dropped it.
+type loan struct {
+	piece
+	serial uint64
 }
 
 // NewBlock makes zeroed memory that lasts until each of its holders has dropped it, and returns its handle.
 func (a *Arena) NewBlock(bytes, holders int) (uint64, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	s, p, err := a.take(os.Getpagesize() + bytes)
+	taken, p, err := a.take(os.Getpagesize() + bytes)
 	if err != nil {
 		return 0, err
 	}
-	(*blockHeader)(p).holders.Store(int32(holders))
-	a.lent = append(a.lent, s)
-	return s.start, nil
+	header, serial := (*blockHeader)(p), rand.Uint64()|1
+	header.holders.Store(int32(holders))
+	header.serial.Store(serial)
+	a.lent = append(a.lent, loan{taken, serial})
+	return taken.start, nil
 }
 
 // OpenBlock checks a handle, which may have come from a peer.
@@ -39,29 +51,58 @@ func (a *Arena) OpenBlock(handle uint64, bytes int) (unsafe.Pointer, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.opened[handle] = bytes
 	return unsafe.Add(p, page), nil
 }
 
-// headerOf is for a block that has been opened or made here, which cannot fail to resolve.
-func (a *Arena) headerOf(handle uint64) *blockHeader {
-	p, _ := a.Resolve(handle, 1)
-	return (*blockHeader)(p)
+func (a *Arena) headerOf(handle uint64) *blockHeader { return (*blockHeader)(a.at(handle)) }
+
+func contentsOf(handle uint64, bytes int) span {
+	return span{handle + uint64(os.Getpagesize()), wholePages(bytes)}
 }
 
-// DropBlock gives up one hold.
+// Expose says that the user is about to get a pointer into an open block.
+func (a *Arena) Expose(handle uint64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	contents := contentsOf(handle, a.opened[handle])
+	a.unpin(contents)
+	a.hold(contents, true, func() {
+		a.unpin(contents) // another process may be the one to punch it
+		a.drop(handle, contents)
+	})
+}
+
+// DropBlock gives up one hold: on an exposed block, once no running call can be using it.
 func (a *Arena) DropBlock(handle uint64, bytes int) {
-	h := a.headerOf(handle)
-	if left := h.holders.Add(-1); left == 0 {
-		a.punch(span{handle + uint64(os.Getpagesize()), wholePages(bytes)})
-		h.vacated.Store(1)
+	contents := contentsOf(handle, bytes)
+	if exposed := a.letGo(a.at(contents.start), true); !exposed {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.drop(handle, contents)
 	}
 }
 
+func (a *Arena) drop(handle uint64, contents span) {
+	delete(a.opened, handle)
+	h := a.headerOf(handle)
+	if left := h.holders.Add(-1); left == 0 {
+		a.punch(contents)
+		h.serial.Store(0)
+	}
+}
+
+func (a *Arena) vacated(block blockID) bool {
+	return a.headerOf(block.handle).serial.Load() != block.serial
+}
+
 func (a *Arena) reclaimBlocks() {
-	a.lent = slices.DeleteFunc(a.lent, func(s span) bool {
-		vacated := a.headerOf(s.start).vacated.Load() != 0
+	a.lent = slices.DeleteFunc(a.lent, func(l loan) bool {
+		vacated := a.vacated(blockID{l.start, l.serial})
 		if vacated {
-			a.giveBack(s)
+			a.giveBack(l.piece)
 		}
 		return vacated
 	})

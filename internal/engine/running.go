@@ -1,0 +1,116 @@
+package engine
+
+import "sync"
+
+// Memory must outlast the calls that use it, on any Comm, and a call has no time to say what it uses. But one that
+// began before an allocation cannot be using that. So freed memory waits for the calls that began in its lifetime,
+// and a call that blocks for ever holds no more than what was live when it began.
+
+// Moment orders allocations among calls.
+type Moment uint64
+
+// runningCall is a call that stateAwaited has been set on.
+type runningCall struct {
+	seen    Moment // it began before this
+	waiters []*callsWaiter
+}
+
+type callsWaiter struct {
+	calls int // that have yet to end
+	then  func()
+}
+
+var running = struct {
+	sync.Mutex
+	now      Moment
+	families map[*family]struct{}
+	calls    map[*Comm]*runningCall
+}{families: map[*family]struct{}{}, calls: map[*Comm]*runningCall{}}
+
+// watch has memory wait for the calls of this Comm and of all related to it.
+func (c *Comm) watch() {
+	running.Lock()
+	defer running.Unlock()
+	running.families[c.family] = struct{}{}
+}
+
+// unwatch undoes watch if this Comm was the last to close.
+func (c *Comm) unwatch() {
+	running.Lock()
+	defer running.Unlock()
+	for _, other := range c.family.open() {
+		if other.state.Load()&(stateClosed|stateBusy) != stateClosed {
+			return
+		}
+	}
+	delete(running.families, c.family)
+}
+
+// Now returns a moment after the start of every running call. A transport takes it before it hands out memory.
+func Now() Moment {
+	running.Lock()
+	defer running.Unlock()
+	return noteCalls()
+}
+
+func noteCalls() Moment {
+	running.now++
+	for f := range running.families {
+		for _, c := range f.open() {
+			if running.calls[c] == nil && c.awaitCall() {
+				running.calls[c] = &runningCall{seen: running.now}
+			}
+		}
+	}
+	return running.now
+}
+
+// awaitCall reports whether a call is running, which will then call callEnded.
+func (c *Comm) awaitCall() bool {
+	for state := c.state.Load(); state&stateBusy != 0; state = c.state.Load() {
+		if c.state.CompareAndSwap(state, state|stateAwaited) {
+			return true
+		}
+	}
+	return false
+}
+
+// AfterCalls runs a function once the running calls that began after a moment have ended:
+// at once if there are none, and otherwise as the last of them returns.
+func AfterCalls(since Moment, then func()) {
+	w := &callsWaiter{then: then}
+	running.Lock()
+	noteCalls()
+	for _, call := range running.calls {
+		if call.seen > since {
+			w.calls++
+			call.waiters = append(call.waiters, w)
+		}
+	}
+	waits := w.calls > 0
+	running.Unlock()
+	if !waits {
+		then()
+	}
+}
+
+// callEnded follows a call during which stateAwaited was set. That bit keeps the next call out until now.
+func (c *Comm) callEnded() {
+	var due []func()
+	running.Lock()
+	for _, w := range running.calls[c].waiters {
+		w.calls--
+		if w.calls == 0 {
+			due = append(due, w.then)
+		}
+	}
+	delete(running.calls, c)
+	c.state.And(^stateAwaited)
+	running.Unlock()
+	for _, then := range due {
+		then()
+	}
+}
+
+// InCall reports whether a call is running. It is for tests, which have no other way to know that one has begun.
+func (c *Comm) InCall() bool { return c.state.Load()&stateBusy != 0 }

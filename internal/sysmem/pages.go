@@ -1,0 +1,29 @@
+package sysmem
+
+import (
+	"os"
+	"unsafe"
+)
+
+// Pages returns zeroed memory from the Go heap that shares no page with anything else, and that no network card
+// remembers: the garbage collector may have replaced the pages at its address without telling anyone.
+func Pages(bytes int) (unsafe.Pointer, error) {
+	if err := Check(int64(bytes)); err != nil {
+		return nil, err
+	}
+	page := os.Getpagesize()
+	bytes = (bytes + page - 1) &^ (page - 1)
+	p := unsafe.Pointer(unsafe.SliceData(make([]byte, bytes+page)))
+	p = unsafe.Add(p, -uintptr(p)&uintptr(page-1))
+	Unpin(p, bytes)
+	return p, nil
+}
+
+// Unpin tells the process's RDMA libraries that the pages at these addresses are about to change, or have.
+// It takes whole pages. Shared memory keeps its contents, and private memory may lose them.
+//
+// Those libraries pin a buffer's pages when they first see it, and go on using them whenever its address comes up.
+// UCX, Open MPI and libfabric learn better by hooking libc's munmap and madvise, and libfabric also by userfaultfd.
+// Go's own system calls pass the hooks by, and none of them sees a hole being punched in a file.
+// All of them see libc's madvise(MADV_DONTNEED), which also leaves the addresses ours.
+func Unpin(p unsafe.Pointer, bytes int) { dontNeed(p, bytes) }

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package sysmem
+
+import "unsafe"
+
+func dontNeed(unsafe.Pointer, int) {}

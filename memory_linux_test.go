@@ -1,0 +1,220 @@
+package weft_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/lnc"
+)
+
+// joinPair returns both ranks of a group on the path of processes.
+func joinPair(t *testing.T) (pair [2]*weft.Comm) {
+	t.Helper()
+	name := freshName()
+	expect.NoError(t, onBoth(func(rank int) (err error) {
+		pair[rank], err = weft.Join(t.Context(), name, rank, 2, watchdog)
+		return err
+	}))
+	t.Cleanup(func() { closePair(t, pair) })
+	return pair
+}
+
+func splitPair(t *testing.T, parents [2]*weft.Comm) (pair [2]*weft.Comm) {
+	t.Helper()
+	expect.NoError(t, onBoth(func(rank int) (err error) {
+		pair[rank], err = parents[rank].Split(t.Context(), 0, 0)
+		return err
+	}))
+	t.Cleanup(func() { closePair(t, pair) })
+	return pair
+}
+
+func closePair(t *testing.T, pair [2]*weft.Comm) {
+	t.Helper()
+	expect.NoError(t, errors.Join(pair[0].Close(), pair[1].Close()))
+}
+
+func onBoth(f func(rank int) error) error {
+	second := make(chan error)
+	go func() { second <- f(1) }()
+	return errors.Join(f(0), <-second)
+}
+
+func allocOnes(t *testing.T, c *weft.Comm, n int) []int32 {
+	t.Helper()
+	s, err := weft.Alloc[int32](c, n)
+	expect.NoError(t, err)
+	copy(s, slices.Repeat([]int32{1}, n))
+	return s
+}
+
+// beginSum returns while rank 0 waits in a sum of src, which holds ones. The result makes rank 1's call, and checks both.
+func beginSum(t *testing.T, pair [2]*weft.Comm, src []int32) (finish func()) {
+	t.Helper()
+	mine, result := make([]int32, len(src)), make(chan error, 1)
+	go func() { result <- weft.AllReduce(t.Context(), pair[0], src, mine, weft.Add) }()
+	for !(*engine.Comm)(pair[0]).InCall() && len(result) == 0 {
+		runtime.Gosched()
+	}
+	return func() {
+		t.Helper()
+		theirs := slices.Repeat([]int32{2}, len(src))
+		err := errors.Join(weft.AllReduce(t.Context(), pair[1], theirs, theirs, weft.Add), <-result)
+		if err != nil && engine.Gone(unsafe.Pointer(&src[0])) {
+			expect.Error(t, err, nil, "Comm has closed") // before the call had looked
+			return
+		}
+		expect.NoError(t, err)
+		if all := slices.Concat(mine, theirs); slices.Min(all) != 3 || slices.Max(all) != 3 {
+			t.Errorf("a nil error, but the sums are from %d to %d, want 3", slices.Min(all), slices.Max(all))
+		}
+	}
+}
+
+// pastTheRing is more elements than a call can send before its peer arrives.
+const pastTheRing = 5 << 18
+
+func TestMemoryOutlastsTheCallsThatUseIt(t *testing.T) {
+	for _, user := range []string{"its own Comm", "a child", "another group"} {
+		t.Run(user, func(t *testing.T) {
+			owner := joinPair(t)
+			pair := owner
+			switch user {
+			case "a child":
+				pair = splitPair(t, owner)
+			case "another group":
+				pair = joinPair(t)
+				allocOnes(t, pair[0], 1)
+			}
+			src := allocOnes(t, owner[0], pastTheRing)
+			finish := beginSum(t, pair, src)
+			expect.NoError(t, weft.Free(owner[0], src))
+			expect.Error(t, weft.Free(owner[0], src), engine.ErrNotAllocated)
+			finish()
+			if next := allocOnes(t, owner[0], pastTheRing); &next[0] != &src[0] {
+				t.Error("the memory did not go back when the call ended")
+			}
+			if user == "another group" {
+				finish = beginSum(t, pair, src)
+				closePair(t, owner)
+				finish()
+				if slices.Max(src) != 0 {
+					t.Error("the contents did not go when the call ended")
+				}
+			}
+		})
+	}
+}
+
+func sharedTile(t *testing.T, pair [2]*weft.Comm, n int) (cores [2]*lnc.Core, tiles [2]lnc.Tile[int32]) {
+	t.Helper()
+	for rank, c := range pair {
+		var err error
+		cores[rank], err = lnc.Attach(c, lnc.Options{})
+		expect.NoError(t, err)
+		tiles[rank], err = lnc.NewTile[int32](cores[rank], lnc.SharedHBM, 1, n)
+		expect.NoError(t, err)
+	}
+	copy(tiles[0].Row(0), slices.Repeat([]int32{1}, n))
+	return cores, tiles
+}
+
+func TestSharedTileOutlastsTheCallsThatUseIt(t *testing.T) {
+	pair := joinPair(t)
+	cores, tiles := sharedTile(t, pair, pastTheRing)
+	row := tiles[0].Row(0)
+	finish := beginSum(t, pair, row)
+	expect.NoError(t, errors.Join(lnc.Free(cores[0], tiles[0]), lnc.Free(cores[1], tiles[1])))
+	finish()
+	if row[0] != 0 {
+		t.Error("the pages did not go back when the call ended")
+	}
+}
+
+func TestABlockedCallDoesNotHoldLaterMemory(t *testing.T) {
+	pair := joinPair(t)
+	defer beginSum(t, splitPair(t, pair), []int32{1})()
+	first := allocOnes(t, pair[0], 1000)
+	expect.NoError(t, weft.Free(pair[0], first))
+	if second := allocOnes(t, pair[0], 1000); &second[0] != &first[0] {
+		t.Error("the memory was not reused")
+	}
+}
+
+func TestMemoryOfAClosedCommIsRefused(t *testing.T) {
+	old := joinPair(t)
+	allocated := allocOnes(t, old[0], 1<<12)
+	_, tiles := sharedTile(t, old, 1<<12)
+	stale := [][]int32{allocated, allocated[1<<12-1:], tiles[0].Row(0), tiles[1].Row(0)[5:9]}
+	child := splitPair(t, old)
+	closePair(t, old)
+	beginSum(t, child, allocated)() // a child keeps it all
+	closePair(t, child)
+
+	for _, s := range stale {
+		for _, asDst := range []bool{false, true} {
+			pair, fresh := joinPair(t), make([]int32, len(s))
+			beginSum(t, pair, slices.Repeat([]int32{1}, len(s)))() // the next may take the fast path
+			err := onBoth(func(rank int) error {
+				src, dst := s, fresh
+				if rank == 1 {
+					src, dst = make([]int32, len(s)), make([]int32, len(s))
+				} else if asDst {
+					src, dst = dst, src
+				}
+				return weft.AllReduce(t.Context(), pair[rank], src, dst, weft.Add)
+			})
+			expect.Error(t, err, weft.ErrPeerLost, "Alloc memory whose Comm has closed")
+		}
+	}
+}
+
+func TestMemoryOfRunKeepsItsContents(t *testing.T) {
+	var kept []int32
+	expect.NoError(t, weft.Run(t.Context(), 1, watchdog, func(_ context.Context, c *weft.Comm) error {
+		kept = allocOnes(t, c, 1<<12)
+		return weft.Free(c, kept)
+	}))
+	beginSum(t, joinPair(t), kept)()
+}
+
+func mapped(s []int32) bool {
+	return unix.Msync(unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), 4*len(s)), unix.MS_ASYNC) == nil
+}
+
+func TestCloseKeepsOnlyUnfreedAddresses(t *testing.T) {
+	const n = 1 << 16
+	for range 5 { // the runtime may map something of its own into a gap
+		pair := joinPair(t)
+		before, unfreed, after := allocOnes(t, pair[0], n), allocOnes(t, pair[0], n), allocOnes(t, pair[0], n)
+		expect.NoError(t, errors.Join(weft.Free(pair[0], before), weft.Free(pair[0], after), pair[0].Close()))
+		keptFreed := mapped(before) || mapped(after)
+		expect.Error(t, weft.Free(pair[0], unfreed[1:]), os.ErrClosed)
+		unfreed[0], unfreed[n-1] = 1, 1
+		expect.Error(t, weft.Free(pair[0], unfreed), os.ErrClosed)
+		if !keptFreed && !mapped(unfreed) && !engine.Gone(unsafe.Pointer(&unfreed[0])) {
+			return
+		}
+	}
+	t.Error("freed memory kept its addresses")
+}
+
+func TestFailureKeepsLiveMemoryFromReuse(t *testing.T) {
+	pair := joinPair(t)
+	child, live := splitPair(t, pair), allocOnes(t, pair[0], 1000)
+	expect.Error(t, weft.Broadcast(t.Context(), child[0], live, 2), nil, "root 2")
+	expect.NoError(t, errors.Join(weft.Free(pair[0], live), child[0].Close()))
+	if next := allocOnes(t, pair[0], 1000); &next[0] == &live[0] {
+		t.Error("the memory was reused while a rank was still in the failed group")
+	}
+}
