@@ -7,6 +7,7 @@ package cluster
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ type Cluster struct {
 	Chips    []Chip
 	Links    []Link // each live link once
 	Warnings []Warning
+	// Hostnames overrides, by [Chip.Host], the names that [Hostname] finds. [Load] leaves it nil.
+	Hostnames map[string]string
 }
 
 // Chip is one ASIC.
@@ -95,7 +98,7 @@ func (c *Cluster) Exclude(names ...string) (*Cluster, error) {
 		}
 	}
 
-	rest := &Cluster{Warnings: slices.Clone(c.Warnings)}
+	rest := &Cluster{Warnings: slices.Clone(c.Warnings), Hostnames: maps.Clone(c.Hostnames)}
 	index := map[int]int{}
 	for i, chip := range c.Chips {
 		if !gone[i] {
@@ -124,15 +127,23 @@ func parseExclusion(name string, hosts []string) (host string, id int, err error
 			return "", 0, fmt.Errorf("%q is not a chip id; write HOST or HOST:CHIP", name[colon+1:])
 		}
 	}
-	if slices.Contains(hosts, host) {
-		return host, id, nil
+	host, err = findHost(host, hosts)
+	return host, id, err
+}
+
+// FindHost returns the [Chip.Host] that is name, or the only one that has name in it.
+func (c *Cluster) FindHost(name string) (string, error) { return findHost(name, c.Hosts()) }
+
+func findHost(name string, hosts []string) (string, error) {
+	if slices.Contains(hosts, name) {
+		return name, nil
 	}
-	partial := slices.DeleteFunc(slices.Clone(hosts), func(h string) bool { return host == "" || !strings.Contains(h, host) })
+	partial := slices.DeleteFunc(slices.Clone(hosts), func(h string) bool { return name == "" || !strings.Contains(h, name) })
 	switch len(partial) {
 	case 0:
-		return "", 0, fmt.Errorf("no host is named %q; the nearest name is %q", host, input.Nearest(host, hosts))
+		return "", fmt.Errorf("no host is named %q; the nearest name is %q", name, input.Nearest(name, hosts))
 	case 1:
-		return partial[0], id, nil
+		return partial[0], nil
 	}
-	return "", 0, fmt.Errorf("%d hosts have %q in their names, such as %s and %s", len(partial), host, partial[0], partial[1])
+	return "", fmt.Errorf("%d hosts have %q in their names, such as %s and %s", len(partial), name, partial[0], partial[1])
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -17,3 +18,6 @@ func Hostname(host string) string {
 	}
 	return host
 }
+
+// Hostname is the function [Hostname], unless c.Hostnames has a name for the host.
+func (c *Cluster) Hostname(host string) string { return cmp.Or(c.Hostnames[host], Hostname(host)) }

@@ -17,3 +17,11 @@ func TestHostname(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOverriddenHostnameOutlivesExclude(t *testing.T) {
+	c := &Cluster{Chips: []Chip{{Host: "a"}, {Host: "b"}, {Host: "s_cluster_desc_c"}}, Hostnames: map[string]string{"b": "node"}}
+	rest, err := c.Exclude("a")
+	if err != nil || rest.Hostname("b") != "node" || rest.Hostname("s_cluster_desc_c") != "c" {
+		t.Errorf("got %+v, %v", rest, err)
+	}
+}
