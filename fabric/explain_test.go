@@ -50,7 +50,8 @@ func TestOneLostLinkIsNamedWithTheChannelsLeft(t *testing.T) {
 		if end.UniqueID != c.Chips[port.Chip].UniqueID {
 			port = lost.B
 		}
-		if end.Site != siteOf(end.Chip, c.Chips[port.Chip]) || len(end.LiveChannels) != 3 || slices.Contains(end.LiveChannels, port.Channel) {
+		chip := c.Chips[port.Chip]
+		if end.Site != (Site{end.Chip, chip.Host, chip.ID, chip.UniqueID, chip.Tray, chip.Location, end.HostRank, cluster.Hostname(chip.Host)}) || len(end.LiveChannels) != 3 || slices.Contains(end.LiveChannels, port.Channel) {
 			t.Errorf("lost %+v, got %+v", port, end)
 		}
 	}

@@ -75,10 +75,13 @@ type Site struct {
 	UniqueID uint64 `json:"unique_id,string"`
 	Tray     int    `json:"tray,omitempty"`
 	Location int    `json:"location,omitempty"`
+	HostRank int    `json:"host_rank"` // within the mesh
+	Hostname string `json:"hostname"`  // as [cluster.Cluster.Hostname] gives it
 }
 
-func siteOf(logical int, chip cluster.Chip) Site {
-	return Site{logical, chip.Host, chip.ID, chip.UniqueID, chip.Tray, chip.Location}
+func (s *survey) site(x slot) Site {
+	chip := s.physical(x)
+	return Site{x.chip, chip.Host, chip.ID, chip.UniqueID, chip.Tray, chip.Location, s.graph.Meshes[x.mesh].Rank(x.chip), s.cluster.Hostname(chip.Host)}
 }
 
 // String describes the physical chip.

@@ -20,6 +20,13 @@ const storedReport = `{"version":1,"status":"failed","meshes":[` +
 	`{"mesh":0,"chip":0,"host":"ideal0","host_chip":0,"unique_id":"1","tray":2,"location":5,"live_channels":[1]},` +
 	`{"mesh":0,"chip":1,"host":"ideal0","host_chip":1,"unique_id":"18446744073709551615","live_channels":[1]}]}]}`
 
+// writtenReport is storedReport with the keys that were added since.
+var writtenReport = strings.NewReplacer(
+	`"location":5`, `"location":5,"host_rank":0,"hostname":"ideal0"`,
+	`551615"`, `551615","host_rank":0,"hostname":"ideal0"`,
+	`[1]}]}]}`, `[1]}]}],"hosts":{"used":["ideal0"],"idle":[]}}`,
+).Replace(storedReport)
+
 var storedDescriptor = gridText("1, 2", "", "1, 1", "2 policy: STRICT") + rootIsM
 
 func TestReportJSON(t *testing.T) {
@@ -27,7 +34,7 @@ func TestReportJSON(t *testing.T) {
 	c, _ := Ideal(g)
 	c.Links, c.Chips[0].Tray, c.Chips[0].Location, c.Chips[1].UniqueID = c.Links[1:], 2, 5, 1<<64-1
 	noFit := mustNotFit(t, g, c)
-	if got, err := json.Marshal(noFit.Report()); err != nil || string(got) != storedReport {
+	if got, err := json.Marshal(noFit.Report()); err != nil || string(got) != writtenReport {
 		t.Errorf("got %s, %v", got, err)
 	}
 	noFit.Findings = append(noFit.Findings, Finding{Severity: SeverityWarning}, Finding{Severity: SeverityError})
@@ -35,7 +42,7 @@ func TestReportJSON(t *testing.T) {
 		t.Errorf("want the first reason and a count: %v", noFit)
 	}
 	var decoded Report
-	if err := json.Unmarshal([]byte(storedReport), &decoded); err != nil || !cmp.Equal(&decoded, noFit.Report()) {
+	if err := json.Unmarshal([]byte(writtenReport), &decoded); err != nil || !cmp.Equal(&decoded, noFit.Report()) {
 		t.Errorf("decoded %+v, %v", decoded, err)
 	}
 	p, err := ReadPlacement([]byte("\ufeff"+storedReport), g)
@@ -55,6 +62,7 @@ func TestFindingJSONHasOnlyTheKeysThatApply(t *testing.T) {
 
 func TestReadPlacementRefusesWithTheCause(t *testing.T) {
 	g := descriptorOf(t, storedDescriptor)
+	items := func(n int) string { return strings.Repeat("{},", n) }
 	for _, c := range [][3]string{
 		{`"version":1`, `"version":2`, "has version 2"},
 		{`"version":1,`, ``, "has no version"},
@@ -68,6 +76,10 @@ func TestReadPlacementRefusesWithTheCause(t *testing.T) {
 		{`"chip":1`, `"chip":0`, "places M0D0 twice"},
 		{`"unique_id":"1",`, ``, "no unique_id for M0D0"},
 		{`18446744073709551615`, `1`, "both M0D0 and M0D1"},
+		{`"ideal0"`, `"` + strings.Repeat("h", 2000) + `"`, "a host name of over"},
+		{`"meshes":[`, `"meshes":[` + items(maxChips), "more than the limit"},
+		{`"chips":[`, `"chips":[` + items(maxChips), "more than the limit"},
+		{`"meshes":[`, strings.Repeat(`"meshes":[{"chips":[`+items(maxChips/2)+`0]}],`, 2) + `"meshes":[`, "more than the limit"},
 	} {
 		_, err := ReadPlacement([]byte(strings.Replace(storedReport, c[0], c[1], 1)), g)
 		expect.Error(t, err, nil, c[2])

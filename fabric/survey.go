@@ -153,7 +153,7 @@ func linksShort(a, b End, want mgd.Channels, have int, at stage) Finding {
 }
 
 func (s *survey) chipEnd(x slot, cables []cable) End {
-	end := End{Mesh: s.graph.Meshes[x.mesh].ID, Site: siteOf(x.chip, s.physical(x)), LiveChannels: []int{}}
+	end := End{Mesh: s.graph.Meshes[x.mesh].ID, Site: s.site(x), LiveChannels: []int{}}
 	for _, c := range cables {
 		end.LiveChannels = append(end.LiveChannels, c.near)
 	}
