@@ -3,7 +3,6 @@ package jobenv
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -34,15 +33,19 @@ type launcher struct {
 	ids, qualifiers []string
 }
 
-const slurmRank = "SLURM_PROCID"
+const (
+	slurmRank = "SLURM_PROCID"
+	torchRank = "RANK" // which scripts and other launchers set too
+	torchRun  = "TORCHELASTIC_RUN_ID"
+)
 
-// launchers is in the order in which they nest, innermost first: a rank inherits the variables of the outer ones.
+// launchers is in the order in which they usually nest, innermost first.
 var launchers = []launcher{
-	{name: "weft launch", rank: RankVariable, size: []string{SizeVariable}},
+	{name: "weft launch", rank: RankVariable, size: []string{SizeVariable}, ids: []string{JobVariable}},
 	{
-		name: "torchrun", rank: "RANK", size: []string{"WORLD_SIZE"}, localSize: []string{"LOCAL_WORLD_SIZE"},
+		name: "torchrun", rank: torchRank, size: []string{"WORLD_SIZE"}, localSize: []string{"LOCAL_WORLD_SIZE"},
 		// The run's id is "none" unless the user chose one, but two jobs cannot both listen on a port.
-		ids: []string{"MASTER_PORT"}, qualifiers: []string{"MASTER_ADDR", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT"},
+		ids: []string{"MASTER_PORT"}, qualifiers: []string{"MASTER_ADDR", torchRun, "TORCHELASTIC_RESTART_COUNT"},
 	},
 	{
 		name: "Open MPI", rank: "OMPI_COMM_WORLD_RANK", size: []string{"OMPI_COMM_WORLD_SIZE"},
@@ -54,7 +57,7 @@ var launchers = []launcher{
 	{
 		name: "PMI (MPICH or Intel MPI)", rank: "PMI_RANK", size: []string{"PMI_SIZE"},
 		localSize: []string{"MPI_LOCALNRANKS", "PMI_LOCAL_SIZE"},
-		ids:       []string{"PMI_JOBID", "PMI_KVSNAME"}, qualifiers: []string{"SLURM_JOB_ID", "SLURM_STEP_ID"},
+		ids:       []string{"PMI_JOBID", "PMI_KVSNAME"},
 	},
 	{
 		name: "Slurm", rank: slurmRank, size: []string{"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"},
@@ -66,37 +69,26 @@ type environment func(name string) string
 
 // Read finds the job of the process whose variables getenv returns.
 func Read(getenv func(name string) string) (Job, error) {
-	if l := find(getenv); l != nil {
-		return l.read(getenv)
+	l, err := find(getenv)
+	if err != nil {
+		return Job{}, err
 	}
-	return Job{}, errors.New("no launcher started this process: " +
-		"run it with `weft launch -n N -- PROGRAM`, mpirun, srun or torchrun, or call Join or Run instead")
+	return l.read(getenv)
 }
 
 // Launched says which launcher started the process and with how many ranks, on any hosts. The size is 0 if none did.
+// If it cannot be told which, this is the one with the most.
 func Launched(getenv func(name string) string) (by string, size int) {
-	env, l := environment(getenv), find(getenv)
-	if l == nil || l.rank == slurmRank && outsideSlurmStep(env) {
-		return "", 0
-	}
-	size, _ = env.number(env.first(l.size))
-	return l.name, size
-}
-
-func find(env environment) *launcher {
-	for i, l := range launchers {
-		// RANK is too common a word to mean a job on its own.
-		if env(l.rank) != "" && (l.rank != "RANK" || env.first(l.size) != "") {
-			return &launchers[i]
+	env := environment(getenv)
+	for _, l := range innermost(env) {
+		if n, _ := env.number(env.first(l.size)); n > size {
+			by, size = l.name, n
 		}
 	}
-	return nil
+	return by, size
 }
 
 func (l *launcher) read(env environment) (Job, error) {
-	if l.rank == slurmRank && outsideSlurmStep(env) {
-		return Job{}, errors.New("this process is in a Slurm allocation, but srun did not start it: put srun, or `weft launch -n N --`, before the program")
-	}
 	sizeName := env.first(l.size)
 	if sizeName == "" {
 		return Job{}, fmt.Errorf("%s is set, as under %s, but %s is not", l.rank, l.name, strings.Join(l.size, " or "))
@@ -128,7 +120,7 @@ func outsideSlurmStep(env environment) bool {
 
 func (l *launcher) checkOneHost(env environment, size int) error {
 	name, want := env.first(l.localSize), size
-	if name == "" && env(slurmRank) == env(l.rank) && l.rank != RankVariable {
+	if name == "" && env(slurmRank) == env(l.rank) && l.rank != RankVariable && !outsideSlurmStep(env) {
 		// srun is the launcher, whichever variables it was told to set.
 		name, want = env.first([]string{"SLURM_STEP_NUM_NODES", "SLURM_NNODES", "SLURM_JOB_NUM_NODES"}), 1
 	}
@@ -143,13 +135,20 @@ func (l *launcher) checkOneHost(env environment, size int) error {
 		"github.com/weftfabric/weft/mpi instead, build with -tags mpi, and start the program with mpirun", size, name, have)
 }
 
+// jobName takes in the ids of all launchers, since an inner one's may be unique only within the outer job.
 func (l *launcher) jobName(env environment) (string, error) {
-	ids := append([]string{JobVariable}, l.ids...)
-	parts := []string{l.name}
-	for _, name := range slices.Concat(ids, l.qualifiers) {
-		parts = append(parts, env(name))
+	var parts []string
+	for _, each := range launchers {
+		if each.present(env) {
+			parts = append(parts, each.name)
+		} else if each.rank == torchRank {
+			continue // the port is then the program's own affair
+		}
+		parts = append(parts, env.settings(slices.Concat(each.ids, each.qualifiers))...)
 	}
-	if env.first(ids) == "" {
+	// The user may name any launcher's job, but the name from an outer weft launch is that of all the jobs within it.
+	namedByUser := env(JobVariable) != "" && env(RankVariable) == ""
+	if env.first(l.ids) == "" && !namedByUser {
 		// MPICH's launcher names the job only to those who speak its protocol.
 		process, err := launcherProcess(l.rank + "=" + env(l.rank))
 		if err != nil {
@@ -158,6 +157,17 @@ func (l *launcher) jobName(env environment) (string, error) {
 		parts = append(parts, process)
 	}
 	return fmt.Sprintf("%q", parts), nil
+}
+
+// settings returns NAME=value for each of the names that is set.
+func (env environment) settings(names []string) []string {
+	var set []string
+	for _, name := range names {
+		if env(name) != "" {
+			set = append(set, name+"="+env(name))
+		}
+	}
+	return set
 }
 
 // first returns the first of the names that is set, or "".

@@ -42,10 +42,14 @@ func read(t *testing.T, settings string) jobenv.Job {
 func TestTheInnermostLauncherCounts(t *testing.T) {
 	for settings, launcher := range map[string]string{
 		weft: "weft", openMPI: "Open MPI", hydra: "PMI", torchrun: "torchrun", srun: "Slurm",
-		sbatch + openMPI:  "Open MPI",
-		sbatch + hydra:    "PMI",
-		sbatch + torchrun: "torchrun",
-		"RANK=7 " + srun:  "Slurm",
+		sbatch + openMPI:                    "Open MPI",
+		sbatch + hydra:                      "PMI",
+		sbatch + torchrun:                   "torchrun",
+		srun + "RANK=1 WORLD_SIZE=4":        "Slurm",
+		srun + "SLURM_PROCID=3 " + torchrun: "torchrun",
+		srun + "SLURM_PROCID=3 " + weft:     "weft",
+		srun + "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 RANK=1 WORLD_SIZE=4": "torchrun",
+		"RANK=7 " + srun: "Slurm",
 		srun + "PMI_RANK=1 PMI_SIZE=4 PMI_JOBID=9.0":                  "PMI",
 		sbatch + "SLURM_PROCID=1 " + weft:                             "weft",
 		openMPI + "OMPI_COMM_WORLD_LOCAL_SIZE=1 " + weft:              "weft",
@@ -82,21 +86,41 @@ func TestRanksShareANameAndJobsDoNot(t *testing.T) {
 	}
 }
 
+func TestANameHasTheIDsOfEveryLauncher(t *testing.T) {
+	const exported = "RANK=1 WORLD_SIZE=4 MASTER_PORT=29500 "
+	for _, test := range [][2]string{
+		{srun + exported, "SLURM_JOB_ID=10"},
+		{srun + exported, "SLURM_STEP_ID=1"},
+		{srun + exported, "MASTER_PORT=29501"},
+		{sbatch + exported, "SLURM_JOB_ID=10"},
+		{openMPI + torchrun, "PMIX_NAMESPACE=78"},
+		{srun + weft, "SLURM_JOB_ID=10"},
+	} {
+		if read(t, test[0]).Name == read(t, test[0]+test[1]).Name {
+			t.Errorf("under %s, a job with %s has the same name", test[0], test[1])
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	const spans = "build with -tags mpi"
 	for settings, words := range map[string]string{
-		"":                                       "no launcher",
-		"RANK=3":                                 "no launcher",
-		"PMI_RANK=0":                             "but PMI_SIZE is not",
-		weft + "WEFT_RANK=x":                     `WEFT_RANK="x"`,
-		weft + "WEFT_SIZE=-4":                    `WEFT_SIZE="-4"`,
-		weft + "WEFT_RANK=4":                     "WEFT_RANK=4 is not below WEFT_SIZE=4",
-		sbatch:                                   "srun did not start it",
-		sbatch + "SLURM_STEP_ID=4294967290":      "srun did not start it",
-		openMPI + "OMPI_COMM_WORLD_LOCAL_SIZE=2": spans,
-		hydra + "MPI_LOCALNRANKS=3":              spans,
-		torchrun + "LOCAL_WORLD_SIZE=1":          spans,
-		srun + "SLURM_STEP_NUM_NODES=2":          spans,
+		"":                              "no launcher",
+		"RANK=3":                        "no launcher",
+		openMPI + "RANK=0 WORLD_SIZE=1": "torchrun (RANK=0 WORLD_SIZE=1) and Open MPI (OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=4) disagree",
+		srun + "RANK=1 WORLD_SIZE=2":    "and Slurm (SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=4) disagree",
+		openMPI + hydra + "PMI_RANK=2":  "disagree",
+		openMPI + "OMPI_COMM_WORLD_LOCAL_SIZE=2 RANK=1 WORLD_SIZE=4": spans,
+		"PMI_RANK=0":                                          "but PMI_SIZE is not",
+		weft + "WEFT_RANK=x":                                  `WEFT_RANK="x"`,
+		weft + "WEFT_SIZE=-4":                                 `WEFT_SIZE="-4"`,
+		weft + "WEFT_RANK=4":                                  "WEFT_RANK=4 is not below WEFT_SIZE=4",
+		sbatch:                                                "srun did not start it",
+		sbatch + "SLURM_STEP_ID=4294967290":                   "srun did not start it",
+		openMPI + "OMPI_COMM_WORLD_LOCAL_SIZE=2":              spans,
+		hydra + "MPI_LOCALNRANKS=3":                           spans,
+		torchrun + "LOCAL_WORLD_SIZE=1":                       spans,
+		srun + "SLURM_STEP_NUM_NODES=2":                       spans,
 		srun + "SLURM_STEP_NUM_NODES=2 PMI_RANK=1 PMI_SIZE=4": spans,
 	} {
 		if _, err := jobenv.Read(with(settings)); !strings.Contains(fmt.Sprint(err), words) {
@@ -114,11 +138,14 @@ func TestLaunched(t *testing.T) {
 }
 
 func TestMain(m *testing.M) {
-	if os.Args[len(os.Args)-1] != "print-name" {
+	switch job, err := jobenv.Read(os.Getenv); os.Args[len(os.Args)-1] {
+	case "print-name":
+		fmt.Println(job.Name, err)
+	case "print-place":
+		fmt.Println(job.Launcher, job.Rank, job.Size, err)
+	default:
 		os.Exit(m.Run())
 	}
-	job, err := jobenv.Read(os.Getenv)
-	fmt.Println(job.Name, err)
 }
 
 func TestAJobWithNoIDIsKnownByItsLauncher(t *testing.T) {
