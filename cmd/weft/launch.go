@@ -35,6 +35,7 @@ and the exit code is 1. No rank outlives the launcher, even if that is killed.`,
 	}
 	cmd.Flags().SetInterspersed(false) // what follows the program is the program's
 	cmd.Flags().IntVarP(&job.Ranks, "ranks", "n", 0, "number of ranks, 1 to 64")
+	cmd.Flags().BoolVar(&job.Bind, "bind", false, "give each rank cores of its own")
 	cmd.Flags().DurationVar(&job.Grace, "grace", launch.DefaultGrace, "time that a rank has between SIGTERM and SIGKILL")
 	return cmd
 }

@@ -20,6 +20,9 @@ type Job struct {
 	Stdin          *os.File
 	Stdout, Stderr io.Writer
 
+	// Bind gives each rank cores of its own, out of those that this process may use.
+	Bind bool
+
 	// Grace is how long a rank has between SIGTERM and SIGKILL. Zero is DefaultGrace.
 	Grace time.Duration
 }

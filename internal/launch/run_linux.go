@@ -49,6 +49,11 @@ func Run(ctx context.Context, job Job) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
+	binder, err := newBinder(&job)
+	if err != nil {
+		return err
+	}
+
 	signals := make(chan os.Signal, 16)
 	for _, sig := range slices.Concat(endingSignals, otherSignals) {
 		if !signal.Ignored(sig) { // as under nohup; the ranks then ignore it too
@@ -68,7 +73,7 @@ func Run(ctx context.Context, job Job) error {
 	}
 	defer keeper.stop()
 
-	s := supervisor{keeper: keeper, grace: cmp.Or(job.Grace, DefaultGrace), exits: make(chan error, job.Ranks)}
+	s := supervisor{keeper: keeper, binder: binder, grace: cmp.Or(job.Grace, DefaultGrace), exits: make(chan error, job.Ranks)}
 	for rank, name := 0, rand.Text(); rank < job.Ranks && s.err == nil; rank++ {
 		s.err = s.start(rankCommand(&job, streams, name, rank), rank)
 		if s.err != nil {
@@ -98,6 +103,7 @@ func rankCommand(job *Job, streams *streams, name string, rank int) *exec.Cmd {
 // supervisor follows a job from its first rank's start to its last process's end.
 type supervisor struct {
 	keeper  *keeper
+	binder  *binder
 	grace   time.Duration
 	exits   chan error // nil for a rank that succeeded
 	running int
@@ -110,7 +116,7 @@ type supervisor struct {
 }
 
 func (s *supervisor) start(cmd *exec.Cmd, rank int) error {
-	if err := cmd.Start(); err != nil {
+	if err := s.binder.start(cmd, rank); err != nil {
 		return fmt.Errorf("starting rank %d: %w", rank, err)
 	}
 	s.running++
