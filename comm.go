@@ -22,6 +22,11 @@ type Options struct {
 	// Timeout ends a call, or a Join, that has gone this long without progress, with an error that names
 	// the ranks it waited for and matches [context.DeadlineExceeded]. Zero is 10 minutes; negative is none.
 	Timeout time.Duration
+
+	// Dir makes [Join] and [JoinEnv] meet at a socket in this folder, which must exist, and not in the network
+	// namespace. That joins containers which share only a volume. The socket is gone when Join returns.
+	// If it is empty, JoinEnv reads WEFT_DIR. Nothing else uses it.
+	Dir string
 }
 
 // Comm is one rank's handle on a group of ranks. It takes one call at a time, and a second gets an error.
@@ -46,12 +51,13 @@ func Run(ctx context.Context, size int, opts Options, body func(ctx context.Cont
 }
 
 // Join makes the caller one of size ranks, 1 to 64, and returns when all have joined under the same name.
-// They may be in any processes of the same user and network namespace. It needs Linux.
+// They may be in any processes of the same user that share a network namespace, or [Options.Dir]. It needs Linux.
 //
 // A rank that is already taken, a different size or another protocol version is refused. The name
-// can be joined afresh as soon as the Comm is closed or broken. Nothing is left behind, however a rank ends.
+// can be joined afresh as soon as the Comm is closed or broken. Nothing is left behind, however a rank ends,
+// except that killing rank 0 during Join leaves a harmless socket in Options.Dir.
 func Join(ctx context.Context, name string, rank, size int, opts Options) (*Comm, error) {
-	c, err := shm.Join(ctx, name, rank, size, shm.Options{Timeout: opts.Timeout})
+	c, err := shm.Join(ctx, name, rank, size, shm.Options{Timeout: opts.Timeout, Dir: opts.Dir})
 	if err != nil {
 		return nil, fmt.Errorf("weft: Join %q: %w", name, err)
 	}

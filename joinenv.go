@@ -1,6 +1,7 @@
 package weft
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,13 +14,14 @@ import (
 // torchrun. It takes the rank, the size and a name that no other job has from the launcher, and needs no MPI library.
 // A process has one such Comm at a time; [Comm.Split] makes more.
 //
-// It is an error if no launcher started the process, or if the job spans hosts, which takes package mpi.
+// It is an error if no launcher started the process, if it cannot be told which of two did, or if the job
+// spans hosts, which takes package mpi.
 func JoinEnv(ctx context.Context, opts Options) (*Comm, error) {
 	job, err := jobenv.Read(os.Getenv)
 	if err != nil {
 		return nil, fmt.Errorf("weft: JoinEnv: %w", err)
 	}
-	c, err := shm.Join(ctx, job.Name, job.Rank, job.Size, shm.Options{Timeout: opts.Timeout})
+	c, err := shm.Join(ctx, job.Name, job.Rank, job.Size, shm.Options{Timeout: opts.Timeout, Dir: cmp.Or(opts.Dir, os.Getenv("WEFT_DIR"))})
 	if err != nil {
 		return nil, fmt.Errorf("weft: JoinEnv under %s: %w", job.Launcher, err)
 	}

@@ -51,6 +51,7 @@ type reply struct {
 	Missing []int         `json:",omitempty"`
 	Refusal *refusal      `json:"Fault,omitempty"`
 	GaveUp  *engine.Fault `json:",omitempty"`
+	Again   bool          `json:",omitempty"` // the caller is for the next group
 	Setup   []byte        `json:",omitempty"`
 }
 
@@ -71,7 +72,7 @@ func newRefusal(err error) *refusal {
 
 func (r *refusal) err() error {
 	if r.Class == classMismatch {
-		return engine.Matching(engine.ErrMismatch, r.Text)
+		return &engine.Fault{Ranks: []int{0}, Text: r.Text, Relayed: true, Mismatch: true}
 	}
 	return errors.New(r.Text)
 }

@@ -21,12 +21,14 @@ const version = 7
 
 func testName(t *testing.T) string { return fmt.Sprint(t.Name(), os.Getpid()) }
 
+func meeting(t *testing.T) Meeting { return Meeting{Name: testName(t), Timeout: time.Minute} }
+
 // serving starts rank 0 of two, and returns a function that stops it and gives its error.
 func serving(t *testing.T) func() error {
 	ctx, cancel := context.WithCancel(t.Context())
 	result := make(chan error)
 	go func() {
-		_, _, err := Join(ctx, testName(t), NewHello(version, 0, 2), time.Minute, nil)
+		_, _, err := Join(ctx, meeting(t), NewHello(version, 0, 2), nil)
 		result <- err
 	}()
 	return func() error {
@@ -37,7 +39,7 @@ func serving(t *testing.T) func() error {
 
 func TestAnotherProtocolVersionIsRefused(t *testing.T) {
 	stop := serving(t)
-	_, _, err := Join(t.Context(), testName(t), NewHello(version+1, 1, 2), time.Minute, nil)
+	_, _, err := Join(t.Context(), meeting(t), NewHello(version+1, 1, 2), nil)
 	const words = "rank 1 speaks protocol version 8, rank 0 version 7"
 	if !errors.Is(err, engine.ErrMismatch) || !strings.Contains(err.Error(), words) {
 		t.Errorf("the newcomer got %v", err)

@@ -28,6 +28,11 @@ type server struct {
 	conns   []*net.UnixConn // by rank
 	hellos  []Hello
 	refused error // the latest, which may be why a rank is missing
+
+	events   chan event
+	readers  sync.WaitGroup
+	over     context.Context // ends when lastWord is set
+	lastWord reply
 }
 
 func (j *joiner) serve(ctx context.Context, create func([]Hello) (Shared, error)) (Shared, error) {
@@ -35,71 +40,90 @@ func (j *joiner) serve(ctx context.Context, create func([]Hello) (Shared, error)
 	if err != nil {
 		return Shared{}, err
 	}
-	events := make(chan event)
-	stop, cancel := context.WithCancel(context.Background())
-	var readers sync.WaitGroup
-	readers.Go(func() { acceptAll(stop, listener, events, &readers) })
-	defer readers.Wait()
-	defer cancel()
+	over, end := context.WithCancel(context.Background())
+	s := &server{joiner: j, conns: make([]*net.UnixConn, j.me.Size), hellos: []Hello{j.me}, events: make(chan event), over: over}
+	j.lifelines = slices.Repeat([]int{-1}, j.me.Size*lifelineFiles)
+	s.readers.Go(func() { s.acceptAll(listener) })
+	defer s.readers.Wait()
+	defer end()
 
-	s := server{joiner: j, conns: make([]*net.UnixConn, j.me.Size), hellos: []Hello{j.me}}
-	j.lifelines = slices.Repeat([]int{-1}, j.me.Size)
 	var shared Shared
-	err = s.gather(ctx, events)
-	_ = listener.Close()
+	if err = s.gather(ctx); err != nil && s.refused != nil {
+		err = annotate(err, fmt.Sprint("a process was refused: ", s.refused))
+	}
+	for _, conn := range j.place.leave(listener) {
+		s.readers.Go(func() { s.attend(conn) })
+	}
 	if err == nil {
 		shared, err = create(s.hellos)
 	}
 	if err != nil {
-		s.tell(reply{GaveUp: engine.Relay(err, 0)})
+		s.lastWord = reply{GaveUp: engine.Relay(err, 0)}
 		return Shared{}, err
 	}
-	s.tell(reply{Setup: shared.Setup}, append([]int{shared.File, j.lifeline}, j.lifelines[1:]...)...)
+	s.tell(reply{Setup: shared.Setup}, slices.Concat([]int{shared.File}, j.own[:], j.lifelines[lifelineFiles:])...)
+	s.lastWord = reply{Again: true} // read only by those who are not of this group
 	return shared, nil
 }
 
 // listen retries because a child between fork and exec holds its parent's sockets for a moment.
 func (j *joiner) listen(ctx context.Context) (*net.UnixListener, error) {
-	for deadline := time.Now().Add(answerWithin); ; {
-		listener, err := net.ListenUnix(network, socketAddress(j.name, serverRole))
-		switch {
-		case !errors.Is(err, unix.EADDRINUSE):
+	for taken, locked := newPatience(answerWithin), newPatience(min(5*answerWithin, j.patience.limit)); ; {
+		switch listener, err := j.place.listen(); {
+		case errors.Is(err, unix.EADDRINUSE):
+			if taken.exhausted() {
+				return nil, claimedTwice(0)
+			}
+		case !errors.Is(err, errFolderLocked) || locked.exhausted():
 			return listener, err
-		case time.Now().After(deadline):
-			return nil, claimedTwice(0)
-		case !sleep(ctx, retryEvery):
+		}
+		if !sleep(ctx, retryEvery) {
 			return nil, engine.Interrupted(ctx, nil)
 		}
 	}
 }
 
-func acceptAll(stop context.Context, listener *net.UnixListener, events chan<- event, readers *sync.WaitGroup) {
-	deliver := func(e event) bool {
-		select {
-		case events <- e:
-			return e.err == nil
-		case <-stop.Done():
-			closeAll(e.fds)
-			return false
-		}
-	}
+func (s *server) acceptAll(listener *net.UnixListener) {
 	for {
 		conn, err := listener.AcceptUnix()
 		if err != nil {
-			deliver(event{err: err})
+			s.deliver(event{err: err})
 			return
 		}
-		readers.Go(func() {
-			defer conn.Close()
-			if sameUser(conn) != nil {
-				return
-			}
-			defer context.AfterFunc(stop, func() { _ = conn.Close() })()
-			for more := true; more; {
-				message, fds, err := receive[Hello](conn)
-				more = deliver(event{conn, message, fds, err})
-			}
-		})
+		s.readers.Go(func() { s.attend(conn) })
+	}
+}
+
+// attend turns a connection's messages into events, and gives it the last word.
+func (s *server) attend(conn *net.UnixConn) {
+	defer conn.Close()
+	if sameUser(conn) != nil {
+		return
+	}
+	defer context.AfterFunc(s.over, func() { _ = conn.SetReadDeadline(time.Now()) })()
+	for {
+		message, fds, err := receive[Hello](conn)
+		if !s.deliver(event{conn, message, fds, err}) {
+			_ = send(conn, s.lastWord)
+			return
+		}
+		if errors.Is(err, errUnreadable) {
+			_ = send(conn, reply{GaveUp: engine.Relay(err, 0)})
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// deliver reports whether the group was still forming.
+func (s *server) deliver(e event) bool {
+	select {
+	case s.events <- e:
+		return true
+	case <-s.over.Done():
+		closeAll(e.fds)
+		return false
 	}
 }
 
@@ -122,52 +146,61 @@ func (s *server) tell(message reply, fds ...int) {
 	}
 }
 
-func (s *server) gather(ctx context.Context, events <-chan event) error {
-	timer := time.NewTimer(s.timeout)
-	defer timer.Stop()
+func (s *server) gather(ctx context.Context) error {
+	s.patience.renew()
+	look := time.NewTicker(s.patience.step())
+	defer look.Stop()
 	for len(s.missing()) > 0 {
-		var e event
+		var err error
 		select {
-		case e = <-events:
+		case e := <-s.events:
+			err = s.handle(e)
 		case <-ctx.Done():
-			return s.explain(engine.Interrupted(ctx, s.missing()))
-		case <-timer.C:
-			return s.explain(engine.TimedOut(s.timeout, s.missing()))
+			err = engine.Interrupted(ctx, s.missing())
+		case <-look.C:
+			s.hangUpOnTheDead()
+			err = s.stopped(ctx, s.missing())
 		}
-		rank := slices.Index(s.conns, e.conn)
-		switch {
-		case e.conn == nil:
-			return e.err
-		case rank >= 0 && e.hello.GaveUp != nil:
-			closeAll(e.fds)
-			return s.explain(e.hello.GaveUp)
-		case rank >= 0:
-			closeAll(e.fds)
-			return exitedEarly(rank)
-		case e.err == nil && e.hello.GaveUp == nil:
-			if admitted := s.admit(e); !admitted {
-				continue
-			}
-			timer.Reset(s.timeout)
-			if missing := s.missing(); len(missing) > 0 {
-				s.tell(reply{Missing: missing})
-			}
-		case errors.Is(e.err, errUnreadable):
-			s.refused = e.err
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (s *server) explain(err error) error {
-	if s.refused == nil {
-		return err
+// hangUpOnTheDead ends connections that forked children keep open. What a rank had sent is still read first.
+func (s *server) hangUpOnTheDead() {
+	dead := s.Dead()
+	for rank, conn := range s.conns {
+		if dead>>rank&1 != 0 {
+			_ = conn.CloseRead()
+		}
 	}
-	return engine.Matching(err, fmt.Sprintf("%v (a process was refused: %v)", err, s.refused))
+}
+
+// handle returns an error if the group cannot form.
+func (s *server) handle(e event) error {
+	if e.conn == nil || errors.Is(e.err, errTooManyFiles) {
+		return e.err
+	}
+	switch rank := slices.Index(s.conns, e.conn); {
+	case rank >= 0:
+		closeAll(e.fds)
+		if e.hello.GaveUp != nil {
+			return e.hello.GaveUp
+		}
+		return exitedEarly(rank)
+	case e.err == nil && e.hello.GaveUp == nil:
+		s.heard = true
+		s.admit(e)
+	case errors.Is(e.err, errUnreadable):
+		s.heard, s.refused = true, e.err
+	}
+	return nil
 }
 
 // admit takes in a rank or refuses it. The group goes on forming either way.
-func (s *server) admit(e event) bool {
+func (s *server) admit(e event) {
 	var err error
 	switch h, me := e.hello, s.me; {
 	case h.Version != me.Version:
@@ -176,17 +209,31 @@ func (s *server) admit(e event) bool {
 		err = fmt.Errorf("%w: rank %d joins with size %d, rank 0 with size %d", engine.ErrMismatch, h.Rank, h.Size, me.Size)
 	case h.WordBytes != me.WordBytes:
 		err = fmt.Errorf("%w: rank %d is a %d-bit program, rank 0 a %d-bit one", engine.ErrMismatch, h.Rank, 8*h.WordBytes, 8*me.WordBytes)
-	case h.Rank < 0 || h.Rank >= me.Size || len(e.fds) != 1:
+	case h.Rank < 0 || h.Rank >= me.Size || len(e.fds) != lifelineFiles:
 		err = errUnreadable
+	case s.Dead()>>h.Rank&1 != 0:
+		// The rank has left and come again, ahead of the news that ends this group.
+		closeAll(e.fds)
+		_ = send(e.conn, reply{Again: true})
+		return
 	case h.Rank == 0 || s.conns[h.Rank] != nil:
 		err = claimedTwice(h.Rank)
 	default:
-		s.conns[h.Rank], s.lifelines[h.Rank] = e.conn, e.fds[0]
-		s.hellos = append(s.hellos, h)
-		return true
+		s.welcome(e)
+		return
 	}
 	closeAll(e.fds)
 	s.refused = err
 	_ = send(e.conn, reply{Refusal: newRefusal(err)})
-	return false
+}
+
+func (s *server) welcome(e event) {
+	rank := e.hello.Rank
+	if missing := slices.DeleteFunc(s.missing(), func(r int) bool { return r == rank }); len(missing) > 0 {
+		s.tell(reply{Missing: missing})
+		_ = send(e.conn, reply{Missing: missing}, s.own[:]...)
+	}
+	s.conns[rank], s.hellos = e.conn, append(s.hellos, e.hello)
+	copy(s.lifelines[rank*lifelineFiles:], e.fds)
+	s.patience.renew()
 }

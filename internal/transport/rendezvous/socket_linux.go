@@ -14,18 +14,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Sockets are in the abstract namespace, so they vanish with their process and leave no file.
 const network = "unixpacket"
 
 // serverRole is that of rank 0's listener, in every version of the protocol.
 const serverRole = "meet"
 
+// socketAddress is in the abstract namespace, so the socket vanishes with its process and leaves no file.
 func socketAddress(name, role string) *net.UnixAddr {
 	sum := sha256.Sum256([]byte(name))
 	return &net.UnixAddr{Net: network, Name: fmt.Sprintf("@weft/%d/%x/%s", os.Geteuid(), sum[:16], role)}
 }
 
-// sameUser is the only access check: anyone may connect to an abstract socket, or take its name first.
+// sameUser is the access check: anyone may connect to an abstract socket, or take its name first.
 func sameUser(conn *net.UnixConn) error {
 	raw, err := conn.SyscallConn()
 	if err != nil {
@@ -59,23 +59,25 @@ func send[M Hello | reply](conn *net.UnixConn, message M, fds ...int) error {
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
 	}
-	deadline := time.Now().Add(answerWithin)
-	_ = conn.SetWriteDeadline(deadline)
-	for {
+	for wait := newPatience(answerWithin); ; {
+		_ = conn.SetWriteDeadline(time.Now().Add(wait.step()))
 		// Descriptors in flight count against the sender's limit until their receivers read them.
 		_, _, err = conn.WriteMsgUnix(text, rights, nil)
-		if !errors.Is(err, unix.ETOOMANYREFS) || time.Now().After(deadline) {
+		if !errors.Is(err, unix.ETOOMANYREFS) && !errors.Is(err, os.ErrDeadlineExceeded) || wait.exhausted() {
 			return err
 		}
 		time.Sleep(retryEvery)
 	}
 }
 
-var errUnreadable = errors.New("a message from another rank is unreadable")
+var (
+	errUnreadable   = errors.New("a message from another rank is unreadable")
+	errTooManyFiles = fmt.Errorf("%w: too many files are open", errUnreadable)
+)
 
 // receive reads one message. The caller owns the descriptors that came with it.
 func receive[M Hello | reply](conn *net.UnixConn) (message M, fds []int, err error) {
-	text, control := make([]byte, messageBytes), make([]byte, unix.CmsgSpace(4*(MaxRanks+1)))
+	text, control := make([]byte, messageBytes), make([]byte, unix.CmsgSpace(4*(1+MaxRanks*lifelineFiles)))
 	n, controlBytes, flags, _, err := conn.ReadMsgUnix(text, control)
 	if errors.Is(err, unix.ECONNRESET) {
 		// A peer that closed with unread input resets the socket; its last words are still queued.
@@ -93,7 +95,7 @@ func receive[M Hello | reply](conn *net.UnixConn) (message M, fds []int, err err
 	case n == 0:
 		err = io.EOF
 	case flags&unix.MSG_CTRUNC != 0:
-		err = fmt.Errorf("%w: too many files are open", errUnreadable)
+		err = errTooManyFiles
 	case json.Unmarshal(text[:n], &message) != nil:
 		err = errUnreadable
 	default:

@@ -39,7 +39,8 @@ func Join(ctx context.Context, name string, rank, size int, opts Options) (*engi
 	defer b.release() //nolint:errcheck // either the group holds on, or there is a better error
 
 	timeout := engine.Timeout(opts.Timeout)
-	member, shared, err := rendezvous.Join(ctx, name, rendezvous.NewHello(protocolVersion, rank, size), timeout,
+	meeting := rendezvous.Meeting{Name: name, Dir: opts.Dir, Timeout: timeout}
+	member, shared, err := rendezvous.Join(ctx, meeting, rendezvous.NewHello(protocolVersion, rank, size),
 		func(hellos []rendezvous.Hello) (rendezvous.Shared, error) { return b.create(hellos, opts) })
 	b.member = member
 	if err == nil && rank != 0 {

@@ -1,0 +1,110 @@
+package rendezvous
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weftfabric/weft/internal/engine"
+)
+
+// errAgain ends an attempt that found no rank 0, or that of an earlier group.
+var errAgain = errors.New("rank 0 is not there yet")
+
+// call is the part of every rank but 0.
+func (j *joiner) call(ctx context.Context) (Shared, error) {
+	const longestDelay = 25 * time.Millisecond
+	for delay := retryEvery; ; delay = min(delay+delay/4, longestDelay) {
+		if shared, err := j.attempt(ctx); !errors.Is(err, errAgain) {
+			return shared, err
+		}
+		sleep(ctx, min(delay, j.patience.step()))
+		if err := j.stopped(ctx, []int{0}); err != nil {
+			return Shared{}, err
+		}
+	}
+}
+
+func (j *joiner) attempt(ctx context.Context) (Shared, error) {
+	conn, err := j.place.dial()
+	if unattended(err) || errors.Is(err, unix.EAGAIN) {
+		return Shared{}, errAgain
+	}
+	if err != nil {
+		return Shared{}, err
+	}
+	defer conn.Close()
+	if err := sameUser(conn); err != nil {
+		return Shared{}, err
+	}
+	j.heard = true
+	// If rank 0 has hung up, its last word says why.
+	if err := send(conn, j.me, j.own[:]...); err != nil && !errors.Is(err, unix.EPIPE) && !errors.Is(err, unix.ECONNRESET) {
+		return Shared{}, err
+	}
+	last, fds, err := j.awaitLastWord(ctx, conn)
+	if err != nil {
+		_ = send(conn, Hello{GaveUp: engine.Relay(err, j.me.Rank)})
+		return Shared{}, err
+	}
+	if last.Setup != nil && len(fds) == 1+j.me.Size*lifelineFiles {
+		j.lifelines = fds[1:]
+		return Shared{fds[0], last.Setup}, nil
+	}
+	closeAll(fds)
+	switch {
+	case last.Again, last.GaveUp != nil && causedBy(last.GaveUp, j.me.Rank):
+		return Shared{}, errAgain
+	case last.GaveUp != nil:
+		return Shared{}, last.GaveUp
+	case last.Refusal != nil:
+		return Shared{}, last.Refusal.err()
+	}
+	return Shared{}, fmt.Errorf("%w: rank 0 described another group", errUnreadable)
+}
+
+// causedBy reports whether a group failed because a rank left it. Whoever has that rank now belongs to the next group.
+func causedBy(f *engine.Fault, rank int) bool {
+	return f.Reporter == rank || f.Cause == engine.CauseLost && slices.Contains(f.Ranks, rank)
+}
+
+// awaitLastWord follows rank 0's reports of who is missing, and returns the message that is not one.
+func (j *joiner) awaitLastWord(ctx context.Context, conn *net.UnixConn) (reply, []int, error) {
+	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
+	var first []int // rank 0's lifeline, since a child that it forked would keep the connection open
+	defer func() { closeAll(first) }()
+	for missing := []int{0}; ; {
+		gone := cut(first) != 0 // before the read, which then finds all that it has sent
+		_ = conn.SetReadDeadline(time.Now().Add(j.patience.step()))
+		if ctx.Err() != nil {
+			return reply{}, nil, engine.Interrupted(ctx, missing)
+		}
+		switch message, fds, err := receive[reply](conn); {
+		case err == nil && message.Missing == nil:
+			return message, fds, nil
+		case err == nil:
+			missing = message.Missing
+			j.patience.renew()
+			if first == nil && len(fds) == lifelineFiles {
+				first, fds = fds, nil
+			}
+			closeAll(fds)
+		case errors.Is(err, errUnreadable):
+			return reply{}, nil, err
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return reply{}, nil, exitedEarly(0)
+		case gone:
+			_ = conn.CloseRead() // the next reads return what is queued, and then the end
+		default:
+			if err := j.stopped(ctx, missing); err != nil {
+				return reply{}, nil, err
+			}
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package rendezvous
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// place is where the ranks of one name meet: in the network namespace, or at a socket in a folder.
+//
+// Claims are in the network namespace either way. They last as long as the group, and as files a kill would leave them.
+type place struct {
+	name   string   // of the abstract sockets
+	folder *os.File // or nil; being open, it keeps its inode's number from any other
+	path   string   // of the socket in it
+}
+
+func openPlace(name, dir string) (*place, error) {
+	if dir == "" {
+		return &place{name: name}, nil
+	}
+	folder, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, fmt.Errorf("the folder to meet in: %w", err)
+	}
+	// The way through /proc fits a socket's address however long the folder's path is.
+	way := fmt.Sprint("/proc/self/fd/", folder.Fd())
+	info, err := os.Stat(way)
+	if err != nil {
+		way, _ = filepath.Abs(dir)
+		info, err = os.Stat(way)
+	}
+	if err != nil {
+		_ = folder.Close()
+		return nil, fmt.Errorf("the folder to meet in: %w", err)
+	}
+	stat, sum := info.Sys().(*syscall.Stat_t), sha256.Sum256([]byte(name))
+	return &place{
+		name:   fmt.Sprintf("%s\x00%d:%d", name, stat.Dev, stat.Ino),
+		folder: folder,
+		path:   fmt.Sprintf("%s/weft-%d-%x.sock", way, os.Geteuid(), sum[:16]),
+	}, nil
+}
+
+func (p *place) close() {
+	if p.folder != nil {
+		_ = p.folder.Close()
+	}
+}
+
+// advice is for a rank that has heard from no other.
+func (p *place) advice() string {
+	if p.folder != nil {
+		return fmt.Sprintf("no other rank was heard: ranks must share a user and the folder %q", p.folder.Name())
+	}
+	return "no other rank was heard: ranks must share a user and a network namespace, or meet in a folder given as Options.Dir or WEFT_DIR"
+}
+
+func (p *place) address() *net.UnixAddr {
+	if p.folder != nil {
+		return &net.UnixAddr{Net: network, Name: p.path}
+	}
+	return socketAddress(p.name, serverRole)
+}
+
+// inFolder words an error about the socket with the path that the user knows.
+func (p *place) inFolder(err error) error {
+	if err == nil || p.folder == nil {
+		return err
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	return fmt.Errorf("meeting at %q: %w", filepath.Join(p.folder.Name(), filepath.Base(p.path)), err)
+}
+
+func (p *place) dial() (*net.UnixConn, error) {
+	if p.folder != nil {
+		// Others may be able to write to the folder, and a link could lead to another group.
+		info, err := os.Lstat(p.path)
+		if err == nil && (info.Mode().Type() != fs.ModeSocket || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid()) {
+			err = errors.New("the file is not a socket of this user's, and only ranks of one user can join")
+		}
+		if err != nil {
+			return nil, p.inFolder(err)
+		}
+	}
+	conn, err := net.DialUnix(network, nil, p.address())
+	return conn, p.inFolder(err)
+}
+
+// unattended reports whether a dial failed because nobody listens.
+func unattended(err error) bool {
+	return errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ENOENT)
+}
+
+var errFolderLocked = errors.New("another process keeps the folder locked")
+
+// listen makes one attempt. EADDRINUSE and errFolderLocked may pass.
+func (p *place) listen() (*net.UnixListener, error) {
+	if p.folder == nil {
+		return net.ListenUnix(network, p.address())
+	}
+	// Without the lock, two ranks 0 could both find a socket stale, and the later remove the earlier's new one.
+	folder := int(p.folder.Fd())
+	switch err := unix.Flock(folder, unix.LOCK_EX|unix.LOCK_NB); {
+	case errors.Is(err, unix.EWOULDBLOCK):
+		return nil, p.inFolder(errFolderLocked)
+	case err != nil:
+		return nil, fmt.Errorf("locking the folder %q: %w", p.folder.Name(), err)
+	}
+	defer unix.Flock(folder, unix.LOCK_UN) //nolint:errcheck // it is held
+
+	switch conn, err := p.dial(); {
+	case err == nil:
+		_ = conn.Close()
+	case errors.Is(err, unix.ECONNREFUSED):
+		if err := os.Remove(p.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, p.inFolder(err)
+		}
+	case !unattended(err) && !errors.Is(err, unix.EAGAIN):
+		return nil, err
+	}
+	// The file is made with the socket's mode, so it is never open to others.
+	private := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) error {
+		return socket.Control(func(fd uintptr) { _ = unix.Fchmod(int(fd), 0o600) })
+	}}
+	listener, err := private.Listen(context.Background(), network, p.path)
+	if err != nil {
+		return nil, p.inFolder(err)
+	}
+	return listener.(*net.UnixListener), nil
+}
+
+// leave frees the name, and returns the connections that had yet to be accepted.
+func (p *place) leave(listener *net.UnixListener) (waiting []*net.UnixConn) {
+	listener.SetUnlinkOnClose(false)
+	defer listener.Close()
+	if p.folder != nil {
+		_ = os.Remove(p.path) // first: once the socket refuses connections, another rank 0 may replace the file
+	}
+	raw, err := listener.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	_ = raw.Control(func(socket uintptr) {
+		_ = unix.Shutdown(int(socket), unix.SHUT_RD) // which holds even if a child has a copy
+		for {
+			fd, _, err := unix.Accept4(int(socket), unix.SOCK_CLOEXEC)
+			if err != nil {
+				return
+			}
+			file := os.NewFile(uintptr(fd), "")
+			if conn, err := net.FileConn(file); err == nil {
+				waiting = append(waiting, conn.(*net.UnixConn))
+			}
+			_ = file.Close()
+		}
+	})
+	return waiting
+}
