@@ -20,6 +20,7 @@ type Fabric struct {
 	// Routes are worked out on demand, one destination at a time.
 	detourMemo   memo[slot, detourStep]
 	crossingMemo memo[int, int32]
+	circlingMemo memo[[2]int, bool] // by mesh and destination mesh
 }
 
 // Link is the live Ethernet links from one chip to a neighbour.

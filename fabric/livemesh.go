@@ -18,6 +18,8 @@ type liveMesh struct {
 	pieces [][]int
 	// level ranks the chips for detours. It is nil while the grid is whole.
 	level []int
+	// express leads from row to row while every pair is live, if tt-metal would use the express links.
+	express *expressRings
 
 	order  int // place in a depth-first walk of the linked meshes
 	island int // the same for all meshes that reach each other
@@ -39,17 +41,20 @@ func (s *survey) liveMesh(mesh int) liveMesh {
 	for chip, i := range s.at[mesh] {
 		m.live[chip] = i != gone
 	}
-	planes, pairs, whole := s.planes(mesh), m.Pairs(), true
+	planes, pairs, whole, allLive := s.planes(mesh), m.Pairs(), true, true
 	for i, pair := range pairs {
 		a, b := slot{mesh, pair.A}, slot{mesh, pair.B}
 		if len(s.live(a, b)) == 0 {
-			whole = whole && i >= len(pairs)-len(m.Express)
+			whole, allLive = whole && i >= len(pairs)-len(m.Express), false
 			continue
 		}
 		out, back := s.ports(a, b, planes)
 		m.ports[pair.A], m.ports[pair.B] = append(m.ports[pair.A], out), append(m.ports[pair.B], back)
 	}
 	m.findPieces()
+	if allLive {
+		m.express = newExpressRings(m.Mesh)
+	}
 	if !whole && len(m.pieces) > 0 {
 		m.level = make([]int, m.Chips())
 		for level, chip := range m.pieces[0] {

@@ -38,8 +38,9 @@ const vcsPerMesh = 2
 // All planes take the same hops, each on its own lane. The error matches [ErrNoRoute]
 // unless the descriptor has no such chip.
 //
-// A mesh whose grid is whole routes as tt-metal does: north or south first, then east or west,
-// the shorter way round a ring. A mesh with a dead pair or chip routes by breadth-first search.
+// A whole mesh routes as tt-metal does: to the right row first, over express links where it would,
+// then east or west, the shorter way round a ring. With a dead express pair it keeps to the grid,
+// and with any other dead pair or chip it routes by breadth-first search.
 // Between meshes a route takes the fewest crossings, and leaves each mesh by the nearest exit.
 func (f *Fabric) Route(from, to Node) ([]Hop, error) {
 	var hops []Hop
@@ -96,6 +97,15 @@ func (f *Fabric) walkMesh(at slot, target, layer int, visit func(Hop) bool) bool
 	var detours []detourStep
 	if m.level != nil && start != target {
 		detours = f.detours(slot{at.mesh, target})
+	}
+	if m.express != nil {
+		for row, vc := range m.express.route(start/m.Cols, target/m.Cols) {
+			next := row*m.Cols + start%m.Cols
+			if !visit(Hop{f.link(m.portTo(start, next)), m.direction(start, next), layer*vcsPerMesh + vc}) {
+				return false
+			}
+			start = next
+		}
 	}
 	for chip := start; chip != target; {
 		var p port

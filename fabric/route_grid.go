@@ -9,8 +9,12 @@ func (m *liveMesh) gridHop(start, chip, target int) (p port, vc int) {
 	if wrapped {
 		vc = 1
 	}
+	return m.portTo(chip, next), vc
+}
+
+func (m *liveMesh) portTo(chip, next int) port {
 	ports := m.ports[chip]
-	return ports[slices.IndexFunc(ports, func(p port) bool { return p.to.chip == next })], vc
+	return ports[slices.IndexFunc(ports, func(p port) bool { return p.to.chip == next })]
 }
 
 func (m *liveMesh) gridStep(start, chip, target int) (next int, wrapped bool) {
@@ -53,6 +57,7 @@ func (m *liveMesh) direction(from, to int) Direction {
 
 // gridDistance is rows plus columns, with wrap links ignored.
 func (m *liveMesh) gridDistance(a, b int) int {
-	down, across := a/m.Cols-b/m.Cols, a%m.Cols-b%m.Cols
-	return max(down, -down) + max(across, -across)
+	return distance(a/m.Cols, b/m.Cols) + distance(a%m.Cols, b%m.Cols)
 }
+
+func distance(a, b int) int { return max(a-b, b-a) }

@@ -87,24 +87,64 @@ func (f *Fabric) orderMeshes() {
 func (f *Fabric) nearestExit(at slot, mesh int) port {
 	crossings := f.crossingMemo.get(mesh, func() []int32 { return f.crossingsTo(mesh) })
 	m := &f.meshes[at.mesh]
+	// Rows plus columns is tt-metal's measure. Round a fault, and over some express
+	// patterns, it could send a packet to and fro between two exits. There the hops are counted.
+	measure := m.gridDistance
+	switch {
+	case m.level != nil:
+		measure = func(chip, exit int) int { return int(f.detours(slot{at.mesh, exit})[chip].hops) }
+	case m.express != nil && f.circlingMemo.get([2]int{at.mesh, mesh}, func() []bool { return m.circling(crossings) })[0]:
+		measure = m.expressHops
+	}
+	return m.exitBy(measure, at.chip, crossings)
+}
+
+// exitBy returns the nearest exit, by some measure, to a mesh that is one crossing closer.
+func (m *liveMesh) exitBy(measure func(chip, exit int) int, chip int, crossings []int32) port {
 	best, shortest := port{}, m.Chips()
 	for _, exit := range m.exits {
-		if crossings[exit.to.mesh] < crossings[at.mesh] {
-			if distance := f.exitDistance(at, exit.from); distance < shortest {
-				best, shortest = exit, distance
+		if crossings[exit.to.mesh] < crossings[exit.from.mesh] {
+			if d := measure(chip, exit.from.chip); d < shortest {
+				best, shortest = exit, d
 			}
 		}
 	}
 	return best
 }
 
-// exitDistance is tt-metal's measure while the grid is whole. Round a fault that
-// could send a packet to and fro between two exits, so there the hops are counted.
-func (f *Fabric) exitDistance(at, exit slot) int {
-	if m := &f.meshes[at.mesh]; m.level == nil {
-		return m.gridDistance(at.chip, exit.chip)
+// circling reports, as its only element, whether a packet could circle in a mesh with
+// express rings if each chip on its way chose the exit nearest by rows plus columns.
+func (m *liveMesh) circling(crossings []int32) []bool {
+	reachedFrom := slices.Repeat([]int{gone}, m.Chips())
+	for start := range reachedFrom {
+		for chip := start; reachedFrom[chip] == gone; {
+			reachedFrom[chip] = start
+			switch exit := m.exitBy(m.gridDistance, chip, crossings).from.chip; {
+			case exit == chip:
+				continue
+			case exit/m.Cols == chip/m.Cols:
+				chip, _ = m.gridStep(chip, chip, exit)
+			default:
+				chip = m.express.next(chip/m.Cols, exit/m.Cols)*m.Cols + chip%m.Cols
+			}
+			if reachedFrom[chip] == start {
+				return []bool{true}
+			}
+		}
 	}
-	return int(f.detours(exit)[at.chip].hops)
+	return []bool{false}
+}
+
+// expressHops is the length of a route in a mesh with express rings.
+func (m *liveMesh) expressHops(from, to int) int {
+	hops := distance(from%m.Cols, to%m.Cols)
+	if m.WrapX {
+		hops = min(hops, m.Cols-hops)
+	}
+	for range m.express.route(from/m.Cols, to/m.Cols) {
+		hops++
+	}
+	return hops
 }
 
 // crossingsTo returns how many crossings each mesh is from the target, or -1.

@@ -55,7 +55,7 @@ func (b *routeBed) isCut() bool {
 }
 
 // checkRoutes holds a bed whose descriptor joins all its meshes to everything that routes promise.
-func (b *routeBed) checkRoutes(t *rapid.T) {
+func (b *routeBed) checkRoutes(t fataler) {
 	f, err := Configure(b.placement, b.cluster)
 	if _, noFit := errors.AsType[*NoFitError](err); noFit != b.isCut() || !noFit && err != nil {
 		t.Fatalf("chips are cut off: %t, but Configure says %v", b.isCut(), err)
