@@ -8,11 +8,15 @@ import (
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
-const maxIdealLinks = 1 << 22
+const (
+	maxIdealLinks = 1 << 22
+	maxIdealTries = 1 << 25 // of a position for a pinned chip
+)
 
 // Ideal returns a perfect cluster made to fit g: a host for every host rank,
 // exactly the links that g asks for, and chips where its pinnings want them.
-// Its chips stand in the order of g's. It fails if g asks for over four million links.
+// Its chips stand in the order of g's. It fails if g asks for over four million links,
+// or if its pinnings are far beyond those of any real system in number or in overlap.
 func Ideal(g *mgd.Graph) (*cluster.Cluster, error) {
 	if err := checkGraph(g); err != nil {
 		return nil, err
@@ -39,6 +43,12 @@ func Ideal(g *mgd.Graph) (*cluster.Cluster, error) {
 	for mesh, pins := range pinningsByMesh(g) {
 		b.position(mesh, pins)
 	}
+	if b.tries > maxIdealTries {
+		return nil, fmt.Errorf("the pinnings overlap too much: a perfect cluster was not found within the limit of %d tries", maxIdealTries)
+	}
+	if err := checkPinMarks(g, &b.Cluster); err != nil {
+		return nil, err
+	}
 	return &b.Cluster, nil
 }
 
@@ -49,6 +59,7 @@ type idealBuilder struct {
 	hosts    int
 	channels []int // in use, by chip
 	exits    []int // border chips handed out so far, by mesh
+	tries    int
 }
 
 func (b *idealBuilder) addMesh(m *mgd.Mesh) {
@@ -126,6 +137,10 @@ func (b *idealBuilder) position(mesh int, pins []mgd.Pinning) {
 	assign = func(chip int, tried map[place]bool) bool {
 		for _, evict := range []bool{false, true} {
 			for _, position := range allowed[chip] {
+				b.tries++
+				if b.tries > maxIdealTries {
+					return false
+				}
 				at := place{m.Rank(chip), position}
 				if other, taken := holder[at]; taken {
 					if !evict || tried[at] {

@@ -166,3 +166,8 @@ func (r *reader) afford(at proto.Message, n int) bool {
 	}
 	return true
 }
+
+// affordEach is afford for n times weight, which may not fit in an int.
+func (r *reader) affordEach(at proto.Message, n, weight int) bool {
+	return r.afford(at, int(min(int64(n)*int64(weight), maxExpansion+1)))
+}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,34 +38,62 @@ func (r *reader) readSelector(at proto.Message, field string, literal *uint32, p
 	if literal != nil {
 		r.errorf(at, "a pinning gives both %s and %[1]s_regex", field)
 	}
-	matches, err := compilePattern(pattern)
+	matches, weight, err := r.compilePattern(at, pattern)
 	if err != nil {
 		r.errorf(at, "%s_regex %.80q: %v", field, pattern, err)
+	}
+	if matches == nil {
 		matches = func(int) bool { return false }
 	}
-	return selector{matches: matches, weight: 1 + len(pattern)/16}
+	return selector{matches: matches, weight: weight}
 }
 
 // compilePattern reads a list such as "0,2,4-6", or else a regular expression for the whole id.
-func compilePattern(pattern string) (func(id int) bool, error) {
+// Past maxExpansion, which is reported once, it returns no function and no error.
+func (r *reader) compilePattern(at proto.Message, pattern string) (matches func(id int) bool, weight int, err error) {
 	pattern = strings.TrimSpace(pattern)
 	switch {
 	case pattern == "":
-		return nil, errors.New("the pattern is blank")
+		return nil, 0, errors.New("the pattern is blank")
 	case len(pattern) > maxPatternBytes:
-		return nil, fmt.Errorf("the pattern is longer than the limit of %d bytes", maxPatternBytes)
+		return nil, 0, fmt.Errorf("the pattern is longer than the limit of %d bytes", maxPatternBytes)
 	case strings.Trim(pattern, "0123456789,- \t") == "":
-		return compileList(pattern)
+		matches, err = compileList(pattern)
+		return matches, 1 + len(pattern)/16, err
+	case !r.afford(at, 0):
+		return nil, 0, nil
+	}
+	tree, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return nil, 0, err
+	}
+	size := programSize(tree)
+	if !r.afford(at, 8*size) { // compiling costs more than many matches
+		return nil, 0, nil
 	}
 	re, err := regexp.Compile(pattern)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	re.Longest()
 	return func(id int) bool {
 		text := strconv.Itoa(id)
 		return re.FindString(text) == text
-	}, nil
+	}, 1 + max(size/8, len(pattern)/16), nil
+}
+
+// programSize is about how many instructions a regular expression compiles to. Counted repeats are
+// written out, so a short pattern may be a long program.
+func programSize(re *syntax.Regexp) int {
+	size := 1 + len(re.Rune)/2
+	for _, sub := range re.Sub {
+		size = min(size+programSize(sub), maxExpansion)
+	}
+	const tooLarge = maxExpansion/8 + 1 // and small enough not to overflow
+	if re.Op == syntax.OpRepeat {
+		size = min(size, tooLarge) * max(1, re.Min, re.Max)
+	}
+	return min(size, tooLarge)
 }
 
 func compileList(list string) (func(id int) bool, error) {
@@ -94,7 +123,7 @@ func (r *reader) selectIDs(at proto.Message, s selector, n int) (ids []int) {
 	if s.matches == nil {
 		return []int{s.literal}
 	}
-	if !r.afford(at, n*s.weight) {
+	if !r.affordEach(at, n, s.weight) {
 		return nil
 	}
 	for id := range n {
@@ -125,7 +154,7 @@ func (r *reader) readPinning(p *mgdpb.AsicPinning) {
 	}
 	for _, mesh := range slices.Sorted(maps.Keys(chips)) {
 		slices.Sort(chips[mesh])
-		if r.afford(p, int(min(int64(len(positions))*int64(1+len(chips[mesh])/8), maxExpansion+1))) {
+		if r.affordEach(p, len(positions), 1+len(chips[mesh])/8) {
 			r.graph.Pinnings = append(r.graph.Pinnings, Pinning{mesh, slices.Compact(chips[mesh]), positions, revision, r.lines[p]})
 		}
 	}
@@ -200,7 +229,7 @@ func (r *reader) selectMeshes(at proto.Message, s selector) (indexes []int) {
 		}
 		return []int{i}
 	}
-	if !r.afford(at, len(meshes)*(s.weight+8)) {
+	if !r.affordEach(at, len(meshes), s.weight+8) {
 		return nil
 	}
 	for i := range meshes {
