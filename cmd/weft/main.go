@@ -2,7 +2,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weftfabric/weft/cmd/weft/internal/atomicfile"
+	"github.com/weftfabric/weft/cmd/weft/internal/plan"
 	"github.com/weftfabric/weft/cmd/weft/internal/show"
 	"github.com/weftfabric/weft/internal/kernel"
 )
@@ -47,21 +47,32 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "weft",
 		Short:         "Fused exchange-and-reduce on one host, and a planner for Tenstorrent fabrics",
+		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.CompletionOptions.HiddenDefaultCmd = true
 	root.AddCommand(newBenchCommand(), newCheckCommand(), newCompareCommand(), newInfoCommand(), newLaunchCommand(), newRouteCommand(), newRunCommand())
 	root.SetArgs(args)
-	out := &checkedWriter{w: stdout}
+	out, errOut := &output{w: stdout}, &output{w: stderr}
 	root.SetOut(out)
-	root.SetErr(stderr)
+	root.SetErr(errOut)
+	if bench, _, err := root.Find([]string{"bench"}); err == nil {
+		bench.SetErr(stderr) // its progress bar needs the terminal itself
+	}
 
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	code := exitBadInput
+	if late, ok := errors.AsType[*plan.LateError](err); ok {
+		code = exitUndecided
+		if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+			_ = show.JSON(out, late.Report()) // out keeps the error
+		}
+	}
+	lost := out.finish()
 	switch exit, isExit := errors.AsType[*exitError](err); {
-	case out.err != nil:
-		code, err = exitFailed, out.err
+	case lost != nil:
+		code, err = exitFailed, lost
 	case err == nil:
 		return exitOK
 	case isExit && exit.err == nil:
@@ -71,20 +82,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, atomicfile.ErrCannotWrite):
 		code = exitFailed
 	}
-	_, _ = fmt.Fprintln(stderr, "weft:", err)
+	_, _ = fmt.Fprintln(errOut, "weft:", err)
 	return code
-}
-
-// checkedWriter keeps the first error, so that lost output fails the command whoever wrote it: cobra drops the errors of its help.
-type checkedWriter struct {
-	w   io.Writer
-	err error
-}
-
-func (c *checkedWriter) Write(p []byte) (int, error) {
-	n, err := c.w.Write(p)
-	c.err = cmp.Or(c.err, err)
-	return n, err
 }
 
 // printAs writes a document to the standard output, as JSON or with text.

@@ -46,7 +46,7 @@ func (f *routeFlags) run(cmd *cobra.Command, args []string) error {
 	case oneRoute != cmd.Flags().Changed("to"):
 		return errors.New("give both --from and --to for one route, or neither for the tables")
 	}
-	p, err := plan.Load(cmd.Context(), args[0], args[1:], f.Options)
+	p, err := plan.LoadInTime(cmd.Context(), args[0], args[1:], f.Options)
 	if err != nil {
 		return err
 	}
