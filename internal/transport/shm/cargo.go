@@ -30,22 +30,15 @@ func (c *collective) cargo(call *engine.Call) cargo {
 	if call == nil || c.relay == nil {
 		return cargo{}
 	}
-	block := c.blockBytes(call)
-	if block == 0 || block > mostShare {
-		return cargo{}
-	}
-	share := block
-	if call.Kind.Scatters() {
-		share *= c.size
-	}
+	share, _ := c.bufferBytes(call)
 	outcome := share
 	if call.Kind.Gathers() {
 		outcome *= c.size
 	}
-	if share > mostShare || outcome > mostOutcome {
+	if share == 0 || share > mostShare || outcome > mostOutcome {
 		return cargo{}
 	}
-	return cargo{call, block, share, outcome}
+	return cargo{call, c.blockBytes(call), share, outcome}
 }
 
 // holds reports whether any of count ranks from first on has a source.

@@ -45,6 +45,8 @@ var algorithms = [engine.NumKinds]*algorithm{
 	engine.ReduceScatter: {(*offered).reduceScatter, (*collective).reduceBlock},
 	engine.Broadcast:     {(*offered).broadcast, (*collective).readRoot},
 	engine.AllToAll:      {(*offered).allToAll, (*collective).readBlocks},
+	engine.Gather:        {(*offered).gather, (*collective).readBlocks},
+	engine.Scatter:       {(*offered).scatter, (*collective).readRootsCell},
 	engine.AllGather:     allGather,
 	engine.Split:         allGather,
 	engine.Agree:         allGather,
@@ -153,7 +155,7 @@ func (c *collective) decide(ctx context.Context, call *engine.Call) (path, error
 	for rank := range c.members {
 		offers += int(c.members[rank].entry.direct & 1)
 	}
-	bytes := max(call.Src.Len, call.Dst.Len) * call.Type.Size()
+	bytes := max(c.bufferBytes(call))
 	switch {
 	case bytes == 0:
 		return pathDone, nil

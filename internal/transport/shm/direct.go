@@ -13,16 +13,18 @@ import (
 
 // offerBuffers fills in the entry's addresses, and reports whether it offers them.
 func (c *collective) offerBuffers(call *engine.Call, e *entry) bool {
-	src, dst := call.Src.Len*call.Type.Size(), call.Dst.Len*call.Type.Size()
-	e.direct = 0
+	src, dst := c.bufferBytes(call)
+	e.src, e.dst, e.direct = 0, 0, 0
 	if src == 0 || !c.sameHeap && max(src, dst) < c.tuning.groupDirect {
 		return false
 	}
-	e.src, e.dst = c.backend.address(call.Src.Ptr, src), 0
-	if dst > 0 {
+	if call.Src.Len > 0 {
+		e.src = c.backend.address(call.Src.Ptr, src)
+	}
+	if call.Dst.Len > 0 {
 		e.dst = c.backend.address(call.Dst.Ptr, dst)
 	}
-	if e.src == 0 || dst > 0 && e.dst == 0 {
+	if call.Src.Len > 0 && e.src == 0 || call.Dst.Len > 0 && e.dst == 0 {
 		return false
 	}
 	e.direct = 1
@@ -42,7 +44,7 @@ func (c *collective) directAlone(ctx context.Context, call *engine.Call) error {
 	return nil
 }
 
-// directShare does this rank's share: a slice of a reduction that all or one receive, and otherwise its own result.
+// directShare does this rank's share: a slice of a reduction that all or one receive, and otherwise its own block or result.
 func (c *collective) directShare(ctx context.Context, call *engine.Call) error {
 	begin, end := 0, c.blockBytes(call)
 	if call.Kind.ReducesWhole() {
@@ -59,14 +61,25 @@ func (c *collective) blockBytes(call *engine.Call) int {
 	return call.BlockLen(c.size) * call.Type.Size()
 }
 
+// bufferBytes is the size of src and of dst, on the ranks that have them.
+func (c *collective) bufferBytes(call *engine.Call) (src, dst int) {
+	src = c.blockBytes(call)
+	dst = src
+	if call.Kind.Scatters() {
+		src *= c.size
+	}
+	if call.Kind.Gathers() {
+		dst *= c.size
+	}
+	return src, dst
+}
+
 // directRange does bytes begin to end of each block, on behalf of a rank.
 func (c *collective) directRange(ctx context.Context, call *engine.Call, rank, begin, end int) error {
 	defer clear(c.operands)
 	o := &c.offered
-	*o = offered{c: c, srcBytes: call.Src.Len * call.Type.Size(), dstBytes: call.Dst.Len * call.Type.Size(), block: c.blockBytes(call)}
-	if call.Kind.ReducesWhole() {
-		o.dstBytes = o.srcBytes // even on a rank that has no dst of its own
-	}
+	*o = offered{c: c, block: c.blockBytes(call)}
+	o.srcBytes, o.dstBytes = c.bufferBytes(call)
 	for at := begin; at < end; at += c.tuning.directChunk {
 		if err := c.beginTouch(ctx); err != nil {
 			return err
@@ -149,6 +162,14 @@ func (o *offered) reduceScatter(call *engine.Call, rank, at, bytes int) {
 
 func (o *offered) broadcast(call *engine.Call, rank, at, bytes int) {
 	o.copy(o.dst(rank, at), o.src(call.Root, at), bytes)
+}
+
+func (o *offered) gather(call *engine.Call, rank, at, bytes int) {
+	o.copy(o.dst(call.Root, rank*o.block+at), o.src(rank, at), bytes)
+}
+
+func (o *offered) scatter(call *engine.Call, rank, at, bytes int) {
+	o.copy(o.dst(rank, at), o.src(call.Root, rank*o.block+at), bytes)
 }
 
 func (o *offered) allGather(_ *engine.Call, rank, at, bytes int) {

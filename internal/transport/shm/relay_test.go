@@ -121,6 +121,9 @@ func sample(kind engine.Kind, rank, root, size, n int) *engine.Call {
 	if kind.ToRoot() && rank != root {
 		call.Dst = engine.Buffer{}
 	}
+	if kind == engine.Scatter && rank != root {
+		call.Src = engine.Buffer{}
+	}
 	return call
 }
 

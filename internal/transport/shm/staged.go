@@ -65,7 +65,7 @@ func (c *collective) takeResult(call *engine.Call) error {
 
 // stageRound copies what others need of the round that starts at the given byte, for the next barrier.
 func (c *collective) stageRound(call *engine.Call, at int) {
-	if call.Src.Len == 0 || call.Kind.FromRoot() && c.rank != call.Root {
+	if call.Src.Len == 0 || call.Kind.FromRoot() && c.rank != call.Root || call.Kind == engine.Gather && c.rank == call.Root {
 		return
 	}
 	staging := c.staging(c.rank, c.epoch+1)
@@ -134,7 +134,20 @@ func (c *collective) readRoot(call *engine.Call, r rounds, at int) {
 	}
 }
 
+func (c *collective) readRootsCell(call *engine.Call, r rounds, at int) {
+	from := unsafe.Add(c.staging(call.Root, c.epoch), c.rank*r.cell)
+	if c.rank == call.Root {
+		from = unsafe.Add(call.Src.Ptr, c.rank*r.total+at)
+	}
+	if to := unsafe.Add(call.Dst.Ptr, at); to != from {
+		kernel.Copy(to, from, r.span(at))
+	}
+}
+
 func (c *collective) readBlocks(call *engine.Call, r rounds, at int) {
+	if call.Dst.Len == 0 {
+		return
+	}
 	cell, own := 0, at
 	if call.Kind.Scatters() {
 		cell, own = c.rank*r.cell, c.rank*r.total+at
