@@ -60,6 +60,7 @@ func onTree(t *testing.T, size int, rooted bool) []*endpoint {
 		w.backend = &heapBackend{heapBlocks: blocks}
 		ranks[rank], err = open(&w, handle, firstRanks(size), rank)
 		expect.NoError(t, err)
+		engine.New(ranks[rank], rank, size) // a transport runs only under a Comm
 	}
 	return ranks
 }
@@ -89,7 +90,7 @@ func TestCargo(t *testing.T) {
 				}
 				for i, n := range []int{1, inlineBytes/4 + 1, most, most + 1} {
 					root := (size - 1) * i / 3
-					expect.NoError(t, errors.Join(eachRank(ranks, func(e *endpoint) error { return checkCall(t.Context(), e, kind, root, n) })...))
+					expect.NoError(t, errors.Join(eachRank(ranks, func(e *endpoint) error { return checkCall(t.Context(), e.Do, kind, e.rank, root, size, n) })...))
 				}
 			}
 		}
@@ -127,20 +128,20 @@ func sample(kind engine.Kind, rank, root, size, n int) *engine.Call {
 	return call
 }
 
-func checkCall(ctx context.Context, e *endpoint, kind engine.Kind, root, n int) error {
-	call := sample(kind, e.rank, root, e.size, n)
-	if err := e.Do(ctx, call); err != nil {
+func checkCall(ctx context.Context, do func(context.Context, *engine.Call) error, kind engine.Kind, rank, root, size, n int) error {
+	call := sample(kind, rank, root, size, n)
+	if err := do(ctx, call); err != nil {
 		return err
 	}
 	for i, got := range unsafe.Slice((*float32)(call.Dst.Ptr), call.Dst.Len) {
 		at, want := i%n, float32(0)
 		if kind.Scatters() {
-			at += e.rank * n
+			at += rank * n
 		}
 		switch {
 		case kind.Reduces():
-			for rank := range e.size {
-				want += element(rank, at)
+			for other := range size {
+				want += element(other, at)
 			}
 		case kind.Gathers():
 			want = element(i/n, at)
@@ -148,7 +149,7 @@ func checkCall(ctx context.Context, e *endpoint, kind engine.Kind, root, n int) 
 			want = element(root, at)
 		}
 		if got != want {
-			return fmt.Errorf("%v of %d, root %d, rank %d of %d: element %d is %v, want %v", kind, n, root, e.rank, e.size, i, got, want)
+			return fmt.Errorf("%v of %d, root %d, rank %d of %d: element %d is %v, want %v", kind, n, root, rank, size, i, got, want)
 		}
 	}
 	return nil
