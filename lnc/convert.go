@@ -42,6 +42,8 @@ func (s *scratch) convert(dst, src operand, n int) {
 		codecs[dst.typ].saturate(dst.ptr, values)
 	case dst.typ == t:
 		s.cast(dst, src, n)
+	case dst.typ.Narrow() && !src.typ.Float():
+		s.narrow(dst, src, n)
 	default:
 		s.cast(dst, s.load(s.buffer(t, 0), src, n), n)
 	}
@@ -108,7 +110,9 @@ func (s *scratch) load(buffer, src operand, n int) operand {
 // cast converts between two different types, one of which is float32 or float64.
 func (s *scratch) cast(dst, src operand, n int) {
 	switch {
-	case src.typ.Narrow() && dst.typ == kernel.Float64, dst.typ.Narrow() && src.typ == kernel.Float64:
+	case dst.typ.Narrow() && src.typ == kernel.Float64:
+		s.narrow(dst, src, n)
+	case src.typ.Narrow() && dst.typ == kernel.Float64:
 		between := operand{kernel.Float32, unsafe.Pointer(&s.between)}
 		s.cast(between, src, n)
 		s.cast(dst, between, n)

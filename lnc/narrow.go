@@ -1,0 +1,52 @@
+package lnc
+
+import (
+	"math"
+	"math/bits"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/kernel"
+)
+
+// narrow rounds float64 or integers to a narrow float. The kernels narrow only float32, and rounding to nearest on
+// the way there could land on a tie that the value was beside. Rounding to odd cannot, and keeps which side it was on.
+func (s *scratch) narrow(dst, src operand, n int) {
+	between := s.between[:n]
+	if src.typ == kernel.Float64 {
+		for i, v := range unsafe.Slice((*float64)(src.ptr), n) {
+			between[i] = roundToOdd(v)
+		}
+	} else {
+		values := s.integers[0][:n]
+		codecs[src.typ].load(values, src.ptr)
+		for i, v := range values {
+			between[i] = v.roundToOdd()
+		}
+	}
+	kernel.Narrow(dst.typ, dst.ptr, unsafe.Pointer(&s.between), n)
+}
+
+// roundToOdd truncates v, and sets the last bit if that lost anything.
+func roundToOdd(v float64) float32 {
+	nearest := float32(v)
+	switch got, want := math.Abs(float64(nearest)), math.Abs(v); {
+	case got > want:
+		return math.Float32frombits((math.Float32bits(nearest) - 1) | 1)
+	case got < want:
+		return math.Float32frombits(math.Float32bits(nearest) | 1)
+	}
+	return nearest
+}
+
+func (x integer) roundToOdd() float32 {
+	const precision = 24
+	magnitude, sign := x.bits, float32(1)
+	if x.negative {
+		magnitude, sign = -x.bits, -1
+	}
+	last := uint64(1) << max(bits.Len64(magnitude)-precision, 0)
+	if lost := magnitude & (last - 1); lost != 0 {
+		magnitude = (magnitude - lost) | last
+	}
+	return sign * float32(magnitude)
+}
