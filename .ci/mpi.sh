@@ -68,7 +68,11 @@ done
 
 echo "-- under a model of an RDMA registration cache"
 mpicc.openmpi -shared -fPIC -w -o "$work/cache.so" ../shared/cases/registration-cache.c
-job openmpi 2 env LD_PRELOAD="$work/cache.so" "$work/openmpi.test" -test.run Pinned -pinning
+for library in openmpi openmpi-ucx; do
+	job $library 2 env LD_PRELOAD="$work/cache.so" "$work/openmpi.test" -test.run Pinned -pinning >"$work/output" 2>&1 || true
+	shows 4 "^PASS"
+	shows 4 "STALE" # each rank's proof that the cache can go stale
+done
 
 echo "-- the wrong MPI's mpirun"
 fails openmpi 1 "$work/mpich/train" -on mpi
