@@ -152,6 +152,7 @@ func TestAJobWithNoIDIsKnownByItsLauncher(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("needs /proc")
 	}
+	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	launch := func() string {
 		// The second rank is inside a wrapper script.
 		const script = `export PMI_SIZE=2; PMI_RANK=0 "$0" print-name; PMI_RANK=1 sh -c '"$0" print-name; true' "$0"; true`

@@ -10,6 +10,7 @@ import (
 // nested returns what a process finds whose ancestors, from the outermost, each added some settings for their child.
 func nested(t *testing.T, question string, settings ...string) string {
 	t.Helper()
+	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	var words []string
 	for _, added := range settings {
 		words = append(words, "sh", "-c", added+` "$@"; true`, "sh")
