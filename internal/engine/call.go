@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/weftfabric/weft/internal/kernel"
 )
@@ -19,7 +20,8 @@ type Call struct {
 	Src, Dst Buffer
 	Label    *Label // nil unless the caller has more for its peers to check
 
-	agreesOn *Call // whose signature a Barrier carries in place of its own
+	agreesOn  *Call      // whose signature it carries in place of its own. The two have one Label.
+	workspace *workspace // in Comm.part only
 }
 
 // BlockLen returns the elements that a sender gives a receiver in a collective of size ranks.
@@ -55,14 +57,28 @@ func (call *Call) block(b *Buffer, divided bool, index, from, to, size int) Buff
 
 // check rejects arguments that no peer could make right, and drops the buffers this rank does not use.
 func (call *Call) check(rank, size int) error {
-	if call.Kind.Reduces() && !kernel.Applies(call.Type, call.Op) {
-		return kernel.Refusal(call.Type, call.Op)
+	return call.checkElements(rank, size, call.Type.Size())
+}
+
+func checkOpAndRoot(kind Kind, t kernel.Type, op kernel.Op, root, size int) error {
+	if kind.Reduces() && !kernel.Applies(t, op) {
+		return kernel.Refusal(t, op)
 	}
-	if call.Kind.Rooted() && uint(call.Root) >= uint(size) {
-		return fmt.Errorf("root %d is not one of the %d ranks", call.Root, size)
+	if kind.Rooted() && uint(root) >= uint(size) {
+		return fmt.Errorf("root %d is not one of the %d ranks", root, size)
+	}
+	return nil
+}
+
+// checkElements is check for lengths that count elements of width bytes.
+func (call *Call) checkElements(rank, size, width int) error {
+	if call.Kind.has(reduces | toRoot | fromRoot) {
+		if err := checkOpAndRoot(call.Kind, call.Type, call.Op, call.Root, size); err != nil {
+			return err
+		}
 	}
 	if call.Kind.Exchange() {
-		return call.checkExchange(rank, size)
+		return call.checkExchange(rank, size, width)
 	}
 	src, dst := call.Src.Len, call.Dst.Len
 	offset := 0 // where src may sit in dst, in elements
@@ -86,10 +102,10 @@ func (call *Call) check(rank, size int) error {
 	case scatters && src%size != 0:
 		return fmt.Errorf("%d elements do not divide among %d ranks", src, size)
 	}
-	return call.checkOverlap(offset)
+	return call.checkOverlap(offset, width)
 }
 
-func (call *Call) checkExchange(rank, size int) error {
+func (call *Call) checkExchange(rank, size, width int) error {
 	switch {
 	case call.To < NoRank || call.To >= size:
 		return fmt.Errorf("cannot send to rank %d: the group has %d ranks", call.To, size)
@@ -108,10 +124,10 @@ func (call *Call) checkExchange(rank, size int) error {
 	} else if call.Kind.Reduces() && src != dst {
 		return unequalLengths(src, dst)
 	}
-	if src != dst && call.Src.Ptr == call.Dst.Ptr && call.Src.Len > 0 && call.Dst.Len > 0 {
+	if src != dst && call.Src.Ptr == call.Dst.Ptr && call.Src.Len > 0 && call.Dst.Len > 0 && width > 0 {
 		return errOverlap
 	}
-	return call.checkOverlap(0)
+	return call.checkOverlap(0, width)
 }
 
 var errOverlap = errors.New("src and dst overlap: they may be the same slice, " +
@@ -119,17 +135,17 @@ var errOverlap = errors.New("src and dst overlap: they may be the same slice, " 
 
 // checkOverlap allows src to start offset elements into dst, or to lie clear of it.
 // Whoever makes strided buffers checks those.
-func (call *Call) checkOverlap(offset int) error {
+func (call *Call) checkOverlap(offset, width int) error {
 	src, dst := &call.Src, &call.Dst
-	if src.Len == 0 || dst.Len == 0 || src.Strides != nil || dst.Strides != nil {
-		return nil
-	}
-	width := call.Type.Size()
-	s, d := uintptr(src.Ptr), uintptr(dst.Ptr)
-	if s < d+uintptr(dst.Len*width) && d < s+uintptr(src.Len*width) && s != d+uintptr(offset*width) {
+	if src.Strides == nil && dst.Strides == nil && overlap(src.Ptr, src.Len*width, dst.Ptr, dst.Len*width) &&
+		uintptr(src.Ptr) != uintptr(dst.Ptr)+uintptr(offset*width) {
 		return errOverlap
 	}
 	return nil
+}
+
+func overlap(a unsafe.Pointer, aBytes int, b unsafe.Pointer, bBytes int) bool {
+	return uintptr(a) < uintptr(b)+uintptr(bBytes) && uintptr(b) < uintptr(a)+uintptr(aBytes) && aBytes > 0 && bBytes > 0
 }
 
 func unequalLengths(src, dst int) error {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"unsafe"
 
@@ -20,15 +21,16 @@ func (c *Comm) ForceGeneric(force bool) {
 		c.swapper = t.Swapper()
 	}
 	for kind := range Kind(NumKinds) {
-		c.generic[kind] = !kind.Exchange() && kind != Barrier && (!c.transport.Specialises(kind) || force && !kind.has(implicit))
+		c.generic[kind] = !kind.Exchange() && kind != Barrier && !kind.Uneven() &&
+			(!c.transport.Specialises(kind) || force && !kind.has(implicit))
 	}
 }
 
 func (c *Comm) runGeneric(ctx context.Context) error {
-	call := &c.call
-	c.part = Call{Kind: Barrier, agreesOn: call}
-	defer func() { c.part = Call{} }()
-	if err := c.transport.Do(ctx, &c.part); err != nil {
+	call, part := &c.call, &c.workspace().part
+	*part = Call{Kind: Barrier, Label: call.Label, agreesOn: cmp.Or(call.agreesOn, call)}
+	defer func() { *part = Call{} }()
+	if err := c.transport.Do(ctx, part); err != nil {
 		return err
 	}
 	if !call.Kind.Reduces() {
@@ -77,14 +79,15 @@ func (c *Comm) reduce(ctx context.Context, call *Call) error {
 
 // pairwise pairs the ranks off afresh in each round. A pair exchanges its blocks in one call, which also works in place.
 func (c *Comm) pairwise(ctx context.Context, t kernel.Type, blocks func(peer int) (send, recv Buffer)) error {
+	part := &c.workspace().part
 	for round := range c.size {
 		peer := (round - c.rank + c.size) % c.size
 		send, recv := blocks(peer)
 		if peer == c.rank {
 			recv.CopyFrom(send, t.Size())
 		} else if send.Len > 0 || recv.Len > 0 {
-			c.part = Call{Kind: SendRecv, Type: t, To: peer, From: peer, Src: send, Dst: recv}
-			if err := c.transport.Do(ctx, &c.part); err != nil {
+			*part = Call{Kind: SendRecv, Type: t, To: peer, From: peer, Src: send, Dst: recv}
+			if err := c.transport.Do(ctx, part); err != nil {
 				return err
 			}
 		}

@@ -24,6 +24,12 @@ const (
 	Agree
 	Gather
 	Scatter
+	AllGatherV
+	GatherV
+	ScatterV
+	AllToAllV
+	BroadcastV
+	ReduceScatterV
 
 	NumKinds = iota
 )
@@ -61,6 +67,17 @@ var kinds = [NumKinds]traits{
 	Agree:          {"a collective", gathers | implicit},
 	Gather:         {"Gather", gathers | toRoot},
 	Scatter:        {"Scatter", scatters | fromRoot},
+	AllGatherV:     {"AllGatherV", gathers},
+	GatherV:        {"GatherV", gathers | toRoot},
+	ScatterV:       {"ScatterV", scatters | fromRoot},
+	AllToAllV:      {"AllToAllV", scatters | gathers},
+	BroadcastV:     {"BroadcastV", fromRoot},
+	ReduceScatterV: {"ReduceScatterV", reduces | scatters},
+}
+
+// evens has the even call of each uneven one.
+var evens = [math.MaxUint8 + 1]Kind{
+	AllGatherV: AllGather, GatherV: Gather, ScatterV: Scatter, AllToAllV: AllToAll, BroadcastV: Broadcast, ReduceScatterV: ReduceScatter,
 }
 
 // flags makes a trait, which every small call needs, one load. It takes any value, since a peer may have written it.
@@ -103,3 +120,9 @@ func (k Kind) FromRoot() bool { return k.has(fromRoot) }
 
 // Rooted reports whether the call has a root.
 func (k Kind) Rooted() bool { return k.has(toRoot | fromRoot) }
+
+// Uneven reports whether the call's blocks may differ in length. A transport sees such a kind only in a signature.
+func (k Kind) Uneven() bool { return evens[k] != Barrier }
+
+// Even returns the call that does for equal blocks what an uneven one does.
+func (k Kind) Even() Kind { return evens[k] }

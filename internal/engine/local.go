@@ -13,7 +13,7 @@ func (c *Comm) runAlone(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return Interrupted(ctx, nil)
 	}
-	if call.Src.Len != call.Dst.Len {
+	if head := call.Head(); head.Send != head.Recv {
 		return Mismatch(c.rank, call.Signature(), c.rank, call.Signature())
 	}
 	for done, width := 0, call.Type.Size(); done < call.Src.Len; {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/weftfabric/weft/internal/elem"
 	"github.com/weftfabric/weft/internal/kernel"
 )
 
@@ -20,14 +21,15 @@ type Head struct {
 	Op       kernel.Op
 	Labelled bool
 	Root     int32
-	// Send and Recv count elements. A collective has len(src) in both, or in a Scatter len(dst).
+	// Send and Recv count elements. A collective has len(src) in both, or in a Scatter len(dst); an uneven one that
+	// does not reduce has zero. With the label of a layout they count its units, if it has any.
 	Send, Recv int64
 }
 
 // Label is what the maker of a call adds to its signature, in a form of its own. It fills one cache line.
 type Label [8]uint64
 
-// DescribeLabel words a labelled call. The package that makes labels sets it when it is loaded.
+// DescribeLabel words a call whose label is not a layout's. The package that makes such labels sets it when it is loaded.
 var DescribeLabel = func(s *Signature) (name string, args []string) {
 	return "a labelled " + s.Kind.String(), []string{fmt.Sprintf("%d %v", s.Send, s.Type)}
 }
@@ -69,15 +71,23 @@ func (s *Signature) Feeds(receiver *Signature) bool {
 // String is safe on any bytes, since a peer may have written them.
 func (s Signature) String() string {
 	name, args := s.Kind.String(), []string(nil)
+	layout, element := (*elem.Label)(&s.Label), s.Type.String()
+	send, recv := s.Send, s.Recv
+	if s.Labelled && layout.Marked() {
+		units := max(layout.Size()/int64(max(s.Type.Size(), 1)), 1)
+		element, send, recv = layout.String(), send/units, recv/units
+	}
 	switch {
-	case s.Labelled:
+	case s.Labelled && !layout.Marked():
 		name, args = DescribeLabel(&s)
 	case s.Kind.has(implicit):
 		return name
-	case s.Send != s.Recv:
-		args = append(args, fmt.Sprintf("sends %d %v, receives %d", s.Send, s.Type, s.Recv))
+	case s.Kind.Uneven() && !s.Kind.Reduces():
+		args = append(args, element)
+	case send != recv:
+		args = append(args, fmt.Sprintf("sends %d %s, receives %d", send, element, recv))
 	default:
-		args = append(args, fmt.Sprintf("%d %v", s.Send, s.Type))
+		args = append(args, fmt.Sprintf("%d %s", send, element))
 	}
 	if s.Kind.Reduces() {
 		args = append(args, s.Op.String())

@@ -1,0 +1,8 @@
+package weft
+
+// Number is any type that ranks can reduce: an [Element], a complex number, or a type defined from one of Go's numbers,
+// such as time.Duration. Complex numbers take [Add] and [Avg] only.
+type Number interface {
+	Element | ~float32 | ~float64 | ~complex64 | ~complex128 |
+		~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr
+}
