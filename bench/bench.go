@@ -14,7 +14,7 @@ import (
 type Config struct {
 	// Calls are names of calls or of groups of them, such as "all-gather" or "fusion". The default is "all-reduce".
 	Calls []string
-	// Types are element types such as "bfloat16", or "all". The default is "float32".
+	// Types are element types such as "bfloat16", "complex64" or "struct", or "all". The default is "float32".
 	Types []string
 	// Ops are "add", "max", "min", "avg", "prod" or "all". The default is "add".
 	// An operation is left out, with a note, where the type or the call lacks it.
@@ -25,7 +25,7 @@ type Config struct {
 
 	// Ranks is the size of the group that [Run] makes. Zero is 2.
 	Ranks int
-	// Root is the root of reduce and broadcast.
+	// Root is the root of the calls that have one.
 	Root int
 	// Alloc takes the buffers from [weft.Alloc]. Otherwise they are ordinary slices.
 	Alloc bool

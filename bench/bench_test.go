@@ -30,8 +30,9 @@ func mustRun(t *testing.T, cfg Config) []Result {
 
 func TestEveryCallTypeAndOperation(t *testing.T) {
 	results := mustRun(t, Config{Calls: all, Types: all, Ops: all, Sizes: []int64{1100}, Iterations: 1})
-	// Six calls have four operations on every type and a fifth on the seven floats. Two lnc calls have three.
-	if want := len(kernel.Types())*(6*4+2*3+5) + 6*7 + 1; len(results) != want {
+	// Seven calls have four operations on every real type and a fifth on the seven floats. Two lnc calls have three, and twelve none.
+	// Complex numbers have two operations in five calls, and eleven calls move them and structs.
+	if want := len(kernel.Types())*(7*4+2*3+12) + 7*7 + 2*2*5 + 3*11 + 1; len(results) != want {
 		t.Errorf("%d results, want %d", len(results), want)
 	}
 }
@@ -40,7 +41,7 @@ func TestGroupsAndWorkloads(t *testing.T) {
 	for _, ranks := range []int{1, 2, 3, 17} {
 		for _, bare := range []bool{false, true} {
 			mustRun(t, Config{
-				Calls: all, Types: []string{"float32", "float8_e4m3fn"}, Sizes: []int64{0, 21, 30001},
+				Calls: all, Types: []string{"float32", "float8_e4m3fn", "struct"}, Sizes: []int64{0, 21, 30001},
 				Ranks: ranks, Root: ranks - 1, BareCall: bare, Alloc: bare, Iterations: 2,
 			})
 		}
@@ -56,6 +57,8 @@ func TestFigures(t *testing.T) {
 	}{
 		"all-reduce": {4100, 1025, 1.5}, "reduce-scatter": {4096, 256, 0.75}, "all-gather": {4096, 256, 0.75}, "all-to-all": {4096, 256, 0.75},
 		"reduce": {4100, 1025, 1}, "broadcast": {4100, 1025, 1}, "barrier": {}, "kernel": {4100, 1025, 1},
+		"gather": {4096, 256, 0.75}, "scatter": {4096, 256, 0.75}, "gather-v": {4096, 256, 0.75}, "scatter-v": {4096, 256, 0.75},
+		"reduce-scatter-v": {4096, 256, 0.75}, "all-gather-v": {4096, 256, 0.75}, "all-to-all-v": {4096, 256, 0.75}, "broadcast-v": {4100, 1025, 1},
 		"sendrecv": {4100, 1025, 1}, "sendrecv-reduce": {4100, 1025, 1}, "sendrecv-unfused": {4100, 1025, 1},
 	}
 	if len(results) != len(want) {
@@ -139,7 +142,7 @@ func TestSweepRoundsAndLeavesOut(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, cfg := range map[string]Config{
-		"unknown call":           {Calls: []string{"gather"}},
+		"unknown call":           {Calls: []string{"scan"}},
 		"unknown element type":   {Types: []string{"float24"}},
 		"unknown operation":      {Ops: []string{"xor"}},
 		"needs a floating-point": {Ops: []string{"avg"}, Types: []string{"int32"}},

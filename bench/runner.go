@@ -142,7 +142,7 @@ func (r *runner) runBatch(ctx context.Context, b batch) (all []*measurement, err
 		result := r.results[i]
 		call := calls.Find(result.Call)
 		if call.Tiles && tiles == nil {
-			tiles, err = calls.ElementOf(b.typ).NewTiles(r.core, result.Count)
+			tiles, err = b.element.NewTiles(r.core, result.Count)
 			if err != nil {
 				return nil, err
 			}
@@ -173,7 +173,7 @@ func (r *runner) runBatch(ctx context.Context, b batch) (all []*measurement, err
 }
 
 func (r *runner) newMeasurement(ctx context.Context, b batch, result Result, tiles *calls.Tiles) *measurement {
-	call, comm, src, dst, bind := calls.Find(result.Call), r.comm, r.src, r.dst, calls.ElementOf(b.typ).Bind
+	call, comm, src, dst, bind := calls.Find(result.Call), r.comm, r.src, r.dst, b.element.Bind
 	if call.Local() {
 		comm = r.solo
 	}
@@ -182,10 +182,10 @@ func (r *runner) newMeasurement(ctx context.Context, b batch, result Result, til
 	}
 	m := &measurement{
 		Position: calls.Ring(comm.Rank(), comm.Size(), r.Root), result: result, call: call, comm: comm,
-		typ: b.typ, op: b.op, mask: calls.Bounded(b.typ), scale: scaleFor(comm.Size()), block: result.Count * b.typ.Size(),
+		typ: b.element.Type, op: b.op, mask: calls.Bounded(b.element.Type), scale: scaleFor(comm.Size()), block: result.Count * b.element.Size,
 	}
 	if b.op == kernel.Prod {
-		m.mask = calls.Factors(b.typ)
+		m.mask = calls.Factors(b.element.Type)
 	}
 	srcBlocks, dstBlocks := call.Blocks(m.Ranks)
 	m.src, m.dst = src[:srcBlocks*m.block], dst[:dstBlocks*m.block]

@@ -37,7 +37,7 @@ type sweep struct {
 
 // batch is the results whose rounds are interleaved, so that a change in the machine's speed affects them alike.
 type batch struct {
-	typ     kernel.Type
+	element *calls.Element
 	op      kernel.Op
 	results []int
 }
@@ -45,7 +45,7 @@ type batch struct {
 func newSweep(cfg Config) (*sweep, error) {
 	s := &sweep{Config: cfg}
 	selected, callErr := expand(cfg.Calls, calls.AllReduce, nil, calls.Select)
-	types, typeErr := expand(cfg.Types, "float32", kernel.Types(), single(names.Type))
+	types, typeErr := expand(cfg.Types, "float32", calls.Named, single(calls.FindElement))
 	ops, opErr := expand(cfg.Ops, "add", kernel.Ops(), single(names.Op))
 	rangeErr := s.setDefaults(selected)
 	if err := cmp.Or(callErr, typeErr, opErr, kernel.Err(), rangeErr); err != nil {
@@ -112,9 +112,9 @@ func (s *sweep) setDefaults(selected []*calls.Call) error {
 	return nil
 }
 
-func (s *sweep) enumerate(selected []*calls.Call, types []kernel.Type, ops []kernel.Op) {
+func (s *sweep) enumerate(selected []*calls.Call, types []*calls.Element, ops []kernel.Op) {
 	type point struct {
-		typ  kernel.Type
+		typ  *calls.Element
 		op   kernel.Op
 		size int64
 	}
@@ -138,7 +138,7 @@ func (s *sweep) enumerate(selected []*calls.Call, types []kernel.Type, ops []ker
 					last = r.Size
 					at := point{typ, op, size}
 					if _, ok := batches[at]; !ok {
-						batches[at], s.batches = len(s.batches), append(s.batches, batch{typ: typ, op: op})
+						batches[at], s.batches = len(s.batches), append(s.batches, batch{element: typ, op: op})
 					}
 					b := &s.batches[batches[at]]
 					b.results, s.results = append(b.results, len(s.results)), append(s.results, r)
@@ -149,7 +149,7 @@ func (s *sweep) enumerate(selected []*calls.Call, types []kernel.Type, ops []ker
 }
 
 // describe rounds a size down to what the call can take and grows the buffers to it, or notes why it is left out.
-func (s *sweep) describe(c *calls.Call, typ kernel.Type, op kernel.Op, size int64) (Result, bool) {
+func (s *sweep) describe(c *calls.Call, typ *calls.Element, op kernel.Op, size int64) (Result, bool) {
 	r := Result{Call: c.Name, Type: typ.String(), Ranks: s.Ranks, Memory: "slices", Workload: "step"}
 	if s.Alloc {
 		r.Memory = "alloc"
@@ -163,7 +163,7 @@ func (s *sweep) describe(c *calls.Call, typ kernel.Type, op kernel.Op, size int6
 	if c.Rooted() {
 		r.Root = new(s.Root)
 	}
-	width, longest := int64(typ.Size()), &s.bufferBytes
+	width, longest := int64(typ.Size), &s.bufferBytes
 	unit, least := width, "one element"
 	switch {
 	case c.Senders == calls.Nobody:
@@ -178,7 +178,7 @@ func (s *sweep) describe(c *calls.Call, typ kernel.Type, op kernel.Op, size int6
 	}
 	r.Size = size - size%unit
 	r.Count = int(r.Size / width)
-	refusal := c.CheckOp(typ, op)
+	refusal := c.Check(typ, op)
 	switch {
 	case refusal != nil:
 		s.note(refusal.Error())

@@ -19,8 +19,8 @@ func TestEveryKindHasARowThatAgreesWithTheEngine(t *testing.T) {
 			t.Errorf("%v has no row", kind)
 			continue
 		}
-		row := [...]bool{c.Exchange(), c.Reduces, c.Scatters, c.Gathers(), c.ToRoot, c.Senders == Root}
-		traits := [...]bool{kind.Exchange(), kind.Reduces(), kind.Scatters(), kind.Gathers(), kind.ToRoot(), kind.FromRoot()}
+		row := [...]bool{c.Exchange(), c.Reduces, c.Scatters, c.Gathers(), c.ToRoot, c.Senders == Root, c.Uneven}
+		traits := [...]bool{kind.Exchange(), kind.Reduces(), kind.Scatters(), kind.Gathers(), kind.ToRoot(), kind.FromRoot(), kind.Uneven()}
 		if row != traits {
 			t.Errorf("%v: the row says %v, and the engine %v", kind, row, traits)
 		}
@@ -29,8 +29,8 @@ func TestEveryKindHasARowThatAgreesWithTheEngine(t *testing.T) {
 
 func TestEveryTypeIsInstantiated(t *testing.T) {
 	for _, typ := range kernel.Types() {
-		if !slices.ContainsFunc(Elements, func(e Element) bool { return e.Type == typ }) {
-			t.Errorf("%v is not in Elements", typ)
+		if ElementOf(typ).Name != typ.String() {
+			t.Errorf("%v is not in its place in Named", typ)
 		}
 	}
 }

@@ -1,11 +1,6 @@
 package calls
 
-import (
-	"errors"
-
-	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/kernel"
-)
+import "github.com/weftfabric/weft"
 
 // Senders says whose blocks a rank receives.
 type Senders uint8
@@ -66,16 +61,4 @@ func (c *Call) Blocks(ranks int) (src, dst int) {
 		dst = ranks
 	}
 	return src, dst
-}
-
-// CheckOp says why the call cannot apply op to elements of type t, if it cannot. A call that does not reduce ignores op.
-func (c *Call) CheckOp(t kernel.Type, op kernel.Op) error {
-	switch {
-	case !c.Reduces:
-	case c.Tiles && (op == kernel.Avg || op == kernel.Prod):
-		return errors.New("the lnc calls take add, max and min")
-	case op == kernel.Avg && !t.Float():
-		return errors.New("avg needs a floating-point type")
-	}
-	return nil
 }

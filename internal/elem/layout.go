@@ -28,7 +28,7 @@ func (l *Layout) Size() int { return l.Units * l.Unit.Size() }
 
 // Refusal says why a call cannot take the type, or is nil. The kernels judge the operations of a real number.
 func (l *Layout) Refusal(reduces bool, op kernel.Op) error {
-	if l.Err != nil || !reduces || l.Label == nil || !op.Valid() || op == kernel.Add {
+	if l.Err != nil || !reduces || l.Label == nil || !op.Valid() || op == kernel.Add || op == kernel.Avg {
 		return l.Err
 	}
 	return fmt.Errorf("%v has no %v: complex numbers take Add and Avg", l.Label, op)

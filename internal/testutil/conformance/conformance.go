@@ -39,11 +39,14 @@ func Cases(config Config) []Case {
 		{Name: "same-bits", Run: config.sameBits},
 		{Name: "narrow-sums-round-once", Run: roundOnce},
 		{Name: "narrow-averages-and-products", Run: averageAndProduct},
+		{Name: "uneven", Run: config.uneven},
+		{Name: "names-of-types-do-not-matter", Run: namesDoNotMatter},
 		{Name: "split", Run: config.split},
 		inGenericForm(Case{Name: "collectives", Run: config.collectives}),
+		inGenericForm(Case{Name: "uneven", Run: config.uneven}),
 		inGenericForm(Case{Name: "same-bits", Run: config.sameBits}),
 		inGenericForm(Case{Name: "narrow-sums-round-once", Run: roundOnce}),
-	}, failureCases()...)
+	}, append(failureCases(), refusalCases()...)...)
 }
 
 // split runs collectives in a child and its parent at once, and then in a grandchild that outlives the child.

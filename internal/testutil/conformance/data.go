@@ -21,7 +21,7 @@ type round struct {
 	number  int
 	shared  *rand.Rand
 	op      kernel.Op
-	element calls.Element
+	element *calls.Element
 	anyBits bool // floats, if their order is known, may be NaNs, infinities and subnormals
 	release []func() error
 }
@@ -32,9 +32,6 @@ func (config Config) eachRound(ctx context.Context, c *weft.Comm, work func(*rou
 	for number := range config.Rounds {
 		r := round{Config: config, ctx: ctx, c: c, number: number, shared: shared}
 		r.op, r.element, r.anyBits = pick(shared, ops), pick(shared, calls.Elements), shared.IntN(4) == 0
-		for !kernel.Applies(r.element.Type, r.op) {
-			r.element = pick(shared, calls.Elements)
-		}
 		err := work(&r)
 		for _, release := range r.release {
 			if err == nil {
@@ -46,6 +43,13 @@ func (config Config) eachRound(ctx context.Context, c *weft.Comm, work func(*rou
 		}
 	}
 	return nil
+}
+
+// suit changes the round's element, if need be, for one that the call takes.
+func (r *round) suit(call *calls.Call) {
+	for call.Check(r.element, r.op) != nil {
+		r.element = pick(r.shared, calls.Elements)
+	}
 }
 
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
@@ -68,8 +72,8 @@ const (
 
 // buffer returns n elements between canaries that are checked when the round ends.
 func (r *round) buffer(n int, alloc bool) ([]byte, error) {
-	edge := canaryWidth * r.element.Type.Size()
-	whole := calls.Buffer(n*r.element.Type.Size() + 2*edge)
+	edge := canaryWidth * r.element.Size
+	whole := calls.Buffer(n*r.element.Size + 2*edge)
 	if alloc {
 		var err error
 		whole, err = r.element.Alloc(r.c, n+2*canaryWidth)
@@ -105,7 +109,7 @@ func (r *round) buffers(srcLen, dstLen int, inPlace bool) (src, dst []byte, err 
 		return src, dst, errors.Join(srcErr, dstErr)
 	}
 	whole, err := r.buffer(max(srcLen, dstLen), allocSrc)
-	block := min(srcLen, dstLen) * r.element.Type.Size()
+	block := min(srcLen, dstLen) * r.element.Size
 	switch {
 	case err != nil || srcLen == dstLen:
 		return whole, whole, err
@@ -118,7 +122,7 @@ func (r *round) buffers(srcLen, dstLen int, inPlace bool) (src, dst []byte, err 
 // input is the n elements of one block of a rank's src. Any rank can work out any other's.
 func (r *round) input(rank, block, n int) []byte {
 	t, seed, stream := r.element.Type, r.Seed+uint64(r.number)<<20, uint64(block)<<32|uint64(rank)
-	data := calls.Buffer(n * t.Size())
+	data := calls.Buffer(n * r.element.Size)
 	switch {
 	case !t.Float() && r.op != kernel.Prod, r.RankOrder && r.anyBits:
 		calls.AnyBits.Fill(data, seed, stream)

@@ -14,8 +14,10 @@ import (
 )
 
 var (
-	collectives = calls.Where(func(c *calls.Call) bool { return !c.BenchOnly && !c.Exchange() && c.Senders != calls.Nobody })
-	exchanges   = calls.Where(func(c *calls.Call) bool { return !c.BenchOnly && c.Exchange() })
+	collectives = calls.Where(func(c *calls.Call) bool {
+		return !c.BenchOnly && !c.Exchange() && !c.Uneven && c.Senders != calls.Nobody
+	})
+	exchanges = calls.Where(func(c *calls.Call) bool { return !c.BenchOnly && c.Exchange() })
 )
 
 func (config Config) collectives(ctx context.Context, c *weft.Comm) error {
@@ -28,6 +30,7 @@ func (config Config) exchanges(ctx context.Context, c *weft.Comm) error {
 
 // check makes a call, given the length of each rank's blocks, and checks both of its buffers.
 func (r *round) check(call *calls.Call, p calls.Position, lengths []int, inPlace bool) error {
+	r.suit(call)
 	t, sent, received := r.element.Type, lengths[p.Rank], lengths[p.Rank]
 	if p.From != weft.NoRank {
 		received = lengths[p.From]
@@ -39,7 +42,7 @@ func (r *round) check(call *calls.Call, p calls.Position, lengths []int, inPlace
 	}
 	source := func(rank, block int) []byte { return r.input(rank, block, lengths[rank]) }
 	for block := range srcBlocks {
-		copy(src[block*sent*t.Size():], source(p.Rank, block))
+		copy(src[block*sent*r.element.Size:], source(p.Rank, block))
 	}
 	input, want := slices.Clone(src), slices.Clone(dst)
 	if call.Receives(p) {
@@ -48,7 +51,7 @@ func (r *round) check(call *calls.Call, p calls.Position, lengths []int, inPlace
 	if err := r.element.Bind(r.ctx, call, calls.Args{Position: p, Comm: r.c, Op: r.op, Src: src, Dst: dst})(); err != nil {
 		return err
 	}
-	what := fmt.Sprintf("%s (%v, %+v, in place %t)", call.Name, r.op, p, inPlace)
+	what := fmt.Sprintf("%s of %v (%v, %+v, in place %t)", call.Name, r.element, r.op, p, inPlace)
 	if err := compare(what, t, dst, want); err != nil || inPlace {
 		return err
 	}

@@ -35,7 +35,7 @@ func BenchmarkRun(b *testing.B) {
 			var seconds float64
 			for b.Loop() {
 				runtime.GC()
-				s := Spec{calls.Find(test.call), kernel.BFloat16, kernel.Add, test.bytes, AllCores}
+				s := Spec{calls.Find(test.call), calls.ElementOf(kernel.BFloat16), kernel.Add, test.bytes, AllCores}
 				r := must(Run(b.Context(), corpusPlan(b, test.descriptor, test.cluster), s))(b)
 				if r.Checked == 0 || !r.Right() {
 					b.Fatalf("%d of %d elements are wrong", r.Wrong, r.Checked)

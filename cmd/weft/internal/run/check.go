@@ -12,7 +12,7 @@ const seed = 0x77656674
 
 // prepare gives each core its buffers, and works out what its dst must hold.
 func (s Spec) prepare(cores []core, groups [][]*core) {
-	inputs := calls.NewExact(s.Type)
+	inputs := calls.NewExact(s.Element.Type)
 	calls.InParallel(len(cores), func(i int) {
 		c := &cores[i]
 		src, dst := s.sizes(c.Ranks)
@@ -42,13 +42,13 @@ func (s Spec) expect(group []*core) {
 	if s.Call.Senders != calls.Everyone || !s.Call.Reduces {
 		source := func(rank, block int) []byte { return group[rank].src[block*size:][:size] }
 		for _, c := range group {
-			c.want = s.Call.Expected(s.Type, s.Op, c.Position, source)
+			c.want = s.Call.Expected(s.Element.Type, s.Op, c.Position, source)
 		}
 		return
 	}
 	// One reduction of every src whole serves all the cores.
 	whole := func(rank, _ int) []byte { return group[rank].src }
-	reduced := slices.Collect(s.Call.Expected(s.Type, s.Op, group[0].Position, whole))[0]
+	reduced := slices.Collect(s.Call.Expected(s.Element.Type, s.Op, group[0].Position, whole))[0]
 	for _, c := range group {
 		c.want = slices.Values([][]byte{reduced[c.Rank%blocks*size:][:len(c.dst)]})
 	}
@@ -71,7 +71,7 @@ func (c *core) poison() {
 func (s Spec) wrong(c *core) (count int64) {
 	rest := c.dst
 	for want := range c.want {
-		wrong, _ := calls.Wrong(s.Type, rest[:len(want)], want)
+		wrong, _ := calls.Wrong(s.Element.Type, rest[:len(want)], want)
 		count, rest = count+int64(wrong), rest[len(want):]
 	}
 	return count

@@ -73,7 +73,7 @@ type Sender struct {
 // Run makes the call on the plan's fabric, if it has one, and then on the fabric before --down.
 // An error means bad input, such as a run that would not fit in memory.
 func Run(ctx context.Context, p *plan.Plan, s Spec) (*Report, error) {
-	return runWith(ctx, p, s, calls.ElementOf(s.Type).Bind)
+	return runWith(ctx, p, s, s.Element.Bind)
 }
 
 // runWith lets tests make the call faulty.
@@ -81,7 +81,7 @@ func runWith(ctx context.Context, p *plan.Plan, s Spec, bind calls.Binder) (*Rep
 	if err := kernel.Err(); err != nil {
 		return nil, err
 	}
-	r := &Report{Report: p.Report, Collective: nameOf(s.Call), Type: s.Type.String(), Kernel: s.kernel(), plan: p, spec: s}
+	r := &Report{Report: p.Report, Collective: nameOf(s.Call), Type: s.Element.Name, Kernel: s.kernel(), plan: p, spec: s}
 	if s.Call.Reduces {
 		r.Op = s.Op.String()
 	}
@@ -116,8 +116,8 @@ func (s Spec) kernel() string {
 	if s.Call.Exchange() {
 		operands = 2
 	}
-	t := kernel.Accumulator(s.Type, s.Op, operands)
-	return kernel.Name(t, int(min(s.Bytes/int64(s.Type.Size()), 1<<16))*t.Size())
+	t := kernel.Accumulator(s.Element.Type, s.Op, operands)
+	return kernel.Name(t, int(min(s.Bytes/int64(s.Element.Type.Size()), 1<<16))*t.Size())
 }
 
 // failForRoute turns the report into a failure that names the first chip which the others cannot reach.

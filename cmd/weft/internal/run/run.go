@@ -59,7 +59,7 @@ func (s Spec) run(ctx context.Context, f *fabric.Fabric, bind calls.Binder) (*Re
 	began := slices.MinFunc(cores, func(a, b core) int { return a.began.Compare(b.began) }).began
 	for i := range cores {
 		c := &cores[i]
-		r.Checked += int64(len(c.dst) / s.Type.Size())
+		r.Checked += int64(len(c.dst) / s.Element.Size)
 		r.Bytes = max(r.Bytes, int64(len(c.src)), int64(len(c.dst)))
 		r.Seconds = max(r.Seconds, c.ended.Sub(began).Seconds())
 	}

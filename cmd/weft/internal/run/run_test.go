@@ -45,7 +45,7 @@ func eachCall(test func(call *calls.Call, op kernel.Op)) {
 // faulty puts fault in the place of a run's call, which it may make with do.
 func faulty(t *testing.T, p *plan.Plan, s Spec, fault func(a calls.Args, do func(calls.Args) error) error) *Report {
 	return must(runWith(t.Context(), p, s, func(ctx context.Context, call *calls.Call, a calls.Args) func() error {
-		do := func(a calls.Args) error { return calls.ElementOf(s.Type).Bind(ctx, call, a)() }
+		do := func(a calls.Args) error { return s.Element.Bind(ctx, call, a)() }
 		return func() error { return fault(a, do) }
 	}))(t)
 }
@@ -54,12 +54,12 @@ func TestEveryCollectiveTypeAndOperation(t *testing.T) {
 	f, count := example(t, "M0D5").Fabric, 0
 	eachCall(func(call *calls.Call, op kernel.Op) {
 		count++
-		for i, typ := range kernel.Types() {
-			if call.CheckOp(typ, op) != nil {
+		for i, typ := range calls.Named {
+			if call.Check(typ, op) != nil {
 				continue
 			}
 			s := Spec{call, typ, op, 1000, (count+i)%3 - 1}
-			if o := must(s.run(t.Context(), f, calls.ElementOf(typ).Bind))(t); o.Wrong != 0 || o.Checked == 0 || o.Cores != 14 {
+			if o := must(s.run(t.Context(), f, typ.Bind))(t); o.Wrong != 0 || o.Checked == 0 || o.Cores != 14 {
 				t.Errorf("%+v: %d of %d elements are wrong on %d cores", s, o.Wrong, o.Checked, o.Cores)
 			}
 		}
@@ -76,15 +76,15 @@ func TestTheCheckCanFail(t *testing.T) {
 		return do(a)
 	}
 	eachCall(func(call *calls.Call, op kernel.Op) {
-		for _, typ := range []kernel.Type{kernel.BFloat16, kernel.Float8E5M2, kernel.Int32} {
-			if call.CheckOp(typ, op) != nil {
+		for _, typ := range []*calls.Element{calls.ElementOf(kernel.BFloat16), calls.ElementOf(kernel.Float8E5M2), calls.ElementOf(kernel.Int32)} {
+			if call.Check(typ, op) != nil {
 				continue
 			}
 			s := Spec{call, typ, op, 1024, AllCores}
 			flipOneBit := func(a calls.Args, do func(calls.Args) error) error {
 				err := do(a)
 				if len(a.Dst) > 0 && (a.Rank == a.Ranks-1 || call.ToRoot) {
-					a.Dst[len(a.Dst)-typ.Size()] ^= 1
+					a.Dst[len(a.Dst)-typ.Size] ^= 1
 				}
 				return err
 			}
@@ -112,7 +112,7 @@ func TestAWrongResultIsReported(t *testing.T) {
 		}
 		return do(a)
 	}
-	r := faulty(t, example(t, "M0D5"), Spec{allReduce, kernel.Float32, kernel.Add, 40, AllCores}, skipUnlessDown)
+	r := faulty(t, example(t, "M0D5"), Spec{allReduce, calls.ElementOf(kernel.Float32), kernel.Add, 40, AllCores}, skipUnlessDown)
 	var text strings.Builder
 	if err := r.Text(&text, false); err != nil || r.Right() || !strings.Contains(strings.Join(strings.Fields(text.String()), " "), "wrong elements 160 0") {
 		t.Errorf("the run before --down was wrong, and the report is (%v):\n%s", err, &text)
@@ -120,7 +120,7 @@ func TestAWrongResultIsReported(t *testing.T) {
 }
 
 func TestTheLargestSizeDoesNotOverflow(t *testing.T) {
-	_, err := Run(t.Context(), example(t), Spec{allReduce, kernel.Int8, kernel.Add, math.MaxInt64, AllCores})
+	_, err := Run(t.Context(), example(t), Spec{allReduce, calls.ElementOf(kernel.Int8), kernel.Add, math.MaxInt64, AllCores})
 	expect.Error(t, err, nil, "needs over 4 EiB")
 }
 
@@ -139,7 +139,7 @@ func TestCorpus(t *testing.T) {
 				t.Skip("left to BenchmarkRun")
 			}
 			count++
-			s := Spec{withData[count%len(withData)], kernel.BFloat16, kernel.Add, 1024, AllCores}
+			s := Spec{withData[count%len(withData)], calls.ElementOf(kernel.BFloat16), kernel.Add, 1024, AllCores}
 			r := must(Run(t.Context(), corpusPlan(t, fields[0], fields[1]), s))(t)
 			if r.Checked == 0 || !r.Right() {
 				t.Errorf("%v: %d of %d elements are wrong: %v", s.Call.Name, r.Wrong, r.Checked, r.Findings)

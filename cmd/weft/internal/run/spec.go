@@ -16,11 +16,11 @@ type Flags struct{ Collective, Bytes, Type, Op, Axis string }
 
 // Spec is the call that every core makes. Its root is rank 0, and an exchange sends to the next rank round.
 type Spec struct {
-	Call  *calls.Call
-	Type  kernel.Type
-	Op    kernel.Op
-	Bytes int64 // of the longer of a core's src and dst
-	Axis  int   // 0, 1 or AllCores
+	Call    *calls.Call
+	Element *calls.Element
+	Op      kernel.Op
+	Bytes   int64 // of the longer of a core's src and dst
+	Axis    int   // 0, 1 or AllCores
 }
 
 // AllCores is the Axis of one call among all cores.
@@ -49,7 +49,7 @@ func (f Flags) Spec() (s Spec, err error) {
 	case s.Call.BenchOnly:
 		return s, fmt.Errorf("--collective: only weft bench has %s: want one of %s", s.Call.Name, Collectives())
 	}
-	s.Type, err = names.Type(f.Type)
+	s.Element, err = calls.FindElement(f.Type)
 	if err != nil {
 		return s, fmt.Errorf("--dtype: %w", err)
 	}
@@ -57,15 +57,18 @@ func (f Flags) Spec() (s Spec, err error) {
 	if err != nil {
 		return s, fmt.Errorf("--op: %w", err)
 	}
-	if err := s.Call.CheckOp(s.Type, s.Op); err != nil {
-		return s, fmt.Errorf("--op: %w, not %v", err, s.Type)
+	if err := s.Call.Check(s.Element, kernel.Add); err != nil {
+		return s, fmt.Errorf("--dtype: %w, not %v", err, s.Element)
+	}
+	if err := s.Call.Check(s.Element, s.Op); err != nil {
+		return s, fmt.Errorf("--op: %w, not %v", err, s.Element)
 	}
 	s.Bytes, err = names.Bytes(f.Bytes)
 	if err != nil {
 		return s, fmt.Errorf("--bytes: %w", err)
 	}
-	if width := int64(s.Type.Size()); s.Bytes == 0 || s.Bytes%width != 0 {
-		return s, fmt.Errorf("--bytes %s: want one or more whole elements, and a %v takes %d", f.Bytes, s.Type, width)
+	if width := int64(s.Element.Size); s.Bytes == 0 || s.Bytes%width != 0 {
+		return s, fmt.Errorf("--bytes %s: want one or more whole elements, and a %v takes %d", f.Bytes, s.Element, width)
 	}
 	switch strings.ToLower(f.Axis) {
 	case "all":
@@ -87,7 +90,7 @@ func (f Flags) Spec() (s Spec, err error) {
 // one block for each rank, Bytes is rounded down to that, but to no less than an element a block.
 func (s Spec) sizes(ranks int) (src, dst int64) {
 	srcBlocks, dstBlocks := s.Call.Blocks(ranks)
-	width := int64(s.Type.Size())
+	width := int64(s.Element.Size)
 	block := max(s.Bytes/width/int64(max(srcBlocks, dstBlocks, 1)), 1) * width
 	return int64(srcBlocks) * block, int64(dstBlocks) * block
 }
