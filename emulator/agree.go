@@ -126,24 +126,36 @@ func (m *member) awaitPartners(ctx context.Context) error {
 	return err
 }
 
-// awaitAgreement gives up mu only while it sleeps. A rank that stops waiting has
-// therefore failed the group before any other can take it to be present.
+// awaitAgreement gives up mu only while it sleeps or inquires, and looks again afterwards. A rank
+// that stops waiting has therefore failed the group before any other can take it to be present.
 func (m *member) awaitAgreement(ctx context.Context) error {
-	for since := sinceStart(); !m.intent.agreed(); {
-		if err := m.stopped(ctx, m.late); err != nil {
+	timeout := m.comm.CallTimeout(m.timeout)
+	var quiet engine.Stopwatch
+	for progress := m.progress.Load(); !m.intent.agreed(); {
+		if latest := m.progress.Load(); latest != progress {
+			progress, quiet = latest, engine.Stopwatch{}
+		}
+		remaining := timeout - quiet.Look(timeout)
+		err := m.stopped(ctx, m.late)
+		if rank := m.absent(); err == nil && rank != engine.NoRank {
+			err = m.members[rank].left
+		}
+		if err == nil && remaining <= 0 {
+			err = engine.TimedOut(timeout, m.late())
+		}
+		if err != nil && engine.Stalled(err) == nil {
 			return m.fail(err)
 		}
-		if rank := m.absent(); rank != engine.NoRank {
-			return m.fail(engine.Left(rank))
-		}
-		since = max(since, time.Duration(m.progress.Load()))
-		remaining := m.timeout - (sinceStart() - since)
-		if remaining <= 0 {
-			return m.fail(engine.TimedOut(m.timeout, m.late()))
-		}
 		m.mu.Unlock()
-		m.sleep(ctx, remaining)
+		if err == nil {
+			m.sleep(ctx, min(remaining, engine.Patience(timeout)))
+		} else {
+			err = m.inquiry().Blame(err)
+		}
 		m.mu.Lock()
+		if err != nil && !m.intent.agreed() {
+			return m.fail(err)
+		}
 	}
 	return nil
 }
@@ -168,7 +180,7 @@ func (m *member) absent() int {
 		return m.departed
 	}
 	for _, rank := range [...]int{m.intent.to, m.intent.from} {
-		if rank != engine.NoRank && m.members[rank].left {
+		if rank != engine.NoRank && m.members[rank].left != nil {
 			return rank
 		}
 	}

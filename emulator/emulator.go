@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/weftfabric/weft"
@@ -100,7 +101,13 @@ type core struct {
 	id    int            // 0 or 1 within the chip
 	heap  engine.Heap    // one for all its Comms, so that each frees what another allocated
 	comms []*engine.Comm // to close at the end, whatever the body did to Core's fields
+
+	mu      sync.Mutex
+	members []*member // its ends of groups
 }
+
+// rank is the core's rank in All, which is its world.
+func (c *core) rank() int { return coresPerChip*c.chip + c.id }
 
 func newMachine(f *fabric.Fabric, opts Options) (*machine, error) {
 	m := &machine{network: newNetwork(f), timeout: engine.Timeout(opts.Timeout), packetBytes: maxPacketBytes}
@@ -135,6 +142,7 @@ func (m *machine) addChip(chip int, opts Options) error {
 	for id, comm := range pair {
 		c := &m.cores[coresPerChip*chip+id]
 		c.Node, c.chip, c.id, c.comms = m.nodes[chip], chip, id, []*engine.Comm{comm}
+		comm.Among([]int{coresPerChip * chip, coresPerChip*chip + 1}, len(m.cores))
 		if c.LNC, err = lnc.Attach((*weft.Comm)(comm), lnc.Options{Target: opts.Target, FillNaN: opts.FillNaN}); err != nil {
 			return err
 		}
@@ -153,6 +161,9 @@ func (m *machine) connect(key func(*core) [2]int, give func(*core, *weft.Comm)) 
 		g := newGroup(m, cores)
 		for rank, c := range cores {
 			comm := engine.New(&g.members[rank], rank, len(cores))
+			if len(cores) < len(m.cores) {
+				comm.Among(g.world, len(m.cores))
+			}
 			c.comms = append(c.comms, comm)
 			give(c, (*weft.Comm)(comm))
 		}

@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -19,6 +20,7 @@ import (
 type group struct {
 	*machine
 	members []member
+	world   []int // each rank in Core.All
 	trees   func() ([]*tree, error)
 
 	fault    atomic.Pointer[engine.Fault] // the first; written under mu
@@ -38,18 +40,20 @@ type group struct {
 type member struct {
 	*group
 	*engine.Heap
+	comm     *engine.Comm
 	rank     int
 	core     *core
 	doorbell chan struct{}
 	inbox    inbox
 
-	failure  engine.Failure
-	finished atomic.Int64 // collectives
+	failure     engine.Failure
+	finished    atomic.Int64 // collectives
+	countsUntil atomic.Int64 // when its waits no longer hold its core up, as sinceStart
 
 	// Guarded by group.mu.
 	intent intent
 	choice []byte // its color and key, in a Split
-	left   bool
+	left   error  // what ranks that need it get, once it has closed
 
 	// Used by the running call alone.
 	collective int64 // its number, from 1; for an exchange, one that every failure dooms
@@ -72,6 +76,8 @@ func newGroup(m *machine, cores []*core) *group {
 		e := &g.members[rank]
 		e.group, e.Heap, e.rank, e.core, e.doorbell = g, &c.heap, rank, c, make(chan struct{}, 1)
 		e.inbox.awaited, e.intent, e.last.chip = engine.NoRank, noIntent, c.chip
+		e.countsUntil.Store(math.MaxInt64)
+		g.world = append(g.world, c.rank())
 	}
 	return g
 }
@@ -158,6 +164,7 @@ func (m *member) fail(cause error) error {
 	if first := m.failure.Set(cause); !first {
 		return cause
 	}
+	m.retire(cause)
 	m.wake()
 	m.fault.CompareAndSwap(nil, engine.Relay(cause, m.rank))
 	if unfinished := m.finished.Load() + 1; unfinished < m.doomed.Load() {
@@ -176,11 +183,29 @@ func (m *member) Abort(cause error) {
 	m.closeChannel()
 }
 
-func (m *member) Close() error {
-	m.closeChannel()
+func (m *member) Ended() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.left = true
+	if err := m.failed(); err != nil || m.departed == engine.NoRank {
+		return err
+	}
+	return m.members[m.departed].left
+}
+
+// failed returns this rank's failure, or else the group's.
+func (m *member) failed() error { return cmp.Or(m.failure.Err(), m.firstFault()) }
+
+func (m *member) Close() error { return nil }
+
+func (m *member) Leave(after error) {
+	m.closeChannel()
+	m.retire(nil)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.left = engine.Left(m.rank)
+	if after != nil {
+		m.left = engine.Relay(after, m.rank)
+	}
 	if m.departed == engine.NoRank {
 		m.departed = m.rank
 	}
@@ -189,7 +214,6 @@ func (m *member) Close() error {
 			other.wake()
 		}
 	}
-	return nil
 }
 
 // childKey names a group that a Split makes: which collective that was, and the group's first rank here.

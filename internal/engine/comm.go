@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 )
 
@@ -30,6 +32,14 @@ type Comm struct {
 	scratch    []byte // packed copies of strided buffers, or the generic form's operands
 	operands   []unsafe.Pointer
 	family     *family
+	world      []int // the world's rank of each of these; nil in the world itself
+	worldSize  int
+
+	timeout     atomic.Int64 // from SetTimeout, or zero
+	timedCall   uint64       // the call, from 1, that has read it
+	callTimeout time.Duration
+	overseer    Overseer
+	lookout     lookout
 
 	cause     atomic.Pointer[error]
 	idle      chan struct{} // closed by the call that Close interrupted, when it has returned
@@ -40,15 +50,17 @@ type Comm struct {
 
 // New makes the Comm of one rank of a transport's group.
 func New(transport Transport, rank, size int) *Comm {
-	return newComm(transport, rank, size, &family{})
+	c := newComm(transport, rank, size, &family{})
+	transport.Bind(c, nil)
+	c.family.add(c)
+	return c
 }
 
 func newComm(transport Transport, rank, size int, f *family) *Comm {
-	c := &Comm{rank: rank, size: size, transport: transport, family: f, idle: make(chan struct{})}
+	c := &Comm{rank: rank, size: size, worldSize: size, transport: transport, family: f, idle: make(chan struct{})}
 	_, c.strided = transport.(StridedTransport)
 	c.ForceGeneric(false)
 	c.state.Store(stateOpen)
-	f.add(c)
 	return c
 }
 
@@ -68,8 +80,17 @@ func (c *Comm) Size() int {
 	return c.size
 }
 
-// Err says why the Comm takes no more calls, or is nil.
+// Err says why the Comm takes no more calls, or why Done is closed, or is nil.
 func (c *Comm) Err() error {
+	if c != nil && c.cause.Load() == nil {
+		if err := c.lookout.result.Err(); err != nil {
+			return err
+		}
+	}
+	return c.unusable()
+}
+
+func (c *Comm) unusable() error {
 	if c == nil || c.transport == nil {
 		return fmt.Errorf("weft: %w", errNoComm)
 	}
@@ -89,7 +110,7 @@ func (c *Comm) Reject(err error) error {
 		return c.refusal()
 	}
 	defer c.leave()
-	return c.fail(err, err)
+	return c.fail(c.report("", err, "", c.calls+1), err)
 }
 
 // Abort is [Transport.Abort], for a transport that is built on this Comm.
@@ -116,7 +137,7 @@ func (c *Comm) leaveSlowly(state uint32) {
 }
 
 func (c *Comm) refusal() error {
-	if err := c.Err(); err != nil {
+	if err := c.unusable(); err != nil {
 		return err
 	}
 	return fmt.Errorf("weft: %w", errBusy)
@@ -124,18 +145,20 @@ func (c *Comm) refusal() error {
 
 // failIn is fail for the running call.
 func (c *Comm) failIn(kind Kind, cause error) error {
-	return c.fail(fmt.Errorf("weft: %v: %w", kind, cause), cause)
+	return c.fail(c.report(fmt.Sprintf("weft: %v: ", kind), cause, kind.String(), c.calls+1), cause)
 }
 
 // fail keeps err for later calls, and tells the peers its cause.
 func (c *Comm) fail(err, cause error) error {
 	c.cause.Store(&err)
+	c.family.noteStall(err)
 	c.state.Or(stateBroken)
 	c.transport.Abort(cause)
+	_ = c.lookout.end()
 	return err
 }
 
-// Close leaves the group, first ending a running call. Only the first Close does anything.
+// Close leaves the group, first ending a running call and its streams. Only the first Close does anything.
 func (c *Comm) Close() error {
 	if c == nil || c.transport == nil {
 		return nil
@@ -146,6 +169,13 @@ func (c *Comm) Close() error {
 			c.transport.Abort(errClosed)
 			<-c.idle
 		}
+		after := cmp.Or(c.lookout.end(), c.leftStalled())
+		for _, s := range c.family.openStreams() {
+			if s.parent == c {
+				_ = s.free() // its own Close reports it
+			}
+		}
+		c.transport.Leave(after)
 		err = c.closeTransport()
 		c.family.remove(c)
 	})

@@ -15,8 +15,10 @@ import (
 // and to a group that numbers the ranks another way.
 type Fault struct {
 	Cause    Cause
-	Ranks    []int         `json:",omitempty"` // lost or awaited
+	Ranks    []int         `json:",omitempty"` // lost, or awaited, or holding up those that were
 	Unlisted int           `json:",omitempty"` // how many more of them did not fit in a message
+	Circle   bool          `json:",omitempty"` // each of them waits for the next
+	World    int           `json:",omitempty"` // if not zero, they are numbered as in the world, which has this size
 	Sides    []Side        `json:",omitempty"` // of a mismatch
 	After    time.Duration `json:",omitempty"`
 	Text     string        `json:",omitempty"` // ends the message, and is never renumbered
@@ -84,6 +86,9 @@ func TimedOut(after time.Duration, awaited []int) error {
 // Interrupted is the error for a call whose context has ended while it awaited some ranks, or none.
 func Interrupted(ctx context.Context, awaited []int) error {
 	cause := context.Cause(ctx)
+	if peer, ok := errors.AsType[rankFailed](cause); ok {
+		return &Fault{Ranks: peer.fault.Ranks, World: peer.fault.World, Text: cause.Error(), matches: []error{ctx.Err(), cause}}
+	}
 	return &Fault{Cause: CauseContext, Ranks: slices.Clone(awaited), Text: cause.Error(), matches: []error{ctx.Err(), cause}}
 }
 
@@ -97,7 +102,7 @@ func Relay(err error, rank int) *Fault {
 	}
 	if !f.Relayed {
 		f.Relayed, f.Reporter, f.matches = true, rank, nil
-		f.Mismatch, f.PeerLost, f.Expired = errors.Is(err, ErrMismatch), errors.Is(err, ErrPeerLost), errors.Is(err, context.DeadlineExceeded)
+		f.Mismatch, f.PeerLost, f.Expired = errors.Is(err, ErrMismatch), errors.Is(err, ErrPeerLost), expired(err)
 	}
 	return &f
 }
@@ -110,7 +115,7 @@ func (f *Fault) Renumber(outer []int) *Fault {
 	}
 	g.Outer, g.Ranks, g.Sides = true, slices.Clone(f.Ranks), slices.Clone(f.Sides)
 	ranks := []*int{&g.Reporter}
-	for i := range g.Ranks {
+	for i := 0; i < len(g.Ranks) && g.World == 0; i++ {
 		ranks = append(ranks, &g.Ranks[i])
 	}
 	for i := range g.Sides {
@@ -177,9 +182,16 @@ func (f *Fault) rankList() string {
 		return "the other ranks"
 	}
 	named := f.Ranks[:min(len(f.Ranks), mostNamed)]
-	list := listed(named, func(rank int) string { return fmt.Sprint("rank ", rank) })
+	word := "rank "
+	if f.World != 0 {
+		word = "world rank "
+	}
+	list := listed(named, func(rank int) string { return fmt.Sprint(word, rank) })
 	if more := len(f.Ranks) - len(named) + f.Unlisted; more > 0 {
-		return fmt.Sprintf("%s and %d more", list, more)
+		list = fmt.Sprintf("%s and %d more", list, more)
+	}
+	if f.Circle {
+		list += ", which wait in a circle, each for the next"
 	}
 	return list
 }

@@ -9,9 +9,45 @@ import (
 )
 
 // rankFailed is the cause with which RunRanks cancels the other ranks.
-type rankFailed struct{ error }
+type rankFailed struct{ fault *Fault }
 
-func (e rankFailed) Unwrap() error { return e.error }
+func (e rankFailed) Error() string { return e.fault.Error() }
+func (e rankFailed) Unwrap() error { return e.fault }
+
+// failureOf blames the rank whose body has failed, unless its error blames others.
+func failureOf(rank, size int, err error) rankFailed {
+	told := Lost(rank, "failed: "+err.Error())
+	if errors.Is(err, ErrMismatch) || errors.Is(err, ErrPeerLost) {
+		told = Relay(err, rank)
+	}
+	f := &Fault{Ranks: []int{rank}, World: size, Text: told.Error(), matches: []error{ErrPeerLost}}
+	if errors.Is(told, ErrMismatch) {
+		f.matches[0] = ErrMismatch
+	}
+	if r, ok := errors.AsType[*reported](err); ok && r.blame != nil && r.worldSize == size && len(r.blame.WorldRanks) > 0 {
+		f.Ranks = r.blame.WorldRanks
+	}
+	return rankFailed{f}
+}
+
+// guard runs a user's function, and gives its result to ended even if it panics or ends its goroutine.
+func guard(run func() error, ended func(err error, exiting bool)) {
+	err, exiting := errExited, true
+	defer func() {
+		if value := recover(); value != nil {
+			cause, _ := value.(error)
+			err, exiting = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack()), false
+			if cause != nil {
+				err = Matching(cause, err.Error())
+			}
+		}
+		ended(err, exiting)
+	}()
+	err = run()
+	exiting = false
+}
+
+var errExited = errors.New("its goroutine exited without returning")
 
 // cancelledByPeer reports whether ctx ended because another rank of the same run failed.
 func cancelledByPeer(ctx context.Context) bool {
@@ -41,29 +77,18 @@ func RunRanks(ctx context.Context, size int, body func(ctx context.Context, rank
 		if first == nil || firstEcho && !echo {
 			first, firstEcho = fmt.Errorf("rank %d: %w", rank, err), echo
 		}
-		if errors.Is(err, ErrMismatch) || errors.Is(err, ErrPeerLost) {
-			cancel(rankFailed{Relay(err, rank)})
-		} else {
-			cancel(rankFailed{Lost(rank, "failed: "+err.Error())})
+		if ctx.Err() == nil {
+			cancel(failureOf(rank, size, err))
 		}
 	}
 	for rank := range size {
 		ranks.Go(func() {
-			err := errors.New("its goroutine exited without returning")
-			defer func() {
-				if value := recover(); value != nil {
-					cause, _ := value.(error)
-					err = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
-					if cause != nil {
-						err = Matching(cause, err.Error())
-					}
-				}
+			guard(func() error { return body(ctx, rank) }, func(err error, _ bool) {
 				if err != nil {
 					record(rank, err)
 				}
 				done(rank)
-			}()
-			err = body(ctx, rank)
+			})
 		})
 	}
 	ranks.Wait()

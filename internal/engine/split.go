@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weftfabric/weft/internal/kernel"
 )
@@ -43,13 +44,23 @@ func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
 	if err != nil || members == nil {
 		return nil, err
 	}
-	return newComm(transport, slices.Index(members, c.rank), len(members), c.family), nil
+	child := newComm(transport, slices.Index(members, c.rank), len(members), c.family)
+	if c.world != nil {
+		members = Renumbered(members, c.world)
+	}
+	child.Among(members, c.worldSize)
+	child.timeout.Store(c.timeout.Load())
+	transport.Bind(child, c.transport)
+	c.family.add(child)
+	return child, nil
 }
 
-// family is the open Comms that descend from one rank's first.
+// family is the open Comms that descend from one rank's first, and their streams.
 type family struct {
-	mu    sync.Mutex
-	comms map[*Comm]struct{}
+	mu      sync.Mutex
+	comms   map[*Comm]struct{}
+	streams []*Stream
+	stall   atomic.Pointer[stall] // the latest
 }
 
 func (f *family) add(c *Comm) {
@@ -73,11 +84,33 @@ func (f *family) open() []*Comm {
 	return slices.Collect(maps.Keys(f.comms))
 }
 
+func (f *family) addStream(s *Stream) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.streams = append(f.streams, s)
+}
+
+func (f *family) removeStream(s *Stream) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.streams = slices.DeleteFunc(f.streams, func(other *Stream) bool { return other == s })
+}
+
+func (f *family) openStreams() []*Stream {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.streams)
+}
+
 // CloseFamily closes the Comm and every Comm split from it, for a rank that has ended.
+// It waits for the functions that their streams are running.
 func (c *Comm) CloseFamily() {
 	for open := c.family.open(); len(open) > 0; open = c.family.open() {
 		for _, comm := range open {
 			_ = comm.Close() // the rank's own result is the one to report
 		}
+	}
+	for _, s := range c.family.openStreams() {
+		_ = s.Close()
 	}
 }

@@ -4,7 +4,6 @@ package engine
 
 import (
 	"context"
-	"time"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/kernel"
@@ -13,23 +12,11 @@ import (
 // NoRank leaves out one side of an exchange.
 const NoRank = -1
 
-// DefaultTimeout is how long a call may go without progress unless told otherwise.
-const DefaultTimeout = 10 * time.Minute
-
-// Timeout turns a user's timeout (zero: the default, negative: none) into a positive duration.
-func Timeout(timeout time.Duration) time.Duration {
-	const century = 100 * 365 * 24 * time.Hour
-	switch {
-	case timeout == 0:
-		return DefaultTimeout
-	case timeout < 0:
-		return century
-	}
-	return min(timeout, century)
-}
-
 // Transport is one rank's end of a group. Shared memory, the emulator and MPI each fill it.
 type Transport interface {
+	// Bind gives the transport its Comm, and the transport whose Subgroup it is, or nil. It precedes every call.
+	Bind(c *Comm, parent Transport)
+
 	// Do runs one call whose arguments are valid, and checks it against the peers' signatures.
 	// Calls never overlap, none follows an error, and none is purely local (a group of one, or
 	// a rank that names itself). Once Do has returned, no peer touches the call's buffers.
@@ -52,6 +39,14 @@ type Transport interface {
 	// Abort breaks the group, so that peers and a running Do return an error that gives the cause.
 	// It follows every failed call, may come from any goroutine, and keeps the first cause.
 	Abort(cause error)
+
+	// Ended says why not all of the group's ranks will call again, or is nil: a failure, or a rank that has gone.
+	// It may run while Do does, and changes nothing.
+	Ended() error
+
+	// Leave precedes Close, and follows the last call. If other ranks are why this one leaves,
+	// after says so, and peers that miss it get that error.
+	Leave(after error)
 
 	// Close leaves the group. It is called once, after every other method has returned.
 	Close() error

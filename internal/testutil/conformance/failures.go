@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -84,6 +85,7 @@ func failureCases() []Case {
 			return failsWith(c, allReduce[int32](1000, weft.Avg)(ctx, c), nil, "avg needs floating-point elements, not int32")
 		}),
 		mismatch("average-against-sum", usual, allReduce[float32](1000, weft.Avg), "add", "avg"),
+		{Name: "a-stream-fails", Breaks: true, Run: streamFails},
 		{Name: "a-rank-closes-during-a-call", Breaks: true, Run: closeDuringACall},
 		lost("is-cancelled", barrier, func(ctx context.Context, c *weft.Comm) error {
 			ctx, cancel := context.WithCancel(ctx)
@@ -105,6 +107,9 @@ func mismatch(name string, usual, odd call, shown ...string) Case {
 		if err := failsWith(c, mine(ctx, c), weft.ErrMismatch, shown...); err != nil {
 			return err
 		}
+		if blame, ok := errors.AsType[*weft.RankError](c.Err()); !ok || !errors.Is(blame.Err, weft.ErrMismatch) || !slices.Contains(blame.Ranks, c.Size()-1) {
+			return fmt.Errorf("the last rank is not in %#v, of: %w", blame, c.Err())
+		}
 		return failsWith(c, c.Barrier(ctx), weft.ErrMismatch, shown...)
 	}}
 }
@@ -115,8 +120,46 @@ func lost(name string, wait, instead call) Case {
 		if c.Rank() == c.Size()-1 {
 			return instead(ctx, c)
 		}
-		return failsWith(c, wait(ctx, c), weft.ErrPeerLost, fmt.Sprint("rank ", c.Size()-1))
+		last := []int{c.Size() - 1}
+		err := wait(ctx, c)
+		return errors.Join(failsWith(c, err, weft.ErrPeerLost, fmt.Sprint("rank ", last[0])),
+			blames(err, weft.ErrPeerLost, last, nil), blames(c.Barrier(ctx), weft.ErrPeerLost, last, nil))
 	}}
+}
+
+// streamFails sums on a stream and on its Comm at once, and then has the last rank's function panic.
+func streamFails(ctx context.Context, c *weft.Comm) error {
+	s, err := c.NewStream(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	last, sums := c.Size()-1, []int{1, 1}
+	for range 2 {
+		s.Go(func(ctx context.Context, c *weft.Comm) error {
+			return weft.AllReduce(ctx, c, sums[:1], sums[:1], weft.Add)
+		})
+	}
+	if err := errors.Join(weft.AllReduce(ctx, c, sums[1:], sums[1:], weft.Add), s.Wait(), c.Barrier(ctx)); err != nil {
+		return err
+	}
+	if sums[0] != c.Size()*c.Size() || sums[1] != c.Size() {
+		return fmt.Errorf("the sums are %v", sums)
+	}
+	s.Go(func(ctx context.Context, c *weft.Comm) error {
+		if c.Rank() == last {
+			panic("boom")
+		}
+		return c.Barrier(ctx)
+	})
+	later := <-s.Go(func(context.Context, *weft.Comm) error { return nil })
+	if first := s.Wait(); !strings.Contains(fmt.Sprint(first), "panic: boom") || !errors.Is(later, first) {
+		return fmt.Errorf("the stream gave %s, and a later function %s", fmt.Sprint(first), fmt.Sprint(later))
+	}
+	if c.Rank() != last {
+		err = blames(later, weft.ErrPeerLost, []int{last}, nil)
+	}
+	return errors.Join(err, c.Barrier(ctx))
 }
 
 // closeDuringACall has the last rank make two calls at once, and then end the first with Close. The rest wait elsewhere meanwhile.

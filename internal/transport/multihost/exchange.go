@@ -137,9 +137,9 @@ func (g *group) exchangeAcross(call *engine.Call) error {
 		}
 		if w.idle >= remindAfter && !reminded {
 			reminded = true
-			signature := call.Signature()
+			mine := engine.Side{Rank: g.rank, Signature: call.Signature(), To: g.call.To, From: g.call.From}
 			for _, peer := range awaited {
-				g.notify(peer, notice{Waiting: &signature})
+				g.notify(peer, notice{Waiting: &mine})
 			}
 		}
 		if err := g.pause(&w, awaited); err != nil {

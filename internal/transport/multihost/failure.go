@@ -1,6 +1,7 @@
 package multihost
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"sync"
@@ -13,14 +14,17 @@ import (
 //
 //	fault    to every rank, from one whose call has failed
 //	left     to the ranks of other hosts, on Close
-//	waiting  to an exchange's partner that is slow to answer, which may be in a collective instead
+//	waiting  to an exchange's partner that is slow to answer, which may be in a collective or the wrong exchange
+//	question to every process, from a rank that is about to give up, and back: see inquiry.go
 //
 // A notice can overtake data. So it counts the calls that its sender had begun, and
 // ends only a wait for a call that the sender never made.
 type notice struct {
 	Inbox, From int
-	Fault       *engine.Fault     `json:",omitempty"`
-	Waiting     *engine.Signature `json:",omitempty"`
+	Fault       *engine.Fault `json:",omitempty"`
+	LeftAfter   *engine.Fault `json:",omitempty"`
+	Waiting     *engine.Side  `json:",omitempty"`
+	Question    *question     `json:",omitempty"`
 
 	Collectives    uint64
 	Sent, Received uint64 // exchanges with the rank that the notice is for
@@ -31,6 +35,7 @@ type inbox struct {
 	any    atomic.Bool
 	mu     sync.Mutex
 	fault  *engine.Fault
+	left   error          // of the first rank to say that it has left
 	latest map[int]notice // by sender
 }
 
@@ -38,6 +43,10 @@ type inbox struct {
 func (n *Node) Deliver(message []byte) {
 	var news notice
 	if err := json.Unmarshal(message, &news); err != nil {
+		return
+	}
+	if news.Question != nil {
+		n.hear(news.Inbox, news.Question)
 		return
 	}
 	n.mu.Lock()
@@ -54,6 +63,9 @@ func (n *Node) Deliver(message []byte) {
 	if box.fault == nil {
 		box.fault = news.Fault
 	}
+	if box.left == nil && news.Waiting == nil {
+		box.left = news.left()
+	}
 	if before, heard := box.latest[news.From]; !heard || before.Waiting != nil {
 		box.latest[news.From] = news
 	}
@@ -65,13 +77,14 @@ func (g *group) notify(rank int, news notice) {
 	if news.Fault == nil {
 		news.Collectives, news.Sent, news.Received = g.collectives, g.sent[rank], g.received[rank]
 	}
-	message, _ := json.Marshal(news) // numbers and a string cannot fail
-	g.network.Notify(g.members[rank].process, message)
+	g.node.notify(g.members[rank].process, news)
 }
 
 // Abort leaves it to the rank that met a fault to tell the other hosts.
 func (g *group) Abort(cause error) {
-	if first := g.failure.Set(cause); !first {
+	first := g.failure.Set(cause)
+	g.node.witness.giveUp(g.me.inbox, g.failure.Err()) // each time, since a call may have recorded a wait since the first
+	if !first {
 		return
 	}
 	fault := g.relay(cause)
@@ -89,9 +102,37 @@ func (g *group) relay(cause error) *engine.Fault {
 	return fault
 }
 
+func (g *group) Leave(after error) {
+	if after != nil {
+		g.leftAfter = g.relay(after)
+		g.local.Leave(g.leftAfter)
+	}
+}
+
+func (g *group) Ended() error {
+	onHost := g.translate(g.local.Ended())
+	g.inbox.mu.Lock()
+	defer g.inbox.mu.Unlock()
+	if err := g.failure.Err(); err != nil {
+		return err
+	}
+	if g.inbox.fault != nil {
+		return g.inbox.fault
+	}
+	return cmp.Or(onHost, g.inbox.left)
+}
+
+// left is the error for those who need the sender of a notice that it has left.
+func (news *notice) left() error {
+	if news.LeftAfter != nil {
+		return news.LeftAfter
+	}
+	return engine.Left(news.From)
+}
+
 // notifyLeft repeats any fault, which is a better explanation than that this rank has gone.
 func (g *group) notifyLeft() {
-	var news notice
+	news := notice{LeftAfter: g.leftAfter}
 	if cause := g.failure.Err(); cause != nil {
 		news.Fault = g.relay(cause)
 	}
@@ -117,12 +158,16 @@ func (g *group) noticed() error {
 			return fmt.Errorf("a notice came from rank %d, which is not in the group", rank)
 		}
 		missesThis := !g.call.Kind.Exchange() && news.Collectives < g.collectives
-		if news.Waiting != nil {
-			if missesThis && (news.Sent > g.received[rank] || news.Received > g.sent[rank]) {
-				return engine.Mismatch(g.rank, g.call.Signature(), rank, *news.Waiting)
-			}
-		} else if missesThis || news.Received < g.sent[rank] || news.Sent < g.received[rank] {
-			return engine.Left(rank)
+		needsItsNext := missesThis || news.Received < g.sent[rank] || news.Sent < g.received[rank]
+		needsMyNext := news.Sent > g.received[rank] || news.Received > g.sent[rank]
+		switch {
+		case !needsItsNext:
+		case news.Waiting == nil:
+			return news.left()
+		case needsMyNext && g.call.Kind.Exchange():
+			return engine.Deadlock(engine.Side{Rank: g.rank, Signature: g.call.Signature(), To: g.call.To, From: g.call.From}, *news.Waiting)
+		case needsMyNext:
+			return engine.Mismatch(g.rank, g.call.Signature(), rank, news.Waiting.Signature)
 		}
 	}
 	return nil

@@ -29,10 +29,12 @@ type group struct {
 	node    *Node
 	network Network
 	tuning  tuning
-	timeout time.Duration
+	comm    *engine.Comm
+	timeout time.Duration // of the running call
 
 	rank      int
 	members   []member
+	processes []int  // by rank
 	hosts     []host // in the order of their leaders
 	me        *member
 	home      *host
@@ -43,10 +45,12 @@ type group struct {
 	collectives    uint64
 	sent, received []uint64
 
-	call    *engine.Call // the running call, and its context
-	ctx     callContext
-	inbox   *inbox
-	failure engine.Failure
+	call      *engine.Call // the running call, and its context
+	ctx       callContext
+	inbox     *inbox
+	failure   engine.Failure
+	recorded  bool // the witness knows of a wait for the network
+	leftAfter *engine.Fault
 
 	signatures []engine.Signature // of the host's ranks
 	leader     leader
@@ -64,6 +68,7 @@ func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
 	numbers := map[int]int{}
 	for r := range members {
 		m := &members[r]
+		g.processes = append(g.processes, m.process)
 		if _, known := numbers[m.host]; !known {
 			numbers[m.host], g.hosts = len(g.hosts), append(g.hosts, host{})
 		}
@@ -78,8 +83,12 @@ func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
 	g.home, g.ctx.group = &g.hosts[g.me.host], g
 	g.signatures = make([]engine.Signature, len(g.home.ranks))
 	g.leader.init(len(g.hosts))
+	local.Oversee(g)
+	local.SetTimeout(n.opts.LocalTimeout())
 	return g
 }
+
+func (g *group) Bind(c *engine.Comm, _ engine.Transport) { g.comm = c }
 
 func (g *group) leads() bool { return g.me.local == 0 }
 
@@ -98,6 +107,10 @@ func (g *group) Do(ctx context.Context, call *engine.Call) error {
 
 func (g *group) begin(ctx context.Context, call *engine.Call) {
 	g.call, g.ctx.Context = call, ctx
+	if timeout := g.comm.CallTimeout(engine.Timeout(g.node.opts.Timeout)); timeout != g.timeout {
+		g.timeout = timeout
+		g.local.SetTimeout(Options{Timeout: timeout}.LocalTimeout())
+	}
 	if !call.Kind.Exchange() {
 		g.collectives++
 		return

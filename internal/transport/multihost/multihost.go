@@ -46,8 +46,8 @@ type Options struct {
 	Tiny         bool          // shrinks every buffer and threshold, for tests
 }
 
-// LocalTimeout is the timeout for a host's own Comm. It is the longer, so that a leader, which knows
-// what host is late, gives up before the ranks that only know they are waiting for their leader.
+// LocalTimeout is the timeout for a host's own Comm. It is the longer, since a rank
+// that waits for its leader does not see the progress that the leader makes.
 func (o Options) LocalTimeout() time.Duration {
 	timeout := engine.Timeout(o.Timeout)
 	return timeout + timeout/4 + 100*time.Millisecond
@@ -72,7 +72,9 @@ type Node struct {
 	network Network
 	opts    Options
 	// anchor keeps the host's shared memory, and so the staging buffers, until the network is done with them.
-	anchor *engine.Comm
+	anchor  *engine.Comm
+	size    int // of the job
+	witness witness
 
 	mu      sync.Mutex
 	inboxes map[int]*inbox
@@ -82,7 +84,10 @@ type Node struct {
 
 // NewNode returns a Node that takes notices for the job's first group, even before [Node.Start].
 func NewNode(network Network, opts Options) *Node {
-	return &Node{network: network, opts: opts, inboxes: map[int]*inbox{0: {}}, issued: 1}
+	return &Node{
+		network: network, opts: opts, inboxes: map[int]*inbox{0: {}}, issued: 1,
+		witness: witness{waits: map[waitKey]longWait{}, answers: map[uint64]map[int][]int{}},
+	}
 }
 
 // Start returns the Comm of all processes. hostOf says which are together, and local and anchor are
@@ -92,7 +97,8 @@ func (n *Node) Start(process int, hostOf []int, local, anchor *engine.Comm) *eng
 	for i, host := range hostOf {
 		members[i] = member{process: i, host: host}
 	}
-	n.anchor = anchor
+	n.anchor, n.size = anchor, len(members)
+	n.witness.answerAs(process, n.size)
 	return engine.New(n.newGroup(members, process, local), process, len(members))
 }
 
@@ -142,6 +148,7 @@ func (n *Node) release(failed bool) error {
 	if !last {
 		return nil
 	}
+	n.witness.answerAs(0, 0)
 	if err := n.network.Close(failed); err != nil {
 		return err
 	}

@@ -17,21 +17,23 @@ const (
 
 // waiter paces one wait for the network. The zero value has just seen progress.
 type waiter struct {
-	since time.Time
-	idle  time.Duration
+	clock    engine.Stopwatch
+	idle     time.Duration
+	recorded bool
 }
 
 // pause lets a little time pass, or says why the wait for some ranks must end.
 func (g *group) pause(w *waiter, awaited []int) error {
-	if w.since.IsZero() {
-		w.since = time.Now()
+	w.idle = w.clock.Look(g.timeout)
+	if w.idle >= engine.LongWait && !w.recorded {
+		w.recorded, g.recorded = true, true
+		g.node.witness.record(waitKey{inbox: g.me.inbox}, engine.Renumbered(awaited, g.processes))
 	}
-	w.idle = time.Since(w.since)
 	switch err := g.failure.Stopped(g.ctx.Context, g.noticed, func() []int { return awaited }); {
 	case err != nil:
-		return err
+		return g.blame(err)
 	case w.idle >= g.timeout:
-		return engine.TimedOut(g.timeout, awaited)
+		return g.blame(engine.TimedOut(g.timeout, awaited))
 	case w.idle >= yieldFor:
 		g.network.Yield(min(w.idle/32, longestSleep))
 	case w.idle >= spinFor:
@@ -58,6 +60,10 @@ func (g *group) done(r *Request, rank int) (bool, error) {
 	done, err := g.network.Done(*r)
 	if done || err != nil {
 		*r = 0
+	}
+	if done && g.recorded {
+		g.recorded = false
+		g.node.witness.record(waitKey{inbox: g.me.inbox}, nil)
 	}
 	return done, unreachable(rank, err)
 }

@@ -2,6 +2,7 @@ package shm
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/weftfabric/weft/internal/engine"
@@ -9,22 +10,55 @@ import (
 
 // status is the part of a member that says why its rank does not answer.
 type status struct {
-	faultLength uint64 // by the owner, before it sets header.failed
+	faultLength uint64 // by the owner, before it sets header.failed or left
 	fault       [engine.FaultBytes]byte
+
+	here      report       // by the owner: its wait in this group
+	elsewhere report       // by the owner, in the world's first group: its waits in the others
+	asked     atomic.Int64 // by any rank, in the first member: when it last wanted those reports
+	_         [104]byte
 }
 
-// watchdog is what a waiter keeps to tell a stalled wait from a slow one.
+// watchdog is what a waiter keeps to tell a stalled wait from a slow one, and to say whose fault it is.
 type watchdog struct {
-	quietSince time.Duration
-	heartbeat  uint64
+	comm      *engine.Comm
+	kin       *kin // nil before the first Split
+	descends  bool // the group is not the world's first
+	worldSize int
+
+	limit     time.Duration // the running call's timeout
+	quiet     engine.Stopwatch
+	heartbeat uint64
+	answered  int64 // the last question seen
+}
+
+// Bind is engine.Transport's.
+func (e *endpoint) Bind(c *engine.Comm, parent engine.Transport) {
+	w := &e.wait
+	w.comm, w.worldSize, w.limit = c, e.size, e.timeout
+	if p, ok := parent.(*endpoint); ok {
+		if p.wait.kin == nil {
+			p.wait.kin = &kin{root: &p.group, waits: map[*waiter]testimony{}}
+		}
+		w.kin, w.descends, w.worldSize = p.wait.kin, true, p.wait.worldSize
+	}
 }
 
 // beginWatch precedes the first diagnose of a wait, and endWatch follows the last.
-func (w *waiter) beginWatch() { w.quietSince = w.since }
-func (w *waiter) endWatch()   {}
+func (w *waiter) beginWatch() {
+	w.limit, w.quiet, w.answered = w.comm.CallTimeout(w.timeout), engine.Stopwatch{}, 0
+	w.testify(testimony{at: notAnswered})
+}
+
+func (w *waiter) endWatch() {
+	w.testify(testimony{at: notWaiting})
+	if o := w.comm.Overseer(); o != nil {
+		o.Waiting(nil)
+	}
+}
 
 // patience is the longest that a sleep may last without making the timeout late.
-func (w *waiter) patience() time.Duration { return max(w.timeout/8, firstSleep) }
+func (w *waiter) patience() time.Duration { return engine.Patience(w.limit) }
 
 // awaited is whom a wait depends on.
 type awaited interface {
@@ -38,9 +72,26 @@ type awaited interface {
 
 // diagnose returns the reason, if there is one, why the wait will never end or must end now.
 func (w *waiter) diagnose(ctx context.Context, on awaited) error {
+	err := w.reasonToStop(ctx, on)
+	switch {
+	case err == nil:
+		w.answer(on)
+		return nil
+	case !engine.Lingers(err):
+		w.testify(testimony{at: notWaiting})
+		return err
+	}
+	w.testify(testimony{-wallClock() - int64(engine.Linger), engine.Renumbered(on.late(), w.worldRanks)})
+	if o := w.comm.Overseer(); o != nil {
+		return o.Blame(err)
+	}
+	return w.inquiry().Blame(err)
+}
+
+func (w *waiter) reasonToStop(ctx context.Context, on awaited) error {
 	// Most sleeps end at the first wake, and need not pay a system call to ask who has died.
 	var dead uint64
-	if w.nextSleep > firstSleep || w.timeout < 16*firstSleep {
+	if w.nextSleep > firstSleep || w.limit < 16*firstSleep {
 		dead = w.backend.dead()
 	}
 	hopeless := on.hopeless(dead)
@@ -53,11 +104,15 @@ func (w *waiter) diagnose(ctx context.Context, on awaited) error {
 	}
 	if on.working() {
 		if heartbeat := w.header.heartbeat.Load() + w.arrivals(); heartbeat != w.heartbeat {
-			w.heartbeat, w.quietSince = heartbeat, now()
+			w.heartbeat, w.quiet = heartbeat, engine.Stopwatch{}
 		}
 	}
-	if now()-w.quietSince >= w.timeout {
-		return engine.TimedOut(w.timeout, on.late())
+	quiet := w.quiet.Look(w.limit)
+	if o := w.comm.Overseer(); o != nil && quiet >= engine.LongWait {
+		o.Waiting(on.late())
+	}
+	if quiet >= w.limit {
+		return engine.TimedOut(w.limit, on.late())
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"runtime"
@@ -14,12 +15,48 @@ func (g *group) Abort(cause error) {
 	g.abortOnce.Do(func() {
 		g.failure.Set(cause)
 		g.backend.broke()
-		encoded, _ := engine.Relay(cause, g.rank).MarshalJSON() // numbers and strings cannot fail
-		g.me.faultLength = uint64(copy(g.me.fault[:], encoded))
+		g.writeFault(cause)
 		g.header.failed.CompareAndSwap(0, uint32(g.rank)+1)
 		g.wakeAll()
 		g.freeName()
 	})
+}
+
+func (g *group) writeFault(cause error) {
+	encoded, _ := engine.Relay(cause, g.rank).MarshalJSON() // numbers and strings cannot fail
+	g.me.faultLength = uint64(copy(g.me.fault[:], encoded))
+}
+
+// Leave is engine.Transport's.
+func (e *endpoint) Leave(after error) {
+	if after != nil {
+		e.abortOnce.Do(func() { e.writeFault(after) })
+	}
+	if k := e.wait.kin; k != nil && !e.wait.descends {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.root = nil
+	}
+}
+
+// Ended is engine.Transport's.
+func (g *group) Ended() error {
+	var gone error
+	if dead := g.backend.dead(); dead != 0 || g.header.departures.Load() != 0 {
+		for rank := range g.members {
+			// A rank that has died is the likelier cause than one that has left.
+			if err := g.absent(rank, dead); err != nil && (gone == nil || g.members[rank].left.Load() == 0) {
+				gone = err
+			}
+		}
+	}
+	return cmp.Or(g.failed(), gone)
+}
+
+// failed returns this rank's failure, or else the group's.
+func (g *group) failed() error {
+	first := g.firstFault() // read first, since it may be this rank's own
+	return cmp.Or(g.failure.Err(), first)
 }
 
 // stopped returns why this rank must stop, if its context has ended or the group has failed.
@@ -35,7 +72,11 @@ func (g *group) firstFault() error {
 	if failed > uint32(g.size) {
 		return engine.ErrCorrupt
 	}
-	m, fault := &g.members[failed-1], &engine.Fault{}
+	return g.members[failed-1].readFault()
+}
+
+func (m *status) readFault() error {
+	fault := &engine.Fault{}
 	// The decoder must not see its input change, so it gets a copy.
 	if err := json.Unmarshal(slices.Clone(m.fault[:min(m.faultLength, engine.FaultBytes)]), fault); err != nil {
 		return engine.ErrCorrupt
@@ -78,7 +119,10 @@ func (g *group) outwaitTouches() {
 
 // absent returns an error if the rank has closed its Comm or is among the dead.
 func (g *group) absent(rank int, dead uint64) error {
-	if g.members[rank].left.Load() != 0 {
+	if m := &g.members[rank]; m.left.Load() != 0 {
+		if m.faultLength != 0 {
+			return m.readFault()
+		}
 		return engine.Left(rank)
 	}
 	if dead>>g.worldRanks[rank]&1 != 0 {

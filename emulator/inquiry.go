@@ -1,0 +1,53 @@
+package emulator
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weftfabric/weft/internal/engine"
+)
+
+// No core is ever frozen, and a wait is in its group's intents, so a rank that gives up needs to ask nobody.
+
+func (m *member) Bind(c *engine.Comm, _ engine.Transport) {
+	m.comm = c
+	m.core.mu.Lock()
+	defer m.core.mu.Unlock()
+	m.core.members = append(slices.DeleteFunc(m.core.members, (*member).retired), m)
+}
+
+// retire follows the member's last wait, which ended with a cause or well.
+func (m *member) retire(cause error) {
+	until := sinceStart()
+	if engine.Lingers(cause) {
+		until += engine.Linger
+	}
+	m.countsUntil.CompareAndSwap(math.MaxInt64, int64(until))
+}
+
+func (m *member) retired() bool { return m.countsUntil.Load() <= int64(sinceStart()) }
+
+// inquiry takes the locks of groups one at a time, so the caller holds none.
+func (m *member) inquiry() *engine.Inquiry {
+	return &engine.Inquiry{
+		Rank: m.rank, World: m.world, WorldSize: len(m.cores), Failed: m.failed,
+		Waits: func(rank int) ([]int, bool) { return m.cores[rank].awaited(m.group), true },
+	}
+}
+
+// awaited returns the cores that this one waits for in a group, or else in any.
+func (c *core) awaited(in *group) (anywhere []int) {
+	c.mu.Lock()
+	members := slices.Clone(c.members)
+	c.mu.Unlock()
+	for _, m := range slices.DeleteFunc(members, (*member).retired) {
+		m.mu.Lock()
+		late := engine.Renumbered(m.late(), m.world)
+		m.mu.Unlock()
+		if m.group == in && len(late) > 0 {
+			return late
+		}
+		anywhere = append(anywhere, late...)
+	}
+	return anywhere
+}

@@ -1,0 +1,58 @@
+package engine
+
+import "time"
+
+// DefaultTimeout is how long a call may go without progress unless told otherwise.
+const DefaultTimeout = 10 * time.Minute
+
+// Timeout turns a user's timeout (zero: the default, negative: none) into a positive duration.
+func Timeout(timeout time.Duration) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	switch {
+	case timeout == 0:
+		return DefaultTimeout
+	case timeout < 0:
+		return century
+	}
+	return min(timeout, century)
+}
+
+// SetTimeout takes a user's timeout for later calls.
+func (c *Comm) SetTimeout(timeout time.Duration) {
+	if c != nil {
+		c.timeout.Store(int64(Timeout(timeout)))
+	}
+}
+
+// CallTimeout is the timeout of the running call, on whose goroutine a transport asks for it.
+// The first answer holds for the rest of the call. It is initial until SetTimeout has been called.
+func (c *Comm) CallTimeout(initial time.Duration) time.Duration {
+	if c.timedCall != c.calls+1 {
+		c.timedCall, c.callTimeout = c.calls+1, time.Duration(c.timeout.Load())
+	}
+	if c.callTimeout == 0 {
+		return initial
+	}
+	return c.callTimeout
+}
+
+// Patience is the longest that a wait with this timeout may sleep between two looks at its Stopwatch.
+func Patience(timeout time.Duration) time.Duration {
+	return min(max(timeout/8, time.Millisecond), 200*time.Millisecond)
+}
+
+// Stopwatch times a wait, leaving out the time in which its process was stopped. The zero value starts at its first look.
+type Stopwatch struct{ last, elapsed time.Duration }
+
+var started = time.Now()
+
+// Look returns the time waited so far. No clock pauses for SIGSTOP, a debugger or a frozen cgroup,
+// but they show as a gap between looks that is longer than any sleep.
+func (s *Stopwatch) Look(timeout time.Duration) time.Duration {
+	now := time.Since(started) + 1
+	if s.last != 0 {
+		s.elapsed += min(now-s.last, Patience(timeout)*5/4)
+	}
+	s.last = now
+	return s.elapsed
+}

@@ -1,0 +1,21 @@
+package multihost_test
+
+import (
+	"sync"
+	"testing"
+
+	"github.com/weftfabric/weft/internal/testutil/conformance"
+	"github.com/weftfabric/weft/internal/transport/multihost"
+)
+
+func TestStalls(t *testing.T) {
+	var all sync.WaitGroup
+	defer all.Wait()
+	for _, hostOf := range [][]int{{0, 0, 0, 0}, twoByTwo, {0, 1, 2, 3}, {1, 0, 1, 0, 2}} {
+		for _, test := range conformance.Stalls() {
+			all.Go(func() {
+				t.Run(name(hostOf)+"/"+test.Name, func(t *testing.T) { run(t, hostOf, multihost.Options{}, test.Run) })
+			})
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package weft_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/expect"
+)
+
+func streamBarrier(ctx context.Context, c *weft.Comm) error { return c.Barrier(ctx) }
+
+// withStream gives rank 0 a stream, and returns what rank 1 gets from a barrier on its own once rank 0's test is over.
+func withStream(t *testing.T, test func(c *weft.Comm, s *weft.Stream, cancel func())) (peer error) {
+	t.Helper()
+	tested, heard := make(chan struct{}), make(chan struct{})
+	expect.NoError(t, weft.Run(t.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		s, err := c.NewStream(ctx)
+		switch {
+		case err != nil:
+		case c.Rank() == 0:
+			defer func() { <-heard }()
+			defer close(tested)
+			test(c, s, cancel)
+		default:
+			defer close(heard)
+			<-tested
+			peer = <-s.Go(streamBarrier)
+		}
+		return err
+	}))
+	return peer
+}
+
+func mustNotRun(t *testing.T) body {
+	return func(context.Context, *weft.Comm) error {
+		t.Error("a function ran on a stream that had ended")
+		return nil
+	}
+}
+
+func TestAStreamsCloseFinishesItsWorkInOrder(t *testing.T) {
+	peer := withStream(t, func(_ *weft.Comm, s *weft.Stream, _ func()) {
+		var got, want []int
+		queued := make(chan struct{})
+		for i := range 1000 {
+			want = append(want, i)
+			s.Go(func(context.Context, *weft.Comm) error {
+				<-queued
+				got = append(got, i)
+				return nil
+			})
+		}
+		close(queued)
+		expect.NoError(t, errors.Join(s.Close(), s.Close()))
+		if !slices.Equal(got, want) {
+			t.Errorf("the order was %v", got)
+		}
+		expect.Error(t, <-s.Go(mustNotRun(t)), os.ErrClosed)
+		expect.Error(t, s.Wait(), os.ErrClosed)
+	})
+	expect.Error(t, peer, weft.ErrPeerLost, "rank 0")
+}
+
+func TestAStreamsFirstErrorStays(t *testing.T) {
+	for words, f := range map[string]body{
+		"EOF":              func(context.Context, *weft.Comm) error { return io.EOF },
+		"panic: boom":      func(context.Context, *weft.Comm) error { panic("boom") },
+		"goroutine exited": func(context.Context, *weft.Comm) error { runtime.Goexit(); return nil },
+		"function is nil":  nil,
+	} {
+		peer := withStream(t, func(c *weft.Comm, s *weft.Stream, _ func()) {
+			result, later := s.Go(f), s.Go(mustNotRun(t))
+			first := <-result
+			expect.Error(t, first, nil, words)
+			expect.Error(t, <-later, first, "not run")
+			expect.Error(t, s.Wait(), first)
+			expect.Error(t, s.Close(), first)
+			expect.NoError(t, c.Err())
+		})
+		expect.Error(t, peer, weft.ErrPeerLost, "rank 0", words)
+	}
+}
+
+func TestAStreamEndsWithItsContextOrItsParent(t *testing.T) {
+	for _, sentinel := range []error{context.Canceled, os.ErrClosed} {
+		for _, running := range []bool{false, true} {
+			peer := withStream(t, func(c *weft.Comm, s *weft.Stream, end func()) {
+				if errors.Is(sentinel, os.ErrClosed) {
+					end = func() { _ = c.Close() }
+				}
+				if !running {
+					end()
+					return
+				}
+				s.Go(func(ctx context.Context, c *weft.Comm) error {
+					go end()
+					return c.Barrier(ctx)
+				})
+				expect.Error(t, <-s.Go(mustNotRun(t)), sentinel)
+			})
+			expect.Error(t, peer, weft.ErrPeerLost, "rank 0")
+		}
+	}
+}
+
+func TestRunOutlastsItsStreams(t *testing.T) {
+	var returned bool
+	var later <-chan error
+	expect.NoError(t, weft.Run(t.Context(), 1, watchdog, func(ctx context.Context, c *weft.Comm) error {
+		s, err := c.NewStream(context.WithoutCancel(ctx))
+		started := make(chan struct{})
+		s.Go(func(ctx context.Context, _ *weft.Comm) error {
+			close(started)
+			<-ctx.Done()
+			runtime.Gosched()
+			returned = true
+			return nil
+		})
+		later = s.Go(mustNotRun(t))
+		<-started
+		return err
+	}))
+	if !returned {
+		t.Error("Run returned while a stream's function was running")
+	}
+	expect.Error(t, <-later, os.ErrClosed)
+}
+
+func TestBadStreamsAreErrors(t *testing.T) {
+	_, err := (*weft.Comm)(nil).NewStream(t.Context())
+	expect.Error(t, err, nil, "not made by")
+	for _, s := range []*weft.Stream{nil, {}} {
+		expect.Error(t, <-s.Go(streamBarrier), nil, "not made by")
+		expect.Error(t, s.Wait(), nil, "not made by")
+		expect.NoError(t, s.Close())
+	}
+}
