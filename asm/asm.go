@@ -1,7 +1,7 @@
 // Package asm holds the x86-64 assembly kernels behind package reduce. Programs should use that package instead.
 package asm
 
-//go:generate go run -C _gen . -out ../kernels_amd64.s -table ../kernels_amd64.go
+//go:generate go run -C _gen . -out ../kernels_amd64.s -table ../kernels_amd64.go -entries ../entries_amd64.s
 
 import "github.com/weftfabric/weft/internal/kernel/abi"
 

@@ -117,7 +117,10 @@ var tableAVX2 = abi.Table{
 		abi.Float8E5M2:   narrowFloat8E5M2AVX2,
 	},
 	CopyStream: copyStreamAVX2,
+	Entries:    &entriesAVX2,
 }
+
+var entriesAVX2 abi.Entries
 
 func init() { tables["avx2"] = &tableAVX2 }
 
@@ -228,12 +231,18 @@ var tableAVX512 = abi.Table{
 		abi.Float8E5M2:   narrowFloat8E5M2AVX512,
 	},
 	CopyStream: copyStreamAVX512,
+	Entries:    &entriesAVX512,
 }
+
+var entriesAVX512 abi.Entries
 
 func init() { tables["avx512"] = &tableAVX512 }
 
 //go:noescape
 func addFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -251,6 +260,9 @@ func addFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -264,6 +276,9 @@ func maxFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -281,6 +296,9 @@ func minFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -296,10 +314,16 @@ func avgFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -317,6 +341,9 @@ func addFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -330,6 +357,9 @@ func maxFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -347,6 +377,9 @@ func minFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -362,10 +395,16 @@ func avgFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -383,6 +422,9 @@ func addFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -396,6 +438,9 @@ func maxFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -413,6 +458,9 @@ func minFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -428,10 +476,16 @@ func avgFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addBFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -449,6 +503,9 @@ func addBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxBFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -462,6 +519,9 @@ func maxBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minBFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -479,6 +539,9 @@ func minBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgBFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -494,10 +557,16 @@ func avgBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodBFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat8E4M3ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -515,6 +584,9 @@ func addFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat8E4M3ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -528,6 +600,9 @@ func maxFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat8E4M3ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -545,6 +620,9 @@ func minFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E4M3ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -560,10 +638,16 @@ func avgFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat8E4M3ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat8E4M3FNReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -581,6 +665,9 @@ func addFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat8E4M3FNReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -594,6 +681,9 @@ func maxFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat8E4M3FNReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -611,6 +701,9 @@ func minFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E4M3FNReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -626,10 +719,16 @@ func avgFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat8E4M3FNReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat8E5M2ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -647,6 +746,9 @@ func addFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat8E5M2ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -660,6 +762,9 @@ func maxFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat8E5M2ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -677,6 +782,9 @@ func minFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E5M2ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -692,10 +800,16 @@ func avgFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat8E5M2ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxInt8ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -713,6 +827,9 @@ func maxInt8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minInt8ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minInt8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -726,6 +843,9 @@ func minInt8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxInt16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -743,6 +863,9 @@ func maxInt16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minInt16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minInt16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -756,6 +879,9 @@ func minInt16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxInt32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -773,6 +899,9 @@ func maxInt32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minInt32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minInt32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -786,6 +915,9 @@ func minInt32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxInt64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -803,6 +935,9 @@ func maxInt64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minInt64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minInt64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -816,6 +951,9 @@ func minInt64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addUint8ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -833,6 +971,9 @@ func addUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxUint8ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -846,6 +987,9 @@ func maxUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minUint8ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -863,6 +1007,9 @@ func minUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func addUint16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func addUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -876,6 +1023,9 @@ func addUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxUint16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -893,6 +1043,9 @@ func maxUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minUint16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -906,6 +1059,9 @@ func minUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addUint32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -923,6 +1079,9 @@ func addUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxUint32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -936,6 +1095,9 @@ func maxUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minUint32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -953,6 +1115,9 @@ func minUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func addUint64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func addUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -968,6 +1133,9 @@ func addUint64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxUint64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -981,6 +1149,9 @@ func maxUint64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minUint64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1031,6 +1202,9 @@ func copyStreamAVX2(dst, src unsafe.Pointer, n int)
 func addFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func addFloat64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func addFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1044,6 +1218,9 @@ func addFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxFloat64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1061,6 +1238,9 @@ func maxFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minFloat64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1074,6 +1254,9 @@ func minFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func avgFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func avgFloat64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func avgFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1091,10 +1274,16 @@ func avgFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1112,6 +1301,9 @@ func addFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1125,6 +1317,9 @@ func maxFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1142,6 +1337,9 @@ func minFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1157,10 +1355,16 @@ func avgFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1178,6 +1382,9 @@ func addFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1191,6 +1398,9 @@ func maxFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1208,6 +1418,9 @@ func minFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1223,10 +1436,16 @@ func avgFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addBFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1244,6 +1463,9 @@ func addBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxBFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1257,6 +1479,9 @@ func maxBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minBFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1274,6 +1499,9 @@ func minBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgBFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1289,10 +1517,16 @@ func avgBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodBFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat8E4M3ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1310,6 +1544,9 @@ func addFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat8E4M3ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1323,6 +1560,9 @@ func maxFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat8E4M3ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1340,6 +1580,9 @@ func minFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E4M3ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1355,10 +1598,16 @@ func avgFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat8E4M3ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat8E4M3FNReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1376,6 +1625,9 @@ func addFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat8E4M3FNReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1389,6 +1641,9 @@ func maxFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat8E4M3FNReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1406,6 +1661,9 @@ func minFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E4M3FNReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1421,10 +1679,16 @@ func avgFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat8E4M3FNReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addFloat8E5M2ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1442,6 +1706,9 @@ func addFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxFloat8E5M2ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1455,6 +1722,9 @@ func maxFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minFloat8E5M2ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1472,6 +1742,9 @@ func minFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func avgFloat8E5M2ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func avgFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1487,10 +1760,16 @@ func avgFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func prodFloat8E5M2ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func prodFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxInt8ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1508,6 +1787,9 @@ func maxInt8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minInt8ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minInt8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1521,6 +1803,9 @@ func minInt8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxInt16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1538,6 +1823,9 @@ func maxInt16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minInt16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minInt16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1551,6 +1839,9 @@ func minInt16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxInt32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1568,6 +1859,9 @@ func maxInt32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minInt32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minInt32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1581,6 +1875,9 @@ func minInt32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxInt64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1598,6 +1895,9 @@ func maxInt64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minInt64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minInt64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1611,6 +1911,9 @@ func minInt64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addUint8ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1628,6 +1931,9 @@ func addUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxUint8ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1641,6 +1947,9 @@ func maxUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minUint8ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1658,6 +1967,9 @@ func minUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func addUint16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func addUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1671,6 +1983,9 @@ func addUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func maxUint16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1688,6 +2003,9 @@ func maxUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func minUint16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func minUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1701,6 +2019,9 @@ func minUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func addUint32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1718,6 +2039,9 @@ func addUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxUint32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1731,6 +2055,9 @@ func maxUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minUint32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1748,6 +2075,9 @@ func minUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func addUint64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func addUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1763,6 +2093,9 @@ func addUint64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func maxUint64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func maxUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1776,6 +2109,9 @@ func maxUint64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func minUint64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)

@@ -51,41 +51,25 @@ var ErrOverlap = errors.New("reduce: dst overlaps a source")
 // The three lengths must be equal. dst may be exactly a or b; any other overlap with dst is an [ErrOverlap].
 // An unknown op, [Avg] of integers and an unknown or unavailable WEFT_KERNEL are errors too. After an error dst is untouched.
 func Into[T Element](dst, a, b []T, op Op) error {
-	// This body is compiled in the caller's package, where only this package's own functions are inlined.
-	// A short call therefore reaches its kernel with no other call on the way.
-	var t kernel.Type
-	size := unsafe.Sizeof(dst[0])
-	switch p := any((*T)(nil)); size {
-	case 1:
-		t = typeOf1(p)
-	case 2:
-		t = typeOf2(p)
-	case 4:
-		t = typeOf4(p)
-	default:
-		t = typeOf8(p)
-	}
-	d, x, y, n := unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(a)), unsafe.Pointer(unsafe.SliceData(b)), len(dst)
-	if len(a) != n || len(b) != n {
-		return lengthError(n, len(a), len(b))
-	}
-	if bytes := uintptr(n) * size; shifted(d, x, bytes) || shifted(d, y, bytes) {
-		return ErrOverlap
-	}
-	if op < abi.NumOps {
-		if k := &kernel.Direct[t][op]; n <= k.Limit {
-			k.Reduce(borrow(d), borrow(x), borrow(y), n)
-			return nil
-		}
-	}
-	return into(t, op, d, x, y, n)
+	// This body is just small enough to be inlined, and a short call needs that: see BenchmarkShortInPlace in bench/peers.
+	return dispatch(unsafe.SliceData(dst), unsafe.Pointer(unsafe.SliceData(a)), unsafe.Pointer(unsafe.SliceData(b)),
+		len(dst), len(a), len(b), unsafe.Sizeof(dst[0])<<8|uintptr(op))
 }
 
 // streamBytes is the size from which a result would only push its own operands out of the caches.
 const streamBytes = 32 << 20
 
-func into(t kernel.Type, op Op, dst, a, b unsafe.Pointer, n int) error {
-	switch {
+// into is [Into] in as few words as will do: first points to the start of dst, and so also gives its type.
+func into(first any, a, b unsafe.Pointer, n, lenA, lenB int, sizeAndOp uintptr) error {
+	dst, size, op := wordsOf(&first).pointer, sizeAndOp>>8, Op(sizeAndOp)
+	t := typeOf(first, size)
+	switch last := uintptr(n)*size - 1; {
+	case lenA != n || lenB != n:
+		return fmt.Errorf("reduce: lengths differ: dst has %d elements, a %d and b %d", n, lenA, lenB)
+	case n > 0 && (!sameOrApart(dst, a, last) || !sameOrApart(dst, b, last)):
+		return ErrOverlap
+	case op < abi.NumOps && n <= kernel.Direct[t][op].Limit:
+		kernel.Direct[t][op].Reduce(abi.Borrow(dst), abi.Borrow(a), abi.Borrow(b), n)
 	case !kernel.Op(op).Valid():
 		return fmt.Errorf("reduce: unknown operation %v: want %s", op, kernel.OpChoices())
 	case !kernel.Applies(t, kernel.Op(op)):
@@ -100,18 +84,9 @@ func into(t kernel.Type, op Op, dst, a, b unsafe.Pointer, n int) error {
 	return nil
 }
 
-//go:noinline
-func lengthError(dst, a, b int) error {
-	return fmt.Errorf("reduce: lengths differ: dst has %d elements, a %d and b %d", dst, a, b)
-}
-
-// borrow is a function of this package so that [Into] can inline it.
-func borrow(p unsafe.Pointer) unsafe.Pointer { return abi.Borrow(p) }
-
 func data[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
 
-// shifted reports whether two ranges of one size overlap without being the same.
-func shifted(p, q unsafe.Pointer, bytes uintptr) bool {
-	distance := uintptr(p) - uintptr(q)
-	return distance+bytes-1 < 2*bytes-1 && distance != 0 && bytes != 0
+// sameOrApart reports whether two ranges of last+1 bytes are the same, or share nothing.
+func sameOrApart(p, q unsafe.Pointer, last uintptr) bool {
+	return p == q || uintptr(p)-uintptr(q)+last > 2*last
 }

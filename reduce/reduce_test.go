@@ -19,7 +19,7 @@ import (
 func checkType[T reduce.Element](t *testing.T, x, y T, results map[reduce.Op]T) {
 	t.Helper()
 	for op, want := range results {
-		for _, n := range []int{0, 1, 33, 9000} {
+		for _, n := range []int{0, 1, 33, kernel.DirectBytes / int(unsafe.Sizeof(x)), 9000} {
 			dst := make([]T, n)
 			err := reduce.Into(dst, slices.Repeat([]T{x}, n), slices.Repeat([]T{y}, n), op)
 			if err != nil || !slices.Equal(dst, slices.Repeat([]T{want}, n)) {
@@ -89,9 +89,16 @@ func TestIntoBeyondTheCaches(t *testing.T) {
 }
 
 func TestOverlap(t *testing.T) {
-	const n = 5
-	for start := range 2*n + 3 {
-		memory, other := make([]int32, 3*n+2), []int32{1, 2, 3, 4, 5}
+	for _, n := range []int{1, 5, kernel.DirectBytes + 1} {
+		checkOverlap[int8](t, n)
+		checkOverlap[int32](t, n)
+		checkOverlap[float64](t, n)
+	}
+}
+
+func checkOverlap[T int8 | int32 | float64](t *testing.T, n int) {
+	for _, start := range []int{0, 1, 2, n, n + 1, n + 2, 2 * n, 2*n + 1, 2*n + 2} {
+		memory, other := make([]T, 3*n+2), slices.Repeat([]T{1}, n)
 		dst, src := memory[n+1:][:n], memory[start:][:n]
 		var want error
 		if distance := max(start-n-1, n+1-start); 0 < distance && distance < n {
@@ -99,7 +106,7 @@ func TestOverlap(t *testing.T) {
 		}
 		for _, err := range []error{reduce.Into(dst, src, other, reduce.Max), reduce.Into(dst, other, src, reduce.Max)} {
 			if !errors.Is(err, want) || (err == nil) != slices.Equal(dst, other) {
-				t.Errorf("source at %d: dst %v and error %v, want error %v", start-n-1, dst, err, want)
+				t.Errorf("%d %T, source at %d: dst begins %v and error %v, want error %v", n, dst[0], start-n-1, dst[0], err, want)
 			}
 		}
 		expect.NoError(t, reduce.Into(dst[:0], src[:0], nil, reduce.Add))

@@ -1,6 +1,8 @@
 package reduce
 
 import (
+	"unsafe"
+
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/kernel/abi"
 )
@@ -9,8 +11,26 @@ func init() {
 	abi.TypeOfPointer = [...]func(any) kernel.Type{1: typeOf1, 2: typeOf2, 4: typeOf4, 8: typeOf8}
 }
 
-// These map Go's types to the kernels'. They take a nil pointer to an element of 1, 2, 4 or 8 bytes.
-// The size is a constant in generic code, and splitting by it leaves functions small enough to be inlined.
+// words is the layout of an interface that holds a pointer.
+type words struct{ typ, pointer unsafe.Pointer }
+
+func wordsOf(p *any) *words { return (*words)(unsafe.Pointer(p)) }
+
+// typeOf maps a pointer to an element of this size.
+func typeOf(p any, size uintptr) kernel.Type {
+	switch size {
+	case 4:
+		return typeOf4(p)
+	case 2:
+		return typeOf2(p)
+	case 1:
+		return typeOf1(p)
+	}
+	return typeOf8(p)
+}
+
+// These map Go's types to the kernels'. They take a pointer, which may be nil, to an element of 1, 2, 4 or 8 bytes.
+// Splitting by size leaves functions small enough to be inlined.
 
 func typeOf1(p any) kernel.Type {
 	switch p.(type) {

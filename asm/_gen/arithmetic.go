@@ -30,7 +30,7 @@ type reducer struct {
 	finish func(accumulators []vec) (pieces []vec)
 }
 
-// reducer returns the arithmetic for two sources, or for any number. For Avg that is the sum: see [reducer.then].
+// reducer returns the arithmetic for two sources, or for any number. For Avg that is the sum.
 func (k kernel) reducer(many bool) reducer {
 	if k.widens() {
 		c, combine := k.codec(k.t, many), instructions[k.op][abi.Float][4]
@@ -76,19 +76,42 @@ func (r reducer) then(step func(vec) vec) reducer {
 // floatLane is the size of the floats in which arithmetic is done.
 func (k kernel) floatLane() int { return max(k.t.Size(), 4) }
 
-// halve returns an emitter that divides by two. Multiplying by a half rounds alike.
-func (k kernel) halve() func(vec) vec {
+func (k kernel) splatFloat(x float32) vec {
 	lane := k.floatLane()
-	half := k.splat(lane, map[int]uint64{4: uint64(math.Float32bits(0.5)), 8: math.Float64bits(0.5)}[lane])
-	return func(x vec) vec { return k.apply(mulFloat[lane], x, half) }
+	return k.splat(lane, map[int]uint64{4: uint64(math.Float32bits(x)), 8: math.Float64bits(float64(x))}[lane])
 }
 
-// divideBy returns an emitter that divides by an integer.
-func (k kernel) divideBy(integer Op) func(vec) vec {
-	lane, divisor := k.floatLane(), k.zero()
-	map[int]func(a, b, c Op){4: VCVTSI2SSQ, 8: VCVTSI2SDQ}[lane](integer, divisor.AsX(), divisor.AsX())
-	byLane{4: VBROADCASTSS, 8: VBROADCASTSD}[lane](divisor.AsX(), divisor)
-	return func(x vec) vec { return k.apply(divFloat[lane], x, divisor) }
+// halve returns an emitter that divides by two. Multiplying by a half rounds alike.
+func (k kernel) halve() func(vec) vec {
+	half := k.splatFloat(0.5)
+	return func(x vec) vec { return k.apply(mulFloat[k.floatLane()], x, half) }
+}
+
+// divideBy returns an emitter that divides vectors by an integer, in place. Its labels begin with a name for the place.
+// Division is slow enough to show, so for a power of two it multiplies by the reciprocal, which is exact.
+func (k kernel) divideBy(integer Op) func(place string, sums []vec) {
+	lane, operand, lowerBits := k.floatLane(), k.zero(), GP64()
+	map[int]func(a, b, c Op){4: VCVTSI2SSQ, 8: VCVTSI2SDQ}[lane](integer, operand.AsX(), operand.AsX())
+	byLane{4: VBROADCASTSS, 8: VBROADCASTSD}[lane](operand.AsX(), operand)
+	MOVQ(integer, lowerBits)
+	DECQ(lowerBits)
+	ANDQ(integer, lowerBits)
+	JNZ(LabelRef("prepared"))
+	divFloat[lane](operand, k.splatFloat(1), operand)
+	Label("prepared")
+	return func(place string, sums []vec) {
+		TESTQ(lowerBits, lowerBits)
+		JZ(LabelRef(place + "Multiply"))
+		for _, x := range sums {
+			divFloat[lane](operand, x, x)
+		}
+		JMP(LabelRef(place + "Divided"))
+		Label(place + "Multiply")
+		for _, x := range sums {
+			mulFloat[lane](operand, x, x)
+		}
+		Label(place + "Divided")
+	}
 }
 
 // combiner emits a = op(a, b).

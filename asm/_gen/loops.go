@@ -20,25 +20,52 @@ type function struct {
 	lane   int
 	params []string
 	// registers holds the parameters. Those that count elements are converted to bytes.
-	registers map[string]reg.GPVirtual
+	registers map[string]reg.Register
 	// strides says how far a parameter moves for each byte that n counts.
 	strides map[string]int
+	// inRegisters says that the parameters came in their registers, and not on the stack.
+	inRegisters bool
 }
 
 func (v *isa) open(stem string, t abi.Type, pointers []string, integers ...string) *function {
 	declare(stem+v.name, pointers, integers)
-	f := &function{v, stem, t.Size(), slices.Concat(pointers, integers), map[string]reg.GPVirtual{}, map[string]int{}}
-	for i, name := range f.params {
-		if name != "divisor" { // only Avg reads it, and only once
+	f := &function{v, stem, t.Size(), slices.Concat(pointers, integers), map[string]reg.Register{}, map[string]int{}, false}
+	for _, name := range f.params {
+		if name != "divisor" { // only Avg reads it
 			f.registers[name] = GP64()
-			MOVQ(NewParamAddr(name, 8*i), f.registers[name])
-			f.scale(SHLQ, name)
 		}
 	}
+	f.loadParams()
 	for _, name := range pointers {
 		f.strides[name] = 1
 	}
 	return f
+}
+
+// entrySuffix ends the stem of a function that [abi.Entries] lists.
+const entrySuffix = "Entry"
+
+// openEntry opens a kernel of [abi.Entries], after emitting the function by which Go reaches it.
+func (v *isa) openEntry(stem string, t abi.Type) *function {
+	pointers := []string{"dst", "a", "b"}
+	f := &function{
+		v, stem + entrySuffix, t.Size(), append(pointers, "n"),
+		map[string]reg.Register{"dst": reg.RAX, "a": reg.RCX, "b": reg.RDX, "n": reg.RBX}, map[string]int{"dst": 1, "a": 1, "b": 1}, true,
+	}
+	declare(stem+v.name, pointers, []string{"n"})
+	f.loadParams()
+	jump(f.stem + v.name)
+	declare(f.stem+v.name, pointers, []string{"n"})
+	return f
+}
+
+func (f *function) loadParams() {
+	for i, name := range f.params {
+		if register, ok := f.registers[name]; ok {
+			MOVQ(NewParamAddr(name, 8*i), register)
+			f.scale(SHLQ, name)
+		}
+	}
 }
 
 // scale converts a parameter that counts elements to bytes, or back.
@@ -67,6 +94,7 @@ func immediate(x int) Op {
 }
 
 // loop emits a loop that runs body while that many bytes remain.
+// A loop over whole vectors then returns if none remain, so that a short call takes no jump.
 func (f *function) loop(bytes int, hot bool, body func(bytes int)) {
 	top, after := fmt.Sprintf("by%d", bytes), fmt.Sprintf("under%d", bytes)
 	CMPQ(f.registers["n"], immediate(bytes))
@@ -79,6 +107,11 @@ func (f *function) loop(bytes int, hot bool, body func(bytes int)) {
 	f.advance(bytes)
 	CMPQ(f.registers["n"], immediate(bytes))
 	JAE(LabelRef(top))
+	if bytes >= f.bytes {
+		TESTQ(f.registers["n"], f.registers["n"])
+		JNZ(LabelRef(after))
+		leave()
+	}
 	Label(after)
 }
 
@@ -93,11 +126,6 @@ func (f *function) loops(unroll int, body func(bytes int)) {
 	if unroll > 1 {
 		f.loop(f.bytes, false, body)
 	}
-	TESTQ(f.registers["n"], f.registers["n"])
-	JNZ(LabelRef("tail"))
-	leave()
-
-	Label("tail")
 	if f.isa == avx512 {
 		f.continueInAVX2()
 		return
@@ -112,12 +140,17 @@ func (f *function) loops(unroll int, body func(bytes int)) {
 
 func (f *function) continueInAVX2() {
 	for i, name := range f.params {
-		if register, ok := f.registers[name]; ok {
+		if register, ok := f.registers[name]; ok && !f.inRegisters {
 			f.scale(SHRQ, name)
 			MOVQ(register, NewParamAddr(name, 8*i))
 		}
 	}
-	target := NewDataAddr(Symbol{Name: "·" + f.stem + avx2.name}, 0)
+	jump(f.stem + avx2.name)
+}
+
+// jump ends a function by going on in another.
+func jump(name string) {
+	target := NewDataAddr(Symbol{Name: "·" + name}, 0)
 	Instruction(&ir.Instruction{Opcode: "JMP", Operands: []Op{target}, IsTerminal: true})
 }
 
@@ -179,7 +212,7 @@ func (k kernel) pairwise(f *function, stream bool, targets ...string) func(bytes
 }
 
 func (k kernel) reduce(form string) {
-	f := k.open(k.stem(form), k.t, []string{"dst", "a", "b"}, "n")
+	f := k.openEntry(k.stem(form), k.t)
 	f.loops(k.unroll(), k.pairwise(f, false, "dst"))
 }
 
@@ -193,8 +226,9 @@ func (k kernel) many(form string) {
 	f := k.open(k.stem(form), k.t, []string{"dst", "srcs"}, "count", "first", "n", "divisor")
 	f.strides = map[string]int{"first": 1}
 	r := k.reducer(true)
+	var divide func(place string, sums []vec)
 	if k.op == abi.Avg {
-		r = r.then(k.divideBy(NewParamAddr("divisor", 8*slices.Index(f.params, "divisor"))))
+		divide = k.divideBy(NewParamAddr("divisor", 8*slices.Index(f.params, "divisor")))
 	}
 	spans := func(base reg.Register, bytes int) []span {
 		return k.split(Mem{Base: base, Index: f.registers["first"], Scale: 1}, bytes)
@@ -221,7 +255,10 @@ func (k kernel) many(form string) {
 		INCQ(index)
 		CMPQ(index, f.registers["count"])
 		JB(LabelRef(next))
-		Label(folded)
+		if k.op == abi.Avg {
+			Label(folded)
+			divide(folded, slices.Concat(accumulators...))
+		}
 
 		for i, s := range spans(f.registers["dst"], bytes) {
 			store(s, r.finish(accumulators[i]), false)

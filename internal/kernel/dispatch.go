@@ -10,8 +10,8 @@ import (
 const (
 	// chunkBytes bounds what one call reads from a source, since assembly and C cannot be preempted.
 	chunkBytes = 256 << 10
-	// directBytes is the size up to which aligning the destination costs more than it gains.
-	directBytes = 8 << 10
+	// DirectBytes is the size up to which aligning the destination costs more than it gains.
+	DirectBytes = 8 << 10
 	// bounceBytes is the size of the bounce buffer through which results go to unequally aligned destinations.
 	bounceBytes = 4 << 10
 )
@@ -35,7 +35,7 @@ type dispatcher struct {
 func newDispatcher(short, long Family) dispatcher {
 	d := dispatcher{short: short.table, long: long.table, shortName: short.Name, longName: long.Name, nans: long.nans}
 	for _, t := range Types() {
-		d.shortLimit[t] = directBytes / t.Size()
+		d.shortLimit[t] = DirectBytes / t.Size()
 		if short.table != long.table {
 			d.shortLimit[t] = cgoBreakEven(t)
 		}
@@ -87,7 +87,7 @@ func (d *dispatcher) reduceLong(t Type, op Op, dst, a, b unsafe.Pointer, n int, 
 	k := &d.table(t, n).Ops[t][op]
 	body := k.Stream
 	if !stream || !aligned {
-		if n*size <= directBytes {
+		if n*size <= DirectBytes {
 			run(k.Reduce, 0, n)
 			return
 		}

@@ -17,7 +17,7 @@ import (
 // Reduce sets dst[i] = op(a[i], b[i]).
 func Reduce(t Type, op Op, dst, a, b unsafe.Pointer, n int) { active.reduce(t, op, dst, a, b, n) }
 
-// Direct lets package reduce save the call to [Reduce]. Its limits are negative, so that no call uses it,
+// Direct lets a short call save the call to [Reduce]. Its limits are negative, so that no call uses it,
 // when the operation does not apply, there is an [Err] to report or the race detector is on.
 var Direct = direct()
 
@@ -31,6 +31,14 @@ func direct() Shortcuts {
 		}
 	}
 	return shortcuts
+}
+
+// Entry returns the address that [abi.Entries] has for a shortcut in [Direct], which takes up to [DirectBytes]; or else 0.
+func Entry(t Type, op Op) uintptr {
+	if entries := active.short.Entries; entries != nil && Direct[t][op].Limit*t.Size() >= DirectBytes {
+		return entries[t][op]
+	}
+	return 0
 }
 
 // ReduceStream is [Reduce] with stores that bypass the caches, fenced before it returns.

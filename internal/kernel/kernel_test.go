@@ -304,9 +304,9 @@ func TestBuffersStayOnTheStack(t *testing.T) {
 	}
 	eachFamily(t, func(t *testing.T, d *dispatcher) {
 		allocations := testing.AllocsPerRun(3, func() {
-			var buffers [3][directBytes + 100]byte
+			var buffers [3][DirectBytes + 100]byte
 			x, y, z := unsafe.Pointer(&buffers[0]), unsafe.Pointer(&buffers[1]), unsafe.Pointer(&buffers[2])
-			for _, n := range []int{3, directBytes / 4, directBytes/4 + 20} {
+			for _, n := range []int{3, DirectBytes / 4, DirectBytes/4 + 20} {
 				d.reduce(Float32, Add, x, y, z, n)
 				d.reduceLong(Float32, Max, x, y, z, n, true)
 				d.reduceTwice(Float32, Add, x, y, y, z, n, false)
