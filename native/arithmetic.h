@@ -19,19 +19,9 @@ INTEGER_COMBINERS(16)
 INTEGER_COMBINERS(32)
 INTEGER_COMBINERS(64)
 
-/* Each choice takes the other operand when the two are equal or unordered. Their intersection then gives
- * max the +0, and their union gives min the -0. */
-#ifndef FLOAT_EXTREMES
-#define FLOAT_EXTREMES(bits)                                                                                 \
-    COMBINER(max_float##bits, f##bits##v,                                                                    \
-             (choose((vec)(a > b), x, y) & choose((vec)(b > a), y, x)) | (vec)(a != a) | (vec)(b != b))      \
-    COMBINER(min_float##bits, f##bits##v, choose((vec)(a < b), x, y) | choose((vec)(b < a), y, x))
-#endif
-
 #define FLOAT_COMBINERS(bits)                                                                                \
     COMBINER(add_float##bits, f##bits##v, a + b)                                                             \
     COMBINER(prod_float##bits, f##bits##v, a *b)                                                             \
-    FLOAT_EXTREMES(bits)                                                                                     \
     INLINE vec nan_mask##bits(vec x) { return (vec)((f##bits##v)x != (f##bits##v)x); }
 
 FLOAT_COMBINERS(32)
@@ -42,21 +32,31 @@ INLINE vec undivided(vec x, size_t divisor __attribute__((unused))) { return x; 
 INLINE vec divide_float32(vec x, size_t divisor) { return (vec)((f32v)x / (float)(ptrdiff_t)divisor); }
 INLINE vec divide_float64(vec x, size_t divisor) { return (vec)((f64v)x / (double)(ptrdiff_t)divisor); }
 
-/* Narrow floats compare as signed integers, in reverse where both are negative. Magnitudes above `largest`
+/* Floats compare as signed integers, in reverse where both are negative. Magnitudes above `largest`
  * are NaNs. */
-#define NARROW_EXTREME(name, bits, largest, greater, lesser)                                                 \
+#define BITWISE_EXTREME(name, bits, largest, greater, lesser)                                                \
     COMBINER(name, i##bits##v,                                                                               \
              choose((vec)((a > b) ^ ((a & b) < 0)), greater, lesser) |                                       \
                  (vec)(((a & INT##bits##_MAX) > largest) | ((b & INT##bits##_MAX) > largest)))
-#define NARROW_EXTREMES(type, bits, largest)                                                                 \
-    NARROW_EXTREME(max_##type, bits, largest, x, y)                                                          \
-    NARROW_EXTREME(min_##type, bits, largest, y, x)
+#define BITWISE_EXTREMES(type, bits, largest)                                                                \
+    BITWISE_EXTREME(max_##type, bits, largest, x, y)                                                         \
+    BITWISE_EXTREME(min_##type, bits, largest, y, x)
 
-NARROW_EXTREMES(float16, 16, 0x7C00)
-NARROW_EXTREMES(bfloat16, 16, 0x7F80)
-NARROW_EXTREMES(e4m3, 8, 0x78)
-NARROW_EXTREMES(e4m3fn, 8, 0x7E)
-NARROW_EXTREMES(e5m2, 8, 0x7C)
+BITWISE_EXTREMES(float16, 16, 0x7C00)
+BITWISE_EXTREMES(bfloat16, 16, 0x7F80)
+BITWISE_EXTREMES(e4m3, 8, 0x78)
+BITWISE_EXTREMES(e4m3fn, 8, 0x7E)
+BITWISE_EXTREMES(e5m2, 8, 0x7C)
+
+/* A family may have instructions for the wide floats. Comparing them as floats and then choosing would not
+ * do: where subnormals count as zero, unequal operands compare equal. */
+#ifdef FLOAT_EXTREMES
+FLOAT_EXTREMES(32)
+FLOAT_EXTREMES(64)
+#else
+BITWISE_EXTREMES(float32, 32, 0x7F800000)
+BITWISE_EXTREMES(float64, 64, 0x7FF0000000000000)
+#endif
 
 /* A codec opens a vector of elements into the parts in which they accumulate, and closes those again. */
 typedef struct {

@@ -28,4 +28,13 @@ INLINE void store_stream(void *base, size_t offset, vec x) {
 
 INLINE void stream_fence(void) { _mm_sfence(); }
 
+/* The instructions return their second operand for a NaN or two zeros. Run both ways round, the intersection
+ * of their results gives max the +0, and the union gives min the -0 and the NaN. */
+#define EXTREME32(name, a, b) (vec) WIDE(name##_ps)(a, b)
+#define EXTREME64(name, a, b) (vec) WIDE(name##_pd)(a, b)
+#define FLOAT_EXTREMES(bits)                                                                                 \
+    COMBINER(max_float##bits, f##bits##v,                                                                    \
+             (EXTREME##bits(max, a, b) & EXTREME##bits(max, b, a)) | nan_mask##bits(x) | nan_mask##bits(y))  \
+    COMBINER(min_float##bits, f##bits##v, EXTREME##bits(min, a, b) | EXTREME##bits(min, b, a))
+
 #include "kernels.h"

@@ -185,6 +185,35 @@ static void check_conversions(weft_type type, size_t n) {
     free(floats.allocation);
 }
 
+/* Turns on or off the mode, left by libraries built with -ffast-math, in which subnormals count as zero. */
+static void toggle_flushing(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() ^ (1 << 15 | 1 << 6));
+#elif defined(__aarch64__)
+    uint64_t fpcr;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(fpcr));
+    __asm__ volatile("msr fpcr, %0" : : "r"(fpcr ^ 1 << 24));
+#endif
+}
+
+/* An extreme of two subnormals is the right one, or zero, and never a mixture of their bits. */
+static void check_flushed_extreme(weft_type type, weft_op op) {
+    const uint64_t greater = 0x400001, lesser = 0x200002;
+    const array a = allocate(type, 2, 0), b = allocate(type, 2, 0);
+    for (size_t i = 0; i < 2; i++) {
+        set(a, i, i ? greater : lesser);
+        set(b, i, i ? lesser : greater);
+    }
+    toggle_flushing();
+    const weft_status status = weft_reduce(a.data, a.data, b.data, 2, type, op);
+    toggle_flushing();
+    CHECK(status == WEFT_OK);
+    for (size_t i = 0; i < 2; i++)
+        CHECK(get(a, i) == 0 || get(a, i) == (op == WEFT_MAX ? greater : lesser));
+    free(a.allocation);
+    free(b.allocation);
+}
+
 int main(void) {
     if (!weft_kernel_name()) {
         puts(weft_status_string(WEFT_ERROR_KERNEL));
@@ -200,6 +229,10 @@ int main(void) {
         for (size_t n = 0; n <= 130; n++)
             check_conversions(type, n);
         check_conversions(type, 1 << 16);
+    }
+    for (int type = WEFT_FLOAT64; type <= WEFT_FLOAT32; type++) {
+        check_flushed_extreme(type, WEFT_MAX);
+        check_flushed_extreme(type, WEFT_MIN);
     }
     printf("%s agrees with the reference\n", weft_kernel_name());
     return EXIT_SUCCESS;

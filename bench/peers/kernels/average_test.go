@@ -3,12 +3,17 @@
 package kernels
 
 import (
+	"context"
 	"fmt"
 	"testing"
+	"time"
 	"unsafe"
 
+	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/calls"
+	"github.com/weftfabric/weft/internal/elem"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/reduce"
 )
 
 // BenchmarkAvg has Weft's own Add of the same sources as the rival. Two sources are what reduce.Into and a pair of ranks have.
@@ -41,5 +46,42 @@ func BenchmarkAvg(b *testing.B) {
 				report(b, times[0], times[1])
 			})
 		}
+	}
+}
+
+// BenchmarkAllReduceAvg is BenchmarkAvg for a whole call between goroutines.
+func BenchmarkAllReduceAvg(b *testing.B) {
+	allReduceAvg(b, func(f float32) float32 { return f })
+	allReduceAvg(b, reduce.NewFloat16)
+	allReduceAvg(b, reduce.NewBFloat16)
+}
+
+func allReduceAvg[T reduce.Element](b *testing.B, from func(float32) T) {
+	for _, ranks := range []int{2, 3, 4} {
+		eachSize(b, fmt.Sprintf("type=%v/ranks=%d", elem.TypeOf[T](), ranks), []int{64 << 10, 1 << 20}, func(b *testing.B, bytes int) {
+			const rounds = 200
+			var times [2][]float64
+			for b.Loop() {
+				err := weft.Run(b.Context(), ranks, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+					dst, src, _ := operands(bytes, from)
+					for i := range 2 * rounds {
+						start := time.Now()
+						for range 4 {
+							if err := weft.AllReduce(ctx, c, src, dst, [...]weft.Op{weft.Avg, weft.Add}[i%2]); err != nil {
+								return err
+							}
+						}
+						if c.Rank() == 0 {
+							times[i%2] = append(times[i%2], float64(time.Since(start))/4)
+						}
+					}
+					return nil
+				})
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+			report(b, times[0], times[1])
+		})
 	}
 }

@@ -102,15 +102,17 @@ type float interface{ float32 | float64 }
 
 //go:noinline
 func floats[T float]() primitives {
+	// Where subnormals count as zero, Go's max and min may mix the bits of two. Adding this flushes them, and changes nothing else.
+	minusZero := T(math.Copysign(0, -1))
 	return primitives{ops: [...]abi.Binary{
 		abi.Add: func(dst, a, b unsafe.Pointer, n int) {
 			pairwise(dst, a, b, n, func(x, y T) T { return canonical(x + y) })
 		},
 		abi.Max: func(dst, a, b unsafe.Pointer, n int) {
-			pairwise(dst, a, b, n, func(x, y T) T { return canonical(max(x, y)) })
+			pairwise(dst, a, b, n, func(x, y T) T { return canonical(max(x, y) + minusZero) })
 		},
 		abi.Min: func(dst, a, b unsafe.Pointer, n int) {
-			pairwise(dst, a, b, n, func(x, y T) T { return canonical(min(x, y)) })
+			pairwise(dst, a, b, n, func(x, y T) T { return canonical(min(x, y) + minusZero) })
 		},
 		abi.Avg: func(dst, a, b unsafe.Pointer, n int) {
 			pairwise(dst, a, b, n, func(x, y T) T { return canonical((x + y) / 2) })
