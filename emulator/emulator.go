@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weftfabric/weft"
@@ -102,8 +103,9 @@ type core struct {
 	heap  engine.Heap    // one for all its Comms, so that each frees what another allocated
 	comms []*engine.Comm // to close at the end, whatever the body did to Core's fields
 
-	mu      sync.Mutex
-	members []*member // its ends of groups
+	mu       sync.Mutex
+	members  []*member    // its ends of groups
+	lastCall atomic.Int64 // when it began, as sinceStart
 }
 
 // rank is the core's rank in All, which is its world.

@@ -87,6 +87,7 @@ var start = time.Now()
 func sinceStart() time.Duration { return time.Since(start) }
 
 func (m *member) Do(ctx context.Context, call *engine.Call) error {
+	m.core.lastCall.Store(int64(sinceStart()))
 	if call.Kind.Exchange() {
 		m.collective = math.MaxInt64 - 1
 		return m.exchange(ctx, call)

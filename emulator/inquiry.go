@@ -25,7 +25,11 @@ func (m *member) retire(cause error) {
 	m.countsUntil.CompareAndSwap(math.MaxInt64, int64(until))
 }
 
-func (m *member) retired() bool { return m.countsUntil.Load() <= int64(sinceStart()) }
+// retired reports whether that wait no longer counts, because it is long past or the core has moved on.
+func (m *member) retired() bool {
+	until := m.countsUntil.Load()
+	return until <= int64(sinceStart()) || until-int64(engine.Linger) < m.core.lastCall.Load()
+}
 
 // inquiry takes the locks of groups one at a time, so the caller holds none.
 func (m *member) inquiry() *engine.Inquiry {

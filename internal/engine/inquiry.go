@@ -13,10 +13,11 @@ const (
 	answerWithin = 500 * time.Millisecond
 
 	// LongWait is how long a wait lasts before its Overseer hears of it, since telling allocates.
-	LongWait = 10 * time.Millisecond
+	LongWait = 25 * time.Millisecond
 
 	// Linger is how long a wait that has ended by timeout or context still counts. Ranks with the same deadline
 	// give up one after another, and the later must not blame the earlier for being in no call.
+	// It ends sooner if the rank is seen to have moved on.
 	Linger = time.Second
 )
 

@@ -104,22 +104,18 @@ func (c *Comm) report(prefix string, cause error, call string, sequence uint64) 
 }
 
 func (c *Comm) atFault(cause error) (ranks, worldRanks []int, sentinel error) {
-	f, isFault := errors.AsType[*Fault](cause)
-	if isFault {
-		ranks, sentinel = f.atFault()
-	} else {
-		for _, err := range [...]error{ErrPeerLost, ErrMismatch} {
-			if errors.Is(cause, err) {
-				sentinel = err
-			}
-		}
-		if sentinel != nil && c.size == 2 {
-			ranks = []int{1 - c.rank}
-		}
-	}
 	world := c.world
-	for rank := len(world); rank < c.size; rank++ {
-		world = append(world, rank)
+	if world == nil {
+		world = firstRanks(c.size)
+	}
+	f, isFault := errors.AsType[*Fault](cause)
+	switch {
+	case errors.Is(cause, ErrMismatch) && (!isFault || f.Cause == CauseOther && len(f.Ranks) == 0):
+		ranks, sentinel = firstRanks(c.size), ErrMismatch // it has no two sides, as when lengths do not add up
+	case isFault:
+		ranks, sentinel = f.atFault()
+	case errors.Is(cause, ErrPeerLost):
+		sentinel = ErrPeerLost
 	}
 	// A reporter is always numbered as in the group.
 	if isFault && f.World != 0 && (f.Cause != CauseContext || !f.Relayed || f.Expired) {
@@ -129,6 +125,14 @@ func (c *Comm) atFault(cause error) (ranks, worldRanks []int, sentinel error) {
 		return ranksIn(world, ranks), ranks, sentinel
 	}
 	return ranks, Renumbered(ranks, world), sentinel
+}
+
+func firstRanks(n int) []int {
+	ranks := make([]int, n)
+	for i := range ranks {
+		ranks[i] = i
+	}
+	return ranks
 }
 
 // Among says, before the first call, that the Comm's ranks are these of a larger world.

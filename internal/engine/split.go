@@ -48,6 +48,7 @@ func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
 	if c.world != nil {
 		members = Renumbered(members, c.world)
 	}
+	c.family.stall.Store(nil) // the rank has recovered
 	child.Among(members, c.worldSize)
 	child.timeout.Store(c.timeout.Load())
 	transport.Bind(child, c.transport)

@@ -22,6 +22,7 @@ func Stalls() []Case {
 		{Name: "done-names-the-first-to-leave", Run: firstToLeave},
 		{Name: "done-spares-other-exchanges", Run: exchangeAfterDone},
 		{Name: "leaving-after-a-timeout", Run: leaveAfterATimeout},
+		{Name: "an-old-stall-is-forgotten", Run: stallTwice},
 		{Name: "no-limit-then-a-watchdog", Run: noLimitThenAWatchdog},
 	}
 	for _, by := range []limit{{"timeout", firstRankTimesOut}, {"context", allHaveADeadline}} {
@@ -167,6 +168,21 @@ func leaveAfterATimeout(ctx context.Context, c *weft.Comm) error {
 	}
 	err = wait(ctx, c)
 	return errors.Join(failsWith(c, err, weft.ErrPeerLost, "rank 0 has returned"), blames(err, weft.ErrPeerLost, last, last))
+}
+
+// stallTwice has a circle time out in one child, and at once a line in another.
+func stallTwice(ctx context.Context, c *weft.Comm) error {
+	by := limit{run: firstRankTimesOut}
+	for _, stall := range []call{by.circle, by.line} {
+		child, err := c.Split(ctx, 0, 0)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(stall(ctx, child), child.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // opposed has the first and last ranks take the same side of an exchange.

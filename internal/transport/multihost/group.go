@@ -107,6 +107,7 @@ func (g *group) Do(ctx context.Context, call *engine.Call) error {
 
 func (g *group) begin(ctx context.Context, call *engine.Call) {
 	g.call, g.ctx.Context = call, ctx
+	g.node.witness.moveOn()
 	if timeout := g.comm.CallTimeout(engine.Timeout(g.node.opts.Timeout)); timeout != g.timeout {
 		g.timeout = timeout
 		g.local.SetTimeout(Options{Timeout: timeout}.LocalTimeout())

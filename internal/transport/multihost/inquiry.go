@@ -3,8 +3,10 @@ package multihost
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weftfabric/weft/internal/engine"
@@ -42,6 +44,7 @@ type witness struct {
 	waits     map[waitKey]longWait
 	answers   map[uint64]map[int][]int // by question and process
 	questions uint64
+	lingering atomic.Bool // some wait has been given up
 
 	// The network may deliver under a lock of its own, so answers are sent by other goroutines, under this one.
 	sending       sync.Mutex
@@ -67,10 +70,22 @@ func (w *witness) giveUp(inbox int, cause error) {
 		switch {
 		case key.inbox == inbox && engine.Lingers(cause):
 			w.waits[key] = longWait{wait.awaited, now.Add(engine.Linger)}
-		case key.inbox == inbox || wait.over(now):
+			w.lingering.Store(true)
+		case key.inbox == inbox:
 			delete(w.waits, key)
 		}
 	}
+}
+
+// moveOn forgets the waits that were given up, since the process has begun another call.
+func (w *witness) moveOn() {
+	if !w.lingering.Load() {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.lingering.Store(false)
+	maps.DeleteFunc(w.waits, func(_ waitKey, wait longWait) bool { return !wait.until.IsZero() })
 }
 
 func (w longWait) over(now time.Time) bool { return !w.until.IsZero() && now.After(w.until) }

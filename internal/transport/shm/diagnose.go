@@ -41,6 +41,7 @@ func (e *endpoint) Bind(c *engine.Comm, parent engine.Transport) {
 			p.wait.kin = &kin{root: &p.group, waits: map[*waiter]testimony{}}
 		}
 		w.kin, w.descends, w.worldSize = p.wait.kin, true, p.wait.worldSize
+		w.kin.moveOn()
 	}
 }
 

@@ -65,14 +65,14 @@ type kin struct {
 	waits map[*waiter]testimony
 }
 
-func (k *kin) record(w *waiter, t testimony) {
+func (k *kin) record(w *waiter, t testimony, movedOn bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.waits[w] = t
 	var all testimony
 	for w, t := range k.waits {
 		// A mismatch ends a wait without a word.
-		if t.at > notWaiting && w.failure.Err() != nil || t.at <= notWaiting && -t.at < wallClock() {
+		if t.at > notWaiting && w.failure.Err() != nil || t.at <= notWaiting && (movedOn || -t.at < wallClock()) {
 			delete(k.waits, w)
 			continue
 		}
@@ -86,6 +86,9 @@ func (k *kin) record(w *waiter, t testimony) {
 		k.root.me.elsewhere.write(all)
 	}
 }
+
+// moveOn forgets the waits that the rank has given up.
+func (k *kin) moveOn() { k.record(nil, testimony{}, true) }
 
 // inRoot uses the world's first group, if this rank still has it open.
 func (w *waiter) inRoot(use func(root *group)) {
@@ -103,7 +106,9 @@ func (w *waiter) inRoot(use func(root *group)) {
 func (w *waiter) testify(t testimony) {
 	w.me.here.write(t)
 	if w.descends {
-		w.kin.record(w, t)
+		w.kin.record(w, t, t.at == notAnswered)
+	} else if w.kin != nil && t.at == notAnswered {
+		w.kin.moveOn()
 	}
 }
 
