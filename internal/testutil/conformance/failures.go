@@ -108,7 +108,7 @@ func mismatch(name string, usual, odd call, shown ...string) Case {
 			return err
 		}
 		if blame, ok := errors.AsType[*weft.RankError](c.Err()); !ok || !errors.Is(blame.Err, weft.ErrMismatch) || !slices.Contains(blame.Ranks, c.Size()-1) {
-			return fmt.Errorf("the last rank is not in %#v, of: %w", blame, c.Err())
+			return fmt.Errorf("the last rank is not in the RankError of: %w", c.Err())
 		}
 		return failsWith(c, c.Barrier(ctx), weft.ErrMismatch, shown...)
 	}}

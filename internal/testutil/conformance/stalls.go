@@ -252,7 +252,8 @@ func blames(err, sentinel error, ranks, worldRanks []int) error {
 	blame, ok := errors.AsType[*weft.RankError](err)
 	if !ok || !errors.Is(blame.Err, sentinel) || !errors.Is(err, sentinel) || !slices.Equal(blame.Ranks, ranks) ||
 		len(blame.WorldRanks) != len(ranks) || worldRanks != nil && !slices.Equal(blame.WorldRanks, worldRanks) {
-		return fmt.Errorf("want %q of ranks %v, in the world %v; got %#v in: %s", sentinel.Error(), ranks, worldRanks, blame, fmt.Sprint(err))
+		return fmt.Errorf("want %q of ranks %v, in the world %v; got %s in: %s",
+			sentinel.Error(), ranks, worldRanks, fmt.Sprintf("%#v", blame), fmt.Sprint(err))
 	}
 	return nil
 }
