@@ -18,6 +18,9 @@ static int passes(const char *program, char **arguments, char *variable) {
 int main(int argc, char **argv) {
     (void)argc;
     int failures = !passes("/kernel.test", argv, "WEFT_TEST_KERNELS=asm/avx512 asm/avx2 c/avx512");
+    failures += !passes("/reduce.test",
+                        (char *[]){"/reduce.test", "-test.v", "-test.short", "-test.run=Into|Overlap", NULL},
+                        "WEFT_KERNEL=asm/avx512");
     failures += !passes("/arguments_test", argv, "WEFT_KERNEL=");
     printf("failed programs: %d\n", failures);
     fflush(stdout);
