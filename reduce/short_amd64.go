@@ -57,3 +57,6 @@ func addShortcut[T Element]() {
 //
 //go:noescape
 func dispatch(first any, a, b unsafe.Pointer, n, lenA, lenB int, sizeAndOp uintptr) error
+
+// dispatch jumps to into with its arguments in place, so the two must have one signature.
+var _ = [...]func(any, unsafe.Pointer, unsafe.Pointer, int, int, int, uintptr) error{dispatch, into}
