@@ -10,7 +10,7 @@ import (
 	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
-// The targets: each corpus case, each set of cut pairs and the 64x64 torus in 2 s, the
+// The targets: each corpus or launchable case, each set of cut pairs and the 64x64 torus in 2 s, the
 // first in 256 MiB; the 256x256 torus in a minute and 2 GiB. Reading the files is included.
 // B/op counts all that is allocated, so it bounds the peak of the heap from above.
 
@@ -22,6 +22,17 @@ func BenchmarkCorpus(b *testing.B) {
 				if status, _ := mapVerdict(b, corpusDescriptor(b, c.descriptor), corpusCapture(b, c.cluster)); !c.accepts(status) {
 					b.Fatalf("got %s, want %s", status, c.expected)
 				}
+			}
+		})
+	}
+}
+
+func BenchmarkLaunchable(b *testing.B) {
+	for _, c := range launchableCases(b) {
+		b.Run(c.name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				mustMap(b, corpusDescriptor(b, c.descriptor), corpusCapture(b, c.cluster))
 			}
 		})
 	}

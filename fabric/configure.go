@@ -24,7 +24,8 @@ func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
 	}
 	f.joinMeshes(s)
 
-	errs, warnings := splitErrors(slices.Concat(s.misplacements(), s.shortfalls(configuring), f.cutOffs(s), inputFindings(p.graph, c)))
+	errs, warnings := splitErrors(slices.Concat(
+		s.replacedTrays(), s.misplacements(), s.shortfalls(configuring), f.cutOffs(s), s.launchWarnings(), p.doubts, inputFindings(p.graph, c)))
 	f.report = s.report(append(errs, warnings...))
 	if f.report.Status == Failed {
 		return nil, &NoFitError{Findings: f.report.Findings, Nearest: p, report: f.report}

@@ -41,8 +41,14 @@ func TestEveryCorpusFileLoadsAndEveryDescriptorFitsItsIdeal(t *testing.T) {
 func TestCorpusVerdicts(t *testing.T) {
 	for _, c := range corpusCases(t) {
 		t.Run(filepath.Base(c.descriptor)+"+"+filepath.Base(c.cluster), func(t *testing.T) {
-			if status, findings := mapVerdict(t, corpusDescriptor(t, c.descriptor), corpusCapture(t, c.cluster)); !c.accepts(status) {
-				t.Errorf("got %s, want %s: %v", status, c.expected, findings)
+			g, capture := corpusDescriptor(t, c.descriptor), corpusCapture(t, c.cluster)
+			if c.expected == string(Failed) {
+				_ = mustNotFit(t, g, capture)
+				return
+			}
+			p := mustMap(t, g, capture)
+			if status := statusOf(p.Findings()); !c.accepts(status) || misplacedRanks(t, p, p.Findings()) != nil {
+				t.Errorf("got %s, want %s and launchable: %v", status, c.expected, p.Findings())
 			}
 		})
 	}

@@ -13,7 +13,11 @@ import (
 
 // Map gives every logical chip of g a chip of c, so that host ranks and pinnings
 // are kept and every pair and connection has the links that its policy needs.
-// It prefers a placement that lacks no link at all.
+//
+// It prefers, in this order: every host rank where tt-metal would put it, in a group of
+// trays and on whole boards; no link missing; the fewest hosts; the fewest missing links.
+// [Placement.Findings] names the ranks that sit elsewhere, and says if a degraded
+// placement is not proven to be the best.
 //
 // If no such placement exists, the error is a [*NoFitError]. If the search runs out
 // of steps or ctx ends first, it matches [ErrUndecided], and then ctx's error too.
@@ -36,20 +40,23 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 		return nil, m.noFit(reasons, nil)
 	}
 	problem := m.problem(m.pins)
-	found, verdict, err := search.Solve(ctx, problem)
+	found, err := search.Solve(ctx, problem)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrUndecided, err)
-	case verdict == search.NoFit:
+	case found.Verdict == search.NoFit:
 		return nil, m.explain(ctx, problem)
-	case verdict == search.Undecided:
+	case found.Verdict == search.Undecided:
 		return nil, fmt.Errorf("%w within the search's limit of steps", ErrUndecided)
 	}
-	s, err := m.verified(found)
+	s, err := m.verified(found.Placement)
 	if err != nil {
 		return nil, err
 	}
-	s.findings = append(s.findings, inputFindings(g, c)...)
+	if statusOf(s.findings) == Degraded {
+		s.doubts = doubts(found.Proof)
+	}
+	s.findings = slices.Concat(s.findings, s.launchWarnings(), s.doubts, inputFindings(g, c))
 	return s.Placement, nil
 }
 

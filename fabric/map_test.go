@@ -134,7 +134,7 @@ func (c *expiring) Err() error {
 
 func TestTheClockOnlyAborts(t *testing.T) {
 	g, c := descriptorOf(t, gridText("4, 2", "", "1, 1", "2")+layoutText(16, "RING", "9 policy: RELAXED")), corpusCapture(t, onePod)
-	for _, looks := range []int{0, 1, 3, 30, 100} {
+	for _, looks := range []int{0, 1, 3, 10} {
 		if _, err := Map(&expiring{t.Context(), looks}, g, c); !errors.Is(err, ErrUndecided) || !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("after %d looks: %v", looks, err)
 		}

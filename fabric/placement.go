@@ -23,6 +23,7 @@ type Placement struct {
 	graph    *mgd.Graph
 	chips    [][]cluster.Chip // by mesh index and logical chip, as they were when placed
 	findings []Finding
+	doubts   []Finding // those that no survey can repeat: what the search left unproven
 }
 
 // Graph returns the descriptor that was placed. The caller must not change it.
@@ -37,6 +38,6 @@ func (p *Placement) Chip(n Node) (cluster.Chip, bool) {
 	return p.chips[mesh][n.Chip], true
 }
 
-// Findings returns what [Map] found: links that are short, and warnings about the inputs.
+// Findings returns what [Map] found: links that are short, and warnings about ranks and the inputs.
 // A placement from [ReadPlacement] has none.
 func (p *Placement) Findings() []Finding { return slices.Clone(p.findings) }

@@ -48,6 +48,7 @@ func newMapper(g *mgd.Graph, w *wiring) *mapper {
 		slices.SortFunc(edges, func(a, b search.Edge) int { return a.To - b.To })
 		h.Host, h.Kind, h.Edges = append(h.Host, host), append(h.Kind, kindIndex[kindOf(chip)]), append(h.Edges, edges)
 	}
+	h.Cards = m.cards(index)
 	for _, pinnings := range pinningsByMesh(g) {
 		m.pins = append(m.pins, resolvePins(pinnings, m.kinds))
 	}
@@ -118,6 +119,7 @@ func (m *mapper) shape(mesh *mgd.Mesh, pins *meshPins) *search.Shape {
 	default:
 		s.Preferred = m.cornerShapes(mesh, *s)
 	}
+	s.Seated = m.seatedShapes(mesh, s)
 	return s
 }
 

@@ -128,7 +128,7 @@ func (s *selector) owed(mesh int) (links int) {
 	s.spend(1 + len(s.partners[mesh]))
 	for _, p := range s.partners[mesh] {
 		if !s.has(p.mesh) {
-			links += s.least(p.Demand)
+			links += p.least(s.full)
 		}
 	}
 	return links

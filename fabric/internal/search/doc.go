@@ -2,17 +2,23 @@
 // It knows nothing of files, names or grids.
 //
 // Counting comes first, and rules out what it can: chips, degrees, two-colouring, cuts between
-// hosts, and packing within them. Then three parts do the work:
+// hosts, and packing within them. Then four parts do the work:
 //
 //   - The embedder places one mesh by backtracking. It takes next the chip with the most placed
 //     neighbours, so that most moves in a grid are forced, and puts off a start that proves slow.
 //     For the nearest placement it lets pairs be short, by branch and bound on their penalty.
-//   - The selector backtracks over a catalog of candidates: each shape's embeddings, one for each
-//     set of chips. It steers a ring of meshes back to its start. Only a complete catalog can show
-//     that nothing fits; where there are too many candidates to list, it searches a sample.
+//   - The beam lays a chain or ring of meshes over a catalog of candidates: each shape's embeddings,
+//     one for each set of chips. It needs the whole catalog, which seated shapes keep small. It bounds
+//     the links and hosts that a path still needs, and so often proves its answer the best.
+//   - The selector backtracks over a catalog, for any other connections or where the beam
+//     finds nothing. It steers a ring of meshes back to its start. Only a complete catalog can
+//     show that nothing fits; where there are too many candidates to list, it searches a sample.
 //   - The annealer improves a whole assignment: it swaps meshes, reverses chains of them and
 //     tiles patches anew. It takes turns with the selector.
 //
+// What the last two find is then gathered on fewer hosts, by solving again on sets of them.
+//
 // All effort is counted in steps and all arithmetic is on integers, so an answer depends on the
-// problem alone. Each heuristic has an input in heuristics_test.go that needs it.
+// problem alone. Each heuristic has an input that needs it, in heuristics_test.go
+// or, for the beam, among the rings that package fabric tests.
 package search

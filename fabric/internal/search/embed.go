@@ -31,13 +31,14 @@ type embedder struct {
 
 	// The partial embedding.
 	tally
-	image    []int // by logical chip
-	unplaced []int // neighbours, by placed logical chip
-	ranks    []rankState
-	layouts  []layoutState
-	room     []int // by host: chips that no rank has claimed
-	zone     *zone
-	slack    int // chips of the zone that will stay free
+	image      []int // by logical chip
+	unplaced   []int // neighbours, by placed logical chip
+	ranks      []rankState
+	rankBefore []rankState // by placed logical chip
+	layouts    []layoutState
+	room       []int // by host: chips that no rank has claimed
+	zone       *zone
+	slack      int // chips of the zone that will stay free
 
 	deadline int64
 	visit    func(image []int) (enough bool)

@@ -115,20 +115,21 @@ func anneal(s *solver) Verdict {
 
 func TestChipsThatAreInOrderStaySo(t *testing.T) {
 	shape := grid{4, 4, 2, 1}.shape(Demand{1, 1})
-	p := &Problem{Hardware: Hardware{make([]int, 16), make([]int, 16), make([][]Edge, 16)}, Meshes: []*Shape{shape}}
+	p := &Problem{Hardware: Hardware{Host: make([]int, 16), Kind: make([]int, 16), Edges: make([][]Edge, 16)}, Meshes: []*Shape{shape}}
 	for chip, neighbours := range shape.Neighbours {
 		for _, to := range slices.Backward(neighbours) {
 			p.Edges[chip] = append(p.Edges[chip], Edge{to, 1})
 		}
 	}
-	if found, verdict, _ := Solve(t.Context(), p); verdict != Fits || !slices.IsSorted(found[0]) {
-		t.Errorf("verdict %d, chips %v", verdict, found)
+	if found, _ := Solve(t.Context(), p); found.Verdict != Fits || !slices.IsSorted(found.Placement[0]) {
+		t.Errorf("got %+v", found)
 	}
 }
 
 func TestRanksShareAHostWhereTheyCan(t *testing.T) {
 	p := input{pod: grid{8, 8, 2, 2}, mesh: grid{20, 1, 0, 20}}.problem(0)
-	found, _, _ := Solve(t.Context(), p)
+	answer, _ := Solve(t.Context(), p)
+	found := answer.Placement
 	if slices.ContainsFunc(found[0], func(chip int) bool { return p.Host[chip] != p.Host[found[0][0]] }) {
 		t.Errorf("the chips %v are on both hosts", found)
 	}

@@ -10,10 +10,9 @@ import (
 // need; and meshes in rings cross a cut twice or not at all. Backtracking would learn
 // that a pod is an island only after trying every way to fill it.
 func (s *solver) hostsCanJoin() bool {
-	hostChips := make([]int, slices.Max(s.Host)+1)
+	hostChips := s.hostSizes()
 	hostLinks := map[[2]int]int{}
 	for chip, host := range s.Host {
-		hostChips[host]++
 		for _, edge := range s.Edges[chip] {
 			if other := s.Host[edge.To]; host < other {
 				hostLinks[[2]int{host, other}] += edge.Links

@@ -117,7 +117,7 @@ func (in input) hardware(random *rand.Rand, numbering uint64) Hardware {
 	}
 	random.Shuffle(len(pairs), func(i, j int) { pairs[i], pairs[j] = pairs[j], pairs[i] })
 
-	h := Hardware{make([]int, n), make([]int, n), make([][]Edge, n)}
+	h := Hardware{Host: make([]int, n), Kind: make([]int, n), Edges: make([][]Edge, n)}
 	places := rand.New(rand.NewPCG(numbering, 1)).Perm(hostSize)
 	number := func(chip int) int { return chip - chip%hostSize + places[chip%hostSize] }
 	for chip := range n {

@@ -16,7 +16,11 @@ type tally struct {
 	degreeDeficit int  // the neighbours that they lack
 }
 
-type rankState struct{ host, placed int }
+type rankState struct {
+	host, placed    int
+	barred          uint64 // groups that some placed chip is not in
+	halves, seconds int    // placed chips that lack their mates, and the second chips among those
+}
 
 type layoutState struct{ covered, broken int }
 
@@ -34,12 +38,15 @@ func (e *embedder) bound() cost {
 	return e.penalty + e.unit*cost(max(e.pairDeficit, (e.pairDeficit+unplacedEnds+1)/2))
 }
 
-// admits checks the hard constraints: host ranks and pins.
+// admits checks the hard constraints: host ranks, their seats, and pins.
 func (e *embedder) admits(x, chip int) bool {
 	if rank := e.ranks[e.Rank[x]]; rank.placed > 0 && rank.host != e.Host[chip] || rank.placed == 0 && e.room[e.Host[chip]] < e.rankSize() {
 		return false
 	}
 	if !e.allows(x, e.Kind[chip]) {
+		return false
+	}
+	if (e.Groups != nil || e.WholeCards) && !e.seats(x, chip) {
 		return false
 	}
 	for i, state := range e.layouts {
@@ -48,6 +55,35 @@ func (e *embedder) admits(x, chip int) bool {
 		}
 	}
 	return true
+}
+
+// seats reports whether the rank of x could still end within a group and on whole cards.
+func (e *embedder) seats(x, chip int) bool {
+	e.spend(3)
+	rank := e.rankWith(x, chip)
+	left := e.rankSize() - rank.placed
+	return ^rank.barred != 0 && rank.seconds <= left && rank.halves <= left+e.rankSize()%2
+}
+
+// rankWith returns the state of the rank of x, were x on a chip.
+func (e *embedder) rankWith(x, chip int) rankState {
+	rank := e.ranks[e.Rank[x]]
+	rank.host = e.Host[chip]
+	rank.placed++
+	if e.Groups != nil {
+		rank.barred |= ^e.Groups[e.Kind[chip]]
+	}
+	if e.WholeCards && e.Cards[chip].Mate != chip {
+		half, change := chip, +1
+		if mate := e.Cards[chip].Mate; e.holder[mate] >= 0 && e.Rank[e.holder[mate]] == e.Rank[x] {
+			half, change = mate, -1
+		}
+		rank.halves += change
+		if e.Cards[half].Second {
+			rank.seconds += change
+		}
+	}
+	return rank
 }
 
 func (e *embedder) layoutChange(i, x, chip int) (change layoutState) {
@@ -65,14 +101,17 @@ func (e *embedder) layoutBinds() bool {
 	return len(e.layouts) == 0 || slices.ContainsFunc(e.layouts, func(l layoutState) bool { return l.covered > 0 })
 }
 
-// account adds (+1) or removes (-1) a chip in the counts of ranks and layouts.
+// account adds (+1) a chip to the counts of ranks and layouts, or removes (-1) the latest.
 func (e *embedder) account(x, chip, sign int) {
 	rank := &e.ranks[e.Rank[x]]
 	if rank.placed == 0 || rank.placed+sign == 0 {
-		rank.host = e.Host[chip]
-		e.room[rank.host] -= sign * e.rankSize()
+		e.room[e.Host[chip]] -= sign * e.rankSize()
 	}
-	rank.placed += sign
+	if sign > 0 {
+		e.rankBefore[x], *rank = *rank, e.rankWith(x, chip)
+	} else {
+		*rank = e.rankBefore[x]
+	}
 	for i := range e.layouts {
 		change := e.layoutChange(i, x, chip)
 		e.layouts[i].covered += sign * change.covered

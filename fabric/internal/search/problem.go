@@ -12,6 +12,13 @@ type Hardware struct {
 	Host  []int
 	Kind  []int    // pins cannot tell two chips of one kind apart
 	Edges [][]Edge // listed from both ends
+	Cards []Card   // by chip; nil if no shape asks for whole cards
+}
+
+// Card says how a chip shares a card with one other.
+type Card struct {
+	Mate   int  // the chip itself if it is alone
+	Second bool // true of one chip of the two
 }
 
 // Edge is all the links to one neighbour.
@@ -32,6 +39,13 @@ type Shape struct {
 	// Layouts, if any, are alternative pins. Each binds if the mesh covers a kind
 	// that it lists, and at least one must bind.
 	Layouts []Layout
+	// Groups has, by kind, a bit for each group that the kind is in. If set, a rank must lie within one group.
+	Groups []uint64
+	// WholeCards holds a rank to whole cards. An odd chip must be its card's first, so no two ranks share one.
+	WholeCards bool
+
+	// Seated holds this shape with Groups or WholeCards, best first. [Solve] prefers them to all else.
+	Seated []*Shape
 	// Preferred holds this shape with more pins, best first, to be used where that costs nothing.
 	Preferred []*Shape
 	// Skeletons holds this shape without classes of pairs that hardware often lacks as a whole.
@@ -76,6 +90,14 @@ func (d Demand) price(have int) cost {
 		return missing * unacceptable
 	}
 	return missing
+}
+
+// least returns the fewest links that will do, or that cost nothing if full.
+func (d Demand) least(full bool) int {
+	if full {
+		return d.Want
+	}
+	return d.Need
 }
 
 // spareChips returns how many more chips there are than the meshes take.

@@ -26,6 +26,7 @@ func (e *embedder) open(p *pattern, region []int, floor int, tolerant bool) (sta
 	e.region = append(e.region[:0], region...)
 	e.image = slices.Grow(e.image[:0], p.size())[:p.size()]
 	e.unplaced = slices.Grow(e.unplaced[:0], p.size())[:p.size()]
+	e.rankBefore = slices.Grow(e.rankBefore[:0], p.size())[:p.size()]
 	e.ranks = append(e.ranks[:0], make([]rankState, p.Ranks)...)
 	e.layouts = append(e.layouts[:0], make([]layoutState, len(p.Layouts))...)
 	below, _ := slices.BinarySearch(e.levels, floor)

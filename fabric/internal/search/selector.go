@@ -48,13 +48,6 @@ func newSelector(b *assignment, c *catalog, full bool) *selector {
 	return s
 }
 
-func (s *selector) least(d Demand) int {
-	if s.full {
-		return d.Want
-	}
-	return d.Need
-}
-
 // run searches for so many steps, and leaves the assignment empty.
 // Each attempt starts from the mesh that has failed most, where a proof is shortest.
 func (s *selector) run(steps int64) ([]embedding, outcome) {
@@ -145,7 +138,7 @@ func (s *selector) choices(mesh int) (choices []choice) {
 
 func (s *selector) fallsShort(side side) bool {
 	c := side.connection
-	return s.pending[c] == 0 && s.have[c] < s.least(s.Connections[c].Demand)
+	return s.pending[c] == 0 && s.have[c] < s.Connections[c].least(s.full)
 }
 
 // openCandidates returns the open candidates of a mesh; if a partner is placed, only those that touch it.

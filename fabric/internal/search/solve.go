@@ -35,19 +35,28 @@ type solver struct {
 	everything  []int
 	shortBudget int64
 	limit       int64 // the deadline of the whole search
+	proof       Proof
 }
 
 func newSolver(ctx context.Context, p *Problem, budgets int64) *solver {
 	b := &budget{ctx: ctx, random: rand.NewPCG(1, 2)}
-	s := &solver{assignment: newAssignment(b, p), embedder: newEmbedder(b, &p.Hardware), patterns: map[*Shape]*pattern{}}
-	s.kindSizes = make([]int, len(p.Kind))
-	for chip, kind := range p.Kind {
-		s.everything = append(s.everything, chip)
+	s := &solver{assignment: &assignment{budget: b}, patterns: map[*Shape]*pattern{}, kindSizes: make([]int, len(p.Kind))}
+	for _, kind := range p.Kind {
 		s.kindSizes[kind]++
 	}
-	s.shortBudget = baseBudget + baseBudgetPerChip*int64(len(p.Host))
-	s.limit = budgets * s.shortBudget
-	return s
+	return s.variant(p, baseBudget+baseBudgetPerChip*int64(len(p.Host)), budgets)
+}
+
+// variant returns a solver for a problem with the same kinds of chips. The two share their count of steps.
+func (s *solver) variant(p *Problem, shortBudget, budgets int64) *solver {
+	v := &solver{
+		assignment: newAssignment(s.budget, p), embedder: newEmbedder(s.budget, &p.Hardware), patterns: s.patterns,
+		kindSizes: s.kindSizes, everything: make([]int, len(p.Host)), shortBudget: shortBudget, limit: s.after(budgets * shortBudget),
+	}
+	for chip := range v.everything {
+		v.everything[chip] = chip
+	}
+	return v
 }
 
 func (s *solver) patternOf(shape *Shape) *pattern {
@@ -58,25 +67,11 @@ func (s *solver) patternOf(shape *Shape) *pattern {
 	return s.patterns[shape]
 }
 
-// Solve looks for a valid placement that lacks as few links as it can manage.
-// The error is the context's, if that ended first.
-func Solve(ctx context.Context, p *Problem) (Placement, Verdict, error) {
-	s := newSolver(ctx, p, solveBudgets)
-	verdict := s.solve()
-	if s.err != nil {
-		return nil, Undecided, s.err
-	}
-	if verdict != Fits {
-		return nil, verdict, nil
-	}
-	return s.placement(), Fits, nil
-}
-
+// solve finds a valid placement, and then one that lacks as few links as it can manage.
 func (s *solver) solve() Verdict {
 	verdict := s.decide()
 	if verdict == Fits {
 		s.polish()
-		s.prefer()
 	}
 	return verdict
 }
@@ -161,6 +156,7 @@ func (s *solver) keepsRules(shape *Shape, image []int) bool {
 	placed := 0
 	for ; placed < len(image) && e.admits(placed, image[placed]); placed++ {
 		e.account(placed, image[placed], +1)
+		e.holder[image[placed]] = placed
 	}
 	return placed == len(image) && e.layoutBinds()
 }
@@ -181,7 +177,7 @@ func (s *solver) decideOne() Verdict {
 
 // decideMany tries a greedy fill, and then gives the selector and the annealer turns of growing length.
 func (s *solver) decideMany() Verdict {
-	if !s.hostsCanJoin() || !s.shapesCanFit() {
+	if !s.hostsCanJoin() || !s.shapesCanFit(false) {
 		return NoFit
 	}
 	a := s.newAnnealer()
@@ -229,14 +225,14 @@ func (s *solver) decideMany() Verdict {
 	return Undecided
 }
 
-// shapesCanFit looks for a shape that would not fit even alone.
-func (s *solver) shapesCanFit() bool {
+// shapesCanFit looks for a shape that would not fit even alone. If full, it may lack no link.
+func (s *solver) shapesCanFit(full bool) bool {
 	checked := map[*Shape]bool{}
 	deadline := s.after(s.shortBudget)
 	for _, shape := range s.Meshes {
 		if !checked[shape] && !s.past(deadline) {
 			checked[shape] = true
-			if _, result := s.embedder.exact(s.patternOf(shape), s.everything, shape.Need, s.shortBudget/2); result == exhausted {
+			if _, result := s.embedder.exact(s.patternOf(shape), s.everything, shape.least(full), s.shortBudget/2); result == exhausted {
 				return false
 			}
 		}
@@ -260,9 +256,13 @@ func (s *solver) polish() {
 	valid := slices.Clone(s.placed)
 	if s.catalog != nil {
 		s.load(nil)
-		if found, result := newSelector(s.assignment, s.catalog, true).run(s.shortBudget / 2); result == satisfied {
+		found, result := newSelector(s.assignment, s.catalog, true).run(s.shortBudget / 2)
+		if result == satisfied {
 			s.load(found)
 			return
+		}
+		if result == exhausted && s.catalog.complete {
+			s.proof = max(s.proof, NoneHealthy)
 		}
 		s.load(valid)
 	}

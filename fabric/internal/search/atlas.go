@@ -1,0 +1,161 @@
+package search
+
+import "slices"
+
+// atlas is a complete catalog as a graph: candidates that share no chip are neighbours if links join them.
+type atlas struct {
+	*catalog
+	spots   []spot // by candidate
+	atoms   []atom
+	levels  []level  // by ascending links
+	onHost  []bitset // the candidates that have a chip on each host
+	room    []int    // by host: the chips that the meshes could fill
+	largest int      // of room
+}
+
+type spot struct {
+	neighbours []Edge // the most links first
+	overlaps   bitset // itself too
+	atoms      []int
+	hosts      []int
+	key        uint64 // a hash of its chips, such that disjoint sets combine by exclusive or
+}
+
+// atom is the chips of a host that lie in just the same candidates, such as half a tray.
+type atom struct {
+	chips, host int
+	candidates  []int
+}
+
+// level is the atlas without its thin edges. An island is a part that is then connected, or overlaps.
+type level struct {
+	links, thin int   // the least that an edge has, and the most that one left out has
+	island      []int // by candidate
+	islands     int
+	shares      [][]share // by host
+}
+
+type share struct{ island, chips int }
+
+// newAtlas has a level for each number of links that tells edges apart, for connections that want up to most.
+func (s *solver) newAtlas(c *catalog, most int) *atlas {
+	a := &atlas{catalog: c, spots: make([]spot, len(c.candidates)), room: s.hostRoom()}
+	a.largest = slices.Max(a.room)
+	for range a.room {
+		a.onHost = append(a.onHost, newBitset(len(a.spots)))
+	}
+	for id := range a.spots {
+		a.spots[id].overlaps = newBitset(len(a.spots))
+	}
+	a.findAtoms(s)
+	var counts []int
+	links := make([]int, len(a.spots))
+	for id := range a.spots {
+		a.findNeighbours(s, id, links)
+		for _, edge := range a.spots[id].neighbours {
+			if i, known := slices.BinarySearch(counts, edge.Links); !known {
+				counts = slices.Insert(counts, i, edge.Links)
+			}
+		}
+	}
+	for i, thin := 0, 0; i < len(counts) && thin < most; i, thin = i+1, counts[i] {
+		a.levels = append(a.levels, a.newLevel(s, counts[i], thin))
+	}
+	return a
+}
+
+func (a *atlas) findAtoms(s *solver) {
+	ids := map[string]int{}
+	for chip, candidates := range a.onChip {
+		if len(candidates) == 0 {
+			continue
+		}
+		s.spend(20 + 4*len(candidates))
+		host, random := s.Host[chip], s.random.Uint64()
+		for _, id := range candidates {
+			a.spots[id].key ^= random
+		}
+		key := string(appendInts(appendInts(nil, candidates), []int{host}))
+		if _, known := ids[key]; !known {
+			ids[key] = len(a.atoms)
+			a.addAtom(s, atom{host: host, candidates: candidates})
+		}
+		a.atoms[ids[key]].chips++
+	}
+}
+
+func (a *atlas) addAtom(s *solver, at atom) {
+	s.spend(len(at.candidates) * len(at.candidates))
+	for _, id := range at.candidates {
+		spot := &a.spots[id]
+		spot.atoms = append(spot.atoms, len(a.atoms))
+		if !a.onHost[at.host].has(id) {
+			a.onHost[at.host].add(id)
+			spot.hosts = append(spot.hosts, at.host)
+		}
+		spot.overlaps.add(at.candidates...)
+	}
+	a.atoms = append(a.atoms, at)
+}
+
+// findNeighbours counts in links, which is all zero before and after.
+func (a *atlas) findNeighbours(s *solver, id int, links []int) {
+	spot := &a.spots[id]
+	for _, chip := range a.candidates[id].image {
+		for _, edge := range s.Edges[chip] {
+			s.spend(2 + len(a.onChip[edge.To]))
+			for _, other := range a.onChip[edge.To] {
+				if spot.overlaps.has(other) {
+					continue
+				}
+				if links[other] == 0 {
+					spot.neighbours = append(spot.neighbours, Edge{To: other})
+				}
+				links[other] += edge.Links
+			}
+		}
+	}
+	for i, edge := range spot.neighbours {
+		spot.neighbours[i].Links, links[edge.To] = links[edge.To], 0
+	}
+	s.spend(20 * len(spot.neighbours))
+	slices.SortStableFunc(spot.neighbours, func(a, b Edge) int { return b.Links - a.Links })
+}
+
+func (a *atlas) newLevel(s *solver, links, thin int) level {
+	l := level{links: links, thin: thin, island: make([]int, len(a.spots)), shares: make([][]share, len(a.room))}
+	seen := newBitset(len(a.spots))
+	var queue []int
+	reach := func(id int) {
+		s.spend(2)
+		if !seen.has(id) {
+			seen.add(id)
+			l.island[id], queue = l.islands, append(queue, id)
+		}
+	}
+	for seed := range a.spots {
+		if seen.has(seed) {
+			continue
+		}
+		for reach(seed); len(queue) > 0; queue = queue[1:] {
+			for _, edge := range a.spots[queue[0]].neighbours {
+				if edge.Links >= links {
+					reach(edge.To)
+				}
+			}
+			for other := range a.spots[queue[0]].overlaps.all() {
+				reach(other)
+			}
+		}
+		l.islands++
+	}
+	for _, at := range a.atoms {
+		island, shares := l.island[at.candidates[0]], l.shares[at.host]
+		if i := slices.IndexFunc(shares, func(sh share) bool { return sh.island == island }); i >= 0 {
+			shares[i].chips += at.chips
+		} else {
+			l.shares[at.host] = append(shares, share{island, at.chips})
+		}
+	}
+	return l
+}

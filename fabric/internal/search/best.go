@@ -1,0 +1,181 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+// Answer is what [Solve] found.
+type Answer struct {
+	Verdict   Verdict
+	Placement Placement // if it fits
+	Proof     Proof
+	Steps     int64
+}
+
+// Proof says how much is known of the placements that are seated as well as one that lacks links.
+type Proof int
+
+// Each proof includes those before it.
+const (
+	Unproven    Proof = iota
+	NoneHealthy       // all lack links
+	NoneBetter        // none takes fewer hosts, or lacks fewer links on as many
+)
+
+const seatedBudgets = 8 // the short budgets after which a seating is given up
+
+// Solve looks for a valid placement. It prefers, in this order, one whose shapes are seated, that lacks no link,
+// that takes the fewest hosts, and that lacks the fewest links. The error is the context's, if that ended first.
+func Solve(ctx context.Context, p *Problem) (Answer, error) {
+	root := newSolver(ctx, p, solveBudgets)
+	s, verdict := root, Undecided
+	for _, meshes := range root.seatings() {
+		s = root.variant(&Problem{p.Hardware, meshes, p.Connections}, root.shortBudget, seatedBudgets)
+		verdict = s.optimise()
+		if verdict == Fits {
+			break
+		}
+	}
+	if verdict != Fits {
+		s, root.limit = root, root.after(solveBudgets*root.shortBudget)
+		verdict = s.optimise()
+	}
+	answer := Answer{Verdict: verdict, Proof: s.proof}
+	if verdict == Fits {
+		s.prefer()
+		answer.Placement = s.placement()
+	}
+	if s.err != nil {
+		return Answer{}, s.err
+	}
+	answer.Steps = s.steps
+	return answer, nil
+}
+
+// seatings returns the ways to seat the meshes, best first: each shape as well as it can be when alone,
+// then as loosely, and then only those that have no pins. None leaves every mesh as it is.
+func (s *solver) seatings() (seatings [][]*Shape) {
+	type choices [3]*Shape
+	byShape, deadline := map[*Shape]choices{}, s.after(2*s.shortBudget)
+	for _, shape := range s.Meshes {
+		if _, known := byShape[shape]; known {
+			continue
+		}
+		c := choices{shape, shape, shape}
+		possible := slices.DeleteFunc(slices.Clone(shape.Seated), func(seated *Shape) bool {
+			if s.past(deadline) {
+				return false
+			}
+			_, result := s.embedder.exact(s.patternOf(seated), s.everything, shape.Need, s.shortBudget/4)
+			return result == exhausted
+		})
+		if len(possible) > 0 {
+			c[0], c[1] = possible[0], possible[len(possible)-1]
+		}
+		if shape.Allowed == nil && shape.Layouts == nil {
+			c[2] = c[1]
+		}
+		byShape[shape] = c
+	}
+	for i := range len(choices{}) {
+		meshes := make([]*Shape, len(s.Meshes))
+		for mesh, shape := range s.Meshes {
+			meshes[mesh] = byShape[shape][i]
+		}
+		if !slices.Equal(meshes, s.Meshes) {
+			seatings = append(seatings, meshes)
+		}
+	}
+	return slices.CompactFunc(seatings, slices.Equal)
+}
+
+// optimise leaves the best valid placement that it finds in the assignment.
+func (s *solver) optimise() Verdict {
+	if s.spareChips() < 0 {
+		return NoFit
+	}
+	var best ranked
+	// One mesh is found sooner than all its places are listed.
+	listFirst := !s.takeInOrder() && len(s.Meshes) > 1
+	s.load(nil)
+	if listFirst && (!s.hostsCanJoin() || s.searchListed(&best) == NoFit) {
+		return NoFit
+	}
+	if best.placed != nil && (best.total == 0 || s.proof >= NoneHealthy) {
+		s.load(best.placed)
+		return Fits
+	}
+	verdict := s.solve()
+	if verdict != Fits && best.placed == nil {
+		return verdict
+	}
+	fresh := verdict == Fits && best.keep(s.ranked())
+	s.load(nil)
+	if !listFirst && (best.total > 0 || best.hosts > s.fewestHosts()) {
+		s.searchListed(&best)
+	}
+	if fresh && s.proof < NoneBetter {
+		s.gather(&best)
+	}
+	if best.total > 0 && s.proof == Unproven && !s.shapesCanFit(true) {
+		s.proof = NoneHealthy
+	}
+	s.load(best.placed)
+	return Fits
+}
+
+// searchListed improves on best where the meshes are one, a chain or a ring, and their places can be listed.
+// Its verdict is NoFit or Undecided.
+func (s *solver) searchListed(best *ranked) Verdict {
+	order, closed := s.chainOrder()
+	if order == nil {
+		return Undecided
+	}
+	c, _ := s.listCandidates(s.shortBudget)
+	switch {
+	case c == nil:
+	case len(order) == 1:
+		for _, candidate := range c.candidates {
+			s.put(0, candidate.embedding)
+			best.keep(s.ranked())
+			s.lift(0)
+		}
+		s.proof = NoneBetter
+	case len(c.candidates) <= maxBeamCandidates:
+		return s.newBeam(c, order, closed, best).run()
+	}
+	return Undecided
+}
+
+// ranked is a valid placement with what it is judged by. The zero value is none.
+type ranked struct {
+	placed []embedding
+	hosts  int
+	total  cost
+}
+
+func (s *solver) ranked() ranked {
+	r, used := ranked{placed: slices.Clone(s.placed), total: s.total}, &s.embedder.seen
+	used.reset()
+	for _, e := range s.placed {
+		s.spend(len(e.image))
+		for _, chip := range e.image {
+			if used.add(s.Host[chip]) {
+				r.hosts++
+			}
+		}
+	}
+	return r
+}
+
+// keep takes the other placement if that is better, and reports whether it is.
+func (r *ranked) keep(other ranked) bool {
+	order := cmp.Or(cmp.Compare(min(other.total, 1), min(r.total, 1)), other.hosts-r.hosts, cmp.Compare(other.total, r.total))
+	if r.placed != nil && order >= 0 {
+		return false
+	}
+	*r = other
+	return true
+}
