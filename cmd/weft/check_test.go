@@ -29,3 +29,26 @@ func TestCheckAndRouteExitCodes(t *testing.T) {
 		"route": exitBadInput,
 	})
 }
+
+func TestFailOnAndBindingsExitCodes(t *testing.T) {
+	t.Chdir("testdata/plan")
+	const short = "check relaxed.textproto box.yaml --down M0D0-M0D1:1"
+	bindings := " --bindings " + t.TempDir()
+	checkExitCodes(t, map[string]int{
+		"check strict.textproto box.yaml --fail-on warning": exitOK,
+		short + " --fail-on degraded":                       exitFailed,
+		short + " --fail-on warning":                        exitFailed,
+		short + " --fail-on healthy":                        exitBadInput,
+		short + " --fail-on=":                               exitBadInput,
+		short + " --fail-on warning --timeout 1ns":          exitUndecided,
+		short + bindings:                                    exitOK,
+		short + bindings + " --timeout 1ns":                 exitUndecided,
+		short + " --bindings box.yaml":                      exitBadInput,
+		short + " --hostname box":                           exitBadInput,
+		short + " --hostname crate=a":                       exitBadInput,
+		short + " --hostname box=a,b":                       exitBadInput,
+		short + " --hostname box=a --hostname box=b":        exitBadInput,
+		"check strict.textproto --ideal" + bindings:         exitBadInput,
+		"check strict.textproto unplugged.yaml" + bindings:  exitFailed,
+	})
+}

@@ -26,17 +26,19 @@ func (f *planFlags) register(cmd *cobra.Command) {
 }
 
 // report prints a plan's verdict, and returns the exit that it calls for.
-func (f *planFlags) report(cmd *cobra.Command, p *plan.Plan) (err error) {
-	if f.json {
-		noteIdeal(cmd, p)
-		err = show.JSON(cmd.OutOrStdout(), p.Report)
-	} else {
-		err = show.Text(cmd.OutOrStdout(), p)
-	}
-	if err != nil {
+func (f *planFlags) report(cmd *cobra.Command, p *plan.Plan) error {
+	if err := f.print(cmd, p); err != nil {
 		return err
 	}
 	return exitFor(p.Report.Status)
+}
+
+func (f *planFlags) print(cmd *cobra.Command, p *plan.Plan) error {
+	if f.json {
+		noteIdeal(cmd, p)
+		return show.JSON(cmd.OutOrStdout(), p.Report)
+	}
+	return show.Text(cmd.OutOrStdout(), p)
 }
 
 // exitFor returns what a command returns once it has printed a report with this status.

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -29,45 +31,112 @@ func Check(path string, inputs ...string) error {
 	case target.IsDir():
 		return fmt.Errorf("cannot write %s: it is a folder", path)
 	}
-	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
-			return fmt.Errorf("cannot write %s: that would overwrite the input %s", path, input)
-		}
+	if input := sameAsOne(target, inputs); input != "" {
+		return fmt.Errorf("cannot write %s: that would overwrite the input %s", path, input)
 	}
 	return nil
+}
+
+// sameAsOne returns the path that leads to target, or "" if none does.
+func sameAsOne(target fs.FileInfo, paths []string) string {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, target) {
+			return path
+		}
+	}
+	return ""
 }
 
 // Write replaces path with what write produces. After an error the old file, if any, is intact.
 // A symbolic link is followed, and a device or a pipe is written to directly.
 func Write(path string, write func(io.Writer) error) error {
+	d, err := prepare(path, write)
+	defer d.discard()
+	if err == nil {
+		err = d.commit()
+	}
+	return failure(path, err)
+}
+
+// WriteFolder writes texts, by file name, into a folder that it makes if need be. None replaces an old file
+// until all are written. Neither the folder nor a file may be one of the inputs.
+func WriteFolder(dir string, files map[string]string, inputs ...string) error {
+	if info, err := os.Stat(dir); err == nil && sameAsOne(info, inputs) != "" {
+		return fmt.Errorf("cannot write in %s: it is an input", dir)
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return failure(dir, err)
+	}
+	names := slices.Sorted(maps.Keys(files))
+	drafts := make([]draft, len(names))
+	for i, name := range names {
+		path := filepath.Join(dir, name)
+		if err := Check(path, inputs...); err != nil {
+			return err
+		}
+		var err error
+		drafts[i], err = prepare(path, func(w io.Writer) error {
+			_, err := io.WriteString(w, files[name])
+			return err
+		})
+		defer drafts[i].discard()
+		if err != nil {
+			return failure(path, err)
+		}
+	}
+	for i, d := range drafts {
+		if err := d.commit(); err != nil {
+			return failure(filepath.Join(dir, names[i]), err)
+		}
+	}
+	return nil
+}
+
+// draft is a file that waits to replace its target. It is zero where the target was written to directly.
+type draft struct{ temporary, target string }
+
+func (d draft) commit() error {
+	if d.temporary == "" {
+		return nil
+	}
+	return os.Rename(d.temporary, d.target)
+}
+
+func (d draft) discard() {
+	if d.temporary != "" {
+		_ = os.Remove(d.temporary)
+	}
+}
+
+// prepare returns a draft to discard, even with an error.
+func prepare(path string, write func(io.Writer) error) (draft, error) {
 	old, err := os.Stat(path)
 	if err != nil {
-		return failure(path, replace(path, nil, write))
+		return newDraft(path, nil, write)
 	}
 	// Opening the old file also respects its being read-only, which a rename would not.
 	f, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
-		return failure(path, err)
+		return draft{}, err
 	}
 	if !old.Mode().IsRegular() {
-		return failure(path, errors.Join(fill(f, write), f.Close()))
+		return draft{}, errors.Join(fill(f, write), f.Close())
 	}
 	_ = f.Close()
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
-		return failure(path, err)
+		return draft{}, err
 	}
-	return failure(path, replace(target, old, write))
+	return newDraft(target, old, write)
 }
 
-func replace(path string, old fs.FileInfo, write func(io.Writer) error) error {
+func newDraft(path string, old fs.FileInfo, write func(io.Writer) error) (draft, error) {
 	// Unlike os.CreateTemp, this leaves a new file's mode to the umask.
 	temporary := filepath.Join(filepath.Dir(path), ".weft-"+rand.Text())
 	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return err
+		return draft{}, err
 	}
-	defer os.Remove(temporary)
 	if old != nil {
 		_ = f.Chmod(old.Mode().Perm()) // Some file systems have no modes.
 	}
@@ -75,10 +144,7 @@ func replace(path string, old fs.FileInfo, write func(io.Writer) error) error {
 	if err == nil {
 		err = f.Sync()
 	}
-	if err := errors.Join(err, f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary, path)
+	return draft{temporary, path}, errors.Join(err, f.Close())
 }
 
 func fill(f *os.File, write func(io.Writer) error) error {

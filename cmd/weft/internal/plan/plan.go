@@ -20,6 +20,7 @@ import (
 // Options are the command line's flags.
 type Options struct {
 	Exclude   []string      // HOST or HOST:CHIP, taken out before mapping
+	Hostnames []string      // CAPTURE=NAME
 	Down      []string      // M0D0-M0D1, M0D0-M0D1:N or M0D5, taken out after mapping
 	Placement string        // a report whose placement is used instead of mapping
 	Timeout   time.Duration // for mapping; 0 is none
@@ -27,11 +28,13 @@ type Options struct {
 
 // Plan is a verdict, and what it was reached on.
 type Plan struct {
-	Graph   *mgd.Graph
-	Cluster *cluster.Cluster // without what was excluded or taken down
-	Ideal   bool             // the cluster was made to fit
-	Report  *fabric.Report
-	Fabric  *fabric.Fabric // nil unless the status is healthy or degraded
+	Graph    *mgd.Graph
+	Cluster  *cluster.Cluster  // without what was excluded or taken down
+	Ideal    bool              // the cluster was made to fit
+	Captured *cluster.Cluster  // the cluster before anything was taken out
+	Files    map[string]string // the path of each host's capture, if [Load] read them
+	Report   *fabric.Report
+	Fabric   *fabric.Fabric // nil unless the status is healthy or degraded
 
 	placement  *fabric.Placement
 	nearest    *fabric.Placement
@@ -43,18 +46,23 @@ type Plan struct {
 func Load(ctx context.Context, descriptor string, captures []string, opts Options) (*Plan, error) {
 	g, graphErr := mgd.Load(descriptor)
 	var c *cluster.Cluster
+	var files map[string]string
 	var clusterErr error
 	if len(captures) > 0 {
-		c, clusterErr = cluster.Load(captures...)
+		c, files, clusterErr = cluster.LoadWithFiles(captures...)
 	}
 	if err := errors.Join(graphErr, clusterErr); err != nil {
 		return nil, err
 	}
-	return New(ctx, g, c, opts)
+	return newPlan(ctx, g, c, files, opts)
 }
 
 // New is [Load] for inputs that are read already. A nil cluster stands for a perfect one.
 func New(ctx context.Context, g *mgd.Graph, c *cluster.Cluster, opts Options) (*Plan, error) {
+	return newPlan(ctx, g, c, nil, opts)
+}
+
+func newPlan(ctx context.Context, g *mgd.Graph, c *cluster.Cluster, files map[string]string, opts Options) (*Plan, error) {
 	if opts.Timeout < 0 {
 		return nil, fmt.Errorf("--timeout %v is negative", opts.Timeout)
 	}
@@ -66,13 +74,19 @@ func New(ctx context.Context, g *mgd.Graph, c *cluster.Cluster, opts Options) (*
 			return nil, fmt.Errorf("--down %q: %w", text, err)
 		}
 	}
-	p := &Plan{Graph: g, Cluster: c, Ideal: c == nil}
+	p := &Plan{Graph: g, Cluster: c, Ideal: c == nil, Files: files}
 	if p.Ideal {
 		p.Cluster, err = fabric.Ideal(g)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", g.File, err)
 		}
 	}
+	for _, text := range opts.Hostnames {
+		if err := p.nameHost(text); err != nil {
+			return nil, fmt.Errorf("--hostname %q: %w", text, err)
+		}
+	}
+	p.Captured = p.Cluster
 	if len(opts.Exclude) > 0 {
 		p.Cluster, err = p.Cluster.Exclude(opts.Exclude...)
 		if err != nil {

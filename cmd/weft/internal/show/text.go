@@ -17,12 +17,15 @@ import (
 func Text(w io.Writer, p *plan.Plan) error {
 	v := newView(p)
 	var text strings.Builder
-	fmt.Fprintln(&text, v.headline())
+	fmt.Fprintln(&text, v.headline()+replacedTrays(p.Report))
 	fmt.Fprintf(&text, "descriptor  %s (%s)\n", printable(filepath.Base(p.Graph.File)), p.Graph.Arch)
 	fmt.Fprintf(&text, "cluster     %s\n", v.describeCluster())
 	if v.placed {
 		if p.Nearest() {
 			fmt.Fprintln(&text, "placement   the nearest one found")
+		}
+		if hosts := p.Report.Hosts; !p.Ideal && len(hosts.Used)+len(hosts.Idle) > 1 {
+			text.WriteString(v.hostList("hosts used", hosts.Used) + v.hostList("hosts idle", hosts.Idle))
 		}
 		text.WriteString("\n" + v.meshTable())
 		if sketch := v.sketches(screenHeight - 1 - strings.Count(text.String(), "\n")); sketch != "" {
@@ -37,6 +40,44 @@ func Text(w io.Writer, p *plan.Plan) error {
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+// replacedTrays ends a headline whose chips are gone because their tray is new.
+func replacedTrays(r *fabric.Report) string {
+	trays := 0
+	for _, f := range r.Findings {
+		if f.Code == fabric.CodeTrayReplaced {
+			trays++
+		}
+	}
+	if trays == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %s, so map again", plural(trays, "new tray"))
+}
+
+// hostList names hosts after a label, in lines that fit the screen.
+func (v *view) hostList(label string, hosts []string) string {
+	const maxHosts, indent = 40, 11
+	var words []string
+	for _, host := range hosts {
+		words = append(words, printable(v.Cluster.Hostname(host)))
+	}
+	slices.Sort(words)
+	switch {
+	case len(words) == 0:
+		words = []string{"none"}
+	case len(words) > maxHosts:
+		words = append(words[:maxHosts], fmt.Sprintf("and %d more; --json lists them all", len(words)-maxHosts))
+	}
+	text, line := "", fmt.Sprintf("%-*s", indent, label)
+	for _, word := range words {
+		if len(line) > indent && len(line)+1+len(word) > screenWidth {
+			text, line = text+line+"\n", strings.Repeat(" ", indent)
+		}
+		line += " " + word
+	}
+	return text + line + "\n"
 }
 
 // Findings writes a report's findings alone, for a command whose result is something else.
@@ -66,7 +107,9 @@ func findingLines(findings []fabric.Finding) (lines []string) {
 
 func shownPerCode(code string) int {
 	switch code {
-	case fabric.CodeLinksShort, fabric.CodeChipMissing, fabric.CodeUnknownField: // each is something to go and mend
+	case fabric.CodeRankOffGroup, fabric.CodeBoardSplit: // each names a rank
+		return 64
+	case fabric.CodeLinksShort, fabric.CodeChipMissing, fabric.CodeTrayReplaced, fabric.CodeUnknownField: // each is something to go and mend
 		return 64
 	}
 	return 3
@@ -78,7 +121,7 @@ func (v *view) meshTable() string {
 	type row struct {
 		cells string
 		ids   []int
-		hosts map[string]bool
+		hosts map[string]string // their names
 	}
 	var rows []*row
 	byCells := map[string]*row{}
@@ -87,13 +130,13 @@ func (v *view) meshTable() string {
 		cells := fmt.Sprintf("%s\t%s\t%d\t%d", shape(m.Mesh), m.Channels.Policy, m.Channels.Count, m.planes)
 		key := fmt.Sprint(cells, m.state)
 		if byCells[key] == nil {
-			byCells[key] = &row{cells: cells, hosts: map[string]bool{}}
+			byCells[key] = &row{cells: cells, hosts: map[string]string{}}
 			rows = append(rows, byCells[key])
 		}
 		r := byCells[key]
 		r.ids = append(r.ids, m.ID)
 		for _, chip := range m.chips {
-			r.hosts[chip.Host] = true
+			r.hosts[chip.Host] = chip.Hostname
 		}
 	}
 
@@ -103,7 +146,7 @@ func (v *view) meshTable() string {
 	for _, r := range rows[:min(len(rows), maxRows)] {
 		hosts := plural(len(r.hosts), "host")
 		if len(r.hosts) == 1 {
-			hosts = shorten(printable(slices.Collect(maps.Keys(r.hosts))[0]), 32)
+			hosts = shorten(printable(slices.Collect(maps.Values(r.hosts))[0]), 32)
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", ranges(r.ids), r.cells, hosts)
 	}

@@ -1,0 +1,112 @@
+package bindings
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/weftfabric/weft/cmd/weft/internal/atomicfile"
+	"github.com/weftfabric/weft/cmd/weft/internal/plan"
+)
+
+// The names that tt-metal's own generator gives the files.
+const (
+	bindingsFile = "rank_bindings.yaml"
+	rankFile     = "rankfile"
+	mockFile     = "phase2_mock_mapping.yaml"
+)
+
+// Write puts the rank bindings, the rankfile and the mock mapping in a folder, which it makes if need be.
+// It writes all or none, and never over the inputs, which may be folders. It returns the number of ranks.
+func Write(dir string, p *plan.Plan, inputs []string) (ranks int, err error) {
+	processes, err := processesOf(p)
+	if err != nil {
+		return 0, err
+	}
+	bindings, err := bindingsText(processes, p.Graph.File)
+	if err != nil {
+		return 0, err
+	}
+	mock, err := mockText(processes, p.Files)
+	if err != nil {
+		return 0, err
+	}
+	files := map[string]string{bindingsFile: bindings, rankFile: rankText(processes), mockFile: mock}
+	return len(processes), atomicfile.WriteFolder(dir, files, slices.AppendSeq(slices.Clone(inputs), maps.Values(p.Files))...)
+}
+
+func bindingsText(processes []*process, descriptor string) (string, error) {
+	var text strings.Builder
+	text.WriteString("rank_bindings:\n")
+	for rank, p := range processes {
+		devices := make([]string, len(p.devices))
+		for i, id := range p.devices {
+			devices[i] = strconv.Itoa(id)
+		}
+		fmt.Fprintf(&text, "  - rank: %d\n    mesh_id: %d\n    mesh_host_rank: %d\n    env_overrides:\n      TT_VISIBLE_DEVICES: %q\n",
+			rank, p.mesh, p.hostRank, strings.Join(devices, ","))
+	}
+	path, err := quotedPath(descriptor)
+	return text.String() + "mesh_graph_desc_path: " + path + "\n", err
+}
+
+func rankText(processes []*process) string {
+	var text strings.Builder
+	slots := map[string]int{}
+	for rank, p := range processes {
+		fmt.Fprintf(&text, "rank %d=%s slot=%d\n", rank, p.hostname, slots[p.host])
+		slots[p.host]++
+	}
+	return text.String()
+}
+
+func mockText(processes []*process, captures map[string]string) (string, error) {
+	var text strings.Builder
+	text.WriteString("rank_to_cluster_mock_cluster_desc:\n")
+	for rank, p := range processes {
+		path, err := quotedPath(captures[p.host])
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&text, "  %d: %s\n", rank, path)
+	}
+	return text.String(), nil
+}
+
+// quotedPath returns a file's absolute path as a YAML string. For UTF-8, Go's escapes are also YAML's.
+func quotedPath(path string) (string, error) {
+	file, err := os.Stat(path)
+	if err != nil || !file.Mode().IsRegular() || strings.HasPrefix(path, "/dev/fd/") || path == "/dev/stdin" {
+		return "", fmt.Errorf("%q is not a plain file, so tt-run could not read it again", path)
+	}
+	// The folder's links are followed, since ".." after one is not what it seems. The file's name names the host, and stays.
+	dir, name := filepath.Split(path)
+	absolute, err := filepath.Abs(path)
+	if same, statErr := os.Stat(absolute); statErr != nil || !os.SameFile(file, same) {
+		absolute, err = physicalPath(dir, name)
+	}
+	if err != nil {
+		return "", err
+	}
+	if !utf8.ValidString(absolute) {
+		return "", fmt.Errorf("the path %q is not UTF-8, so YAML cannot hold it", absolute)
+	}
+	return strconv.Quote(absolute), nil
+}
+
+func physicalPath(dir, name string) (string, error) {
+	if !filepath.IsAbs(dir) {
+		here, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		dir = here + string(filepath.Separator) + dir
+	}
+	dir, err := filepath.EvalSymlinks(dir)
+	return filepath.Join(dir, name), err
+}

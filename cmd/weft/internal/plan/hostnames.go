@@ -1,0 +1,60 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+var hostname = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$`)
+
+// CheckHostname refuses a name that a rankfile cannot hold, since that format has no quotes.
+func CheckHostname(name string) error {
+	if address, err := netip.ParseAddr(name); hostname.MatchString(name) || err == nil && address.Zone() == "" {
+		return nil
+	}
+	return fmt.Errorf("%q is not a host name, which has only letters, digits, '.', '-' and '_'", name)
+}
+
+// nameHost applies one --hostname CAPTURE=NAME.
+func (p *Plan) nameHost(text string) error {
+	at := strings.LastIndexByte(text, '=')
+	if at < 0 {
+		return errors.New("write CAPTURE=NAME")
+	}
+	capture, name := text[:at], text[at+1:]
+	if err := CheckHostname(name); err != nil {
+		return err
+	}
+	host, err := p.findCapture(capture)
+	if err != nil {
+		return err
+	}
+	if other, named := p.Cluster.Hostnames[host]; named && other != name {
+		return fmt.Errorf("that capture is already named %s", other)
+	}
+	if p.Cluster.Hostnames == nil {
+		p.Cluster.Hostnames = map[string]string{}
+	}
+	p.Cluster.Hostnames[host] = name
+	return nil
+}
+
+// findCapture takes a capture's path or file name, or else a host as --exclude does.
+func (p *Plan) findCapture(capture string) (string, error) {
+	if given, err := os.Stat(capture); err == nil {
+		for host, file := range p.Files {
+			if info, err := os.Stat(file); err == nil && os.SameFile(given, info) {
+				return host, nil
+			}
+		}
+	}
+	if ext := filepath.Ext(capture); strings.EqualFold(ext, ".yaml") || strings.EqualFold(ext, ".yml") {
+		capture = strings.TrimSuffix(capture, ext)
+	}
+	return p.Cluster.FindHost(capture)
+}
