@@ -21,6 +21,7 @@ cc -static -O2 "$here/init.c" -o "$work/root/init"
 cmake -S . -B "$work/build" --log-level=WARNING >/dev/null
 cmake --build "$work/build" --target weft_static >/dev/null
 cc -static -O2 -Inative native/test/arguments_test.c "$work/build/libweft.a" -o "$work/root/arguments_test"
+install -D -t "$work/root/testdata" "$here/../numpy_digests.tsv"
 # The tests look for their reference files beside the checkout's path.
 if [[ -d ../shared/vectors ]]; then
 	mkdir -p "$work/root$(dirname "$PWD")/shared"
