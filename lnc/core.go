@@ -3,15 +3,18 @@
 //
 // Cores are goroutines ([Run]) or the ranks of a [weft.Comm] ([Attach]), which may be processes. NKI's
 // constraints are checked, and so are the partition limit and on-chip capacity of the [Target].
+// [Options.Check] also finds races, reads of what nothing wrote, and more that the chip would get wrong or refuse.
 //
 // [SendRecvCompute], [SendRecv] and [CoreBarrier] involve both cores and keep the promises of package weft:
 // cores that diverge get [weft.ErrMismatch] or [weft.ErrPeerLost], and any error ends the pair's exchanges.
 // The other functions are local, and their errors leave the core usable.
 //
-// Exchanges take src before dst and local instructions take dst first, as in NKI. No instruction allocates.
+// Exchanges take src before dst and local instructions take dst first, as in NKI.
+// Without Check, no instruction allocates.
 package lnc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +57,16 @@ type Options struct {
 	FillNaN bool
 	// Timeout is [weft.Options.Timeout] for [Run]. An attached core has that of its Comm.
 	Timeout time.Duration
+	// Check makes an error, with the kernel's file and line, of what the chip would get wrong or refuse:
+	//   - a read or write of shared HBM that the other core writes with no [CoreBarrier] between, whatever the timing;
+	//   - a read of an element that nothing wrote, so new tiles do not hold zeros;
+	//   - a compute instruction's operand that starts at a partition where none can;
+	//   - a 64-bit type;
+	//   - an integer result other than the one that AWS documents.
+	//
+	// [Tile.Row] says what is seen of Go code. A race ends the pair's exchanges, and [Run] returns it even if
+	// the kernel does not. Both cores must set Check alike. It costs time and memory for each element.
+	Check bool
 }
 
 func (o Options) degree() (int, error) {
@@ -73,6 +86,9 @@ type Core struct {
 	_    [64]byte // the two Cores are neighbours on the heap
 	comm *engine.Comm
 	opts Options
+
+	check      *checker // nil without Options.Check
+	labelFlags uint64
 
 	// What the running exchange points to is kept here, so that it is not allocated.
 	exchanging             atomic.Bool
@@ -101,13 +117,24 @@ func Run(ctx context.Context, opts Options, kernel func(ctx context.Context, cor
 	if err != nil {
 		return fmt.Errorf("lnc: Run: %w", err)
 	}
-	return weft.Run(ctx, degree, weft.Options{Timeout: opts.Timeout}, func(ctx context.Context, c *weft.Comm) error {
-		return kernel(ctx, &Core{comm: (*engine.Comm)(c), opts: opts})
+	var races [2]error
+	err = weft.Run(ctx, degree, weft.Options{Timeout: opts.Timeout}, func(ctx context.Context, c *weft.Comm) error {
+		core := &Core{comm: (*engine.Comm)(c), opts: opts}
+		if err := core.startChecking(0); err != nil {
+			return named("Run", err)
+		}
+		if core.check != nil {
+			defer func() { races[c.Rank()] = core.check.finish() }()
+		}
+		return kernel(ctx, core)
 	})
+	return withRace(cmp.Or(races[0], races[1]), err)
 }
 
 // Attach makes a core of one rank of a two-rank Comm, or of a one-rank Comm if Options.Degree is 1.
 // It is local. The caller keeps the Comm, may still call it, and closes it when done with the core's tiles.
+//
+// With [Options.Check] the ranks must be on one host. A race is the error of the core that comes to it second, or of both.
 func Attach(c *weft.Comm, opts Options) (*Core, error) {
 	degree, err := opts.degree()
 	if err == nil {
@@ -116,10 +143,14 @@ func Attach(c *weft.Comm, opts Options) (*Core, error) {
 	if err == nil && c.Size() != degree {
 		err = fmt.Errorf("LNC degree %d needs a Comm of size %[1]d, and this one has size %d", degree, c.Size())
 	}
+	core := &Core{comm: (*engine.Comm)(c), opts: opts}
+	if err == nil {
+		err = core.startChecking(attachedPatience)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("lnc: Attach: %w", err)
 	}
-	return &Core{comm: (*engine.Comm)(c), opts: opts}, nil
+	return core, nil
 }
 
 // ProgramID returns this core's rank, 0 or 1.

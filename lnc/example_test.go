@@ -7,6 +7,7 @@ import (
 	"log"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/lnc"
@@ -135,4 +136,37 @@ func ExampleSendRecv() {
 		log.Fatal(err)
 	}
 	// Output: [20 1]
+}
+
+// The cores swap tiles through shared HBM. Check finds the missing barrier on the first run, and names both cores' lines.
+func ExampleOptions_check() {
+	for _, barrier := range []bool{true, false} {
+		err := lnc.Run(context.Background(), lnc.Options{Check: true}, func(ctx context.Context, core *lnc.Core) error {
+			me, peer := core.ProgramID(), 1-core.ProgramID()
+			tile, err1 := lnc.NewTile[float32](core, lnc.SBUF, 1, 4)
+			shared, err2 := lnc.NewTile[float32](core, lnc.SharedHBM, 2, 4)
+			mine, err3 := shared.Partitions(me, me+1)
+			theirs, err4 := shared.Partitions(peer, peer+1)
+			if err := errors.Join(err1, err2, err3, err4); err != nil {
+				return err
+			}
+			if err := lnc.Memset(core, tile, float32(me)); err != nil {
+				return err
+			}
+			if err := lnc.DMACopy(core, mine, tile); err != nil {
+				return err
+			}
+			if barrier {
+				if err := lnc.CoreBarrier(ctx, core, shared); err != nil {
+					return err
+				}
+			}
+			return lnc.DMACopy(core, tile, theirs)
+		})
+		text := fmt.Sprint(err)
+		fmt.Printf("barrier %t: race %t, lines named %d\n", barrier, strings.Contains(text, ": race: "), strings.Count(text, "example_test.go:"))
+	}
+	// Output:
+	// barrier true: race false, lines named 0
+	// barrier false: race true, lines named 2
 }

@@ -30,6 +30,9 @@ func SendRecvCompute[T weft.Element](ctx context.Context, core *Core, src, dst T
 	if err := core.checkExchange(&call, s, d); err != nil {
 		return core.reject("SendRecvCompute", err)
 	}
+	if core.check != nil {
+		return core.check.exchange(ctx, "SendRecvCompute", call, sendRecvCompute, 0, *s, *d)
+	}
 	return core.exchange(ctx, &call, sendRecvCompute, 0, s, d)
 }
 
@@ -44,11 +47,11 @@ type class struct {
 const mostClasses = 1024
 
 func (core *Core) classOf(v *view) *class {
-	if space := v.memory.space; core.NumPrograms() == 1 || space != SBUF && space != PrivateHBM {
+	if space := v.memory.space; core.check != nil || core.NumPrograms() == 1 || space != SBUF && space != PrivateHBM {
 		return nil
 	}
 	var label engine.Label
-	v.describe(&label, sendRecvCompute, 0)
+	core.describe(v, &label, sendRecvCompute, 0)
 	core.memory.Lock()
 	defer core.memory.Unlock()
 	if core.classes[label] == nil {
@@ -70,6 +73,9 @@ func SendRecv[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T],
 	}
 	if err != nil {
 		return core.reject("SendRecv", err)
+	}
+	if core.check != nil {
+		return core.check.exchange(ctx, "SendRecv", call, sendRecv, pipe, src.view, dst.view)
 	}
 	return core.exchange(ctx, &call, sendRecv, pipe, &src.view, &dst.view)
 }
@@ -97,7 +103,7 @@ var (
 
 // reject breaks the Comm, so that the other core does not wait.
 func (core *Core) reject(function string, err error) error {
-	err = named(function, err)
+	err = core.named(function, err)
 	if core.missing() {
 		return err
 	}
@@ -151,7 +157,7 @@ func (core *Core) exchange(ctx context.Context, call *engine.Call, in instructio
 	if core.exchanging.Swap(true) {
 		return errBusy
 	}
-	src.describe(&core.label, in, pipe)
+	core.describe(src, &core.label, in, pipe)
 	call.Type, call.Label = src.typ, &core.label
 	src.asBuffer(&call.Src, &core.srcStrides)
 	dst.asBuffer(&call.Dst, &core.dstStrides)
@@ -174,7 +180,7 @@ type identity struct {
 	process uint64 // of a tile from Shared
 }
 
-var thisProcess = rand.Uint64()
+var thisProcess = rand.Uint64() | 1 // never 0, which is no process
 
 // barrier waits for the other core, and checks that it holds the same shared memory.
 func (core *Core) barrier(ctx context.Context, in instruction, data *view) error {
@@ -182,7 +188,14 @@ func (core *Core) barrier(ctx context.Context, in instruction, data *view) error
 		return errBusy
 	}
 	defer core.exchanging.Store(false)
-	data.describe(&core.label, in, 0)
+	if core.check != nil {
+		return core.check.barrier(ctx, *data)
+	}
+	return core.meet(ctx, in, data)
+}
+
+func (core *Core) meet(ctx context.Context, in instruction, data *view) error {
+	core.describe(data, &core.label, in, 0)
 	core.mine = identity{ordinal: data.memory.ordinal}
 	if data.memory.core == nil {
 		core.mine.process = thisProcess

@@ -157,6 +157,8 @@ func TestInstructionsDoNotAllocate(t *testing.T) {
 			check(lnc.SendRecv(ctx, core, left, right, peer, peer, 1))
 			check(lnc.CoreBarrier(ctx, core, shared))
 			check(lnc.DMACopy(core, left, shared))
+			check(lnc.Memset(core, right, 1))
+			check(lnc.TensorCopy(core, narrow, right))
 			check(lnc.TensorTensor(core, left, narrow, must(right.Reshape(16, 2, 16)), weft.Max))
 		}
 		if core.ProgramID() == 0 {

@@ -14,18 +14,21 @@ const (
 	sendRecvCompute
 	coreBarrier
 	newShared
+	attach
 )
 
 var instructionNames = map[instruction]string{
 	sendRecv: "lnc.SendRecv", sendRecvCompute: "lnc.SendRecvCompute", coreBarrier: "lnc.CoreBarrier", newShared: "lnc.NewTile",
 }
 
-// The words of a label. The first has a byte each for the instruction, the space and the number of axes.
+// The words of a label. The first has a byte each for the instruction, the space, the number of axes and the flags.
 const codeWord, pipeWord, shapeWords = 0, 1, 2
 
+const checkedFlag, fillNaNFlag = 1 << 24, 1 << 25
+
 // describe fills in what the other core must agree on.
-func (v *view) describe(label *engine.Label, in instruction, pipe int) {
-	label[codeWord], label[pipeWord] = uint64(in)|uint64(v.memory.space)<<8|uint64(v.axes)<<16, uint64(pipe)
+func (core *Core) describe(v *view, label *engine.Label, in instruction, pipe int) {
+	label[codeWord], label[pipeWord] = uint64(in)|uint64(v.memory.space)<<8|uint64(v.axes)<<16|core.labelFlags, uint64(pipe)
 	for axis := range v.shape {
 		label[shapeWords+axis] = uint64(v.shape[axis])
 	}
@@ -37,9 +40,15 @@ func init() { engine.DescribeLabel = describeLabel }
 func describeLabel(s *engine.Signature) (name string, args []string) {
 	code := s.Label[codeWord]
 	in, space, axes := instruction(code), Space(code>>8), min(uint8(code>>16), engine.MaxAxes)
+	if in == attach {
+		return "lnc.Attach", []string{"with Check", fmt.Sprint("FillNaN ", code&fillNaNFlag != 0)}
+	}
 	args = []string{fmt.Sprintf("%s %v in %v", shapeText(s.Label[shapeWords:][:axes]), s.Type, space)}
 	if in == sendRecv {
 		args = append(args, fmt.Sprint("pipe ", s.Label[pipeWord]))
+	}
+	if code&checkedFlag != 0 {
+		args = append(args, "with Check")
 	}
 	return instructionNames[in], args
 }

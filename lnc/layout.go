@@ -2,6 +2,7 @@ package lnc
 
 import (
 	"fmt"
+	"iter"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
@@ -81,6 +82,22 @@ func (c *cursor) take(n int) unsafe.Pointer {
 		c.index[axis] = 0
 	}
 	return p
+}
+
+// run is consecutive elements of a view, of which first come before them.
+type run struct {
+	ptr        unsafe.Pointer
+	first, len int
+}
+
+func (v *view) runs() iter.Seq[run] {
+	return func(yield func(run) bool) {
+		for c, first := v.cursor(), 0; c.left > 0; first += c.run {
+			if !yield(run{c.take(c.run), first, c.run}) {
+				return
+			}
+		}
+	}
 }
 
 func (v *view) end() uintptr { return uintptr(v.ptr) + uintptr(v.span()*v.typ.Size()) }

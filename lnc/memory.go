@@ -62,11 +62,13 @@ type allocation struct {
 	space    Space
 	freed    atomic.Bool
 	bytes    int
-	reserved int    // bytes of each on-chip partition
-	ordinal  uint64 // which of the pair's shared tiles it is, from 1; 0 for any other
+	reserved int     // bytes of each on-chip partition
+	ordinal  uint64  // which of the pair's shared tiles it is, from 1; 0 for any other
+	shadow   *shadow // nil unless a checked core made it
 }
 
-// NewTile makes a tile of zeros (but see [Options.FillNaN]) that lasts until [Free], or until the core's Comm closes.
+// NewTile makes a tile of zeros (but see [Options.FillNaN] and [Options.Check]) that lasts until [Free],
+// or until the core's Comm closes.
 //
 // Axis 0 is the partition axis. A tile in SBUF or PSUM has at most 128 partitions and 5 axes, and its bytes per
 // partition count against the capacity of every partition. One in HBM has at most 6 axes.
@@ -75,7 +77,7 @@ type allocation struct {
 // Neither core waits for the other, except with FillNaN.
 func NewTile[T weft.Element](core *Core, space Space, shape ...int) (Tile[T], error) {
 	v, err := core.newTile(space, elem.TypeOf[T](), shape)
-	return Tile[T]{v}, named("NewTile", err)
+	return Tile[T]{v}, core.named("NewTile", err)
 }
 
 func (core *Core) newTile(space Space, t kernel.Type, shape []int) (view, error) {
@@ -86,6 +88,9 @@ func (core *Core) newTile(space Space, t kernel.Type, shape []int) (view, error)
 		return view{}, fmt.Errorf("unknown memory space %v", space)
 	}
 	v, err := denseView(space, t, shape)
+	if err == nil && core.check != nil {
+		err = admitNew(&v)
+	}
 	if err != nil {
 		return view{}, err
 	}
@@ -98,7 +103,11 @@ func (core *Core) newTile(space Space, t kernel.Type, shape []int) (view, error)
 		return view{}, err
 	}
 	v.class = core.classOf(&v)
-	if core.opts.FillNaN {
+	if core.check != nil {
+		if err := core.check.track(&v); err != nil {
+			return view{}, errors.Join(err, core.free(&v))
+		}
+	} else if core.opts.FillNaN {
 		if err := core.markUnwritten(&v); err != nil {
 			return view{}, err
 		}
@@ -137,8 +146,12 @@ func (core *Core) allocate(v *view) (err error) {
 		core.memory.Lock()
 		defer core.memory.Unlock()
 		what := engine.Signature{Head: engine.Head{Type: v.typ, Labelled: true}}
-		v.describe(&what.Label, newShared, 0)
-		if v.ptr, err = core.comm.AllocCommon(m.bytes, what); err != nil {
+		core.describe(v, &what.Label, newShared, 0)
+		bytes := m.bytes
+		if core.check != nil {
+			bytes = postedBytes + v.len*bytesInCommon
+		}
+		if v.ptr, err = core.comm.AllocCommon(bytes, what); err != nil {
 			return err
 		}
 		core.sharedTiles++
@@ -151,17 +164,21 @@ func (core *Core) allocate(v *view) (err error) {
 	return err
 }
 
+func (v *view) fillNaN() {
+	value := float32(4)
+	if v.typ.Float() {
+		value = float32(math.NaN())
+	}
+	fromFloat32(v.typ, v.ptr, unsafe.Pointer(&value), 1)
+	for done := v.typ.Size(); done < v.memory.bytes; done *= 2 {
+		kernel.Copy(unsafe.Add(v.ptr, done), v.ptr, min(done, v.memory.bytes-done))
+	}
+}
+
 func (core *Core) markUnwritten(v *view) error {
 	shared := v.memory.ordinal != 0
 	if !shared || core.ProgramID() == 0 {
-		value := float32(4)
-		if v.typ.Float() {
-			value = float32(math.NaN())
-		}
-		fromFloat32(v.typ, v.ptr, unsafe.Pointer(&value), 1)
-		for done := v.typ.Size(); done < v.memory.bytes; done *= 2 {
-			kernel.Copy(unsafe.Add(v.ptr, done), v.ptr, min(done, v.memory.bytes-done))
-		}
+		v.fillNaN()
 	}
 	if shared {
 		// Core 1 must not write before core 0 has filled. The Comm's timeout bounds the wait.
@@ -187,7 +204,7 @@ func Shared[T weft.Element](data []T, shape ...int) (Tile[T], error) {
 
 // Free gives back a whole tile from [NewTile]. Its views and rows must not be used again.
 // A tile in SharedHBM goes when both cores have freed it.
-func Free[T weft.Element](core *Core, t Tile[T]) error { return named("Free", core.free(&t.view)) }
+func Free[T weft.Element](core *Core, t Tile[T]) error { return core.named("Free", core.free(&t.view)) }
 
 func (core *Core) free(v *view) error {
 	if err := core.holds("the tile", v); err != nil {
@@ -207,6 +224,8 @@ func (core *Core) free(v *view) error {
 	}
 	core.release(m)
 	switch {
+	case m.ordinal != 0 && m.shadow != nil:
+		return m.shadow.replica.free()
 	case m.ordinal != 0:
 		return core.comm.FreeCommon(v.ptr)
 	case m.bytes >= reachableFrom:

@@ -21,6 +21,7 @@ import (
 // pairCase is a kernel that returns nil on both cores if all was as promised.
 type pairCase struct {
 	fillNaN bool
+	checks  [2]bool // Options.Check of each core
 	kernel  kernel
 }
 
@@ -33,14 +34,14 @@ func TestMain(m *testing.M) {
 	}
 	ctx, test := context.Background(), pairCases(true)[name]
 	c := must(weft.JoinEnv(ctx, weft.Options{Timeout: watchdog.Timeout}))
-	check(test.kernel(ctx, must(lnc.Attach(c, lnc.Options{FillNaN: test.fillNaN}))))
+	check(test.kernel(ctx, must(lnc.Attach(c, lnc.Options{FillNaN: test.fillNaN, Check: test.checks[c.Rank()]}))))
 }
 
 func TestCoresAsGoroutines(t *testing.T) {
 	cases := pairCases(false)
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
 		t.Run(name, func(t *testing.T) {
-			run(t, lnc.Options{FillNaN: cases[name].fillNaN, Timeout: watchdog.Timeout}, cases[name].kernel)
+			run(t, lnc.Options{FillNaN: cases[name].fillNaN, Check: cases[name].checks[0], Timeout: watchdog.Timeout}, cases[name].kernel)
 		})
 	}
 }
@@ -103,6 +104,7 @@ func pairCases(processes bool) map[string]pairCase {
 	}
 	if processes {
 		cases["caller's memory"] = diverge(callersMemory, callersMemory, "different processes")
+		maps.Copy(cases, checkedProcessCases())
 	}
 	return cases
 }

@@ -97,6 +97,12 @@ func (t Tile[T]) Space() Space {
 //
 // As indexing a slice does, it panics if there is no such row: the partition is out of range, the tile is
 // freed, or it is a view of three or more axes with gaps inside a partition, which [DMACopy] can gather.
+//
+// [Options.Check] takes Row for neither a read nor a write, and goes by the values left in a tile from [NewTile].
+// An instruction may not read those that are seen to be still the new tile's. In shared HBM, an element that changes
+// is this core's write, which is checked for races at the next [CoreBarrier], at [Free] and at the end of [Run].
+// A read through Row is not seen, and gets the other core's writes only after a barrier.
+// Nothing is seen of Row on a tile from [Shared].
 func (t Tile[T]) Row(partition int) []T {
 	p, n := t.view.row(partition)
 	return unsafe.Slice((*T)(p), n)
@@ -117,7 +123,11 @@ func (v *view) row(partition int) (unsafe.Pointer, int) {
 	if err != nil {
 		panic(named("Row", err))
 	}
-	return unsafe.Add(v.ptr, partition*v.step[0]*v.typ.Size()), n
+	p := unsafe.Add(v.ptr, partition*v.step[0]*v.typ.Size())
+	if s := v.memory.shadow; s != nil {
+		s.lend(p, n)
+	}
+	return p, n
 }
 
 // Partitions returns the view of partitions lo to hi-1: NKI's t[lo:hi].
