@@ -46,6 +46,8 @@ const (
 	disagree
 )
 
+var pathFor = [...]path{0: pathDone, someOffer: pathDirect, someStage: pathStaged, someOffer | someStage: pathRestage}
+
 // relayBarrier is barrier on the tree. A small call's data goes along with it.
 func (c *collective) relayBarrier(ctx context.Context, call *engine.Call) (path, error) {
 	load := c.cargo(call)
@@ -78,15 +80,7 @@ func (c *collective) relayBarrier(ctx context.Context, call *engine.Call) (path,
 		outcome = own
 	}
 	c.unload(&load, outcome)
-	switch found {
-	case someOffer:
-		return pathDirect, nil
-	case someStage:
-		return pathStaged, nil
-	case someOffer | someStage:
-		return pathRestage, nil
-	}
-	return pathDone, nil
+	return pathFor[found&(someOffer|someStage)], nil
 }
 
 // report waits for the ranks below this one, and speaks for them and itself.
