@@ -45,8 +45,6 @@ var algorithms = [engine.NumKinds]*algorithm{
 	engine.ReduceScatter: {(*offered).reduceScatter, (*collective).reduceBlock},
 	engine.Broadcast:     {(*offered).broadcast, (*collective).readRoot},
 	engine.AllToAll:      {(*offered).allToAll, (*collective).readBlocks},
-	engine.Gather:        {(*offered).gather, (*collective).readBlocks},
-	engine.Scatter:       {(*offered).scatter, (*collective).readRootsCell},
 	engine.AllGather:     allGather,
 	engine.Split:         allGather,
 	engine.Agree:         allGather,
