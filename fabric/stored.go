@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -117,9 +118,15 @@ func (c *meshCount) UnmarshalJSON(list []byte) error {
 type itemCount int
 
 func (c *itemCount) UnmarshalJSON(list []byte) error {
-	var items []skipped
-	_ = json.Unmarshal(list, &items) // what is no list has no items
-	return c.add(len(items))
+	if list[0] != '[' {
+		return nil
+	}
+	items := json.NewDecoder(bytes.NewReader(list))
+	_, err := items.Token()
+	for err == nil && items.More() {
+		err = cmp.Or(items.Decode(&skipped{}), c.add(1))
+	}
+	return err
 }
 
 func (c *itemCount) add(items int) error {

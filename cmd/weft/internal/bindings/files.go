@@ -84,11 +84,9 @@ func quotedPath(path string) (string, error) {
 	if err != nil || !file.Mode().IsRegular() || strings.HasPrefix(path, "/dev/fd/") || path == "/dev/stdin" {
 		return "", fmt.Errorf("%q is not a plain file, so tt-run could not read it again", path)
 	}
-	// The folder's links are followed, since ".." after one is not what it seems. The file's name names the host, and stays.
-	dir, name := filepath.Split(path)
 	absolute, err := filepath.Abs(path)
 	if same, statErr := os.Stat(absolute); statErr != nil || !os.SameFile(file, same) {
-		absolute, err = physicalPath(dir, name)
+		absolute, err = physicalPath(filepath.Split(path))
 	}
 	if err != nil {
 		return "", err
@@ -99,6 +97,7 @@ func quotedPath(path string) (string, error) {
 	return strconv.Quote(absolute), nil
 }
 
+// physicalPath follows the links in a folder's path, where Abs would drop one that ".." follows.
 func physicalPath(dir, name string) (string, error) {
 	if !filepath.IsAbs(dir) {
 		here, err := os.Getwd()
