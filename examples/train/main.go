@@ -1,5 +1,5 @@
 // Command train is a data-parallel training loop that runs unchanged wherever there is a weft.Comm,
-// and checks its result against that of one rank.
+// and checks its result against that of one rank. It averages buckets of bfloat16 gradients on a stream.
 //
 //	go run ./examples/train -ranks 4                    # goroutines
 //	weft launch -n 4 -- go run ./examples/train -on env # processes on one host
@@ -88,8 +88,8 @@ func emulate(ctx context.Context, body program) error {
 	return err
 }
 
-// tolerance allows for float32 sums taken in another order.
-const tolerance = 1e-4
+// tolerance allows for each rank rounding its part of the gradient to bfloat16, which keeps 8 bits.
+const tolerance = 0.01
 
 func trainAndCheck(ctx context.Context, c *weft.Comm, steps int, out io.Writer) error {
 	together, err := train(ctx, c, steps)

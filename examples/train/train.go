@@ -6,10 +6,12 @@ import (
 	"math/rand/v2"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/reduce"
 )
 
 const (
 	features     = 64
+	bucketSize   = 16 // features; a real model's buckets are megabytes
 	samples      = 4096
 	learningRate = 2
 )
@@ -43,32 +45,73 @@ type model struct {
 	loss    float32 // before the last step
 }
 
-// train fits a logistic regression by gradient descent. Each rank works out the gradient of its own
-// samples, and one all-reduce a step gives every rank the same sum, and so the same weights.
+// forward sets how far each sample's prediction is from its label, and returns the sum of the losses.
+func (m *model) forward(mine []sample, residuals []float32) (loss float32) {
+	for i := range mine {
+		s, score := &mine[i], float32(0)
+		for j, x := range s.x {
+			score += m.weights[j] * x
+		}
+		residuals[i] = float32(1/(1+math.Exp(float64(-score)))) - s.label
+		loss += float32(math.Log1p(math.Exp(float64(score * (1 - 2*s.label)))))
+	}
+	return loss
+}
+
+// backward sets a bucket to scale times the gradient of the features from first on.
+func backward(bucket []reduce.BFloat16, first int, mine []sample, residuals []float32, scale float32) error {
+	var sums [bucketSize]float32
+	for i, residual := range residuals {
+		for j := range sums {
+			sums[j] += scale * residual * mine[i].x[first+j]
+		}
+	}
+	return reduce.Narrow(bucket, sums[:])
+}
+
+// train fits a logistic regression by gradient descent. Each rank works out the gradient of its own samples,
+// a bucket at a time, and a stream averages one bucket while the next is computed. Every rank gets the
+// same average, and so the same weights. Gradients travel as bfloat16, and weights stay float32.
 func train(ctx context.Context, c *weft.Comm, steps int) (model, error) {
 	var m model
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := c.NewStream(ctx)
+	if err != nil {
+		return m, err
+	}
+	defer func() {
+		cancel() // or after an error Close would wait for calls that peers may never make
+		stream.Close()
+	}()
+
 	mine := shard(c.Rank(), c.Size())
-	sums := make([]float32, features+1) // the gradient, then the loss
+	scale := float32(c.Size()) / samples // not 1/len(mine), which would favour the samples of a short shard
+	residuals := make([]float32, len(mine))
+	gradient := make([]reduce.BFloat16, features)
+	loss := make([]float32, 1)
 	for range steps {
-		clear(sums)
-		for i := range mine {
-			s, score := &mine[i], float32(0)
-			for j, x := range s.x {
-				score += m.weights[j] * x
+		loss[0] = scale * m.forward(mine, residuals)
+		for first := 0; first < features; first += bucketSize {
+			bucket := gradient[first : first+bucketSize]
+			if err := backward(bucket, first, mine, residuals, scale); err != nil {
+				return m, err
 			}
-			predicted := float32(1 / (1 + math.Exp(float64(-score))))
-			for j, x := range s.x {
-				sums[j] += (predicted - s.label) * x
-			}
-			sums[features] += float32(math.Log1p(math.Exp(float64(score * (1 - 2*s.label)))))
+			stream.Go(func(ctx context.Context, c *weft.Comm) error {
+				return weft.AllReduce(ctx, c, bucket, bucket, weft.Avg)
+			})
 		}
-		if err := weft.AllReduce(ctx, c, sums, sums, weft.Add); err != nil {
+		// The stream has a Comm of its own, so c is free meanwhile.
+		if err := weft.AllReduce(ctx, c, loss, loss, weft.Avg); err != nil {
 			return m, err
 		}
-		for j := range m.weights {
-			m.weights[j] -= learningRate * sums[j] / samples
+		if err := stream.Wait(); err != nil {
+			return m, err
 		}
-		m.loss = sums[features] / samples
+		for j, g := range gradient {
+			m.weights[j] -= learningRate * g.Float32()
+		}
+		m.loss = loss[0]
 	}
-	return m, nil
+	return m, stream.Close()
 }
