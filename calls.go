@@ -19,7 +19,7 @@ func SendRecv[T any](ctx context.Context, c *Comm, src, dst []T, to, from int) e
 	if t := elem.TypeOf[T](); t != elem.Other {
 		return c.engine().DoSlices(ctx, engine.SendRecv, t, 0, start(src), start(dst), len(src), len(dst), to, from)
 	}
-	return do(ctx, c, src, dst, &engine.Call{Kind: engine.SendRecv, To: to, From: from})
+	return doSlices(ctx, c, src, dst, engine.SendRecv, 0, to, from)
 }
 
 // SendRecvReduce sends src to rank to, and sets dst[i] = op(src[i], received[i]) with what rank from sends.
@@ -28,7 +28,7 @@ func SendRecvReduce[T Number](ctx context.Context, c *Comm, src, dst []T, to, fr
 	if t := elem.TypeOf[T](); t != elem.Other {
 		return c.engine().DoSlices(ctx, engine.SendRecvReduce, t, kernel.Op(op), start(src), start(dst), len(src), len(dst), to, from)
 	}
-	return do(ctx, c, src, dst, &engine.Call{Kind: engine.SendRecvReduce, Op: kernel.Op(op), To: to, From: from})
+	return doSlices(ctx, c, src, dst, engine.SendRecvReduce, op, to, from)
 }
 
 // AllReduce sets every rank's dst[i] to op over all ranks' src[i].
@@ -36,7 +36,7 @@ func AllReduce[T Number](ctx context.Context, c *Comm, src, dst []T, op Op) erro
 	if t := elem.TypeOf[T](); t != elem.Other {
 		return c.engine().DoSlices(ctx, engine.AllReduce, t, kernel.Op(op), start(src), start(dst), len(src), len(dst), 0, 0)
 	}
-	return do(ctx, c, src, dst, &engine.Call{Kind: engine.AllReduce, Op: kernel.Op(op)})
+	return doSlices(ctx, c, src, dst, engine.AllReduce, op, 0, 0)
 }
 
 // ReduceScatter gives rank r block r of the reduction of all ranks' src. len(src) is Size times len(dst).
@@ -44,7 +44,7 @@ func ReduceScatter[T Number](ctx context.Context, c *Comm, src, dst []T, op Op) 
 	if t := elem.TypeOf[T](); t != elem.Other {
 		return c.engine().DoSlices(ctx, engine.ReduceScatter, t, kernel.Op(op), start(src), start(dst), len(src), len(dst), 0, 0)
 	}
-	return do(ctx, c, src, dst, &engine.Call{Kind: engine.ReduceScatter, Op: kernel.Op(op)})
+	return doSlices(ctx, c, src, dst, engine.ReduceScatter, op, 0, 0)
 }
 
 // AllGather sets block r of every rank's dst to rank r's src. len(dst) is Size times len(src).
@@ -52,7 +52,7 @@ func AllGather[T any](ctx context.Context, c *Comm, src, dst []T) error {
 	if t := elem.TypeOf[T](); t != elem.Other {
 		return c.engine().DoSlices(ctx, engine.AllGather, t, 0, start(src), start(dst), len(src), len(dst), 0, 0)
 	}
-	return do(ctx, c, src, dst, &engine.Call{Kind: engine.AllGather})
+	return doSlices(ctx, c, src, dst, engine.AllGather, 0, 0, 0)
 }
 
 // AllToAll cuts src and dst into Size equal blocks, and sets block r of dst to this rank's block of rank r's src.
@@ -60,7 +60,7 @@ func AllToAll[T any](ctx context.Context, c *Comm, src, dst []T) error {
 	if t := elem.TypeOf[T](); t != elem.Other {
 		return c.engine().DoSlices(ctx, engine.AllToAll, t, 0, start(src), start(dst), len(src), len(dst), 0, 0)
 	}
-	return do(ctx, c, src, dst, &engine.Call{Kind: engine.AllToAll})
+	return doSlices(ctx, c, src, dst, engine.AllToAll, 0, 0, 0)
 }
 
 // Reduce sets the root's dst[i] to op over all ranks' src[i]. On other ranks dst is not used, and may be nil.
@@ -85,7 +85,14 @@ func Scatter[T any](ctx context.Context, c *Comm, src, dst []T, root int) error 
 	return do(ctx, c, src, dst, &engine.Call{Kind: engine.Scatter, Root: root})
 }
 
-// do makes a call on slices of any type. The calls that have a fast path try it first themselves, which saves them a frame.
+// doSlices is do for the calls that have a fast path. They try that themselves, and this keeps the Call out of their frames.
+//
+//go:noinline
+func doSlices[T any](ctx context.Context, c *Comm, src, dst []T, kind engine.Kind, op Op, to, from int) error {
+	return do(ctx, c, src, dst, &engine.Call{Kind: kind, Op: kernel.Op(op), To: to, From: from})
+}
+
+// do makes a call on slices of any type.
 func do[T any](ctx context.Context, c *Comm, src, dst []T, call *engine.Call) error {
 	call.Src, call.Dst = engine.Slice(src), engine.Slice(dst)
 	return c.engine().DoElements(ctx, elem.LayoutOf[T](), call)

@@ -23,6 +23,10 @@ keeps() {
 
 c_names() { cc -E -P -x c "$work/$1/native/weft.h" | tr '\n' ' ' | tr -s ' ' | grep -oE 'WEFT_\w+ = [0-9]+|[^;)]* \*?weft_\w+\([^)]*\)'; }
 
+# without_widening drops apidiff's lines about a function of package weft whose only change is that [T Element] has become
+# [T any] or [T Number]. Both admit every Element (see number_test.go), so each use still compiles.
+without_widening() { sed -E '/^- [A-Za-z]+: changed from func\[T Element\](\(.*) to func\[T (any|Number)\]\1$/d'; }
+
 flags() { "$work/$1.weft" "$2" --help | sed -n '/^Flags:/,$p' | grep -oE '^ +(-\w, )?--[a-z_-]+' | grep -oE -- '-[a-zA-Z_-]+'; }
 
 # answer gives a command's exit code, and each key of its JSON with its type.
@@ -46,7 +50,7 @@ for release in "${releases[@]}"; do
 	echo "-- $release: exported names"
 	apidiff -m -w "$work/old.api" $module
 	apidiff -m -incompatible "$work/old.api" "$work/new.api" 2>/dev/null >"$work/incompatible"
-	diff /dev/null "$work/incompatible"
+	without_widening <"$work/incompatible" | diff /dev/null -
 	keeps weft.h c_names
 
 	echo "-- $release: its examples, as another module"
@@ -70,7 +74,7 @@ for release in "${releases[@]}"; do
 	echo "-- $release: stored benchmark results and placement reports"
 	# shellcheck disable=SC2086
 	"$work/new.weft" $sweep --json --against "$work/old.json" >"$work/new.json"
-	diff <(jq '.results[].time_ns' "$work/old.json") <(jq '.results[].against_ns' "$work/new.json")
+	diff <(jq '.results[].time_ns' "$work/old.json") <(jq '.results[].against_ns | values' "$work/new.json")
 	# No search would choose this placement, since on box.yaml nothing is unplugged.
 	"$work/old.weft" check strict.textproto unplugged.yaml --json >"$work/old.json" || (($? == 1))
 	"$work/new.weft" check strict.textproto box.yaml --json --placement "$work/old.json" >"$work/new.json"

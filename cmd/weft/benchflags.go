@@ -66,7 +66,7 @@ func (f *benchFlags) register(flags *pflag.FlagSet) {
 	f.StringSliceVarP(&f.cfg.Types, "datatype", "d", nil, "element `types`, or all (default float32)")
 	f.StringSliceVarP(&f.cfg.Ops, "op", "o", nil, "`operations`: "+strings.Replace(opChoices, " or", ",", 1)+" or all (default add)")
 	f.IntVarP(&f.cfg.Ranks, "ranks", "g", 2, "number of ranks")
-	f.IntVarP(&f.cfg.Root, "root", "r", 0, "root of reduce and broadcast")
+	f.IntVarP(&f.cfg.Root, "root", "r", 0, "root of the calls that have one")
 	f.BoolVar(&f.processes, "processes", false, "make the ranks processes, not goroutines")
 	f.BoolVar(&f.join, "join", false, "be one rank of a job that weft launch, mpirun, srun or torchrun started")
 	f.StringVar(&f.memory, "memory", "slices", "`kind` of buffers: slices or alloc")

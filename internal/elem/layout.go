@@ -77,8 +77,12 @@ func newLayout(t reflect.Type) *Layout {
 }
 
 // narrow has the floats that are structs. Only a type defined from one of them converts to it, since its field is not exported.
-var narrow = []any{
-	(*reduce.Float16)(nil), (*reduce.BFloat16)(nil), (*reduce.Float8E4M3)(nil), (*reduce.Float8E4M3FN)(nil), (*reduce.Float8E5M2)(nil),
+var narrow = map[reflect.Type]kernel.Type{
+	reflect.TypeFor[reduce.Float16]():      kernel.Float16,
+	reflect.TypeFor[reduce.BFloat16]():     kernel.BFloat16,
+	reflect.TypeFor[reduce.Float8E4M3]():   kernel.Float8E4M3,
+	reflect.TypeFor[reduce.Float8E4M3FN](): kernel.Float8E4M3FN,
+	reflect.TypeFor[reduce.Float8E5M2]():   kernel.Float8E5M2,
 }
 
 // numberOf returns the real number that t is defined from, or Other.
@@ -86,9 +90,9 @@ func numberOf(t reflect.Type) kernel.Type {
 	var name string
 	switch {
 	case t.Kind() == reflect.Struct:
-		for _, pointer := range narrow {
-			if t.ConvertibleTo(reflect.TypeOf(pointer).Elem()) {
-				return bySize[t.Size()](pointer)
+		for float, number := range narrow {
+			if t.ConvertibleTo(float) {
+				return number
 			}
 		}
 	case t.Kind() >= reflect.Int && t.Kind() <= reflect.Int64:
