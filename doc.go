@@ -12,7 +12,13 @@
 // Any such error breaks the [Comm]: [Comm.Err] and every later call say why. So a server passes
 // its worker's context, not a request's. After an error dst is unspecified.
 //
-// Calls block, and do not allocate. Once a call has returned, no other rank touches its ordinary slices.
+// Calls block, and allocate only the result of an uneven call whose dst lacks the capacity. One too large for memory
+// is an error on all ranks. Once a call has returned, no other rank touches its ordinary slices.
+//
+// # Element types
+//
+// The calls that reduce take any [Number]. The others, and [Alloc], take any type without pointers; one with them
+// is an error. Ranks must agree on a type's layout, not on its name: a type defined from float32 matches float32.
 //
 // # Arithmetic
 //
@@ -20,6 +26,6 @@
 // timing, so [ReduceScatter] followed by [AllGather] equals [AllReduce]. Narrow floats are summed in float32
 // and rounded once. Package [reduce] has the rules for each type.
 //
-// dst may be exactly src; in AllGather and ReduceScatter the short slice may be this rank's block of
-// the long one. Any other overlap is an error.
+// dst may be exactly src; in a call that gathers or scatters, the short slice may be this rank's block of
+// the long one. Any other overlap is an error. In an uneven call that holds for the result, however far it extends dst.
 package weft

@@ -52,6 +52,39 @@ func ExampleComm_Split() {
 	// Output: [3 3 3 12 12 12] <nil>
 }
 
+// Each rank has found a different number of things, and all get the whole list.
+func ExampleAllGatherV() {
+	type hit struct {
+		Document int32
+		Score    float32
+	}
+	found := [][]hit{{{7, 0.5}, {9, 0.25}}, nil, {{4, 0.75}}}
+	err := weft.Run(context.Background(), 3, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		counts := make([]int, c.Size())
+		all, err := weft.AllGatherV(ctx, c, found[c.Rank()], nil, counts)
+		if c.Rank() == 1 {
+			fmt.Println(all, counts)
+		}
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: [{7 0.5} {9 0.25} {4 0.75}] [2 0 1]
+}
+
+// Each rank sends its even numbers to rank 0 and its odd ones to rank 1.
+func ExampleAllToAllV() {
+	numbers, counts := [][]int{{2, 4, 6, 1}, {3, 5}}, [][]int{{3, 1}, {0, 2}}
+	err := weft.Run(context.Background(), 2, weft.Options{}, func(ctx context.Context, c *weft.Comm) (err error) {
+		r := c.Rank()
+		numbers[r], err = weft.AllToAllV(ctx, c, numbers[r], counts[r], nil, nil)
+		return err
+	})
+	fmt.Println(numbers, err)
+	// Output: [[2 4 6] [1 3 5]] <nil>
+}
+
 // Ranks that disagree get an error that shows both sides, not a wrong result or a hang.
 func Example_mismatch() {
 	err := weft.Run(context.Background(), 2, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
