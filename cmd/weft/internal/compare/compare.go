@@ -1,26 +1,59 @@
-// Package compare checks a device's result, saved by NumPy, against Weft's result for the same two inputs.
+// Package compare checks a device's result against Weft's for the same inputs, or against an expected file.
 package compare
 
 import (
+	"cmp"
 	"fmt"
+	"io"
+	"os"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/weftfabric/weft/cmd/weft/internal/atomicfile"
+	"github.com/weftfabric/weft/cmd/weft/internal/fold"
 	"github.com/weftfabric/weft/cmd/weft/internal/npy"
-	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/names"
 )
 
 // Job is one comparison.
 type Job struct {
-	Files []string // the two inputs, and the device's result unless nothing is to be compared
-	Out   string   // where to write the expected tile, if anywhere
+	Inputs   []string // in rank order
+	Expected string   // in place of Inputs
+	Got      string   // the device's result, if anything is to be compared
+	Out      string   // where to write the expected tile, if anywhere
 
-	Op        string
-	Type      string // empty for the type that the files state
-	Tolerance uint64 // in ULPs
-	Show      int    // how many differences to list
+	Op            string
+	Type, OutType string    // empty for what the files state, and for the inputs' type
+	Shape         npy.Shape // of the result, or nil for the files'
+	RankAxis      *int      // if the inputs hold ranks along an axis
+	FTZ           bool
+
+	Tolerance
+	Show int // how many differences to list
+
+	Log io.Writer // for what cannot wait for the report, or has none to go in
+}
+
+// comparison is a Job with its files open.
+type comparison struct {
+	job   Job
+	rule  fold.Rule
+	shape npy.Shape
+	ranks []rankOf // an expected file is the only rank
+	got   *tile    // may be nil
+	form  npy.DType
+	notes []string
+}
+
+type rankOf struct {
+	*stack
+	rank int
+}
+
+func (c *comparison) note(format string, args ...any) {
+	c.notes = append(c.notes, fmt.Sprintf(format, args...))
 }
 
 // Run computes the expected tile and compares the device's with it. Without that the report is nil.
@@ -29,137 +62,172 @@ func (job Job) Run() (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := kernel.Err(); err != nil {
+	files := slices.DeleteFunc(append(slices.Clone(job.Inputs), job.Expected, job.Got), func(name string) bool { return name == "" })
+	if err := job.checkOut(files); err != nil {
 		return nil, err
 	}
-	if job.Out != "" {
-		if err := atomicfile.Check(job.Out, job.Files...); err != nil {
-			return nil, err
-		}
-	}
-	tiles, err := load(job.Files)
-	if err != nil {
-		return nil, err
-	}
-	stored := tiles[len(tiles)-1].DType
-	t, err := job.convert(tiles)
-	if err != nil {
-		return nil, err
-	}
-	if !kernel.Applies(t, op) {
-		return nil, kernel.Refusal(t, op)
-	}
-	a, b := tiles[0], tiles[1]
-	array, err := npy.New(dtypeOf(t), a.Shape)
-	if err != nil {
-		return nil, err
-	}
-	expected := tile{Array: array}
-	kernel.Reduce(t, op, expected.pointer(), a.pointer(), b.pointer(), a.Len())
-
-	if job.Out != "" {
-		out, err := expected.storedAs(stored, t)
+	arrays := make([]*npy.Array, len(files))
+	for i, name := range files {
+		stop := job.watch(name, "write")
+		arrays[i], err = npy.Open(name)
+		stop()
 		if err != nil {
 			return nil, err
 		}
-		if err := atomicfile.Write(job.Out, out.Write); err != nil {
-			return nil, err
-		}
+		defer arrays[i].Close()
 	}
-	if len(tiles) == 2 {
-		return nil, nil
+	c := &comparison{job: job, rule: fold.Rule{Op: op, FTZ: job.FTZ}}
+	if err := c.settle(arrays); err != nil {
+		return nil, err
 	}
-	report := job.compare(t, a, b, expected, tiles[2])
-	report.Op = op.String()
-	return report, nil
+	folder, err := fold.New(c.rule, c.pieceLen())
+	if err != nil {
+		return nil, err
+	}
+	if err := npy.Prepare(arrays); err != nil {
+		return nil, err
+	}
+	tally := c.newTally()
+	if err := c.scanAndWrite(folder, tally); err != nil {
+		return nil, err
+	}
+	if c.got != nil {
+		return c.report(tally)
+	}
+	for _, note := range c.notes {
+		_, _ = fmt.Fprintln(job.Log, "note:", note)
+	}
+	return nil, nil
 }
 
-func load(paths []string) ([]tile, error) {
-	tiles := make([]tile, len(paths))
-	for i, path := range paths {
-		array, err := npy.Load(path)
+func (job Job) checkOut(files []string) error {
+	if job.Out == "" {
+		return nil
+	}
+	paths := make([]string, len(files))
+	for i, name := range files {
+		paths[i], _ = npy.Split(name)
+	}
+	return atomicfile.Check(job.Out, paths...)
+}
+
+// patience is how long a pipe may keep the command waiting before it says so. It does not give up: the other end may be a long job.
+const patience = time.Second
+
+// watch says what the command is waiting for, if name is a pipe or a terminal and stop is not called soon.
+func (job Job) watch(name, verb string) (stop func()) {
+	path, _ := npy.Split(name)
+	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
+		return func() {}
+	}
+	said := make(chan struct{})
+	timer := time.AfterFunc(patience, func() {
+		_, _ = fmt.Fprintf(job.Log, "weft: %s is a pipe or a device: waiting for another program to %s it\n", path, verb)
+		close(said)
+	})
+	return sync.OnceFunc(func() {
+		if !timer.Stop() {
+			<-said
+		}
+	})
+}
+
+// settle decides what the files stand for, from their headers alone.
+func (c *comparison) settle(arrays []*npy.Array) error {
+	var got *npy.Array
+	if c.job.Got != "" {
+		got, arrays = arrays[len(arrays)-1], arrays[:len(arrays)-1]
+	}
+	in, out, err := c.job.types(arrays, got)
+	if err != nil {
+		return err
+	}
+	c.rule.In, c.rule.Out = in, out
+	inputs := make([]*tile, len(arrays))
+	for i, a := range arrays {
+		if inputs[i], err = newTile(a, in, ""); err != nil {
+			return err
+		}
+	}
+	if got != nil {
+		if c.got, err = newTile(got, out, outAdvice(got)); err != nil {
+			return err
+		}
+	}
+	// The expected tile is written in the form of a file that it stands beside, so that one script loads both.
+	c.form = npy.Of(out)
+	if beside := cmp.Or(c.got, inputs[len(inputs)-1]); beside.elements == out && !beside.Headerless {
+		c.form = beside.DType
+	}
+	if c.job.Expected != "" && in != out {
+		c.note("%s: distances in ULPs are from its nearest %v values", describe(arrays[0]), out)
+	}
+	c.noteOrder()
+	return c.arrange(inputs)
+}
+
+// pieceLen keeps a piece of every rank within a few megabytes.
+func (c *comparison) pieceLen() int { return max(1, min(1<<15, 1<<22/len(c.ranks))) }
+
+func (c *comparison) scanAndWrite(folder *fold.Folder, tally *tally) error {
+	if c.job.Out == "" {
+		return c.scan(folder, tally, func(fold.Piece) error { return nil })
+	}
+	var scanErr, writeErr error
+	wide := fold.NewPiece(kernel.Float32, c.pieceLen())
+	stop := c.job.watch(c.job.Out, "read")
+	defer stop()
+	err := atomicfile.Write(c.job.Out, func(w io.Writer) error {
+		stop()
+		if err := npy.WriteHeader(w, c.form.Loadable(), c.shape); err != nil {
+			return err
+		}
+		scanErr = c.scan(folder, tally, func(p fold.Piece) error {
+			if c.form.Size != p.Type.Size() {
+				fold.Convert(wide, p)
+				p = wide.First(p.Len())
+			}
+			writeErr = npy.WriteData(w, p.Data, c.form.Size)
+			return writeErr
+		})
+		return scanErr
+	})
+	if scanErr != nil && writeErr == nil {
+		return scanErr // bad input, which is no failure to write
+	}
+	return err
+}
+
+// scan goes through the files a piece at a time, and passes on each piece of the expected tile.
+func (c *comparison) scan(folder *fold.Folder, tally *tally, emit func(fold.Piece) error) error {
+	n := c.pieceLen()
+	expected, got, stated := fold.NewPiece(c.rule.Out, n), fold.NewPiece(c.rule.Out, n), fold.NewPiece(c.rule.In, n)
+	for start, total := 0, c.shape.Len(); start < total; start += n {
+		n = min(n, total-start)
+		expected, got, stated = expected.First(n), got.First(n), stated.First(n)
+		err := folder.Fold(expected, len(c.ranks), func(rank int, p fold.Piece) error {
+			return c.ranks[rank].readRank(c.ranks[rank].rank, p, start)
+		})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		tiles[i] = tile{array, path}
-		if first := tiles[0]; !slices.Equal(first.Shape, array.Shape) {
-			return nil, fmt.Errorf("shapes differ: %s is %v and %s is %v", first.path, first.Shape, path, array.Shape)
+		if err := emit(expected); err != nil {
+			return err
 		}
-	}
-	return tiles, nil
-}
-
-// convert settles the element type, and brings every tile to it.
-func (job Job) convert(tiles []tile) (kernel.Type, error) {
-	if job.Type == "" {
-		return commonType(tiles)
-	}
-	t, err := names.Type(job.Type)
-	for i := 0; i < len(tiles) && err == nil; i++ {
-		tiles[i], err = tiles[i].as(t)
-	}
-	return t, err
-}
-
-func (job Job) compare(t kernel.Type, a, b, expected, got tile) *Report {
-	r := &Report{
-		Version: 1, Status: "match", Type: t.String(), Shape: got.Shape, Elements: got.Len(), Tolerance: job.Tolerance,
-		First: []Difference{}, maybeBits: job.Type == "" && !t.Float() && t.Size() <= 2,
-	}
-	var within, past []int
-	worst := -1
-	for i := range got.Len() {
-		want, have := calls.Bits(t, expected.Data, i), calls.Bits(t, got.Data, i)
-		if want == have {
+		if c.got == nil {
 			continue
 		}
-		wantNaN, haveNaN := t.IsNaN(want), t.IsNaN(have)
-		if wantNaN && haveNaN {
-			continue
+		if err := c.got.read(got, start); err != nil {
+			return err
 		}
-		r.Differ++
-		ulps := distance(t, want, have)
-		switch {
-		case wantNaN || haveNaN:
-			r.NaNMismatches++
-		case ulps == 0:
-			r.ZeroSigns++
-		case ulps > r.MaxULP:
-			r.MaxULP, worst = ulps, i
+		reference := expected
+		if c.job.Expected != "" && c.rule.In != c.rule.Out {
+			reference = stated
+			if err := c.ranks[0].read(stated, start); err != nil {
+				return err
+			}
 		}
-		list := &within
-		if wantNaN || haveNaN || ulps > job.Tolerance {
-			r.Wrong++
-			list = &past
-		}
-		if len(*list) < job.Show {
-			*list = append(*list, i)
-		}
+		tally.add(start, expected, got, reference)
 	}
-
-	describe := func(i int) Difference {
-		want, have := calls.Bits(t, expected.Data, i), calls.Bits(t, got.Data, i)
-		d := Difference{
-			Index: got.Shape.Index(i), Expected: newValue(t, want), Got: newValue(t, have),
-			A: newValue(t, calls.Bits(t, a.Data, i)), B: newValue(t, calls.Bits(t, b.Data, i)),
-		}
-		if !t.IsNaN(want) && !t.IsNaN(have) {
-			d.ULP = new(distance(t, want, have))
-		}
-		return d
-	}
-	shown := within
-	if r.Differ > 0 {
-		r.Status = "close"
-	}
-	if r.Wrong > 0 {
-		r.Status, shown = "failed", past
-	}
-	for _, i := range shown {
-		r.First = append(r.First, describe(i))
-	}
-	if worst >= 0 {
-		r.Worst = new(describe(worst))
-	}
-	return r
+	return nil
 }

@@ -3,15 +3,13 @@ package compare
 import (
 	"archive/zip"
 	"bytes"
-	"encoding/binary"
+	"errors"
 	"math"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/cpu"
-
+	"github.com/weftfabric/weft/cmd/weft/internal/fold"
 	"github.com/weftfabric/weft/cmd/weft/internal/npy"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/testutil/expect"
@@ -40,7 +38,7 @@ func unpack(t *testing.T) {
 }
 
 func files(a, b, got, dtype string) Job {
-	return Job{Files: []string{a + ".npy", b + ".npy", got + ".npy"}, Type: dtype, Op: "add", Show: 10}
+	return Job{Inputs: []string{a + ".npy", b + ".npy"}, Got: got + ".npy", Type: dtype, Op: "add", Show: 10}
 }
 
 func mustRun(t *testing.T, job Job) *Report {
@@ -62,7 +60,7 @@ func TestAgreesWithNumPy(t *testing.T) {
 				continue
 			}
 			job := files(name+"-a", name+"-b", name+"-"+op.String(), "")
-			if dtypeOf(typ).Kind == npy.Raw {
+			if npy.Of(typ).Kind == npy.Raw {
 				job.Type = name
 			}
 			job.Op = op.String()
@@ -94,11 +92,14 @@ func TestOtherForms(t *testing.T) {
 		if r := mustRun(t, c.job); r.Status != "match" || r.Elements != c.elements {
 			t.Errorf("%+v: %+v", c.job, r)
 		}
-		c.job.Files[2], c.job.Out = c.job.Out, ""
+		c.job.Got, c.job.Out = c.job.Out, ""
 		if r := mustRun(t, c.job); r.Status != "match" {
 			t.Errorf("%+v: the written tile does not match: %+v", c.job, r)
 		}
-		if out, _ := npy.Load("out.npy"); out.DType.String() != c.stored {
+		out, err := npy.Open("out.npy")
+		expect.NoError(t, err)
+		out.Close()
+		if out.DType.String() != c.stored {
 			t.Errorf("%+v: written as %v, want %s", c.job, out.DType, c.stored)
 		}
 	}
@@ -106,7 +107,7 @@ func TestOtherForms(t *testing.T) {
 
 func TestWritesWhatNumPyWrites(t *testing.T) {
 	unpack(t)
-	mustRun(t, Job{Files: []string{"int32-a.npy", "int32-b.npy"}, Out: "out.npy", Op: "add"})
+	mustRun(t, Job{Inputs: []string{"int32-a.npy", "int32-b.npy"}, Out: "out.npy", Op: "add"})
 	got, _ := os.ReadFile("out.npy")
 	if want, _ := os.ReadFile("int32-add.npy"); !bytes.Equal(got, want) {
 		t.Errorf("wrote\n%q, want\n%q", got, want)
@@ -124,7 +125,8 @@ func TestRefusals(t *testing.T) {
 		{files("float16-a", "float16-b", "float16-add", "bfloat16"), "holds float16, which cannot be read as bfloat16"},
 		{files("float8_e5m2-a", "float8_e5m2-b", "float8_e5m2-add", "float8_e4m3"), "holds float8_e5m2"},
 		{files("bfloat16-a", "bfloat16-b", "bfloat16-add", "float8_e4m3"), "raw 2-byte values"},
-		{files("bfloat16-a", "bfloat16-b", "unrounded-add", "bfloat16"), "is no bfloat16 value"},
+		{files("bfloat16-a", "bfloat16-b", "unrounded-add", "bfloat16"), "is no bfloat16 value: round the array first; if the device's output is float32, add --out-dtype float32"},
+		{files("bfloat16-a", "bfloat16-b", "unrounded-add", ""), "pass --dtype, such as bfloat16 or float16; if the device's output is float32, add --out-dtype"},
 		{files("float32-a", "float32-b", "empty", ""), "float32-a.npy is (2, 3, 4) and empty.npy is (0, 3)"},
 		{files("scalar", "scalar", "scalar", "bfloat17"), "unknown element type"},
 		{files("bool", "bool", "bool", ""), "booleans"},
@@ -142,19 +144,20 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func tileOf(t kernel.Type, bits ...uint64) tile {
-	a := &npy.Array{DType: dtypeOf(t), Shape: npy.Shape{len(bits)}}
-	for _, b := range bits {
-		element := binary.LittleEndian.AppendUint64(nil, b)[:t.Size()]
-		if cpu.IsBigEndian {
-			slices.Reverse(element)
-		}
-		a.Data = append(a.Data, element...)
+// save writes a file of these bit patterns, and returns its name.
+func save(t *testing.T, name string, typ kernel.Type, shape npy.Shape, bits ...uint64) string {
+	p := fold.NewPiece(typ, len(bits))
+	for i, b := range bits {
+		p.Set(i, b)
 	}
-	return tile{Array: a}
+	var file bytes.Buffer
+	expect.NoError(t, errors.Join(npy.WriteHeader(&file, npy.Of(typ), shape), npy.WriteData(&file, p.Data, typ.Size())))
+	expect.NoError(t, os.WriteFile(name, file.Bytes(), 0o600))
+	return name
 }
 
 func TestDistances(t *testing.T) {
+	t.Chdir(t.TempDir())
 	for _, c := range []struct {
 		name      string
 		t         kernel.Type
@@ -175,11 +178,11 @@ func TestDistances(t *testing.T) {
 		{"unsigned", kernel.Uint8, 0xFF, 1, 254, "failed"},
 		{"the ends of int64", kernel.Int64, 1 << 63, 1<<63 - 1, math.MaxUint64, "failed"},
 	} {
-		want, got := tileOf(c.t, c.want), tileOf(c.t, c.got)
-		if r := (Job{}).compare(c.t, want, want, want, got); r.MaxULP != c.ulps || r.Status != c.status {
+		want, got := save(t, "want", c.t, nil, c.want), save(t, "got", c.t, nil, c.got)
+		if r := mustRun(t, Job{Op: "add", Type: c.t.String(), Expected: want, Got: got}); r.MaxULP != c.ulps || r.Status != c.status {
 			t.Errorf("%s: %d ULP, %s; want %d, %s", c.name, r.MaxULP, r.Status, c.ulps, c.status)
 		}
-		if r := (Job{Tolerance: c.ulps}).compare(c.t, want, want, got, want); r.Wrong != 0 {
+		if r := mustRun(t, Job{Op: "add", Type: c.t.String(), Expected: got, Got: want, Tolerance: Tolerance{ULP: c.ulps}}); r.Wrong != 0 {
 			t.Errorf("%s: fails at a tolerance of its own distance", c.name)
 		}
 	}
@@ -187,8 +190,9 @@ func TestDistances(t *testing.T) {
 
 func TestNaNIsPastEveryTolerance(t *testing.T) {
 	const typ = kernel.Float8E4M3FN
-	want, got := tileOf(typ, 0x10, 0x7F, 0x7E, 0x10), tileOf(typ, 0x11, 0x7E, 0x7F, 0x13)
-	r := Job{Tolerance: math.MaxUint64, Show: 1}.compare(typ, want, want, want, got)
+	t.Chdir(t.TempDir())
+	want, got := save(t, "want", typ, npy.Shape{4}, 0x10, 0x7F, 0x7E, 0x10), save(t, "got", typ, npy.Shape{4}, 0x11, 0x7E, 0x7F, 0x13)
+	r := mustRun(t, Job{Op: "add", Type: typ.String(), Expected: want, Got: got, Tolerance: Tolerance{math.MaxUint64, 1e9, 1e9}, Show: 1})
 	if r.Differ != 4 || r.Wrong != 2 || r.NaNMismatches != 2 || r.MaxULP != 3 || r.Worst.Index[0] != 3 {
 		t.Errorf("%+v", r)
 	}

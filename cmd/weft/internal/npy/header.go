@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -68,6 +66,8 @@ func shortHeader(err error) error {
 	return err
 }
 
+var errNoMagic = errors.New(`not a .npy file: it does not start with \x93NUMPY`)
+
 // checkMagic accepts the start of a .npy file. Otherwise its error says what the file seems to be.
 func checkMagic(start string) error {
 	switch {
@@ -75,23 +75,25 @@ func checkMagic(start string) error {
 		return errors.New("the file is empty")
 	case strings.HasPrefix(start, magic) || strings.HasPrefix(magic, start):
 		return nil
-	case strings.HasPrefix(start, "PK"):
-		return errors.New("this is a zip archive, as numpy.savez (.npz) and torch.save write, not a .npy file: " +
-			"unzip an .npz and pass the .npy files inside")
-	case strings.HasPrefix(start, "\x1f\x8b"):
+	case isZip(start):
+		return errors.New("this is a zip archive, which cannot be read from a pipe or from another archive: unzip it first")
+	case strings.HasPrefix(start, "\x1f\x8b\x08"):
 		return errors.New("this is compressed with gzip, not a .npy file: gunzip it first")
 	case strings.HasPrefix(start, "version "):
 		return errors.New("this looks like a Git LFS pointer, not a .npy file: run git lfs pull")
-	case strings.Contains(start, "NUM"):
+	case strings.Contains(start, "NUMP"):
 		return errors.New("this .npy file was damaged by being saved or copied as text")
 	}
-	return errors.New(`not a .npy file: it does not start with \x93NUMPY; write it with numpy.save, not tofile or savetxt`)
+	return errNoMagic
 }
 
 var (
 	// A header is a Python dictionary, whose values here are a string, a truth value and a tuple.
 	entryPattern = regexp.MustCompile(`^\s*['"](\w+)['"]\s*:\s*(?:u?['"]([^'"]*)['"]|(True|False)|(\([^()]*\))|(\[))\s*(,|$)?`)
 	descrPattern = regexp.MustCompile(`^([<>|=]?)([fiuV])([1248])$`)
+	// numpy.load takes a type's name too, and those of ml_dtypes once that is imported.
+	namePattern  = regexp.MustCompile(`^([<>|=]?)(?:(f)loat(16|32|64)|([iu])i?nt(8|16|32|64)|(bfloat16|float8_(?:e4m3|e4m3fn|e5m2)))$`)
+	otherPattern = regexp.MustCompile(`^[<>|=]?(\w)(?:\d|$)`)
 )
 
 func parseHeader(text string) (header, error) {
@@ -139,11 +141,23 @@ var otherKinds = map[string]string{
 
 func parseDescr(descr string) (dtype DType, bigEndian bool, err error) {
 	if m := descrPattern.FindStringSubmatch(descr); m != nil {
-		return DType{Kind(m[2][0]), int(m[3][0] - '0')}, m[1] == ">", nil
+		return DType{Kind: Kind(m[2][0]), Size: int(m[3][0] - '0')}, m[1] == ">", nil
+	}
+	if m := namePattern.FindStringSubmatch(descr); m != nil {
+		switch name := m[6]; name {
+		case "":
+			bits, _ := strconv.Atoi(m[3] + m[5])
+			dtype = DType{Kind: Kind((m[2] + m[4])[0]), Size: bits / 8}
+		case "bfloat16":
+			dtype = DType{Raw, 2, name}
+		default:
+			dtype = DType{Raw, 1, name}
+		}
+		return dtype, m[1] == ">", nil
 	}
 	what := fmt.Sprintf("of type %.20q", descr)
-	if kind, ok := otherKinds[fmt.Sprintf("%.1s", strings.TrimLeft(descr, "<>|="))]; ok {
-		what = fmt.Sprintf("%s (%.20q)", kind, descr)
+	if m := otherPattern.FindStringSubmatch(descr); m != nil && otherKinds[m[1]] != "" {
+		what = fmt.Sprintf("%s (%.20q)", otherKinds[m[1]], descr)
 	}
 	return DType{}, false, fmt.Errorf("the elements are %s: want floats, integers or raw values of 1, 2, 4 or 8 bytes", what)
 }
@@ -165,20 +179,8 @@ func parseShape(tuple string) (Shape, error) {
 		}
 		shape[i] = n
 	}
-	return shape, nil
+	return shape, shape.check()
 }
 
 // dataBytes returns the length of the data that the header promises.
-func (h *header) dataBytes() (int, error) {
-	if slices.Contains(h.shape, 0) {
-		return 0, nil
-	}
-	bytes := h.dtype.Size
-	for _, n := range h.shape {
-		if bytes > math.MaxInt/2/n {
-			return 0, fmt.Errorf("the shape %v is more than this machine can address", h.shape)
-		}
-		bytes *= n
-	}
-	return bytes, nil
-}
+func (h *header) dataBytes() int64 { return int64(h.shape.Len()) * int64(h.dtype.Size) }

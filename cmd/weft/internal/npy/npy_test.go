@@ -1,11 +1,21 @@
 package npy
 
 import (
+	"archive/zip"
 	"bytes"
+	"compress/flate"
 	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
 // Package compare tests this one on files that NumPy wrote; these are the files it would not write.
@@ -18,8 +28,41 @@ func shaped(shape, data string) string {
 	return file("{'descr': '<u2', 'fortran_order': False, 'shape': "+shape+", }\n", data)
 }
 
-func parse(content string) (*Array, error) {
-	return read(strings.NewReader(content), int64(len(content)))
+// load reads a whole file.
+func load(name string) (*Array, []byte, error) {
+	a, err := Open(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer a.Close()
+	if a.Headerless {
+		return nil, nil, errNoMagic
+	}
+	if err := Prepare([]*Array{a}); err != nil {
+		return nil, nil, err
+	}
+	data := make([]byte, a.Bytes)
+	return a, data, a.Read(data, 0)
+}
+
+func save(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	expect.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// archive makes an .npz of names and contents.
+func archive(t *testing.T, method uint16, members ...string) string {
+	var b strings.Builder
+	z := zip.NewWriter(&b)
+	for member := range slices.Chunk(members, 2) {
+		w, err := z.CreateHeader(&zip.FileHeader{Name: member[0], Method: method})
+		expect.NoError(t, err)
+		_, err = io.WriteString(w, member[1])
+		expect.NoError(t, err)
+	}
+	expect.NoError(t, z.Close())
+	return b.String()
 }
 
 func TestOtherWritersHeaders(t *testing.T) {
@@ -28,8 +71,8 @@ func TestOtherWritersHeaders(t *testing.T) {
 		"{'descr': '|u1', 'fortran_order': True, 'shape': (2L, 3L), }    \n",
 		"{ 'descr' : u'=u1' ,\n'fortran_order' : True , 'shape' : ( 2 , 3 , ) }\r\n",
 	} {
-		a, err := parse(file(header, "adbecf"))
-		if err != nil || string(a.Data) != "abcdef" || !slices.Equal(a.Shape, Shape{2, 3}) {
+		a, data, err := load(save(t, file(header, "adbecf")))
+		if err != nil || string(data) != "abcdef" || !slices.Equal(a.Shape, Shape{2, 3}) {
 			t.Errorf("%s: %+v, %v", header, a, err)
 		}
 	}
@@ -37,7 +80,7 @@ func TestOtherWritersHeaders(t *testing.T) {
 
 var damaged = map[string]string{
 	"":                                 "empty",
-	"PK\x03\x04....":                   "unzip",
+	"PK\x03\x04....":                   "cut short or damaged",
 	"1.0 2.0\n":                        "not a .npy file",
 	"\xc2\x93NUMPY\x01\x00":            "as text",
 	magic + "\x04\x00":                 "version 4.0",
@@ -46,6 +89,7 @@ var damaged = map[string]string{
 	file("{'descr': '<f4'}", ""):       "malformed",
 	file("{'shape': (), 'shape': (), 'descr': 'u1', 'fortran_order': False}", "a"): "malformed",
 	file("{'descr': '<f16', 'fortran_order': False, 'shape': ()}", ""):             `of type "<f16"`,
+	file("{'descr': 'bfloat8', 'fortran_order': False, 'shape': ()}", ""):          `are of type "bfloat8"`,
 	shaped("(-1,)", ""):                            "impossible length",
 	shaped("(,)", ""):                              "impossible length",
 	shaped("(99999999999999999999,)", ""):          "impossible length",
@@ -58,7 +102,7 @@ var damaged = map[string]string{
 
 func TestDamagedFiles(t *testing.T) {
 	for content, want := range damaged {
-		if _, err := parse(content); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := load(save(t, content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)
 		}
 	}
@@ -67,12 +111,59 @@ func TestDamagedFiles(t *testing.T) {
 func TestEveryTruncation(t *testing.T) {
 	whole := shaped("(2, 2)", "aabbccdd")
 	for n := 1; n < len(whole); n++ {
-		for _, size := range []int64{int64(n), unknownSize} {
-			if _, err := read(strings.NewReader(whole[:n]), size); err == nil || !strings.Contains(err.Error(), "truncated") {
-				t.Errorf("the first %d bytes: got %v", n, err)
+		for _, content := range []string{whole[:n], archive(t, zip.Deflate, "a.npy", whole[:n])} {
+			_, _, err := load(save(t, content))
+			expect.Error(t, err, nil, "truncated")
+		}
+	}
+}
+
+func TestTypesByName(t *testing.T) {
+	for _, want := range kernel.Types() {
+		for _, order := range []string{"", "<"} {
+			dtype, _, err := parseDescr(order + want.String())
+			if got, ok := dtype.Type(); err != nil || !ok || got != want || dtype.Size != want.Size() {
+				t.Errorf("%s%v: got %+v, %v", order, want, dtype, err)
 			}
 		}
 	}
+}
+
+func TestMembers(t *testing.T) {
+	for _, method := range []uint16{zip.Store, zip.Deflate} {
+		content := archive(t, method, "a.npy", shaped("()", "aa"), "x:y.npy", shaped("()", "bb"), "long.npy", shaped("()", "ccc"))
+		path := save(t, content)
+		for key, want := range map[string]string{"a": "aa", "a.npy": "aa", "x:y": "bb"} {
+			if _, data, err := load(path + ":" + key); err != nil || string(data) != want {
+				t.Errorf("%s: got %q, %v", key, data, err)
+			}
+		}
+		for key, want := range map[string]string{"": "FILE.npz:KEY: it has a, x:y, long", ":b": `no array "b"`, ":long": "more data"} {
+			_, _, err := load(path + key)
+			expect.Error(t, err, nil, want)
+		}
+		checksum := string(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE([]byte(shaped("()", "aa")))))
+		_, _, err := load(save(t, strings.ReplaceAll(content, checksum, "1234")) + ":a")
+		expect.Error(t, err, zip.ErrChecksum)
+	}
+	_, _, err := load(save(t, archive(t, zip.Store, "t/data.pkl", "")))
+	expect.Error(t, err, nil, "torch.save")
+	_, _, err = load(save(t, shaped("()", "aa")) + ":a")
+	expect.Error(t, err, nil, "only an .npz")
+}
+
+func TestBombIsRefusedUnread(t *testing.T) {
+	var member, file bytes.Buffer
+	deflate, _ := flate.NewWriter(&member, flate.BestSpeed)
+	const elements = min(maxElements, 1<<50)
+	expect.NoError(t, errors.Join(WriteHeader(deflate, Of(kernel.Uint16), Shape{elements}), WriteData(deflate, make([]byte, 64), 2), deflate.Close()))
+	z := zip.NewWriter(&file)
+	w, err := z.CreateRaw(&zip.FileHeader{Name: "a.npy", Method: zip.Deflate, CompressedSize64: uint64(member.Len()), UncompressedSize64: 2*elements + 128})
+	expect.NoError(t, err)
+	_, err = member.WriteTo(w)
+	expect.NoError(t, errors.Join(err, z.Close()))
+	_, _, err = load(save(t, file.String()))
+	expect.Error(t, err, nil, "is compressed", "unzip it")
 }
 
 func FuzzRead(f *testing.F) {
@@ -81,15 +172,13 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add(file("{'descr': '>V2', 'fortran_order': True, 'shape': (2, 1, 2)}", "abcdefgh"))
 	f.Fuzz(func(t *testing.T, content string) {
-		a, err := parse(content)
+		a, data, err := load(save(t, content))
 		if err != nil {
 			return
 		}
-		var written bytes.Buffer
-		if err := a.Write(&written); err != nil {
-			t.Fatal(err)
-		}
-		if b, err := parse(written.String()); err != nil || b.DType != a.DType || !slices.Equal(a.Shape, b.Shape) || !bytes.Equal(a.Data, b.Data) {
+		var written strings.Builder
+		expect.NoError(t, errors.Join(WriteHeader(&written, a.DType, a.Shape), WriteData(&written, data, a.DType.Size)))
+		if b, again, err := load(save(t, written.String())); err != nil || b.DType != a.DType || !slices.Equal(a.Shape, b.Shape) || !bytes.Equal(data, again) {
 			t.Fatalf("%+v came back as %+v, %v", a, b, err)
 		}
 	})

@@ -1,0 +1,151 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weftfabric/weft/cmd/weft/internal/npy"
+)
+
+// maxRanks bounds the length of a rank axis. A longer one is the wrong axis.
+const maxRanks = 1 << 16
+
+// arrange settles the shape of the result, and finds the ranks in the inputs.
+func (c *comparison) arrange(inputs []*tile) error {
+	if c.job.RankAxis != nil && len(inputs[0].Shape) == 1 {
+		c.takeShapeAsStacked(inputs[0])
+	}
+	source, err := c.settleShape(inputs)
+	if err != nil {
+		return err
+	}
+	for _, t := range inputs {
+		s := &stack{tile: t, ranks: 1}
+		want := c.shape
+		if c.job.RankAxis != nil {
+			if want, err = c.unstack(s); err != nil {
+				return err
+			}
+		}
+		if err := c.fit(t, want, source); err != nil {
+			return err
+		}
+		for rank := range s.ranks {
+			c.ranks = append(c.ranks, rankOf{s, rank})
+		}
+	}
+	if c.got == nil {
+		return nil
+	}
+	if c.job.RankAxis != nil && len(c.got.Shape) == len(c.shape)+1 { // as keepdims leaves it
+		if axis, err := c.axis(c.got, len(c.got.Shape)); err == nil && c.got.Shape[axis] == 1 {
+			c.got.Shape = without(c.got.Shape, axis)
+		}
+	}
+	return c.fit(c.got, c.shape, source)
+}
+
+// takeShapeAsStacked lets --shape describe a flat input with its rank axis, where it cannot be the result's.
+func (c *comparison) takeShapeAsStacked(t *tile) {
+	shape := c.job.Shape
+	if len(shape) > 1 && shape.Len() == t.Shape.Len() && (c.got == nil || c.got.Shape.Len() != shape.Len()) {
+		if axis, err := c.axis(t, len(shape)); err == nil {
+			c.job.Shape = without(shape, axis)
+		}
+	}
+}
+
+// settleShape takes --shape, or else the shape of the first file that is not flat. It returns where that came from.
+func (c *comparison) settleShape(inputs []*tile) (source string, err error) {
+	if c.job.Shape != nil {
+		c.shape = c.job.Shape
+		return fmt.Sprintf("--shape is %v", c.shape), nil
+	}
+	all := slices.Clone(inputs)
+	if c.got != nil {
+		all = append(all, c.got)
+	}
+	i := slices.IndexFunc(all, func(t *tile) bool { return len(t.Shape) != 1 })
+	if i < 0 {
+		i = max(0, slices.IndexFunc(all, func(t *tile) bool { return !t.Headerless }))
+		if c.job.RankAxis != nil && c.got != nil && (all[0].Headerless || c.got.Shape.Len() > 1) {
+			i = len(all) - 1
+		}
+	}
+	t := all[i]
+	c.shape = t.Shape
+	if c.job.RankAxis == nil || t == c.got {
+		return fmt.Sprintf("%s is %v", t.Name, t.Shape), nil
+	}
+	if t.Headerless {
+		return "", fmt.Errorf("%s is not a .npy file, so it has no axes: pass --shape", t.Name)
+	}
+	axis, err := c.axis(t, len(t.Shape))
+	if err != nil {
+		return "", err
+	}
+	c.shape = without(t.Shape, axis)
+	return fmt.Sprintf("each rank of %s is %v", t.Name, c.shape), nil
+}
+
+// unstack counts the ranks in s, and returns the shape that it has with them.
+func (c *comparison) unstack(s *stack) (npy.Shape, error) {
+	axis, err := c.axis(s.tile, len(c.shape)+1)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.Shape) == len(c.shape)+1 {
+		s.ranks = s.Shape[axis]
+	} else {
+		s.ranks = max(1, s.Shape.Len()/max(1, c.shape.Len()))
+	}
+	if s.ranks < 1 || s.ranks > maxRanks {
+		return nil, fmt.Errorf("%s has %d ranks along axis %d: want 1 to %d", s.Name, s.ranks, axis, maxRanks)
+	}
+	s.run = c.shape[axis:].Len()
+	return slices.Insert(slices.Clone(c.shape), axis, s.ranks), nil
+}
+
+// axis returns the rank axis among so many. A negative one counts from the end, as in NumPy.
+func (c *comparison) axis(t *tile, axes int) (int, error) {
+	axis := *c.job.RankAxis
+	if axis < -axes || axis >= axes {
+		return 0, fmt.Errorf("--rank-axis is %d, and %s has %d axes", axis, t.Name, axes)
+	}
+	return (axis + axes) % axes, nil
+}
+
+func without(shape npy.Shape, axis int) npy.Shape {
+	return slices.Delete(slices.Clone(shape), axis, axis+1)
+}
+
+// fit accepts a tile of the wanted shape, and with a note a flat one of the right count.
+func (c *comparison) fit(t *tile, want npy.Shape, source string) error {
+	fits := len(t.Shape) == 1 && t.Shape.Len() == want.Len()
+	switch {
+	case t.Headerless && fits:
+		c.note("%s has no .npy header: read as raw little-endian %v, shape %v in C order", t.Name, t.elements, want)
+	case t.Headerless:
+		return fmt.Errorf("%s is not a .npy file, nor raw %v of the right count: it has %d bytes, and shape %v takes %d%s",
+			t.Name, t.elements, t.Bytes, want, int64(want.Len())*int64(t.elements.Size()), t.advice)
+	case slices.Equal(t.Shape, want):
+	case fits:
+		c.note("%s is flat: read as shape %v in C order", t.Name, want)
+	default:
+		return fmt.Errorf("shapes differ: %s and %s is %v%s", source, t.Name, t.Shape, c.shapeAdvice(t))
+	}
+	t.Shape = want
+	return nil
+}
+
+func (c *comparison) shapeAdvice(t *tile) string {
+	if t != c.got || c.job.RankAxis != nil || c.job.Expected != "" {
+		return ""
+	}
+	for axis := range c.shape {
+		if slices.Equal(without(c.shape, axis), t.Shape) {
+			return fmt.Sprintf("; if the inputs hold ranks along an axis, pass --rank-axis %d", axis)
+		}
+	}
+	return ""
+}
