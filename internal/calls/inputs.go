@@ -111,9 +111,10 @@ func (e Exact) Fill(dst []byte, seed, stream uint64, op kernel.Op, rank, ranks i
 			binary.LittleEndian.PutUint64(picks[i:], random.Uint64())
 		}
 		turn := (rank - first%ranks + ranks) % ranks
-		if op == kernel.Max || op == kernel.Min {
+		switch op {
+		case kernel.Max, kernel.Min:
 			placeExtremes(picks[:n], op, turn, ranks)
-		} else if op == kernel.Prod {
+		case kernel.Prod:
 			e.placeFactors(picks[:n], turn, ranks)
 		}
 		switch part := dst[first*e.width:]; e.width {
