@@ -12,8 +12,8 @@ import (
 func TestBenchExitCodes(t *testing.T) {
 	codes := map[string]int{"bench -e 8 -n 1 -w 0": exitOK}
 	for _, flags := range []string{
-		"gather", "-b 1T", "-b 4K -e 1K", "-b 4X", "-f 1", "-i 0", "-i 8 -f 2", "-n 0", "-n 5 --time 1s", "-w -1", "-g 0", "-g 65 -e 4K --processes",
-		"-r 2", "-d float24", "-o prod", "--memory heap", "--workload both", "--format xml", "--json --format csv", "--against absent.csv",
+		"gossip", "-b 1T", "-b 4K -e 1K", "-b 4X", "-f 1", "-i 0", "-i 8 -f 2", "-n 0", "-n 5 --time 1s", "-w -1", "-g 0", "-g 65 -e 4K --processes",
+		"-r 2", "-d float24", "-o xor", "--memory heap", "--workload both", "--format xml", "--json --format csv", "--against absent.csv",
 		"--against=", "--decimal dot", "--plot p.png", "barrier --plot p.svg", "all -d all --plot p.svg", "--join -g 2",
 	} {
 		codes["bench "+flags] = exitBadInput
