@@ -6,6 +6,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +23,10 @@ type Cluster struct {
 	Warnings []Warning
 	// Hostnames overrides, by [Chip.Host], the names that [Hostname] finds. [Load] leaves it nil.
 	Hostnames map[string]string
+	// Loose lists the links that a chip reports and that are not in Links. They tell what is plugged into a port.
+	Loose []LooseLink
+	// Whole is the cluster that [Cluster.Exclude] made this one from, or nil.
+	Whole *Cluster
 }
 
 // Chip is one ASIC.
@@ -50,6 +55,12 @@ type Link struct{ A, B Port }
 type Port struct {
 	Chip    int // index into Cluster.Chips
 	Channel int
+}
+
+// LooseLink is one chip's word on a link. The far chip is not in the cluster, or does not list the link.
+type LooseLink struct {
+	Chip, FarChip       uint64 // unique ids
+	Channel, FarChannel int
 }
 
 // Warning is something in a capture that does not stop it from being used.
@@ -98,7 +109,7 @@ func (c *Cluster) Exclude(names ...string) (*Cluster, error) {
 		}
 	}
 
-	rest := &Cluster{Warnings: slices.Clone(c.Warnings), Hostnames: maps.Clone(c.Hostnames)}
+	rest := &Cluster{Warnings: slices.Clone(c.Warnings), Hostnames: maps.Clone(c.Hostnames), Loose: slices.Clone(c.Loose), Whole: cmp.Or(c.Whole, c)}
 	index := map[int]int{}
 	for i, chip := range c.Chips {
 		if !gone[i] {
@@ -109,11 +120,23 @@ func (c *Cluster) Exclude(names ...string) (*Cluster, error) {
 	for _, link := range c.Links {
 		a, hasA := index[link.A.Chip]
 		b, hasB := index[link.B.Chip]
-		if hasA && hasB {
+		switch {
+		case hasA && hasB:
 			rest.Links = append(rest.Links, Link{Port{a, link.A.Channel}, Port{b, link.B.Channel}})
+		case hasA:
+			rest.Loose = c.appendLoose(rest.Loose, link.A, link.B)
+		case hasB:
+			rest.Loose = c.appendLoose(rest.Loose, link.B, link.A)
 		}
 	}
 	return rest, nil
+}
+
+func (c *Cluster) appendLoose(loose []LooseLink, near, far Port) []LooseLink {
+	if far.Chip < 0 || far.Chip >= len(c.Chips) { // a program built the cluster wrongly
+		return loose
+	}
+	return append(loose, LooseLink{c.Chips[near.Chip].UniqueID, c.Chips[far.Chip].UniqueID, near.Channel, far.Channel})
 }
 
 const wholeHost = -1

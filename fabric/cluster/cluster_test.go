@@ -258,7 +258,8 @@ func TestExclude(t *testing.T) {
 	c := load(t, writeTree(t, map[string]string{"rack-u02.yaml": host(10, [3]int{1, 20, 2}), "rack-u08.yaml": host(20, [3]int{2, 10, 1})})(""))
 	rest, err := c.Exclude("rack-u02:1", "u08:1")
 	expect.NoError(t, err)
-	equal(t, rest, &Cluster{Chips: []Chip{c.Chips[0], c.Chips[2]}, Links: []Link{{Port{0, 1}, Port{1, 2}}}})
+	equal(t, rest, &Cluster{Chips: []Chip{c.Chips[0], c.Chips[2]}, Links: []Link{{Port{0, 1}, Port{1, 2}}},
+		Loose: []LooseLink{{10, 11, 8, 0}, {20, 21, 8, 0}}, Whole: c})
 	rest, err = c.Exclude("rack-u02", "rack-u02:0")
 	expect.NoError(t, err)
 	equal(t, rest.Hosts(), []string{"rack-u08"})

@@ -64,7 +64,9 @@ func (c *Cluster) joinRemoteLinks(captures []*capture, first []int, byID map[uin
 		wrong := input.Problems{File: host.file}
 		for _, link := range host.remote {
 			farChip, loaded := byID[link.farID]
+			loose := LooseLink{c.Chips[first[h]+link.near.Chip].UniqueID, link.farID, link.near.Channel, link.farChannel}
 			if !loaded { // normal for a part of a larger system
+				c.Loose = append(c.Loose, loose)
 				continue
 			}
 			near, far := link.near.shifted(first[h]), Port{farChip, link.farChannel}
@@ -73,9 +75,10 @@ func (c *Cluster) joinRemoteLinks(captures []*capture, first []int, byID map[uin
 			case from.Host == to.Host:
 				wrong.Addf(link.line, "a remote link joins chips %d and %d, which are both on this host", from.ID, to.ID)
 			case !claimed[Link{far, near}]:
+				c.Loose = append(c.Loose, loose)
 				c.Warnings = append(c.Warnings, Warning{"one-sided-link", host.file, link.line, fmt.Sprintf(
 					"chip %d channel %d lists a link to %s chip %d channel %d, which that host does not list; it counts as down",
-					from.ID, near.Channel, to.Host, to.ID, far.Channel)})
+					from.ID, near.Channel, Hostname(to.Host), to.ID, far.Channel)})
 			case near.Chip < far.Chip:
 				c.Links = append(c.Links, Link{near, far})
 			}

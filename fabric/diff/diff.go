@@ -1,0 +1,123 @@
+// Package diff says what changed between two captures of a cluster, in hosts, boards, chips and cables.
+package diff
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/cabling"
+)
+
+// Kind is what happened.
+type Kind string
+
+// The kinds of change.
+const (
+	HostLost      Kind = "host-lost"
+	HostAdded     Kind = "host-added"
+	BoardReplaced Kind = "board-replaced" // a tray or a card has other chips in the same places
+	ChipLost      Kind = "chip-lost"      // one chip, or all of a tray or card
+	ChipAdded     Kind = "chip-added"
+	CableLost     Kind = "cable-lost"
+	CableAdded    Kind = "cable-added"
+	CableMoved    Kind = "cable-moved" // one end stayed, and the other is in another port
+	LanesLost     Kind = "lanes-lost"  // a cable keeps some of its links
+	LanesAdded    Kind = "lanes-added"
+)
+
+// Change is one cause: a lost host is not also its chips and cables.
+type Change struct {
+	Kind Kind `json:"kind"`
+	// Links counts those that went, came or moved.
+	Links   int    `json:"links"`
+	Message string `json:"message"`
+	// Ends has the two ends of a cable, or one if it leaves the captures. For a host, board or chip it has that alone.
+	// What both captures have is named as the later one names it.
+	Ends []cluster.CableEnd `json:"ends"`
+	// Before has the ends that a moved cable had.
+	Before []cluster.CableEnd `json:"before,omitempty"`
+}
+
+// Changes compares two captures. Hosts match by their chips or else by name, and the chips of a Galaxy by
+// their place. Hosts come first in the result, then boards and chips, then cables.
+// It fails only on a cluster that a program built wrongly.
+func Changes(before, after *cluster.Cluster) ([]Change, error) {
+	old, err := newSide(before)
+	if err != nil {
+		return nil, fmt.Errorf("before: %w", err)
+	}
+	now, err := newSide(after)
+	if err != nil {
+		return nil, fmt.Errorf("after: %w", err)
+	}
+	d := &differ{old: old, now: now, changes: []Change{}}
+	d.matchHosts()
+	d.matchChips()
+	old.countLinks()
+	now.countLinks()
+	d.unmatchedHosts(old, HostLost, "is gone")
+	d.unmatchedHosts(now, HostAdded, "is new")
+	d.replacedBoards()
+	d.unmatchedChips(old, ChipLost, "is gone")
+	d.unmatchedChips(now, ChipAdded, "is new")
+	d.compareCables()
+	return d.changes, nil
+}
+
+type differ struct {
+	old, now *side
+	changes  []Change
+}
+
+// side is one of the two captures. Chips are indexes into its Chips.
+type side struct {
+	*cluster.Cluster
+	layout   *cabling.Layout
+	byID     map[uint64]int
+	chipsOf  map[string][]int
+	hostTwin map[string]string // the same host on the other side
+	twin     []int             // the chip in the same place on the other side, or none
+	// unmatchedLinks counts the links that only this side can have, each for one chip without a twin.
+	unmatchedLinks []int
+}
+
+const none = -1
+
+func newSide(c *cluster.Cluster) (*side, error) {
+	if c == nil {
+		return nil, errors.New("the cluster is nil")
+	}
+	s := &side{Cluster: c, layout: cabling.NewLayout(c), byID: map[uint64]int{}, chipsOf: map[string][]int{}, hostTwin: map[string]string{}}
+	for i, chip := range c.Chips {
+		s.byID[chip.UniqueID], s.chipsOf[chip.Host], s.twin = i, append(s.chipsOf[chip.Host], i), append(s.twin, none)
+	}
+	for i, link := range c.Links {
+		if a, b := link.A.Chip, link.B.Chip; min(a, b) < 0 || max(a, b) >= len(c.Chips) {
+			return nil, fmt.Errorf("link %d of the cluster joins chips %d and %d, which are not two of its %d chips", i, a, b, len(c.Chips))
+		}
+	}
+	return s, nil
+}
+
+func (s *side) countLinks() {
+	s.unmatchedLinks = make([]int, len(s.Chips))
+	for _, link := range s.Links {
+		if s.twin[link.A.Chip] == none {
+			s.unmatchedLinks[link.A.Chip]++
+		} else if s.twin[link.B.Chip] == none {
+			s.unmatchedLinks[link.B.Chip]++
+		}
+	}
+}
+
+func (d *differ) add(kind Kind, links int, ends []cluster.CableEnd, format string, args ...any) {
+	d.changes = append(d.changes, Change{Kind: kind, Links: links, Message: fmt.Sprintf(format, args...), Ends: ends})
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
