@@ -48,7 +48,7 @@ func (f *Fabric) meshesCutOff(s *survey) (findings []Finding) {
 			from, to := s.meshEnd(mgd.End{Meshes: a}), s.meshEnd(mgd.End{Meshes: b})
 			findings = append(findings, Finding{
 				Severity: SeverityError, Code: codeMeshesCutOff, Between: []End{from, to},
-				Message: fmt.Sprintf("no live links lead from %v to %v, directly or through other meshes", from, to),
+				Message: fmt.Sprintf("no live links lead from %s to %s, directly or through other meshes", s.describeEnd(from), s.describeEnd(to)),
 			})
 		}
 	}

@@ -13,7 +13,7 @@ type NoFitError struct {
 	// Findings says why. Those of severity error come first.
 	Findings []Finding
 	// Nearest is the placement found that lacks the fewest links, or nil if the
-	// trouble is not links. It keeps to host ranks and, unless Findings says otherwise, to pinnings.
+	// trouble is not links that cables could bring. It keeps to host ranks and, unless Findings says otherwise, to pinnings.
 	Nearest *Placement
 
 	report *Report

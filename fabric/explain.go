@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/internal/search"
+	"github.com/weftfabric/weft/fabric/mgd"
 )
 
 // plainReasons returns why nothing can fit, where counting is enough to tell.
@@ -27,6 +29,9 @@ func (m *mapper) plainReasons() (reasons []Finding) {
 		message := fmt.Sprintf("the descriptor needs %s, and the cluster has %d", plural(want, "chip"), have)
 		if have < len(all) {
 			message += fmt.Sprintf(" that are %s", g.Arch)
+		}
+		if excluded := m.excluded(); excluded != "" {
+			message += " without " + excluded
 		}
 		return []Finding{{Severity: SeverityError, Code: codeTooFewChips, Message: message, Want: want, Have: have}}
 	}
@@ -58,9 +63,13 @@ func (m *mapper) smallHosts() []Finding {
 			have, largest = have+chips/size, max(largest, chips)
 		}
 		if have < want {
+			room := fmt.Sprint(have)
+			if excluded := m.excluded(); excluded != "" {
+				room += " without " + excluded
+			}
 			return []Finding{{Severity: SeverityError, Code: codeHostTooSmall, Want: want, Have: have, Message: fmt.Sprintf(
-				"host_topology makes %s of %d or more chips, each within one host, and the hosts have room for %d; the largest has %s",
-				plural(want, "host rank"), size, have, plural(largest, "chip"))}}
+				"host_topology makes %s of %d or more chips, each within one host, and the hosts have room for %s; the largest has %s",
+				plural(want, "host rank"), size, room, plural(largest, "chip"))}}
 		}
 	}
 	return nil
@@ -68,49 +77,148 @@ func (m *mapper) smallHosts() []Finding {
 
 // explain says why a problem has no solution. If ctx ends meanwhile, some reasons are left out.
 func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
-	reasons := m.blamePins(ctx)
-	hints := m.blameHosts(ctx)
+	pins := m.blamePins(ctx)
+	hints := slices.Concat(m.blameExclusion(ctx), m.blameHosts(ctx))
 	m.addSkeletons(problem)
 	found, valid := search.Nearest(ctx, problem)
 	if valid {
 		return searchFault(errors.New("a placement was ruled out, and then found"))
 	}
 	excused := []string{CodeLinksShort}
-	if found == nil && len(reasons) == 0 && len(m.graph.Pinnings) > 0 {
+	if found == nil && len(pins) == 0 && len(m.graph.Pinnings) > 0 {
 		excused = append(excused, codePinning)
 		problem = m.problem(make([]meshPins, len(m.pins)))
 		m.addSkeletons(problem)
 		found, _ = search.Nearest(ctx, problem)
 	}
 	if found == nil {
-		if len(reasons) == 0 {
-			message := "no placement has the links needed, and no near one was found"
-			if ctx.Err() != nil {
-				message += " before the time ran out"
-			}
-			reasons = []Finding{{Severity: SeverityError, Code: codeNoPlacement, Message: message}}
+		if len(pins)+len(hints) > 0 {
+			return m.noFit(asCause(pins, hints), nil)
 		}
-		return m.noFit(append(reasons, hints...), nil)
+		message := "no placement has the links needed, and no near one was found"
+		if ctx.Err() != nil {
+			message += " before the time ran out"
+		}
+		return m.noFit([]Finding{{Severity: SeverityError, Code: codeNoPlacement, Message: message}}, nil)
 	}
 	s, err := m.verified(found, excused...)
 	if err != nil {
 		return err
 	}
-	return m.noFit(slices.Concat(reasons, s.findings, hints), s)
+	return m.judgeNearest(ctx, m.mendable(ctx, s), pins, hints)
+}
+
+// judgeNearest reports the nearest placement only if cables could mend it. One that
+// was forced into the wrong place lacks links that never were, and would hide the cause.
+func (m *mapper) judgeNearest(ctx context.Context, s *survey, pins, hints []Finding) error {
+	dead := s.deadPairs()
+	parts := s.blameParts(dead)
+	var causes []Finding
+	if len(pins)+len(hints) == 0 {
+		causes = m.blameShape(ctx, dead, parts)
+	} else if slices.ContainsFunc(dead, func(d deadPair) bool {
+		// Cables that are swapped among the remaining hosts are a fault, whatever else would fit.
+		swapped := d.Evidence == cabling.Astray && !d.leadsOutside() && len(pins) == 0 && hints[0].Code == codeExcluded
+		return !d.wasThere() && !swapped
+	}) {
+		causes = asCause(pins, hints)
+	}
+	if len(causes) == 0 {
+		return m.noFit(slices.Concat(pins, parts, s.findings, hints), s)
+	}
+	for _, d := range dead {
+		if d.ofChips && d.Evidence == cabling.Seen { // a fault wherever the mesh lies
+			causes = append(causes, s.findings[d.finding])
+		}
+	}
+	return m.noFit(causes, nil)
+}
+
+// asCause makes an error of the first hint, unless pinnings are to blame.
+func asCause(pins, hints []Finding) []Finding {
+	causes := slices.Concat(pins, hints)
+	causes[0].Severity = SeverityError
+	return causes
+}
+
+// excluded names the hosts and chips that were taken out of the cluster, or is "".
+func (m *mapper) excluded() string {
+	whole := m.cluster.Whole
+	if whole == nil {
+		return ""
+	}
+	left := map[string]bool{}
+	for _, chip := range m.cluster.Chips {
+		left[chip.Host] = true
+	}
+	var names []string
+	for _, chip := range whole.Chips {
+		if _, kept := m.byID[chip.UniqueID]; kept {
+			continue
+		}
+		name := m.cluster.Hostname(chip.Host)
+		if left[chip.Host] {
+			name += fmt.Sprintf(":%d", chip.ID)
+		}
+		names = append(names, name)
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	slices.Sort(names)
+	return "the excluded " + listOf(slices.Compact(names))
+}
+
+// blameExclusion says so if the descriptor fits the cluster as it was captured.
+func (m *mapper) blameExclusion(ctx context.Context) []Finding {
+	excluded := m.excluded()
+	if excluded == "" {
+		return nil
+	}
+	w, err := newWiring(m.cluster.Whole)
+	if err != nil {
+		return nil
+	}
+	whole := newMapper(m.graph, w)
+	if len(whole.plainReasons()) > 0 || search.Probe(ctx, whole.problem(whole.pins)) != search.Fits {
+		return nil
+	}
+	return []Finding{{Severity: SeverityWarning, Code: codeExcluded, Message: "the descriptor fits the whole cluster, but not without " + excluded}}
 }
 
 // blameHosts says so if the links are all there, but not on the hosts that host_topology wants.
 func (m *mapper) blameHosts(ctx context.Context) []Finding {
-	if slices.Max(m.hardware.Host) == 0 {
+	if slices.Max(m.hardware.Host) == 0 || search.Probe(ctx, onOneHost(m.problem(m.pins))) != search.Fits {
 		return nil
 	}
-	oneHost := m.problem(m.pins)
-	oneHost.Host = make([]int, len(oneHost.Host))
-	if search.Probe(ctx, oneHost) != search.Fits {
-		return nil
+	message := "the descriptor would fit if a host rank could span hosts; check that host_topology cuts each mesh as the hosts do"
+	if mesh := m.graph.Meshes[0]; len(m.graph.Meshes) == 1 && len(m.graph.Pinnings) == 0 {
+		ranks := mesh.HostRows * mesh.HostCols
+		for rows, probes := ranks, 3; rows > 0 && probes > 0; rows-- {
+			other := mesh
+			other.HostRows, other.HostCols = rows, ranks/rows
+			if ranks%rows != 0 || rows == mesh.HostRows || mesh.Rows%rows != 0 || mesh.Cols%other.HostCols != 0 {
+				continue
+			}
+			probes--
+			if search.Probe(ctx, m.problemOf(other)) == search.Fits {
+				message += fmt.Sprintf(": dims [%d, %d] fits, and [%d, %d] does not", rows, other.HostCols, mesh.HostRows, mesh.HostCols)
+				break
+			}
+		}
 	}
-	return []Finding{{Severity: SeverityWarning, Code: codeHostTopology,
-		Message: "the descriptor would fit if a host rank could span hosts; check that host_topology cuts each mesh as the hosts do"}}
+	return []Finding{{Severity: SeverityWarning, Code: codeHostTopology, Message: message}}
+}
+
+// problemOf states a descriptor of one mesh on the same cluster.
+func (m *mapper) problemOf(mesh mgd.Mesh) *search.Problem {
+	other := newMapper(&mgd.Graph{Arch: m.graph.Arch, Meshes: []mgd.Mesh{mesh}}, m.wiring)
+	return other.problem(other.pins)
+}
+
+func onOneHost(p *search.Problem) *search.Problem {
+	p.Host = make([]int, len(p.Host))
+	return p
 }
 
 // blamePins names pinnings that no placement can keep, if the descriptor fits without any.

@@ -73,7 +73,7 @@ func TestNearestLacksNoMoreThanWasCut(t *testing.T) {
 
 func TestATorusOnAGridLacksItsWraps(t *testing.T) {
 	findings := mustNotFit(t, descriptorOf(t, gridText("8, 4", "RING, RING", "1, 1", "2 policy: STRICT")+rootIsM), corpusCapture(t, unwrapped)).Findings
-	if len(findings) != 8+4 {
+	if len(shortOnes(findings)) != 8+4 {
 		t.Errorf("got %d findings: %v", len(findings), findings)
 	}
 }

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -22,9 +23,10 @@ const (
 
 // Some values of [Finding.Code]. All codes are stable, and docs/planner.md lists them.
 const (
-	CodeLinksShort   = "links-short"          // a pair or connection has fewer links than it asks for
-	CodeChipMissing  = "chip-missing"         // a placed chip is no longer in the cluster
-	CodeUnknownField = input.CodeUnknownField // a field or key of an input file was skipped
+	CodeLinksShort    = "links-short"          // a pair or connection has fewer links than it asks for
+	CodeChipMissing   = "chip-missing"         // a placed chip is no longer in the cluster
+	CodeShapeMismatch = "shape-mismatch"       // the cluster is not cabled in the descriptor's shape
+	CodeUnknownField  = input.CodeUnknownField // a field or key of an input file was skipped
 )
 
 const (
@@ -33,6 +35,8 @@ const (
 	codeHostTooSmall   = "host-too-small"
 	codeHostRank       = "host-rank-split"
 	codeHostTopology   = "host-topology"
+	codeExcluded       = "host-excluded"
+	codeOneSided       = "one-sided-link"
 	codePinning        = "pinning-unmet"
 	codePinningIgnored = "pinning-ignored"
 	codeNoPlacement    = "no-placement"
@@ -52,6 +56,9 @@ type Finding struct {
 	Have int `json:"have"`
 	// Between holds the two ends of missing links, or the one chip that the finding is about.
 	Between []End `json:"between,omitempty"`
+	// Cables says where the links of a [CodeLinksShort] are missing: the two ends of each cable
+	// or trace in turn, and then any candidates. It is empty if the captures do not tell.
+	Cables []cluster.CableEnd `json:"cables,omitzero"`
 }
 
 // MarshalJSON leaves out want and have where nothing is counted.
@@ -86,10 +93,11 @@ func (s *survey) site(x slot) Site {
 
 // String describes the physical chip.
 func (s Site) String() string {
+	host := cmp.Or(s.Hostname, s.Host)
 	if s.Tray == 0 {
-		return fmt.Sprintf("%s chip %d", s.Host, s.HostChip)
+		return fmt.Sprintf("%s chip %d", host, s.HostChip)
 	}
-	return fmt.Sprintf("%s chip %d, tray %d location %d", s.Host, s.HostChip, s.Tray, s.Location)
+	return fmt.Sprintf("%s chip %d, tray %d location %d", host, s.HostChip, s.Tray, s.Location)
 }
 
 // End is one side of a finding: a chip or, if Meshes is set, whole meshes.
@@ -118,14 +126,27 @@ func (e End) MarshalJSON() ([]byte, error) {
 }
 
 // String names the end in logical and in physical terms.
-func (e End) String() string {
+func (e End) String() string { return e.describe(cluster.Hostname) }
+
+func (e End) describe(hostname func(host string) string) string {
+	if len(e.Meshes) == 0 {
+		return fmt.Sprintf("%s (%v)", e.name(), e.Site)
+	}
+	hosts := make([]string, len(e.Hosts))
+	for i, host := range e.Hosts {
+		hosts[i] = hostname(host)
+	}
+	return fmt.Sprintf("%s (%s)", e.name(), listOf(hosts))
+}
+
+func (e End) name() string {
 	switch len(e.Meshes) {
 	case 0:
-		return fmt.Sprintf("%v (%v)", Node{e.Mesh, e.Chip}, e.Site)
+		return Node{e.Mesh, e.Chip}.String()
 	case 1:
-		return fmt.Sprintf("mesh %d (%s)", e.Mesh, listOf(e.Hosts))
+		return fmt.Sprintf("mesh %d", e.Mesh)
 	}
-	return fmt.Sprintf("meshes %s (%s)", listOf(e.Meshes), listOf(e.Hosts))
+	return "meshes " + listOf(e.Meshes)
 }
 
 // listOf joins the first few items with commas.
@@ -181,8 +202,16 @@ func inputFindings(g *mgd.Graph, c *cluster.Cluster) (findings []Finding) {
 	for _, w := range g.Warnings {
 		findings = append(findings, Finding{Severity: SeverityWarning, Code: w.Code, Message: w.String()})
 	}
+	var byPort []string
+	if slices.ContainsFunc(c.Warnings, func(w cluster.Warning) bool { return w.Code == codeOneSided }) {
+		byPort = oneSidedLinks(c)
+	}
 	for _, w := range c.Warnings {
-		findings = append(findings, Finding{Severity: SeverityWarning, Code: w.Code, Message: w.String()})
+		message := w.String()
+		if w.Code == codeOneSided && len(byPort) > 0 {
+			message, byPort = byPort[0], byPort[1:]
+		}
+		findings = append(findings, Finding{Severity: SeverityWarning, Code: w.Code, Message: message})
 	}
 	return findings
 }

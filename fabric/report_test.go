@@ -24,7 +24,7 @@ const storedReport = `{"version":1,"status":"failed","meshes":[` +
 var writtenReport = strings.NewReplacer(
 	`"location":5`, `"location":5,"host_rank":0,"hostname":"ideal0"`,
 	`551615"`, `551615","host_rank":0,"hostname":"ideal0"`,
-	`[1]}]}]}`, `[1]}]}],"hosts":{"used":["ideal0"],"idle":[]}}`,
+	`[1]}]}]}`, `[1]}],"cables":[]}],"hosts":{"used":["ideal0"],"idle":[]}}`,
 ).Replace(storedReport)
 
 var storedDescriptor = gridText("1, 2", "", "1, 1", "2 policy: STRICT") + rootIsM

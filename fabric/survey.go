@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
@@ -103,6 +104,7 @@ func (s *survey) planes(mesh int) (planes int) {
 // A chip that is gone is one finding, and not one more for each of its pairs.
 func (s *survey) shortfalls(at stage) (findings []Finding) {
 	var defaulted []int
+	namer := &cableNamer{survey: s, namedBy: map[cabling.Cable]string{}}
 	for mesh := range s.graph.Meshes {
 		m, before := &s.graph.Meshes[mesh], len(findings)
 		for chip, i := range s.at[mesh] {
@@ -116,7 +118,7 @@ func (s *survey) shortfalls(at stage) (findings []Finding) {
 		}
 		for _, pair := range m.Pairs() {
 			if s.at[mesh][pair.A] != gone && s.at[mesh][pair.B] != gone {
-				findings = s.checkPair(findings, slot{mesh, pair.A}, slot{mesh, pair.B}, m.Channels, at)
+				findings = namer.checkPair(findings, slot{mesh, pair.A}, slot{mesh, pair.B}, m.Channels, at)
 			}
 		}
 		if m.Channels.Defaulted && !m.Switch && len(findings) > before {
@@ -125,9 +127,9 @@ func (s *survey) shortfalls(at stage) (findings []Finding) {
 	}
 	for _, c := range s.graph.Connections {
 		if c.A.Chip != mgd.AnyChip {
-			findings = s.checkPair(findings, slot{c.A.Meshes[0], c.A.Chip}, slot{c.B.Meshes[0], c.B.Chip}, c.Channels, at)
+			findings = namer.checkPair(findings, slot{c.A.Meshes[0], c.A.Chip}, slot{c.B.Meshes[0], c.B.Chip}, c.Channels, at)
 		} else if have := len(s.crossings(c)); judge(c.Channels, have, at) != Healthy {
-			findings = append(findings, linksShort(s.meshEnd(c.A), s.meshEnd(c.B), c.Channels, have, at))
+			findings = append(findings, namer.linksShort(s.meshEnd(c.A), s.meshEnd(c.B), c.Channels, have, at))
 		}
 	}
 	if len(defaulted) > 0 {
@@ -137,20 +139,16 @@ func (s *survey) shortfalls(at stage) (findings []Finding) {
 	return findings
 }
 
-func (s *survey) checkPair(findings []Finding, a, b slot, want mgd.Channels, at stage) []Finding {
-	cables := s.live(a, b)
+func (n *cableNamer) checkPair(findings []Finding, a, b slot, want mgd.Channels, at stage) []Finding {
+	cables := n.live(a, b)
 	if judge(want, len(cables), at) == Healthy {
 		return findings
 	}
-	return append(findings, linksShort(s.chipEnd(a, cables), s.chipEnd(b, s.live(b, a)), want, len(cables), at))
+	return append(findings, n.linksShort(n.chipEnd(a, cables), n.chipEnd(b, n.live(b, a)), want, len(cables), at))
 }
 
-func linksShort(a, b End, want mgd.Channels, have int, at stage) Finding {
-	return Finding{
-		Severity: severityOf(judge(want, have, at)), Code: CodeLinksShort, Want: want.Count, Have: have, Between: []End{a, b},
-		Message: fmt.Sprintf("%v to %v: %s wanted, %d found (%s)", a, b, plural(want.Count, "link"), have, want.Policy),
-	}
-}
+// describeEnd is [End.String] with the names that the cluster has for its hosts.
+func (s *survey) describeEnd(e End) string { return e.describe(s.cluster.Hostname) }
 
 func (s *survey) chipEnd(x slot, cables []cable) End {
 	end := End{Mesh: s.graph.Meshes[x.mesh].ID, Site: s.site(x), LiveChannels: []int{}}

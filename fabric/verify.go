@@ -71,7 +71,7 @@ func (s *survey) splitRanks(mesh int) (findings []Finding) {
 			hosts[rank] = host
 		} else if host != first && !split[rank] {
 			split[rank] = true
-			findings = append(findings, s.chipError(codeHostRank, slot{mesh, chip}, "belongs to host rank %d, which also has chips on %s", rank, first))
+			findings = append(findings, s.chipError(codeHostRank, slot{mesh, chip}, "belongs to host rank %d, which also has chips on %s", rank, s.cluster.Hostname(first)))
 		}
 	}
 	return findings

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/cabling"
 )
 
 // wiring indexes the live links of a cluster. Chips are indexes into cluster.Chips.
@@ -14,6 +16,8 @@ type wiring struct {
 	cluster *cluster.Cluster
 	byID    map[uint64]int
 	cables  [][]cable // of each chip, by peer and then by its own channel
+	// panel is made only if links are missing.
+	panel func() *cabling.Panel
 }
 
 // cable is a live link as one of its two chips sees it.
@@ -27,7 +31,7 @@ func newWiring(c *cluster.Cluster) (*wiring, error) {
 	if c == nil {
 		return nil, errors.New("the cluster is nil")
 	}
-	w := &wiring{c, make(map[uint64]int, len(c.Chips)), make([][]cable, len(c.Chips))}
+	w := &wiring{c, make(map[uint64]int, len(c.Chips)), make([][]cable, len(c.Chips)), sync.OnceValue(func() *cabling.Panel { return cabling.NewPanel(c) })}
 	for i, chip := range c.Chips {
 		if other, taken := w.byID[chip.UniqueID]; taken {
 			return nil, fmt.Errorf("chips %d and %d of the cluster have the same unique id, %d", other, i, chip.UniqueID)
@@ -66,4 +70,14 @@ func (w *wiring) between(a, b int) []cable {
 		end++
 	}
 	return cables[first:end:end]
+}
+
+// neighbours counts the chips that a chip has live links to.
+func (w *wiring) neighbours(chip int) (n int) {
+	for i, c := range w.cables[chip] {
+		if i == 0 || c.peer != w.cables[chip][i-1].peer {
+			n++
+		}
+	}
+	return n
 }

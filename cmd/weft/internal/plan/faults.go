@@ -108,7 +108,7 @@ func areNeighbours(g *mgd.Graph, a, b fabric.Node) bool {
 }
 
 func without(c *cluster.Cluster, deadChips map[uint64]bool, deadLinks []bool) *cluster.Cluster {
-	rest := &cluster.Cluster{Warnings: c.Warnings, Hostnames: c.Hostnames}
+	rest := &cluster.Cluster{Warnings: c.Warnings, Hostnames: c.Hostnames, Loose: c.Loose, Whole: c.Whole}
 	index := slices.Repeat([]int{-1}, len(c.Chips))
 	for i, chip := range c.Chips {
 		if !deadChips[chip.UniqueID] {
