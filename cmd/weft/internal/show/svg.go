@@ -68,26 +68,29 @@ func SVG(w io.Writer, p *plan.Plan, load Load) error {
 	for _, bytes := range load {
 		pic.busiest = max(pic.busiest, bytes)
 	}
-	layout := pic.arrange()
-	width := max(minWidth, layout.width()+2*margin, len(pic.headline())*12+2*margin, len(pic.subtitle())*charWidth+2*margin)
+	sections := pic.sections()
+	width, hostsTop := max(minWidth, len(pic.headline())*12+2*margin, len(pic.subtitle())*charWidth+2*margin), headHeight+lineHeight
+	for _, s := range sections {
+		width, hostsTop = max(width, s.width()+2*margin), hostsTop+s.height()
+	}
 	hostColumns, hostRows := pic.hostGrid(width)
 	notes := pic.notes((width - 2*margin) / charWidth)
-	hostsTop := headHeight + layout.height() + lineHeight
 	notesTop := hostsTop + hostRows*lineHeight + lineHeight/2
 	height := notesTop + len(notes)*lineHeight + margin/2
 
 	pic.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="Helvetica, Arial, sans-serif" font-size="12" fill="%s">`, width, height, inkColour)
 	pic.printf(`<title>%s</title><rect width="100%%" height="100%%" fill="#fff"/>`, escape(pic.headline()))
 	pic.drawHead()
-	pic.printf(`<g transform="translate(%d %d)">`, margin, headHeight)
-	for mesh := range pic.meshes {
-		pic.drawMesh(&pic.meshes[mesh], layout.card(mesh))
+	top := headHeight
+	for _, s := range sections {
+		pic.printf(`<g transform="translate(%d %d)">`, margin, top)
+		s.draw(s.layout)
+		pic.printf(`</g>`)
+		top += s.height()
 	}
-	pic.drawJoins(layout)
-	pic.printf(`</g>`)
-	for i, host := range pic.hosts {
+	for i, host := range pic.legend() {
 		x, y := margin+i/hostRows*((width-2*margin)/hostColumns), hostsTop+i%hostRows*lineHeight
-		pic.printf(`<rect x="%d" y="%d" width="18" height="13" rx="3" fill="%s" stroke="%s"/>`, x, y-11, hostColours[i%len(hostColours)], stateColours[full])
+		pic.printf(`<rect x="%d" y="%d" width="18" height="13" rx="3" fill="%s" stroke="%s"/>`, x, y-11, hostColours[i], stateColours[full])
 		pic.text(x+24, y, "", fmt.Sprintf("h%d: %s", i, shorten(host, maxHostName)))
 	}
 	for i, note := range notes {
@@ -95,6 +98,46 @@ func SVG(w io.Writer, p *plan.Plan, load Load) error {
 	}
 	pic.printf(`</svg>`)
 	return pic.out.Flush()
+}
+
+// section is some cards and the joins between them.
+type section struct {
+	*layout
+	draw func(*layout)
+}
+
+// byHost reports whether there are more hosts than tints to tell them by.
+func (v *view) byHost() bool { return len(v.hosts) > len(hostColours) }
+
+// sections draws every mesh or, by host, the hosts and then the first meshes that have faults.
+func (p *picture) sections() []section {
+	var meshes []*meshView
+	for i := range p.meshes {
+		meshes = append(meshes, &p.meshes[i])
+	}
+	if !p.byHost() {
+		return []section{p.meshSection(meshes, p.joins)}
+	}
+	if p.busiest > 0 { // most of a load is within hosts
+		return []section{p.hostSection(), p.meshSection(meshes, p.joins)}
+	}
+	const shown = 8
+	meshes = slices.DeleteFunc(meshes, func(m *meshView) bool { return m.state == full })
+	if len(meshes) == 0 {
+		return []section{p.hostSection()}
+	}
+	return []section{p.hostSection(), p.meshSection(meshes[:min(len(meshes), shown)], nil)}
+}
+
+// legend returns the names of the hosts that tints stand for.
+func (p *picture) legend() (names []string) {
+	if p.byHost() {
+		return nil
+	}
+	for _, host := range p.hosts {
+		names = append(names, p.Cluster.Hostname(host))
+	}
+	return names
 }
 
 func (p *picture) subtitle() string {
@@ -127,6 +170,10 @@ func (p *picture) drawHead() {
 	}
 	key(strokes[short], "short: found/wanted")
 	key(strokes[dead], "dead")
+	if p.byHost() {
+		p.text(x, y, "", "a cell is a chip, with its mesh's id; blank if idle")
+		return
+	}
 	if len(p.joins) > 0 {
 		p.printf(`<rect x="%d" y="%d" width="18" height="13" rx="3" fill="none" stroke="%s" stroke-width="2"/>`, x, y-11, exitColour)
 		p.text(x+24, y, "", "exit chip")
@@ -138,12 +185,12 @@ func (p *picture) drawHead() {
 const maxHostName = 90
 
 func (p *picture) hostGrid(width int) (columns, rows int) {
-	longest := 0
-	for _, host := range p.hosts {
+	longest, names := 0, p.legend()
+	for _, host := range names {
 		longest = max(longest, min(len(host), maxHostName))
 	}
 	columns = max(1, (width-2*margin)/((longest+10)*charWidth))
-	return columns, (len(p.hosts) + columns - 1) / columns
+	return columns, (len(names) + columns - 1) / columns
 }
 
 type note struct{ text, colour string }
@@ -170,75 +217,6 @@ func (p *picture) notes(width int) (notes []note) {
 		notes = append(notes, line)
 	}
 	return notes
-}
-
-// stroke is the look of a link.
-type stroke struct {
-	colour string
-	width  int
-	dashed bool
-}
-
-var strokes = [...]stroke{
-	full:  {stateColours[full], 2, false},
-	short: {stateColours[short], 5, false},
-	dead:  {stateColours[dead], 5, true},
-}
-
-// String returns the stroke as attributes.
-func (s stroke) String() string {
-	text := fmt.Sprintf(`fill="none" stroke="%s" stroke-width="%d"`, s.colour, s.width)
-	if s.dashed {
-		text += ` stroke-dasharray="5 3"`
-	}
-	return text
-}
-
-// strokeFor lets the load decide where there is one; the label then still shows a shortfall.
-func (p *picture) strokeFor(s state, bytes int64) stroke {
-	if bytes <= 0 {
-		return strokes[s]
-	}
-	step := min(int(float64(bytes)/float64(p.busiest)*float64(len(loadColours))), len(loadColours)-1)
-	return stroke{loadColours[step], 3 + step, false}
-}
-
-// carried returns the load of a pair in its busier direction.
-func (p *picture) carried(a, b fabric.Node) int64 {
-	return max(p.load[[2]fabric.Node{a, b}], p.load[[2]fabric.Node{b, a}])
-}
-
-// line is a pair or a join, ready to draw.
-type line struct {
-	path        string
-	label       point
-	supply      supply
-	bytes       int64
-	description string // shown under the pointer
-	quiet       bool   // thin and unlabelled unless it is short or loaded
-}
-
-func (p *picture) drawLine(l line) {
-	s, at, look := l.supply, l.label, p.strokeFor(l.supply.state, l.bytes)
-	if l.bytes > 0 {
-		l.description += fmt.Sprintf("; %d bytes one way", l.bytes)
-	}
-	quiet := l.quiet && look == strokes[full]
-	if quiet {
-		look = stroke{colour: "#b7a6e0", width: 1}
-	}
-	p.printf(`<g class="%s"><title>%s</title><path d="%s" %s/>`, [...]string{"link", "link short", "link dead"}[s.state], escape(l.description), l.path, look)
-	defer p.printf(`</g>`)
-	if quiet {
-		return
-	}
-	label, fill, style := s.String(), "#fff", `fill="`+faintColour+`"`
-	if s.state != full {
-		fill, style = stateColours[s.state], `fill="#fff" font-weight="bold"`
-	}
-	width := 6*len(label) + 5
-	p.printf(`<rect x="%d" y="%d" width="%d" height="13" rx="4" fill="%s"/>`, at.x-width/2, at.y-7, width, fill)
-	p.text(at.x, at.y+3, `font-size="10" text-anchor="middle" `+style, label)
 }
 
 func (p *picture) text(x, y int, attributes, text string) {

@@ -17,9 +17,9 @@ const (
 	lanes     = 7
 )
 
-// layout is a grid of cards, one for each mesh.
+// layout is a grid of cards, one for each mesh or host.
 type layout struct {
-	cells []point // the column and row of each mesh
+	cells []point // the column and row of each card
 	// xs and ys are where each column and row starts, and then where one more would.
 	xs, ys []int
 	used   map[track]int
@@ -31,27 +31,25 @@ type track struct {
 	index int
 }
 
-// arrange lays the meshes out back and forth in the order of their connections, so that a chain or ring of them stays one line.
-func (v *view) arrange() *layout {
+// arrange lays cards of these sizes out back and forth in the order of their joins, so that a chain or ring of them stays one line.
+func arrange(sizes []point, joins []*join) *layout {
 	area, widths := 0.0, 0.0
-	for i := range v.meshes {
-		width, height := v.meshes[i].cardSize()
-		area, widths = area+float64(width+gutter)*float64(height+gutter), widths+float64(width+gutter)
+	for _, size := range sizes {
+		area, widths = area+float64(size.x+gutter)*float64(size.y+gutter), widths+float64(size.x+gutter)
 	}
 	const aspect = 1.5
-	count := len(v.meshes)
+	count := len(sizes)
 	columns := min(max(1, int(math.Round(math.Sqrt(area*aspect)/(widths/float64(count))))), count)
 	rows := (count + columns - 1) / columns
 	columns = (count + rows - 1) / rows
 
 	l := &layout{make([]point, count), make([]int, columns+1), make([]int, rows+1), map[track]int{}}
-	for i, mesh := range v.chainOrder() {
+	for i, card := range chainOrder(count, joins) {
 		cell := point{i % columns, i / columns}
 		if cell.y%2 == 1 {
 			cell.x = columns - 1 - cell.x
 		}
-		width, height := v.meshes[mesh].cardSize()
-		l.cells[mesh], l.xs[cell.x+1], l.ys[cell.y+1] = cell, max(l.xs[cell.x+1], width+gutter), max(l.ys[cell.y+1], height+gutter)
+		l.cells[card], l.xs[cell.x+1], l.ys[cell.y+1] = cell, max(l.xs[cell.x+1], sizes[card].x+gutter), max(l.ys[cell.y+1], sizes[card].y+gutter)
 	}
 	for _, starts := range [][]int{l.xs, l.ys} {
 		for i := 1; i < len(starts); i++ {
@@ -61,24 +59,24 @@ func (v *view) arrange() *layout {
 	return l
 }
 
-// chainOrder returns the meshes depth first.
-func (v *view) chainOrder() (order []int) {
-	neighbours := make([][]int, len(v.meshes))
-	for _, j := range v.joins {
+// chainOrder returns the cards depth first.
+func chainOrder(count int, joins []*join) (order []int) {
+	neighbours := make([][]int, count)
+	for _, j := range joins {
 		neighbours[j.a], neighbours[j.b] = append(neighbours[j.a], j.b), append(neighbours[j.b], j.a)
 	}
-	seen := make([]bool, len(v.meshes))
-	var visit func(mesh int)
-	visit = func(mesh int) {
-		if !seen[mesh] {
-			seen[mesh], order = true, append(order, mesh)
-			for _, next := range neighbours[mesh] {
+	seen := make([]bool, count)
+	var visit func(card int)
+	visit = func(card int) {
+		if !seen[card] {
+			seen[card], order = true, append(order, card)
+			for _, next := range neighbours[card] {
 				visit(next)
 			}
 		}
 	}
-	for mesh := range v.meshes {
-		visit(mesh)
+	for card := range count {
+		visit(card)
 	}
 	return order
 }
@@ -93,8 +91,8 @@ func (l *layout) height() int {
 	return l.ys[len(l.ys)-1] - gutter + lineHeight/2
 }
 
-func (l *layout) card(mesh int) box {
-	cell := l.cells[mesh]
+func (l *layout) card(index int) box {
+	cell := l.cells[index]
 	return box{l.xs[cell.x], l.ys[cell.y], l.xs[cell.x+1] - l.xs[cell.x] - gutter, l.ys[cell.y+1] - l.ys[cell.y] - gutter}
 }
 
@@ -144,13 +142,13 @@ func (l *layout) connect(upper, lower int) (path string, label point) {
 	return path + fmt.Sprintf("H%dV%d", to.x+to.width*(4+3*side)/8+l.lane('t', lower), to.y), label
 }
 
-func (p *picture) drawJoins(l *layout) {
-	joins := slices.SortedStableFunc(slices.Values(p.joins), func(x, y *join) int { return cmp.Compare(x.worst.state, y.worst.state) })
+func (p *picture) drawJoins(l *layout, joins []*join, title func(*join) string) {
+	joins = slices.SortedStableFunc(slices.Values(joins), func(x, y *join) int { return cmp.Compare(x.worst.state, y.worst.state) })
 	for _, j := range joins {
-		description := fmt.Sprintf("mesh %d to mesh %d: %s wanted", p.meshes[j.a].ID, p.meshes[j.b].ID, plural(j.worst.want, "link"))
+		description := title(j)
 		var bytes int64
 		for _, pair := range slices.SortedFunc(maps.Keys(j.pairs), func(x, y [2]fabric.Node) int {
-			return cmp.Or(cmp.Compare(x[0].Chip, y[0].Chip), cmp.Compare(x[1].Chip, y[1].Chip))
+			return cmp.Or(cmp.Compare(x[0].Mesh, y[0].Mesh), cmp.Compare(x[0].Chip, y[0].Chip), cmp.Compare(x[1].Mesh, y[1].Mesh), cmp.Compare(x[1].Chip, y[1].Chip))
 		}) {
 			description += fmt.Sprintf("; %v to %v: %d", pair[0], pair[1], j.pairs[pair])
 			bytes = max(bytes, p.carried(pair[0], pair[1]))

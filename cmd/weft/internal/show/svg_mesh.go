@@ -64,14 +64,33 @@ func (m *meshView) centre(chip int, card box) point {
 	return point{card.x + (card.width+x*pitchX)/2, card.y + (card.height+cardHead-cardPadding+y*pitchY)/2}
 }
 
-func (p *picture) drawMesh(m *meshView, card box) {
-	border := stroke{colour: "#cbd2d9", width: 1}
-	if m.state != full {
-		border = stroke{colour: stateColours[m.state], width: 3}
+func (p *picture) meshSection(meshes []*meshView, joins []*join) section {
+	sizes := make([]point, len(meshes))
+	for i, m := range meshes {
+		sizes[i].x, sizes[i].y = m.cardSize()
 	}
-	p.printf(`<g class="mesh"><rect x="%d" y="%d" width="%d" height="%d" rx="8" %s/>`, card.x, card.y, card.width, card.height, border)
-	title := shorten(fmt.Sprintf("mesh %d: %s", m.ID, m.Name), (card.width-20)/8)
-	p.text(card.x+10, card.y+18, `font-size="13" font-weight="bold"`, title)
+	return section{arrange(sizes, joins), func(l *layout) {
+		for i, m := range meshes {
+			p.drawMesh(m, l.card(i))
+		}
+		p.drawJoins(l, joins, func(j *join) string {
+			return fmt.Sprintf("mesh %d to mesh %d: %s wanted", meshes[j.a].ID, meshes[j.b].ID, plural(j.worst.want, "link"))
+		})
+	}}
+}
+
+// openCard starts a group, which the caller ends, with a frame and a title.
+func (p *picture) openCard(class, title string, worst state, card box) {
+	border := stroke{colour: "#cbd2d9", width: 1}
+	if worst != full {
+		border = stroke{colour: stateColours[worst], width: 3}
+	}
+	p.printf(`<g class="%s"><rect x="%d" y="%d" width="%d" height="%d" rx="8" %s/>`, class, card.x, card.y, card.width, card.height, border)
+	p.text(card.x+10, card.y+18, `font-size="13" font-weight="bold"`, shorten(title, (card.width-20)/8))
+}
+
+func (p *picture) drawMesh(m *meshView, card box) {
+	p.openCard("mesh", fmt.Sprintf("mesh %d: %s", m.ID, m.Name), m.state, card)
 	p.text(card.x+10, card.y+33, `font-size="11" fill="`+faintColour+`"`, m.subtitle(p.placed))
 
 	pairs := m.Pairs()
@@ -124,7 +143,9 @@ func (p *picture) drawChip(m *meshView, chip int, at point) {
 	fill, ink, border := "#fff", inkColour, stroke{colour: stateColours[full], width: 1}
 	if p.placed {
 		description += ": " + c.String()
-		fill = hostColours[host%len(hostColours)]
+	}
+	if p.placed && !p.byHost() {
+		fill = hostColours[host]
 	}
 	switch {
 	case c.gone:

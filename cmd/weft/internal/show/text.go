@@ -36,7 +36,7 @@ func Text(w io.Writer, p *plan.Plan) error {
 		text.WriteString("\n" + strings.Join(lines, "\n") + "\n")
 	}
 	if p.ConfiguresAnyway() {
-		text.WriteString("\nMapping needs a link on every pair. To route round the dead ones, save this\nreport with --json and pass it to --placement.\n")
+		text.WriteString("\nMapping needs a link on every pair. To route round those with none, save this\nreport with --json and pass it to --placement.\n")
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
@@ -91,16 +91,23 @@ func Findings(w io.Writer, r *fabric.Report) {
 func findingLines(findings []fabric.Finding) (lines []string) {
 	var codes []string
 	count := map[string]int{}
+	uncabled := lacksShape(findings)
+	shown := func(code string) int {
+		if uncabled && code == fabric.CodeLinksShort { // the cause is said already
+			return 4
+		}
+		return shownPerCode(code)
+	}
 	for _, f := range findings {
 		count[f.Code]++
-		if count[f.Code] <= shownPerCode(f.Code) {
+		if count[f.Code] <= shown(f.Code) {
 			lines = append(lines, fmt.Sprintf("%s: %s", f.Severity, printable(f.Message)))
 		} else if !slices.Contains(codes, f.Code) {
 			codes = append(codes, f.Code)
 		}
 	}
 	for _, code := range codes {
-		lines = append(lines, fmt.Sprintf("and %d more of the kind %s; --json lists them all", count[code]-shownPerCode(code), code))
+		lines = append(lines, fmt.Sprintf("and %d more of the kind %s; --json lists them all", count[code]-shown(code), code))
 	}
 	return lines
 }

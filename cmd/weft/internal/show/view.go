@@ -35,9 +35,9 @@ type chipView struct {
 	gone, exit bool
 }
 
-// join is all the links that connections count between two meshes.
+// join is all the links that connections count between two meshes, or that a placement uses between two hosts.
 type join struct {
-	a, b  int // mesh indexes, a less than b
+	a, b  int // indexes of meshes or hosts, a less than b
 	pairs map[[2]fabric.Node]int
 	worst supply // of the connections that it serves
 }
@@ -108,22 +108,31 @@ func newView(p *plan.Plan) *view {
 	return v
 }
 
-func (v *view) findJoins(found []fabric.Supply) {
-	joins := map[[2]int]*join{}
-	note := func(a, b int, s supply) *join {
-		key := [2]int{min(a, b), max(a, b)}
-		if joins[key] == nil {
-			joins[key] = &join{key[0], key[1], map[[2]fabric.Node]int{}, s}
-		}
-		if s.state > joins[key].worst.state {
-			joins[key].worst = s
-		}
-		return joins[key]
+// joinSet collects joins by their ends.
+type joinSet map[[2]int]*join
+
+// note returns the join of a and b, which serves something that has this supply.
+func (joins joinSet) note(a, b int, s supply) *join {
+	key := [2]int{min(a, b), max(a, b)}
+	if joins[key] == nil {
+		joins[key] = &join{key[0], key[1], map[[2]fabric.Node]int{}, s}
 	}
+	if s.state > joins[key].worst.state {
+		joins[key].worst = s
+	}
+	return joins[key]
+}
+
+func (joins joinSet) sorted() []*join {
+	return slices.SortedFunc(maps.Values(joins), func(x, y *join) int { return cmp.Or(cmp.Compare(x.a, y.a), cmp.Compare(x.b, y.b)) })
+}
+
+func (v *view) findJoins(found []fabric.Supply) {
+	joins := joinSet{}
 	for i, c := range v.Graph.Connections {
 		s := supplyOf(found, i, c.Channels)
 		if !v.placed || s.state == dead {
-			note(c.A.Meshes[0], c.B.Meshes[0], s)
+			joins.note(c.A.Meshes[0], c.B.Meshes[0], s)
 			continue
 		}
 		for ends, links := range found[i].Pairs {
@@ -132,11 +141,11 @@ func (v *view) findJoins(found []fabric.Supply) {
 			}
 			a, _ := v.Graph.Index(ends[0].Mesh)
 			b, _ := v.Graph.Index(ends[1].Mesh)
-			note(a, b, s).pairs[ends] = links
+			joins.note(a, b, s).pairs[ends] = links
 			v.meshes[a].chips[ends[0].Chip].exit, v.meshes[b].chips[ends[1].Chip].exit = true, true
 		}
 	}
-	v.joins = slices.SortedFunc(maps.Values(joins), func(x, y *join) int { return cmp.Or(cmp.Compare(x.a, y.a), cmp.Compare(x.b, y.b)) })
+	v.joins = joins.sorted()
 }
 
 func (j *join) links() (total int) {
@@ -203,11 +212,14 @@ func (v *view) faults() string {
 			shortPairs++
 		}
 	}
-	text, separator := "", "; "
+	text, separator, without := "", "; ", "dead"
+	if lacksShape(v.Report.Findings) {
+		without = "not cabled"
+	}
 	for _, fault := range []struct {
 		count      int
 		noun, what string
-	}{{chips, "chip", "gone"}, {deadPairs, "pair", "dead"}, {shortPairs, "pair", "short"}, {connections, "connection", "short"}} {
+	}{{chips, "chip", "gone"}, {deadPairs, "pair", without}, {shortPairs, "pair", "short"}, {connections, "connection", "short"}} {
 		if fault.count > 0 {
 			text, separator = text+separator+plural(fault.count, fault.noun)+" "+fault.what, ", "
 		}
@@ -215,8 +227,13 @@ func (v *view) faults() string {
 	return text
 }
 
+// lacksShape reports whether the pairs that have no links may never have had any.
+func lacksShape(findings []fabric.Finding) bool {
+	return slices.ContainsFunc(findings, func(f fabric.Finding) bool { return f.Code == fabric.CodeShapeMismatch })
+}
+
 func (v *view) describeCluster() string {
-	size := fmt.Sprintf("%s, %s, %s", plural(len(v.Cluster.Hosts()), "host"), plural(len(v.Cluster.Chips), "chip"), plural(len(v.Cluster.Links), "live link"))
+	size := sizeOf(v.Cluster)
 	if v.Ideal {
 		return "ideal (perfect, made to fit): " + size
 	}
