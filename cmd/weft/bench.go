@@ -6,7 +6,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
@@ -27,7 +29,8 @@ func newBenchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench [CALL...]",
 		Short: "Time collectives, exchanges and kernels over a sweep of sizes",
-		Long: `Time calls over a sweep of sizes, and verify their results. The exit code is 1 if any is wrong.
+		Long: `Time calls over a sweep of sizes, and verify their results. The exit code is 1 if any is wrong,
+or slower than --fail-slower allows.
 
 A CALL is one of these, or the name of a row, or all. The default is all-reduce.
 
@@ -35,11 +38,12 @@ A CALL is one of these, or the name of a row, or all. The default is all-reduce.
 		Example: `  weft bench all-reduce -b 8 -e 128M -f 2 -g 4 --processes
   weft bench fusion -d bfloat16 --plot fusion.svg
   weft bench --against trn3
-  weft bench --json > before.json; weft bench --against before.json`,
+  weft bench --json > before.json; weft bench --against before.json --fail-slower 10%
+  weft bench all-gather --against nccl-tests.log`,
 		RunE: f.run,
 	}
 	f.register(cmd.Flags())
-	for _, pair := range [][]string{{"iters", "time"}, {"stepfactor", "stepbytes"}, {"join", "processes"}, {"join", "ranks"}} {
+	for _, pair := range [][]string{{"iters", "time"}, {"join", "processes"}} {
 		cmd.MarkFlagsMutuallyExclusive(pair...)
 	}
 	return cmd
@@ -62,14 +66,11 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := f.check(); err != nil {
 		return err
 	}
-	var timings *baseline.Timings
-	if f.baseline != "" {
-		timings, err = baseline.Load(f.baseline, decimalMarks[f.decimal])
-		if err != nil {
-			return err
-		}
+	timings, err := f.loadBaseline(cmd)
+	if err != nil {
+		return err
 	}
-	cfg, err := f.sweep(args, timings)
+	cfg, err := f.sweep(args, timings, f.ranks())
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,11 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) (err error) {
 			return err
 		}
 		defer joined.Close()
-		cfg.Ranks = joined.Size()
+		// The baseline's sizes can depend on the ranks.
+		cfg, err = f.sweep(args, timings, joined.Size())
+		if err != nil {
+			return err
+		}
 	}
 	results, err := cfg.Plan()
 	if err != nil {
@@ -89,11 +94,46 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := f.checkPlot(results); err != nil {
 		return err
 	}
+	if f.Changed("fail-slower") && !benchview.New(&bench.Report{Results: results}, timings).Compared() {
+		return fmt.Errorf("--fail-slower has nothing to check: "+noFigure, f.baseline)
+	}
 	report, err := f.measure(cmd, cfg, joined)
 	if report == nil {
 		return err
 	}
-	return f.write(cmd, benchview.New(report, timings))
+	report.Notes = slices.Concat(report.Notes, f.notes())
+	d := benchview.New(report, timings)
+	if err := f.write(cmd, d); err != nil || !f.Changed("fail-slower") {
+		return err
+	}
+	return f.checkSlower(cmd, d)
+}
+
+const noFigure = "%s has no figure for these calls, types, operations, ranks and sizes"
+
+// loadBaseline returns nil without --against.
+func (f *benchFlags) loadBaseline(cmd *cobra.Command) (*baseline.Timings, error) {
+	if f.baseline == "" {
+		return nil, nil
+	}
+	if info, err := os.Stat(f.baseline); err == nil && !info.Mode().IsRegular() {
+		notice := time.AfterFunc(2*time.Second, func() { cmd.PrintErrf("weft: note: waiting for %s to be written and closed\n", f.baseline) })
+		defer notice.Stop()
+	}
+	return baseline.Load(f.baseline, decimalMarks[f.decimal])
+}
+
+func (f *benchFlags) checkSlower(cmd *cobra.Command, d *benchview.Document) error {
+	compared := len(slices.DeleteFunc(slices.Clone(d.Rows), func(r benchview.Row) bool { return r.BaselineNs == 0 }))
+	if compared < len(d.Rows) {
+		cmd.PrintErrf("weft: warning: --fail-slower checks %d of %d results: %s has no figure for the rest\n", compared, len(d.Rows), f.baseline)
+	}
+	slower := d.Slower(float64(f.failSlower))
+	if len(slower) == 0 {
+		return nil
+	}
+	return &exitError{exitFailed, fmt.Errorf("%d of %d results are more than %s%% slower than %s:\n  %s",
+		len(slower), compared, &f.failSlower, f.baseline, strings.Join(slower, "\n  "))}
 }
 
 func (f *benchFlags) checkPlot(results []bench.Result) error {
@@ -163,7 +203,7 @@ func (f *benchFlags) write(cmd *cobra.Command, d *benchview.Document) error {
 		}
 	}
 	if d.Baseline != nil && !d.Compared() {
-		cmd.PrintErrf("weft: warning: %s has no figure for these calls, types, operations, ranks and sizes\n", f.baseline)
+		cmd.PrintErrf("weft: warning: "+noFigure+"\n", f.baseline)
 	}
 	if f.plot != "" {
 		if err := atomicfile.Write(f.plot, d.WriteSVG); err != nil {

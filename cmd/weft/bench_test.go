@@ -15,6 +15,8 @@ func TestBenchExitCodes(t *testing.T) {
 		"gossip", "-b 1T", "-b 4K -e 1K", "-b 4X", "-f 1", "-i 0", "-i 8 -f 2", "-n 0", "-n 5 --time 1s", "-w -1", "-g 0", "-g 65 -e 4K --processes",
 		"-r 2", "-d float24", "-o xor", "--memory heap", "--workload both", "--format xml", "--json --format csv", "--against absent.csv",
 		"--against=", "--decimal dot", "--plot p.png", "barrier --plot p.svg", "all -d all --plot p.svg", "--join -g 2",
+		"--join -t 2", "-t 0", "-z 3", "-c -1", "--fail-slower 10%", "--against trn3 --fail-slower -1%", "--against trn3 --fail-slower nan",
+		"all-gather --against trn3 --fail-slower 10%",
 	} {
 		codes["bench "+flags] = exitBadInput
 	}

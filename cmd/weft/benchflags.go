@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -34,11 +36,30 @@ func (b *byteSize) Set(text string) error {
 	return err
 }
 
+// percentage is a flag such as 10%.
+type percentage float64
+
+func (p *percentage) Type() string { return "percent" }
+
+func (p *percentage) String() string { return strconv.FormatFloat(float64(*p), 'f', -1, 64) }
+
+func (p *percentage) Set(text string) error {
+	value, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, "%")), 64)
+	if err != nil || value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
+		return errors.New("want a percentage of 0 or more, such as 10%")
+	}
+	*p = percentage(value)
+	return nil
+}
+
 type benchFlags struct {
 	*pflag.FlagSet
 	cfg               bench.Config
 	first, last, step byteSize
 	factor            float64
+	failSlower        percentage
+	// These are nccl-tests' -t, -c and -z.
+	threads, checks, blocking uint16
 
 	memory, workload, format, plot, baseline, decimal string
 	processes, join, json                             bool
@@ -47,7 +68,7 @@ type benchFlags struct {
 }
 
 // benchAliases are the names that weft run and nccl-tests have for the same flags.
-var benchAliases = map[string]string{"dtype": "datatype", "warmup": "warmup_iters", "warmup-iters": "warmup_iters"}
+var benchAliases = map[string]string{"dtype": "datatype", "warmup": "warmup_iters", "warmup-iters": "warmup_iters", "ngpus": "ranks"}
 
 func (f *benchFlags) register(flags *pflag.FlagSet) {
 	f.FlagSet, f.first, f.last = flags, 32, 64<<20
@@ -66,6 +87,7 @@ func (f *benchFlags) register(flags *pflag.FlagSet) {
 	f.StringSliceVarP(&f.cfg.Types, "datatype", "d", nil, "element `types`, or all (default float32)")
 	f.StringSliceVarP(&f.cfg.Ops, "op", "o", nil, "`operations`: "+strings.Replace(opChoices, " or", ",", 1)+" or all (default add)")
 	f.IntVarP(&f.cfg.Ranks, "ranks", "g", 2, "number of ranks")
+	f.Uint16VarP(&f.threads, "nthreads", "t", 1, "as in nccl-tests: the ranks are this `number` times -g")
 	f.IntVarP(&f.cfg.Root, "root", "r", 0, "root of the calls that have one")
 	f.BoolVar(&f.processes, "processes", false, "make the ranks processes, not goroutines")
 	f.BoolVar(&f.join, "join", false, "be one rank of a job that weft launch, mpirun, srun or torchrun started")
@@ -74,8 +96,11 @@ func (f *benchFlags) register(flags *pflag.FlagSet) {
 	f.StringVar(&f.format, "format", "table", "`name` of the output format: table, json, csv or benchstat")
 	f.BoolVar(&f.json, "json", false, "short for --format json")
 	f.StringVar(&f.plot, "plot", "", "also draw the results in this SVG `file`")
-	f.StringVar(&f.baseline, "against", "", "set other timings beside these: trn3, or a CSV or saved JSON `file`")
+	f.StringVar(&f.baseline, "against", "", "set other timings beside these: trn3, or a `file` from weft bench, nccl-tests, OSU, nccom-test or a spreadsheet")
+	f.Var(&f.failSlower, "fail-slower", "exit 1 if a result is slower than --against by more than this, such as 10%, and than its noise")
 	f.StringVar(&f.decimal, "decimal", "", "the CSV file's decimal `mark`, point or comma, if it does not show")
+	f.Uint16VarP(&f.checks, "check", "c", 1, "a `count`, for nccl-tests' command lines: every round is checked")
+	f.Uint16VarP(&f.blocking, "blocking", "z", 0, "a `mode`, for nccl-tests' command lines: every call blocks")
 	f.StringVar(&f.serve, "serve", "", "")
 	_ = f.MarkHidden("serve")
 }
@@ -98,13 +123,23 @@ func (f *benchFlags) check() error {
 		return fmt.Errorf("unknown workload %q: want step or call", f.workload)
 	case !knownMark:
 		return fmt.Errorf("unknown decimal mark %q: want point or comma", f.decimal)
+	case f.Changed("fail-slower") && !f.Changed("against"):
+		return errors.New("--fail-slower needs --against")
+	case f.Changed("stepbytes") && f.Changed("stepfactor") && f.factor != 1:
+		return errors.New("--stepfactor and --stepbytes disagree: give one of them, or -f 1 with -i")
+	case f.join && (f.threads > 1 || f.Changed("ranks") && f.cfg.Ranks != 1):
+		return errors.New("with --join each process is one rank, and the launcher sets their number: -g and -t can only be 1")
+	case f.blocking > 2:
+		return errors.New("--blocking must be 0, 1 or 2")
 	case f.cfg.Warmup < 0:
 		return errors.New("--warmup_iters cannot be negative")
 	}
 	for _, c := range []struct {
 		name  string
 		value int64
-	}{{"iters", int64(f.cfg.Iterations)}, {"time", int64(f.cfg.Duration)}, {"ranks", int64(f.cfg.Ranks)}, {"stepbytes", int64(f.step)}} {
+	}{
+		{"nthreads", int64(f.threads)}, {"iters", int64(f.cfg.Iterations)}, {"time", int64(f.cfg.Duration)}, {"ranks", int64(f.cfg.Ranks)}, {"stepbytes", int64(f.step)},
+	} {
 		if f.Changed(c.name) && c.value <= 0 {
 			return fmt.Errorf("--%s must be above zero", c.name)
 		}
@@ -117,15 +152,38 @@ func (f *benchFlags) check() error {
 	return nil
 }
 
-// sweep returns what the flags ask for. Where they are silent, it repeats what the baseline timed.
-func (f *benchFlags) sweep(args []string, timings *baseline.Timings) (cfg bench.Config, err error) {
+// notes say where a flag of nccl-tests asked for what a sweep does not do.
+func (f *benchFlags) notes() (notes []string) {
+	if f.checks == 0 {
+		notes = append(notes, "-c 0 changes nothing: results are always checked, outside the timing")
+	}
+	if f.blocking == 1 {
+		notes = append(notes, "-z 1 changes nothing: every call blocks, and no barrier is timed after it")
+	}
+	return notes
+}
+
+// ranks returns 0 if the flags leave them open. As in nccl-tests, -t alone has one rank for each thread.
+func (f *benchFlags) ranks() int {
+	switch {
+	case f.Changed("ranks"):
+		return int(min(min(int64(f.cfg.Ranks), math.MaxInt32)*int64(f.threads), math.MaxInt32))
+	case f.threads > 1:
+		return int(f.threads)
+	}
+	return 0
+}
+
+// sweep returns what the flags ask for. Where they are silent, or ranks is 0, it repeats what the baseline timed.
+func (f *benchFlags) sweep(args []string, timings *baseline.Timings, ranks int) (cfg bench.Config, err error) {
 	cfg = f.cfg
+	cfg.Ranks = cmp.Or(ranks, cfg.Ranks)
 	cfg.Calls, cfg.Alloc, cfg.BareCall = slices.Concat(args, cfg.Calls), f.memory == "alloc", f.workload == "call"
 	if f.Changed("warmup_iters") && cfg.Warmup == 0 {
 		cfg.Warmup = -1
 	}
 	if timings != nil {
-		f.adopt(&cfg, timings.Sweep())
+		f.adopt(&cfg, timings.Sweep(ranks))
 	}
 	if len(cfg.Sizes) > 0 {
 		return cfg, nil
@@ -149,9 +207,7 @@ func (f *benchFlags) adopt(cfg *bench.Config, theirs bench.Config) {
 	if len(cfg.Ops) == 0 {
 		cfg.Ops = theirs.Ops
 	}
-	if !f.Changed("ranks") {
-		cfg.Ranks = cmp.Or(theirs.Ranks, cfg.Ranks)
-	}
+	cfg.Ranks = theirs.Ranks
 	if !f.Changed("workload") {
 		cfg.BareCall = theirs.BareCall
 	}

@@ -1,4 +1,4 @@
-// Package baseline holds timings from elsewhere to set beside a sweep's: published ones, a spreadsheet's, or an earlier sweep's.
+// Package baseline holds timings from elsewhere to set beside a sweep's: published ones, another tool's, a spreadsheet's, or an earlier sweep's.
 package baseline
 
 import (
@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/weftfabric/weft/bench"
-	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/names"
 )
 
@@ -29,6 +27,10 @@ type Timings struct {
 
 	// alsoType is a type that the figures are known to hold for as well.
 	alsoType string
+	// likelyCall is the call to time beside figures that name none.
+	likelyCall string
+	// rounds are the single measurements behind a figure, where the file has several.
+	rounds map[Case][]float64
 }
 
 // Figure is one timing.
@@ -42,6 +44,17 @@ type Case struct {
 	Call, Type, Op, Workload string
 	Ranks                    int
 	Size                     int64
+	// PerRank is set if Size is that of one block, in a buffer that has a block for each rank.
+	PerRank bool
+}
+
+// sizeOn returns the bytes in a rank's longer buffer.
+func (c Case) sizeOn(ranks int) int64 {
+	if !c.PerRank {
+		return c.Size
+	}
+	blocks := int64(max(1, cmp.Or(c.Ranks, ranks)))
+	return min(c.Size, math.MaxInt64/blocks) * blocks
 }
 
 const maxFile = 64 << 20
@@ -52,7 +65,7 @@ func Load(name string, decimal byte) (*Timings, error) {
 	if strings.EqualFold(name, "trn3") {
 		return trn3(), nil
 	}
-	f, err := os.Open(name)
+	f, err := open(name, writerWait)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("--against takes trn3 or a file: %w", err)
 	} else if err != nil {
@@ -83,9 +96,9 @@ func (b *Timings) parse(data []byte, decimal byte) error {
 	case trimmed == "":
 		err = errors.New("the file is empty")
 	case trimmed[0] == '{':
-		err = b.parseReport(text)
+		err = b.parseJSON(text)
 	default:
-		err = b.parseTable(text, decimal)
+		err = b.parseText(text, decimal)
 	}
 	if err != nil {
 		return err
@@ -95,6 +108,28 @@ func (b *Timings) parse(data []byte, decimal byte) error {
 	}
 	b.mergeRepeats()
 	return nil
+}
+
+func (b *Timings) parseJSON(text string) error {
+	if t := b.toolJSON(text); t != nil {
+		return b.readToolTables([]*toolTable{t}, '.')
+	}
+	return b.parseReport(text)
+}
+
+// parseText reads a spreadsheet, or else a log. The old versions of OSU's benchmarks print tabs, and so pass for either.
+func (b *Timings) parseText(text string, decimal byte) error {
+	log := *b
+	err := b.parseTable(text, decimal)
+	sheet := err == nil && len(b.Figures) > 0
+	if sheet && !osuTitle.MatchString(text) {
+		return nil
+	}
+	byTool, logErr := log.parsePrinted(text, decimal)
+	if logErr == nil && len(log.Figures) > 0 || !sheet && byTool {
+		*b, err = log, logErr
+	}
+	return err
 }
 
 func (b *Timings) note(format string, args ...any) {
@@ -121,68 +156,18 @@ func (b *Timings) mergeRepeats() {
 	}
 	for i := range merged {
 		times := runs[merged[i].Case]
+		if len(b.rounds[merged[i].Case]) == 0 {
+			b.addRounds(merged[i].Case, times)
+		}
 		slices.Sort(times)
 		merged[i].TimeNs = (times[(len(times)-1)/2] + times[len(times)/2]) / 2
 	}
 	b.Figures = merged
 }
 
-// sameWork groups the calls that, between two ranks, compute the same thing in the same way.
-var sameWork = map[string]string{
-	calls.TileFused: calls.Fused, calls.AllReduce: calls.Fused,
-	calls.TileUnfused: calls.Unfused, calls.TileSendRecv: calls.SendRecv,
-}
-
-// Match returns the figure to set beside a result: of the same call if there is one, else of one that does the same work.
-func (b *Timings) Match(result bench.Result) (best Figure, ok bool) {
-	agree := func(theirs, ours string) bool { return theirs == "" || ours == "" || theirs == ours }
-	bestScore := -1
-	for _, f := range b.Figures {
-		sameType := agree(f.Type, result.Type) || result.Type == b.alsoType
-		if f.Size != result.Size || !sameType || !agree(f.Op, result.Op) || f.Ranks != 0 && f.Ranks != result.Ranks {
-			continue
-		}
-		score := 0
-		switch {
-		case f.Call == result.Call:
-			score = 2
-		case f.Call == "":
-		case result.Ranks != 2 || cmp.Or(sameWork[f.Call], f.Call) != cmp.Or(sameWork[result.Call], result.Call):
-			continue
-		}
-		if f.Workload == result.Workload {
-			score++
-		}
-		if score > bestScore {
-			best, bestScore = f, score
-		}
+func (b *Timings) addRounds(c Case, ns []float64) {
+	if b.rounds == nil {
+		b.rounds = map[Case][]float64{}
 	}
-	return best, bestScore >= 0
-}
-
-// Sweep returns the sweep that repeats the figures, as far as they say what they are.
-func (b *Timings) Sweep() bench.Config {
-	var cfg bench.Config
-	add := func(list *[]string, name string) {
-		if name != "" && !slices.Contains(*list, name) {
-			*list = append(*list, name)
-		}
-	}
-	var workloads []string
-	for _, f := range b.Figures {
-		add(&cfg.Calls, f.Call)
-		add(&cfg.Ops, f.Op)
-		add(&cfg.Types, f.Type)
-		if f.Call != calls.Kernel {
-			cfg.Ranks = cmp.Or(cfg.Ranks, f.Ranks)
-		}
-		if f.Call != calls.Barrier {
-			cfg.Sizes = append(cfg.Sizes, f.Size)
-			add(&workloads, f.Workload)
-		}
-	}
-	cfg.BareCall = slices.Equal(workloads, []string{"call"})
-	slices.Sort(cfg.Sizes)
-	cfg.Sizes = slices.Compact(cfg.Sizes)
-	return cfg
+	b.rounds[c] = append(b.rounds[c], ns...)
 }

@@ -94,7 +94,7 @@ func TestDecimalMark(t *testing.T) {
 
 func TestLabels(t *testing.T) {
 	for text, want := range map[string][]Figure{
-		"redop,collective,type,ranks,size,ns\nsum,all_reduce_perf,half,8,64,5\nprod,all_reduce,half,8,64,6\n": {
+		"redop,collective,type,ranks,size,ns\nsum,all_reduce_perf,half,8,64,5\nmulsum,all_reduce,half,8,64,6\n": {
 			{Case{Call: "all-reduce", Type: "float16", Op: "add", Ranks: 8, Size: 64}, 5},
 		},
 		"op,size,ns\nsendrecv_compute,64,5\nmax,64,6\n": {{Case{Call: "lnc-sendrecv-compute", Size: 64}, 5}, {Case{Op: "max", Size: 64}, 6}},
@@ -145,7 +145,7 @@ func TestReportOfVersion1(t *testing.T) {
 		Calls: []string{"sendrecv-reduce", "sendrecv-unfused", "broadcast", "barrier"}, Types: []string{"bfloat16"}, Ops: []string{"max"},
 		Sizes: []int64{4096}, Ranks: 3, BareCall: true,
 	}
-	if diff := cmp.Diff(want, r.Sweep()); diff != "" {
+	if diff := cmp.Diff(want, r.Sweep(0)); diff != "" {
 		t.Error(diff)
 	}
 
@@ -195,6 +195,9 @@ func TestMatch(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	for _, text := range spreadsheets {
 		f.Add(text)
+	}
+	for _, c := range logs {
+		f.Add(c.text)
 	}
 	for text := range refused {
 		f.Add(text)

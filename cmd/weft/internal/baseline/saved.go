@@ -26,7 +26,7 @@ func (b *Timings) parseReport(text string) error {
 	case err != nil:
 		return fmt.Errorf("not a report of weft bench --json: %w", err)
 	case report.Version < 1 || report.Results == nil:
-		return errors.New("not a report of weft bench --json: it needs a version and results")
+		return errors.New("not a report of weft bench --json, nccl-tests or nccom-test: it needs a version and results")
 	}
 	m := report.Machine
 	b.Source = fmt.Sprintf("an earlier sweep, of %s: weft %s, %s, kernel %s", report.Started.Format(time.DateOnly), m.Weft, m.CPU, m.Kernel)
@@ -43,7 +43,9 @@ func (b *Timings) parseReport(text string) error {
 			if result.Size > 0 && !call.Local() {
 				b.note("it ran on %d %s, memory %s, workload %s", result.Ranks, result.RanksAre, result.Memory, result.Workload)
 			}
-			b.Figures = append(b.Figures, Figure{Case{call.Name, result.Type, result.Op, result.Workload, result.Ranks, result.Size}, result.TimeNs})
+			c := Case{Call: call.Name, Type: result.Type, Op: result.Op, Workload: result.Workload, Ranks: result.Ranks, Size: result.Size}
+			b.Figures = append(b.Figures, Figure{c, result.TimeNs})
+			b.addRounds(c, result.RoundsNs)
 		}
 	}
 	return nil

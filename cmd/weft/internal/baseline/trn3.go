@@ -35,7 +35,7 @@ func trn3() *Timings {
 	for _, row := range trn3Times {
 		add := func(call string, ns float64) {
 			if ns > 0 {
-				b.Figures = append(b.Figures, Figure{Case{Call: call, Type: "bfloat16", Op: "add", Ranks: 2, Size: row.size}, ns})
+				b.Figures = append(b.Figures, Figure{Case{Call: call, Type: "bfloat16", Op: "add", Workload: "call", Ranks: 2, Size: row.size}, ns})
 			}
 		}
 		add(calls.TileFused, row.fused)

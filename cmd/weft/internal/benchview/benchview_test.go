@@ -51,14 +51,14 @@ func TestFormats(t *testing.T) {
 }
 
 func TestOutputReadsBack(t *testing.T) {
-	for _, format := range []string{"json", "csv"} {
+	for _, format := range []string{"json", "csv", "table"} {
 		d, path := sample("rig.csv"), filepath.Join(t.TempDir(), "saved")
 		d.Rows[1].Wrong = 0
 		expect.NoError(t, os.WriteFile(path, []byte(render(t, d, Formats[format])), 0o600))
 		r, err := baseline.Load(path, 0)
 		expect.NoError(t, err)
 		for _, row := range d.Rows {
-			if f, _ := r.Match(row.Result); f.TimeNs != row.TimeNs || f.Call != row.Call || f.Workload != "step" {
+			if f, _ := r.Match(row.Result); figure(f.TimeNs) != figure(row.TimeNs) || format != "table" && f.TimeNs != row.TimeNs || f.Ranks != 2 || f.Call != row.Call || f.Workload != "step" {
 				t.Errorf("%s: %v ns came back as %+v", format, row.TimeNs, f)
 			}
 		}

@@ -25,6 +25,10 @@ type Document struct {
 type Row struct {
 	bench.Result
 	BaselineNs float64 `json:"against_ns,omitempty"`
+	// BaselineFusedSpeedup is the other side's unfused time over its fused time.
+	BaselineFusedSpeedup float64 `json:"against_fused_speedup,omitempty"`
+	// WithinNoise is set if the rounds do not tell the two times apart.
+	WithinNoise bool `json:"within_noise,omitempty"`
 
 	theirs baseline.Case
 }
@@ -38,6 +42,8 @@ func New(report *bench.Report, timings *baseline.Timings) *Document {
 		if timings != nil {
 			if figure, ok := timings.Match(result); ok {
 				row.BaselineNs, row.theirs = figure.TimeNs, figure.Case
+				row.BaselineFusedSpeedup = timings.FusedSpeedup(figure)
+				row.WithinNoise = overlap(result.RoundsNs, timings.Rounds(figure))
 				if figure.Call != "" && figure.Call != result.Call {
 					d.note(fmt.Sprintf("beside %s stands %s's %s, which does the same work", result.Call, timings.Name, figure.Call))
 				}
@@ -48,6 +54,7 @@ func New(report *bench.Report, timings *baseline.Timings) *Document {
 		}
 		d.Rows = append(d.Rows, row)
 	}
+	d.noteAssumptions()
 	return d
 }
 

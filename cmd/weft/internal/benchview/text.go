@@ -58,6 +58,9 @@ func (d *Document) columns() []column {
 	if d.has(func(r Row) bool { return r.FusedSpeedup > 0 }) {
 		columns = append(columns, column{"fused", "speedup", func(r Row) string { return ratio(r.FusedSpeedup, 1) }})
 	}
+	if d.has(func(r Row) bool { return r.BaselineFusedSpeedup > 0 }) {
+		columns = append(columns, column{oneLine(d.Baseline.Name), "fused speedup", func(r Row) string { return ratio(r.BaselineFusedSpeedup, 1) }})
+	}
 	if d.Baseline != nil {
 		columns = append(columns,
 			column{oneLine(d.Baseline.Name), "(us)", func(r Row) string {
@@ -66,7 +69,12 @@ func (d *Document) columns() []column {
 				}
 				return micros(r.BaselineNs)
 			}},
-			column{"weft", "speedup", func(r Row) string { return ratio(r.BaselineNs, r.TimeNs) }})
+			column{"weft", "speedup", func(r Row) string {
+				if r.WithinNoise {
+					return "~" + ratio(r.BaselineNs, r.TimeNs)
+				}
+				return ratio(r.BaselineNs, r.TimeNs)
+			}})
 	}
 	return columns
 }
@@ -80,6 +88,9 @@ func (d *Document) writeTable(w io.Writer) error {
 	}
 	for _, note := range d.Notes {
 		fmt.Fprintln(&text, "# note:", oneLine(note))
+	}
+	if d.has(func(r Row) bool { return r.WithinNoise }) {
+		fmt.Fprintln(&text, "# ~ marks a difference within the rounds' noise")
 	}
 	fmt.Fprintln(&text, "#")
 
@@ -128,17 +139,22 @@ func (d *Document) writeCSV(w io.Writer) error {
 		name, source = strings.TrimLeft(oneLine(d.Baseline.Name), "=+-@ "), oneLine(d.Baseline.Source)
 	}
 	records := [][]string{strings.Fields(`call size count dtype op root time_ns p50_ns p99_ns algbw busbw wrong fused_speedup iterations
-		ranks ranks_are memory workload cpu cpus kernel weft go os os_release arch against_ns against against_source`)}
+		ranks ranks_are memory workload cpu cpus kernel weft go os os_release arch against_ns against against_source against_fused_speedup within_noise`)}
 	for _, r := range d.Rows {
 		root := ""
 		if r.Root != nil {
 			root = fmt.Sprint(*r.Root)
+		}
+		noise := ""
+		if r.BaselineNs > 0 {
+			noise = strconv.FormatBool(r.WithinNoise)
 		}
 		records = append(records, []string{
 			r.Call, fmt.Sprint(r.Size), fmt.Sprint(r.Count), r.Type, r.Op, root,
 			number(r.TimeNs), number(r.P50Ns), number(r.P99Ns), number(r.AlgBW), number(r.BusBW), fmt.Sprint(r.Wrong),
 			optional(r.FusedSpeedup), fmt.Sprint(r.Iterations), fmt.Sprint(r.Ranks), r.RanksAre, r.Memory, r.Workload,
 			m.CPU, fmt.Sprint(m.CPUs), m.Kernel, m.Weft, m.Go, m.OS, m.OSRelease, m.Arch, optional(r.BaselineNs), name, source,
+			optional(r.BaselineFusedSpeedup), noise,
 		})
 	}
 	return csv.NewWriter(w).WriteAll(records)
