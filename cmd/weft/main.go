@@ -52,7 +52,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 	}
 	root.CompletionOptions.HiddenDefaultCmd = true
-	root.AddCommand(newBenchCommand(), newCheckCommand(), newCompareCommand(), newDiffCommand(), newInfoCommand(), newLaunchCommand(), newRouteCommand(), newRunCommand())
+	root.AddCommand(newBenchCommand(), newCheckCommand(), newCompareCommand(), newDiffCommand(), newInfoCommand(), newLaunchCommand(), newRouteCommand(), newRunCommand(), newVectorsCommand())
 	root.SetArgs(args)
 	out, errOut := &output{w: stdout}, &output{w: stderr}
 	root.SetOut(out)

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weftfabric/weft/cmd/weft/internal/vectors"
+	"github.com/weftfabric/weft/internal/names"
+)
+
+func newVectorsCommand() *cobra.Command {
+	var (
+		set            vectors.Set
+		dtype, op, dir string
+	)
+	cmd := &cobra.Command{
+		Use:   "vectors --dtype T --shape SHAPE -o DIR",
+		Short: "Write inputs for a device, and the result that it should give",
+		Long: `Vectors writes rank0.npy, rank1.npy, ... and expected.npy. The inputs are seeded, and have ties, overflow,
+subnormals, signed zeros, infinities and NaN among them. Run them on a device, and give its result to weft compare.`,
+		Example: "  weft vectors --dtype bfloat16 --shape 128,512 --ranks 4 -o vectors",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if dtype == "" || set.Shape == nil || dir == "" {
+				return errors.New("vectors needs --dtype, --shape and -o, as in: weft vectors --dtype bfloat16 --shape 128,512 -o DIR")
+			}
+			var err error
+			if set.Type, err = names.Type(dtype); err != nil {
+				return err
+			}
+			if set.Op, err = names.Op(op); err != nil {
+				return err
+			}
+			if err := set.Write(dir); err != nil {
+				return err
+			}
+			if set.Shape.Len() < set.Edges() {
+				cmd.PrintErrf("note: this shape has room for %d of the %d edge cases\n", set.Shape.Len(), set.Edges())
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "wrote %s to %s: %v of %v, shape %v, seed %d\ncheck a device's result with: weft compare --expected %s GOT --dtype %v\n",
+				vectors.RankFile(dir, 0), vectors.RankFile(dir, set.Ranks-1), set.Op, set.Type, set.Shape, set.Seed, vectors.ExpectedFile(dir), set.Type)
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&dtype, "dtype", "", "element `type`")
+	flags.Func("shape", "each rank's `shape`, such as 128,512", shapeFlag(&set.Shape))
+	flags.StringVarP(&dir, "output", "o", "", "write into this `folder`")
+	flags.IntVar(&set.Ranks, "ranks", 2, "how many inputs")
+	flags.StringVar(&op, "op", "add", opChoices)
+	flags.Uint64Var(&set.Seed, "seed", 0, "the same seed gives the same files")
+	return cmd
+}
