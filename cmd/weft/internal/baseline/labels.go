@@ -66,6 +66,8 @@ func (t *table) readLabels(b *Timings, line row) (c Case, known bool, err error)
 	}
 	if c.Call == calls.Kernel && t.base.Workload != "" {
 		c.Ranks, c.Workload = 1, "call" // whatever the sweep's other calls ran on
+	} else if c.Call == calls.Barrier && t.base.Workload != "" {
+		c.Workload = "call"
 	}
 	return c, true, nil
 }

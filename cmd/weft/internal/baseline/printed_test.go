@@ -81,7 +81,8 @@ Avg bus bandwidth:    0.1400GB/s
 #               (B)  (elements)                   (us)   (us)   (us)  (GB/s)  (GB/s)                (us)  speedup
    all-gather    96           2   struct      -  1.500  1.000  2.000    0.06    0.05       0       9.000    6.00x
        kernel    64          16  float32    add  0.010  0.030  0.040    6.40    6.40       0           -        -
-`, "all-gather struct - step 4 96 1500; kernel float32 add call 1 64 10", ""},
+      barrier     0           0        -      -  2.000  2.000  3.000    0.00    0.00       -           -        -
+`, "all-gather struct - step 4 96 1500; kernel float32 add call 1 64 10; barrier - - call 4 0 2000", ""},
 }
 
 func TestLogs(t *testing.T) {
