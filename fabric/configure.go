@@ -18,6 +18,9 @@ func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkPinMarks(p.graph, c); err != nil {
+		return nil, err
+	}
 	f := &Fabric{graph: p.graph, meshes: make([]liveMesh, len(p.graph.Meshes))}
 	for mesh := range f.meshes {
 		f.meshes[mesh] = s.liveMesh(mesh)

@@ -32,6 +32,9 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 	if err != nil {
 		return nil, err
 	}
+	if err := checkPinMarks(g, c); err != nil {
+		return nil, err
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUndecided, err)
 	}

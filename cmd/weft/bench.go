@@ -152,7 +152,7 @@ func (f *benchFlags) checkPlot(results []bench.Result) error {
 // measure returns no report on a joined rank other than 0.
 func (f *benchFlags) measure(cmd *cobra.Command, cfg bench.Config, joined *weft.Comm) (report *bench.Report, err error) {
 	var clearProgress func()
-	cfg.Progress, clearProgress = benchProgress(cmd.ErrOrStderr())
+	cfg.Progress, clearProgress = benchProgress(os.Stderr)
 	defer clearProgress()
 	switch {
 	case joined != nil:

@@ -71,7 +71,7 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 		slices.ContainsFunc(f.failOn, func(level string) bool { return level != failOnDegraded && level != failOnWarning }):
 		return fmt.Errorf("--fail-on %q: give %s or %s", strings.Join(f.failOn, ","), failOnDegraded, failOnWarning)
 	}
-	p, err := plan.Load(cmd.Context(), args[0], args[1:], f.Options)
+	p, err := plan.LoadInTime(cmd.Context(), args[0], args[1:], f.Options)
 	if err != nil {
 		return err
 	}

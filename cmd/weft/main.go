@@ -57,9 +57,6 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	out, errOut := &output{w: stdout}, &output{w: stderr}
 	root.SetOut(out)
 	root.SetErr(errOut)
-	if bench, _, err := root.Find([]string{"bench"}); err == nil {
-		bench.SetErr(stderr) // its progress bar needs the terminal itself
-	}
 
 	cmd, err := root.ExecuteContextC(ctx)
 	code := exitBadInput

@@ -23,8 +23,8 @@ func TestTimeoutCoversAPipeThatNobodyWrites(t *testing.T) {
 	})
 	done := make(chan bool)
 	lines := map[string]string{
-		"route " + pipe:                              "within --timeout 1ms",
-		"route" + descriptor + pipe + " --json":      `"status": "undecided"`,
+		"run " + pipe:                                "within --timeout 1ms",
+		"check" + descriptor + pipe + " --json":      `"status": "undecided"`,
 		"route" + descriptor + "--placement " + pipe: "within --timeout 1ms",
 	}
 	for line, words := range lines {

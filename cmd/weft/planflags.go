@@ -21,7 +21,7 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.Exclude, "exclude", nil, "leave out `HOST[:CHIP]` before mapping (repeatable)")
 	flags.StringArrayVar(&f.Down, "down", nil, "a `FAULT` after mapping: M0D0-M0D1 (all links), M0D0-M0D1:N (N links) or M0D5 (a chip) (repeatable)")
 	flags.StringVar(&f.Placement, "placement", "", "skip mapping, and configure the placement in `REPORT.json`")
-	flags.DurationVar(&f.Timeout, "timeout", 2*time.Minute, "give up mapping after this long; 0 for no limit")
+	flags.DurationVar(&f.Timeout, "timeout", 2*time.Minute, "give up reading and mapping after this long; 0 for no limit")
 	flags.BoolVar(&f.json, "json", false, "write JSON")
 }
 

@@ -58,7 +58,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		cmd.PrintErrln("weft: no descriptor was given, so this is the built-in example")
 		p, err = run.Example(cmd.Context(), f.Options)
 	} else {
-		p, err = plan.Load(cmd.Context(), args[0], args[1:], f.Options)
+		p, err = plan.LoadInTime(cmd.Context(), args[0], args[1:], f.Options)
 	}
 	if err != nil {
 		return err
