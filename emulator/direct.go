@@ -28,7 +28,7 @@ func (m *member) exchange(ctx context.Context, call *engine.Call) error {
 	if call.To == engine.NoRank {
 		sent = nil
 	}
-	if err := sysmem.Check(int64(len(sent))); err != nil {
+	if err := sysmem.CheckHeap(int64(len(sent))); err != nil {
 		return fmt.Errorf("holding src in flight: %w", err)
 	}
 	if err := m.offer(ctx, call); err != nil {

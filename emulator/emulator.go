@@ -117,7 +117,7 @@ func newMachine(f *fabric.Fabric, opts Options) (*machine, error) {
 		m.packetBytes = opts.packetBytes
 	}
 	count := coresPerChip * len(m.nodes)
-	if err := sysmem.Check(int64(count) * coreBytes); err != nil {
+	if err := sysmem.CheckHeap(int64(count) * coreBytes); err != nil {
 		return nil, fmt.Errorf("%d cores: %w", count, err)
 	}
 	m.cores = make([]core, count)

@@ -1,11 +1,11 @@
 package lnc
 
 import (
-	"math"
 	"math/bits"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/kernel/minifloat"
 )
 
 // narrow rounds float64 or integers to a narrow float. The kernels narrow only float32, and rounding to nearest on
@@ -14,7 +14,7 @@ func (s *scratch) narrow(dst, src operand, n int) {
 	between := s.between[:n]
 	if src.typ == kernel.Float64 {
 		for i, v := range unsafe.Slice((*float64)(src.ptr), n) {
-			between[i] = roundToOdd(v)
+			between[i] = minifloat.RoundToOdd(v)
 		}
 	} else {
 		values := s.integers[0][:n]
@@ -24,18 +24,6 @@ func (s *scratch) narrow(dst, src operand, n int) {
 		}
 	}
 	kernel.Narrow(dst.typ, dst.ptr, unsafe.Pointer(&s.between), n)
-}
-
-// roundToOdd truncates v, and sets the last bit if that lost anything.
-func roundToOdd(v float64) float32 {
-	nearest := float32(v)
-	switch got, want := math.Abs(float64(nearest)), math.Abs(v); {
-	case got > want:
-		return math.Float32frombits((math.Float32bits(nearest) - 1) | 1)
-	case got < want:
-		return math.Float32frombits(math.Float32bits(nearest) | 1)
-	}
-	return nearest
 }
 
 func (x integer) roundToOdd() float32 {

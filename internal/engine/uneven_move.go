@@ -215,7 +215,7 @@ func (p *plan) sourceApart() (Buffer, error) {
 	}
 	w, bytes := p.workspace(), p.Src.Len*p.width
 	if bytes/8 >= cap(w.scratch) {
-		if err := sysmem.Check(int64(bytes)); err != nil {
+		if err := sysmem.CheckHeap(int64(bytes)); err != nil {
 			return Buffer{}, fmt.Errorf("copying src, which is also dst: %w", err)
 		}
 	}

@@ -65,6 +65,9 @@ func (p *plan) checkNeeds(ctx context.Context, need int64) error {
 	clear(mine)
 	if need > 0 {
 		mine[needWord], mine[hostWord], mine[availableWord] = need, thisHost(), sysmem.Available()
+		if need <= mine[availableWord] && sysmem.CheckHeap(need) != nil {
+			mine[availableWord] = 0 // the process's own limit is the trouble
+		}
 	}
 	if err := p.step(ctx, &Call{Kind: AllGather, Type: kernel.Int64, Src: Slice(mine), Dst: Slice(table)}); err != nil {
 		return err

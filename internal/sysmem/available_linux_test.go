@@ -7,6 +7,7 @@ import (
 
 func TestAvailableIsTheTightestLimit(t *testing.T) {
 	const meminfo = "MemTotal: 8000 kB\nMemAvailable:    4000 kB\n"
+	const mounts = "1 0 0:1 / /sys/fs/cgroup rw - cgroup2 none rw\n2 1 0:2 / /sys/fs/cgroup/memory rw - cgroup none rw,memory\n"
 	for name, test := range map[string]struct {
 		files map[string]string
 		want  int64
@@ -41,11 +42,12 @@ func TestAvailableIsTheTightestLimit(t *testing.T) {
 		}, 1000},
 		"v1, mounted at the container's own group": {map[string]string{
 			"proc/self/cgroup":                           "5:cpu:/x\n4:memory:/docker/x\n",
+			"proc/self/mountinfo":                        "2 1 0:2 /docker/x /sys/fs/cgroup/memory rw - cgroup none rw,memory\n",
 			"sys/fs/cgroup/memory/memory.limit_in_bytes": "500\n",
 			"sys/fs/cgroup/memory/memory.usage_in_bytes": "600\n",
 		}, 0},
 	} {
-		root := fstest.MapFS{"proc/meminfo": {Data: []byte(meminfo)}}
+		root := fstest.MapFS{"proc/meminfo": {Data: []byte(meminfo)}, "proc/self/mountinfo": {Data: []byte(mounts)}}
 		for path, text := range test.files {
 			root[path] = &fstest.MapFile{Data: []byte(text)}
 		}

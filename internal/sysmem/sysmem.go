@@ -23,9 +23,17 @@ func Check(bytes int64) error {
 	return nil
 }
 
+// CheckHeap is Check for memory from the Go heap, which must also fit the process's own limits.
+func CheckHeap(bytes int64) error {
+	if err := Check(bytes); err != nil || mappable(bytes) {
+		return err
+	}
+	return fmt.Errorf("%s is more than this process's limits allow", Format(bytes))
+}
+
 // Aligned returns zeroed memory from the Go heap that shares no cache line with anything else.
 func Aligned(bytes int) (unsafe.Pointer, error) {
-	if err := Check(int64(bytes)); err != nil {
+	if err := CheckHeap(int64(bytes)); err != nil {
 		return nil, err
 	}
 	p := unsafe.Pointer(unsafe.SliceData(make([]byte, bytes+2*alignment)))

@@ -78,3 +78,16 @@ func (t *Format) Narrow(f float32) uint16 {
 	rounded := (u + 1<<(dropped-1) - 1 + u>>dropped&1) >> dropped
 	return uint16(sign | min(rounded, t.overflow))
 }
+
+// RoundToOdd truncates v, and sets the last bit if that lost anything. Rounding the result to a narrow float is then
+// the same as rounding v, whereas rounding to nearest on the way could land on a tie that v was beside.
+func RoundToOdd(v float64) float32 {
+	nearest := float32(v)
+	switch got, want := math.Abs(float64(nearest)), math.Abs(v); {
+	case got > want:
+		return math.Float32frombits((math.Float32bits(nearest) - 1) | 1)
+	case got < want:
+		return math.Float32frombits(math.Float32bits(nearest) | 1)
+	}
+	return nearest
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/calls"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/kernel/minifloat"
 )
 
 // Piece is a run of elements in this machine's byte order.
@@ -96,15 +97,10 @@ func Encode(t kernel.Type, v float64) uint64 {
 	if t == kernel.Float64 {
 		return math.Float64bits(v)
 	}
-	bits := math.Float32bits(float32(v))
-	// Rounding to nearest on the way to a narrow float could land on a tie that v was beside. Rounding to odd cannot.
-	if near := float64(float32(v)); t.Narrow() && near != v && !math.IsNaN(v) {
-		if math.Abs(near) > math.Abs(v) {
-			bits--
-		}
-		bits |= 1
+	if t.Narrow() {
+		return t.Encode32(minifloat.RoundToOdd(v))
 	}
-	return t.Encode32(math.Float32frombits(bits))
+	return t.Encode32(float32(v))
 }
 
 // Sign returns the top bit of t.

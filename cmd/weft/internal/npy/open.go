@@ -95,7 +95,7 @@ func (a *Array) open(key string) error {
 	if err := a.start(r, nil, unknownSize); err != nil {
 		return err
 	}
-	if err := room(a.Bytes); err != nil {
+	if err := sysmem.CheckHeap(a.Bytes); err != nil {
 		return fmt.Errorf("a pipe is held in memory, and %w: save it to a file", err)
 	}
 	return a.drain()
@@ -149,7 +149,7 @@ func (a *Array) checkEnd(r io.Reader) error {
 const maxHeaderlessPipe = 64 << 20
 
 func (a *Array) holdHeaderless(r io.Reader) error {
-	if err := room(2 * maxHeaderlessPipe); err != nil {
+	if err := sysmem.CheckHeap(2 * maxHeaderlessPipe); err != nil {
 		return err
 	}
 	data, err := io.ReadAll(io.LimitReader(r, maxHeaderlessPipe+1))
@@ -178,7 +178,7 @@ func Prepare(arrays []*Array) error {
 			continue
 		}
 		need += a.Bytes
-		if err := room(need); err != nil {
+		if err := sysmem.CheckHeap(need); err != nil {
 			why, advice := "compressed", "unzip it"
 			if a.fortran != nil {
 				why, advice = "in Fortran order", "save it uncompressed in C order"
@@ -190,16 +190,6 @@ func Prepare(arrays []*Array) error {
 		if err := a.drain(); err != nil {
 			return fmt.Errorf("%s: %w", a.Name, err)
 		}
-	}
-	return nil
-}
-
-func room(bytes int64) error {
-	if err := sysmem.Check(bytes); err != nil {
-		return err
-	}
-	if !mappable(bytes) {
-		return fmt.Errorf("%s is more than this process's limits allow", sysmem.Format(bytes))
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
 //go:build !unix
 
-package npy
+package sysmem
 
 func mappable(int64) bool { return true }

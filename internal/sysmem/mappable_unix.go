@@ -1,6 +1,6 @@
 //go:build unix
 
-package npy
+package sysmem
 
 import (
 	"math"
@@ -11,7 +11,7 @@ import (
 // mappable reports whether limits such as ulimit -v and -d let the heap grow by this much.
 // It tries a mapping of its own, because the runtime dies when one of its mappings fails.
 func mappable(bytes int64) bool {
-	const small, spare = 1 << 20, 256 << 20 // the heap grows in steps, and the work needs some too
+	const small, spare = unchecked, 256 << 20 // the heap grows in steps, and the work needs some too
 	if bytes < small {
 		return true
 	}
