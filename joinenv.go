@@ -14,6 +14,9 @@ import (
 // torchrun. It takes the rank, the size and a name that no other job has from the launcher, and needs no MPI library.
 // A process has one such Comm at a time; [Comm.Split] makes more.
 //
+// In a process that is bound to one CPU it raises GOMAXPROCS from 1 to 2, unless that variable is set, since
+// calls that follow a cgo call are otherwise slowed by the Go runtime.
+//
 // It is an error if no launcher started the process, if it cannot be told which of two did, or if the job
 // spans hosts, which takes package mpi.
 func JoinEnv(ctx context.Context, opts Options) (*Comm, error) {
@@ -21,6 +24,7 @@ func JoinEnv(ctx context.Context, opts Options) (*Comm, error) {
 	if err != nil {
 		return nil, fmt.Errorf("weft: JoinEnv: %w", err)
 	}
+	jobenv.SpareProc()
 	c, err := shm.Join(ctx, job.Name, job.Rank, job.Size, shm.Options{Timeout: opts.Timeout, Dir: cmp.Or(opts.Dir, os.Getenv("WEFT_DIR"))})
 	if err != nil {
 		return nil, fmt.Errorf("weft: JoinEnv under %s: %w", job.Launcher, err)

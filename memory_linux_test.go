@@ -94,7 +94,6 @@ func TestMemoryOutlastsTheCallsThatUseIt(t *testing.T) {
 				pair = splitPair(t, owner)
 			case "another group":
 				pair = joinPair(t)
-				allocOnes(t, pair[0], 1)
 			}
 			src := allocOnes(t, owner[0], pastTheRing)
 			finish := beginSum(t, pair, src)
@@ -176,6 +175,20 @@ func TestMemoryOfAClosedCommIsRefused(t *testing.T) {
 			})
 			expect.Error(t, err, weft.ErrPeerLost, "Alloc memory whose Comm has closed")
 		}
+	}
+}
+
+func TestTileOfAClosedCommIsRefused(t *testing.T) {
+	pair := joinPair(t)
+	cores, tiles := sharedTile(t, pair, 4)
+	dst, err := lnc.NewTile[int32](cores[0], lnc.SBUF, 1, 4)
+	expect.NoError(t, err)
+	row := tiles[0].Row(0)
+	closePair(t, pair)
+	expect.Error(t, lnc.DMACopy(cores[0], dst, tiles[0]), nil, "src", "Comm has closed")
+	expect.Error(t, lnc.Free(cores[0], tiles[0]), os.ErrClosed)
+	if engine.Gone(unsafe.Pointer(&row[0])) {
+		t.Error("Free after Close kept the addresses")
 	}
 }
 

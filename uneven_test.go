@@ -154,6 +154,7 @@ func TestUnevenCallsAndOtherTypesDoNotAllocate(t *testing.T) {
 					} else if allocations := testing.AllocsPerRun(runs, func() { err = cmp.Or(err, calls()) }); allocations > 0 {
 						t.Errorf("%d ranks, case %d: %v allocations", size, i, allocations)
 					}
+					err = cmp.Or(err, c.Barrier(ctx)) // what the others do next allocates
 				}
 				return err
 			}))

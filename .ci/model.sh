@@ -33,6 +33,7 @@ short() {
 	cat <<-END
 		holds exchange
 		holds exchange DOORBELL
+		holds lend
 		holds touching
 		holds touching PROCESSES
 		holds counter RANKS=3 ROUNDS=2
@@ -47,6 +48,8 @@ short() {
 		hangs exchange FAULT_FUTEX_IGNORES_WORD
 		hangs exchange FAULT_NO_SECOND_ANNOUNCEMENT DOORBELL
 		asserts exchange FAULT_SEQUENCE_FIRST
+		asserts lend FAULT_POST_BEFORE_SERVING
+		asserts lend FAULT_NO_OUTWAITING
 		asserts touching FAULT_LOOK_BEFORE_TOUCHING
 		asserts touching FAULT_NO_OUTWAITING
 		asserts touching FAULT_NO_CONFIRMATION PROCESSES

@@ -161,6 +161,8 @@ func (m *member) awaitAgreement(ctx context.Context) error {
 }
 
 func (m *member) sleep(ctx context.Context, most time.Duration) {
+	m.comm.BeginWait(ctx, engine.Clock())
+	defer func() { m.comm.EndWait(engine.Clock()) }()
 	if m.timer == nil {
 		m.timer = time.NewTimer(most)
 	} else {

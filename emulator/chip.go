@@ -91,6 +91,7 @@ func (m *member) openChannel() (err error) {
 	defer m.mu.Unlock()
 	m.tile.channel, err = m.channel()
 	if err == nil {
+		m.tile.channel.WaitFor(m.comm)
 		m.tile.core, err = lnc.Attach((*weft.Comm)(m.tile.channel), lnc.Options{})
 	}
 	return err

@@ -153,6 +153,8 @@ func (m *member) pause(ctx context.Context) error {
 	if err := m.interrupted(ctx); err != nil {
 		return err
 	}
+	m.comm.BeginWait(ctx, engine.Clock())
+	defer func() { m.comm.EndWait(engine.Clock()) }()
 	select {
 	case <-m.doorbell:
 	case <-ctx.Done():

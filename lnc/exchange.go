@@ -108,7 +108,9 @@ func (core *Core) reject(function string, err error) error {
 		return err
 	}
 	// Even if the other core's rejection came first, this core's own mistake is the one to show.
-	_ = core.comm.Reject(err)
+	if told := core.comm.Reject(err); errors.Is(told, err) {
+		return told
+	}
 	return err
 }
 

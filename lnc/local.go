@@ -13,7 +13,7 @@ import (
 // DMACopy is NKI's dma_copy. It copies src to dst in row-major order; only their element counts must agree.
 // Neither may be in PSUM. dst may be exactly src, and must otherwise share no element with it.
 //
-// Types convert through float32, or float64 if either is that. Floats round to nearest even; an integer dst
+// A conversion rounds once, to nearest even; an integer dst
 // saturates, and takes NaN as 0. Between integers, a value that fits is exact.
 func DMACopy[D, S weft.Element](core *Core, dst Tile[D], src Tile[S]) error {
 	return core.named("DMACopy", core.dmaCopy(&dst.view, &src.view))

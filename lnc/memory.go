@@ -207,7 +207,7 @@ func Shared[T weft.Element](data []T, shape ...int) (Tile[T], error) {
 func Free[T weft.Element](core *Core, t Tile[T]) error { return core.named("Free", core.free(&t.view)) }
 
 func (core *Core) free(v *view) error {
-	if err := core.holds("the tile", v); err != nil {
+	if err := core.holds("the tile", v); err != nil && !errors.Is(err, errGone) {
 		return err
 	}
 	m := v.memory
@@ -234,6 +234,8 @@ func (core *Core) free(v *view) error {
 	return nil
 }
 
+var errGone = errors.New("its contents are gone, since its Comm has closed")
+
 // holds checks that the core may use a tile.
 func (core *Core) holds(operand string, v *view) error {
 	switch m := v.memory; {
@@ -243,6 +245,8 @@ func (core *Core) holds(operand string, v *view) error {
 		return v.unusable(operand)
 	case m.core != core && m.space != SharedHBM:
 		return fmt.Errorf("%s is in the %v of another core", operand, m.space)
+	case engine.Gone(v.ptr):
+		return fmt.Errorf("%s: %w", operand, errGone)
 	}
 	return nil
 }

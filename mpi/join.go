@@ -70,15 +70,8 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 			n.serve()
 		}
 	}()
-	select {
-	case err := <-started:
-		if err != nil {
-			return nil, err
-		}
-	case <-ctx.Done():
-		return nil, fmt.Errorf("waiting for the other ranks to start MPI: %w", engine.Interrupted(ctx, nil))
-	case <-time.After(engine.Timeout(opts.Timeout)):
-		return nil, engine.TimedOut(engine.Timeout(opts.Timeout), nil)
+	if err := awaitStart(ctx, started, engine.Timeout(opts.Timeout)); err != nil {
+		return nil, err
 	}
 
 	hostOf := assignHosts(hellos)
@@ -152,4 +145,17 @@ func joinHost(ctx context.Context, job uint64, hostOf []int, rank int, opts mult
 		}
 	}
 	return shm.Join(ctx, fmt.Sprintf("MPI job %x, host %d", job, hostOf[rank]), local, size, shm.Options{Timeout: opts.LocalTimeout()})
+}
+
+func awaitStart(ctx context.Context, started <-chan error, timeout time.Duration) error {
+	for clock := new(engine.Stopwatch); clock.Look(timeout) < timeout; {
+		select {
+		case err := <-started:
+			return err
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for the other ranks to start MPI: %w", engine.Interrupted(ctx, nil))
+		case <-time.After(engine.Patience(timeout)):
+		}
+	}
+	return engine.TimedOut(timeout, nil)
 }

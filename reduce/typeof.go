@@ -4,12 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/kernel"
-	"github.com/weftfabric/weft/internal/kernel/abi"
 )
-
-func init() {
-	abi.TypeOfPointer = [...]func(any) kernel.Type{1: typeOf1, 2: typeOf2, 4: typeOf4, 8: typeOf8}
-}
 
 // words is the layout of an interface that holds a pointer.
 type words struct{ typ, pointer unsafe.Pointer }

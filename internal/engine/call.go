@@ -20,8 +20,7 @@ type Call struct {
 	Src, Dst Buffer
 	Label    *Label // nil unless the caller has more for its peers to check
 
-	agreesOn  *Call      // whose signature it carries in place of its own. The two have one Label.
-	workspace *workspace // in Comm.part only
+	agreesOn *Call // whose signature it carries in place of its own. The two have one Label.
 }
 
 // BlockLen returns the elements that a sender gives a receiver in a collective of size ranks.

@@ -27,8 +27,8 @@ func (c *Comm) SetTimeout(timeout time.Duration) {
 // CallTimeout is the timeout of the running call, on whose goroutine a transport asks for it.
 // The first answer holds for the rest of the call. It is initial until SetTimeout has been called.
 func (c *Comm) CallTimeout(initial time.Duration) time.Duration {
-	if c.timedCall != c.calls+1 {
-		c.timedCall, c.callTimeout = c.calls+1, time.Duration(c.timeout.Load())
+	if c.timedCall != c.meter.sequence() {
+		c.timedCall, c.callTimeout = c.meter.sequence(), time.Duration(c.timeout.Load())
 	}
 	if c.callTimeout == 0 {
 		return initial
@@ -46,10 +46,13 @@ type Stopwatch struct{ last, elapsed time.Duration }
 
 var started = time.Now()
 
+// Clock is the time since the process started.
+func Clock() time.Duration { return time.Since(started) }
+
 // Look returns the time waited so far. No clock pauses for SIGSTOP, a debugger or a frozen cgroup,
 // but they show as a gap between looks that is longer than any sleep.
 func (s *Stopwatch) Look(timeout time.Duration) time.Duration {
-	now := time.Since(started) + 1
+	now := Clock() + 1
 	if s.last != 0 {
 		s.elapsed += min(now-s.last, Patience(timeout)*5/4)
 	}

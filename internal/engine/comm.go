@@ -22,14 +22,17 @@ const (
 type Comm struct {
 	_          [64]byte // Comms of different ranks are neighbours on the heap
 	state      atomic.Uint32
-	calls      uint64 // how many have returned
+	meter      meter
+	running    Kind // the user's call, of which call may be a step
 	rank, size int
 	transport  Transport
 	swapper    Swapper // nil if the transport has none
+	trader     Trader  // likewise
 	strided    bool
 	generic    [NumKinds]bool
-	call, part Call   // the running call, and a step of its generic form; kept here so that they are not allocated
-	scratch    []byte // packed copies of strided buffers, or the generic form's operands
+	call       Call       // the running call, kept here so that it is not allocated
+	work       *workspace // nil until needed
+	scratch    []byte     // packed copies of strided buffers, or the generic form's operands
 	operands   []unsafe.Pointer
 	family     *family
 	world      []int // the world's rank of each of these; nil in the world itself
@@ -61,6 +64,7 @@ func newComm(transport Transport, rank, size int, f *family) *Comm {
 	_, c.strided = transport.(StridedTransport)
 	c.ForceGeneric(false)
 	c.state.Store(stateOpen)
+	c.watch()
 	return c
 }
 
@@ -110,7 +114,7 @@ func (c *Comm) Reject(err error) error {
 		return c.refusal()
 	}
 	defer c.leave()
-	return c.fail(c.report("", err, "", c.calls+1), err)
+	return c.fail(c.report("", err, "", c.meter.sequence()), err)
 }
 
 // Abort is [Transport.Abort], for a transport that is built on this Comm.
@@ -121,7 +125,7 @@ func (c *Comm) enter() bool {
 }
 
 func (c *Comm) leave() {
-	c.calls++
+	StoreRelease(&c.meter.calls, c.meter.sequence())
 	if state := c.state.Add(^(stateBusy - 1)); state&(stateClosed|stateAwaited) != 0 {
 		c.leaveSlowly(state)
 	}
@@ -145,7 +149,7 @@ func (c *Comm) refusal() error {
 
 // failIn is fail for the running call.
 func (c *Comm) failIn(kind Kind, cause error) error {
-	return c.fail(c.report(fmt.Sprintf("weft: %v: ", kind), cause, kind.String(), c.calls+1), cause)
+	return c.fail(c.report(fmt.Sprintf("weft: %v: ", kind), cause, kind.String(), c.meter.sequence()), cause)
 }
 
 // fail keeps err for later calls, and tells the peers its cause.

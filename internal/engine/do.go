@@ -13,6 +13,21 @@ func (c *Comm) Do(ctx context.Context, call *Call) error {
 	if !c.enter() {
 		return c.refusal()
 	}
+	return c.attempt(ctx, call)
+}
+
+// attempt runs a call that has entered, as a swap if it can, and leaves.
+func (c *Comm) attempt(ctx context.Context, call *Call) error {
+	c.running = call.Kind
+	src, dst := &call.Src, &call.Dst
+	if src.Strides == nil && dst.Strides == nil && call.agreesOn == nil && c.swapper != nil && ctx != nil && ctx.Err() == nil && !gone(src.Ptr, dst.Ptr) {
+		form := FormOf(call.Kind, call.Type, call.Op, call.Label != nil)
+		if bytes := c.swapper.Swap(ctx, form, src.Ptr, dst.Ptr, src.Len, dst.Len, call.To+call.Root, call.From, call.Label); bytes != NotSwapped {
+			c.meter.count(bytes)
+			c.leave()
+			return nil
+		}
+	}
 	return c.finish(ctx, call)
 }
 
@@ -22,43 +37,47 @@ func (c *Comm) DoSlices(ctx context.Context, kind Kind, t kernel.Type, op kernel
 	if !c.enter() {
 		return c.refusal()
 	}
-	bytes, gap := uintptr(srcLen*t.Size()), uintptr(src)-uintptr(dst)
-	if to == from && srcLen == dstLen && (gap == 0 || gap >= bytes && -gap >= bytes) &&
-		c.maySwap(ctx, t, op, src, dst) && c.swapper.Swap(kind, t, op, src, dst, srcLen, to, nil) {
-		c.leave()
-		return nil
+	c.running = kind
+	if c.swapper != nil && ctx != nil && ctx.Err() == nil && !gone(src, dst) {
+		if bytes := c.swapper.Swap(ctx, FormOf(kind, t, op, false), src, dst, srcLen, dstLen, to, from, nil); bytes != NotSwapped {
+			c.meter.count(bytes)
+			c.leave()
+			return nil
+		}
 	}
 	return c.finish(ctx, &Call{Kind: kind, Type: t, Op: op, To: to, From: from, Src: Buffer{Ptr: src, Len: srcLen}, Dst: Buffer{Ptr: dst, Len: dstLen}})
 }
 
-// DoLabelled is DoSlices for a labelled SendRecvReduce with one partner, whose buffers are the same or apart.
+// DoLabelled is Do for a labelled SendRecvReduce with one partner.
 func (c *Comm) DoLabelled(ctx context.Context, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *Label) error {
-	if !c.enter() {
-		return c.refusal()
-	}
-	if c.maySwap(ctx, t, op, src, dst) && c.swapper.Swap(SendRecvReduce, t, op, src, dst, n, peer, label) {
-		c.leave()
-		return nil
-	}
-	return c.finish(ctx, &Call{
+	return c.Do(ctx, &Call{
 		Kind: SendRecvReduce, Type: t, Op: op, To: peer, From: peer, Src: Buffer{Ptr: src, Len: n}, Dst: Buffer{Ptr: dst, Len: n}, Label: label,
 	})
 }
 
-func (c *Comm) maySwap(ctx context.Context, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer) bool {
-	return c.swapper != nil && kernel.Applies(t, op) && !gone(src, dst) && ctx != nil && ctx.Err() == nil
+// finish is attempt for a call that is no swap.
+func (c *Comm) finish(ctx context.Context, call *Call) (err error) {
+	c.call, err = *call, errPanicked
+	defer c.conclude(&err)
+	if err := c.run(ctx); err != nil {
+		return err
+	}
+	c.meter.count(max(c.call.Src.Len, c.call.Dst.Len) * call.Type.Size())
+	return nil
 }
 
-// finish runs a call that has entered, and leaves.
-func (c *Comm) finish(ctx context.Context, call *Call) error {
-	c.call = *call
-	err := c.run(ctx)
+var errPanicked = errors.New("the call panicked")
+
+// conclude leaves a call, and reports its error. It is deferred, so that a panic does not leave Close and the peers waiting.
+func (c *Comm) conclude(err *error) {
 	c.call.Src.Ptr, c.call.Dst.Ptr = nil, nil
-	if err != nil {
-		err = c.failIn(call.Kind, err)
+	if c.meter.waited.Load()&1 != 0 {
+		c.EndWait(Clock())
+	}
+	if *err != nil {
+		*err = c.failIn(c.running, *err)
 	}
 	c.leave()
-	return err
 }
 
 var errNilContext = errors.New("the context is nil")

@@ -22,7 +22,7 @@ func (c *Comm) DoElements(ctx context.Context, layout *elem.Layout, call *Call) 
 		defer c.leave()
 		return c.failIn(call.Kind, err)
 	}
-	return c.finish(ctx, call)
+	return c.attempt(ctx, call)
 }
 
 // countUnits checks a call while its lengths are still the user's, and then has them count the layout's units.

@@ -19,7 +19,7 @@ var ErrCorrupt = fmt.Errorf("%w: the group's shared memory is corrupt", ErrPeerL
 
 var (
 	errClosed = Matching(os.ErrClosed, "the Comm is closed")
-	errBusy   = errors.New("the Comm is in another call: it takes one at a time, so give each goroutine its own with Split")
+	errBusy   = errors.New("the Comm is in another call: it takes one at a time, so give each goroutine its own with Split, and in a Stream use the one that it passes")
 	errNoComm = errors.New("the Comm is nil or was not made by Run, Join or Split")
 )
 

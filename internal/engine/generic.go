@@ -16,9 +16,9 @@ const segmentBytes = 256 << 10
 
 // ForceGeneric makes the calls on users' buffers take the generic form, or no longer. It is for tests, between calls.
 func (c *Comm) ForceGeneric(force bool) {
-	c.swapper = nil
+	c.swapper, c.trader = nil, nil
 	if t, ok := c.transport.(SwapTransport); ok && !force {
-		c.swapper = t.Swapper()
+		c.swapper, c.trader = t.Swapper(), t.Trader()
 	}
 	for kind := range Kind(NumKinds) {
 		c.generic[kind] = !kind.Exchange() && kind != Barrier && !kind.Uneven() &&

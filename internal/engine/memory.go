@@ -25,7 +25,7 @@ func (c *Comm) closeTransport() error {
 // Alloc returns n zeroed elements of width bytes that peers can reach, or nil for none.
 // A refusal does not break the Comm.
 func (c *Comm) Alloc(n, width int) (unsafe.Pointer, error) {
-	if err := c.Err(); err != nil {
+	if err := c.unusable(); err != nil {
 		return nil, err
 	}
 	if n < 0 || n > math.MaxInt/2/width {
@@ -56,7 +56,7 @@ var errNoCommon = errors.New("these ranks have no memory in common: they must be
 
 // AllocCommon is [CommonTransport.AllocCommon]. A mismatch breaks the Comm.
 func (c *Comm) AllocCommon(bytes int, what Signature) (unsafe.Pointer, error) {
-	if err := c.Err(); err != nil {
+	if err := c.unusable(); err != nil {
 		return nil, err
 	}
 	var p unsafe.Pointer
@@ -97,7 +97,6 @@ func (c *Comm) withMemory(name string, use func() error) error {
 	defer c.memory.RUnlock()
 	err := errClosed
 	if c.state.Load()&stateClosed == 0 {
-		c.watch()
 		err = use()
 	}
 	if err != nil {

@@ -54,6 +54,14 @@ func cancelledByPeer(ctx context.Context) bool {
 	return errors.As(context.Cause(ctx), new(rankFailed))
 }
 
+// growStack makes the stack as large as a call needs, while it has few frames to move. Deep in a call that costs a third of a short Run.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [4 << 10]byte
+	return frame[i%len(frame)]
+}
+
 // RunRanks runs body once for each rank, each in its own goroutine, and waits for all.
 // A body that fails, panics or ends its goroutine cancels the others' context.
 // After each body it calls done, which should close that rank's Comms.
@@ -83,6 +91,7 @@ func RunRanks(ctx context.Context, size int, body func(ctx context.Context, rank
 	}
 	for rank := range size {
 		ranks.Go(func() {
+			growStack(rank)
 			guard(func() error { return body(ctx, rank) }, func(err error, _ bool) {
 				if err != nil {
 					record(rank, err)

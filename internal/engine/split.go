@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,16 +12,13 @@ import (
 
 // Split makes one group of the ranks of each color, ordered by key and then by rank.
 // A negative color gets nil.
-func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
+func (c *Comm) Split(ctx context.Context, color, key int) (_ *Comm, err error) {
 	if !c.enter() {
 		return nil, c.refusal()
 	}
-	defer c.leave()
-	child, err := c.split(ctx, color, key)
-	if err != nil {
-		return nil, c.failIn(Split, err)
-	}
-	return child, nil
+	c.running, err = Split, errPanicked
+	defer c.conclude(&err)
+	return c.split(ctx, color, key)
 }
 
 func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
@@ -59,7 +55,7 @@ func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
 // family is the open Comms that descend from one rank's first, and their streams.
 type family struct {
 	mu      sync.Mutex
-	comms   map[*Comm]struct{}
+	comms   []*Comm // never changed in place, so that it can be read without a copy
 	streams []*Stream
 	stall   atomic.Pointer[stall] // the latest
 }
@@ -67,22 +63,21 @@ type family struct {
 func (f *family) add(c *Comm) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.comms == nil {
-		f.comms = map[*Comm]struct{}{}
-	}
-	f.comms[c] = struct{}{}
+	f.comms = append(slices.Clip(f.comms), c)
 }
 
 func (f *family) remove(c *Comm) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	delete(f.comms, c)
+	if i := slices.Index(f.comms, c); i >= 0 {
+		f.comms = slices.Concat(f.comms[:i], f.comms[i+1:])
+	}
 }
 
 func (f *family) open() []*Comm {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.Collect(maps.Keys(f.comms))
+	return f.comms
 }
 
 func (f *family) addStream(s *Stream) {

@@ -32,7 +32,7 @@ type Transport interface {
 	Subgroup(ctx context.Context, members []int) (Transport, error)
 
 	// Alloc returns zeroed memory aligned to a cache line, and Free takes it back.
-	// Both may run while Do does.
+	// Both may run while Do does, so freed memory waits for [AfterCalls].
 	Alloc(bytes int) (unsafe.Pointer, error)
 	Free(p unsafe.Pointer) error
 
@@ -56,14 +56,36 @@ type Transport interface {
 type SwapTransport interface {
 	Transport
 	Swapper() Swapper
+	// Trader is nil unless the group is a pair, and then for neither rank.
+	Trader() Trader
 }
 
 // Swapper is that shortcut.
 type Swapper interface {
-	// Swap tries a call whose src and dst are n consecutive elements each, and which, if it is an exchange,
-	// has peer on both sides. Only the operation and the overlap have been checked. Unless Swap reports that
-	// it is done, the same call is checked in full and goes to Do, which takes up whatever Swap has begun.
-	Swap(kind Kind, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *Label) (done bool)
+	// Swap tries a call on consecutive elements, whose arguments are unchecked. A collective has its root, if any, in to.
+	// It returns the bytes of the longer buffer that it used. After NotSwapped the same call is checked in full
+	// and goes to Do, which takes up whatever Swap has begun.
+	Swap(ctx context.Context, form Form, src, dst unsafe.Pointer, srcLen, dstLen, to, from int, label *Label) (bytes int)
+}
+
+// NotSwapped is what Swap returns unless the call is done.
+const NotSwapped = -1
+
+// Form is the start of a call's Head in one word, which a register can hold.
+type Form uint32
+
+// FormOf packs a Form.
+func FormOf(kind Kind, t kernel.Type, op kernel.Op, labelled bool) Form {
+	form := Form(kind) | Form(t)<<8 | Form(op)<<16
+	if labelled {
+		form |= 1 << 24
+	}
+	return form
+}
+
+// Head unpacks it.
+func (f Form) Head() Head {
+	return Head{Kind: Kind(f), Type: kernel.Type(f >> 8), Op: kernel.Op(f >> 16), Labelled: f>>24 != 0}
 }
 
 // StridedTransport is a Transport whose exchanges accept buffers with Strides.

@@ -31,20 +31,20 @@ type Uneven struct {
 }
 
 // DoUneven checks and runs an uneven call, and sets its Result. Any error but a second concurrent call breaks the Comm.
-func (c *Comm) DoUneven(ctx context.Context, u *Uneven) error {
+func (c *Comm) DoUneven(ctx context.Context, u *Uneven) (err error) {
 	if !c.enter() {
 		return c.refusal()
 	}
-	err := u.check(c.rank, c.size)
-	if err == nil {
-		err = c.runUneven(ctx, u)
+	c.running, err = u.Kind, errPanicked
+	defer c.conclude(&err)
+	if err := u.check(c.rank, c.size); err != nil {
+		return err
 	}
-	c.call = Call{}
-	if err != nil {
-		err = c.failIn(u.Kind, err)
+	if err := c.runUneven(ctx, u); err != nil {
+		return err
 	}
-	c.leave()
-	return err
+	c.meter.count(max(u.Src.Len, u.Result.Len) * u.Layout.Size())
+	return nil
 }
 
 // check rejects arguments that no peer could make right, and drops those this rank does not use.
@@ -119,6 +119,11 @@ func (u *Uneven) checkResult(block int) error {
 }
 
 func (c *Comm) runUneven(ctx context.Context, u *Uneven) error {
+	if c.trader != nil && ctx != nil && u.Layout.Units > 0 {
+		if done, err := c.trade(ctx, u); done || err != nil {
+			return err
+		}
+	}
 	p := plan{Comm: c, Uneven: *u, width: u.Layout.Size()}
 	if err := p.agree(ctx); err != nil {
 		return err

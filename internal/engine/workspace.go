@@ -8,15 +8,16 @@ type workspace struct {
 	part  Call // a step of the generic form
 
 	// For the uneven calls.
+	trade        Trade
 	table, needs []int64
 	scratch      []uint64
 }
 
 func (c *Comm) workspace() *workspace {
-	if c.part.workspace == nil {
-		c.part.workspace = new(workspace)
+	if c.work == nil {
+		c.work = new(workspace)
 	}
-	return c.part.workspace
+	return c.work
 }
 
 // ask keeps the signature of a call, for another to carry.

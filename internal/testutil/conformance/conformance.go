@@ -41,6 +41,7 @@ func Cases(config Config) []Case {
 		{Name: "narrow-averages-and-products", Run: averageAndProduct},
 		{Name: "uneven", Run: config.uneven},
 		{Name: "names-of-types-do-not-matter", Run: namesDoNotMatter},
+		{Name: "stats", Run: stats},
 		{Name: "split", Run: config.split},
 		inGenericForm(Case{Name: "collectives", Run: config.collectives}),
 		inGenericForm(Case{Name: "uneven", Run: config.uneven}),

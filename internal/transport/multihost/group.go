@@ -88,7 +88,10 @@ func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
 	return g
 }
 
-func (g *group) Bind(c *engine.Comm, _ engine.Transport) { g.comm = c }
+func (g *group) Bind(c *engine.Comm, _ engine.Transport) {
+	g.comm = c
+	g.local.WaitFor(c)
+}
 
 func (g *group) leads() bool { return g.me.local == 0 }
 

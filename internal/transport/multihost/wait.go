@@ -25,6 +25,9 @@ type waiter struct {
 // pause lets a little time pass, or says why the wait for some ranks must end.
 func (g *group) pause(w *waiter, awaited []int) error {
 	w.idle = w.clock.Look(g.timeout)
+	if w.idle >= spinFor {
+		g.comm.BeginWait(g.ctx.Context, engine.Clock())
+	}
 	if w.idle >= engine.LongWait && !w.recorded {
 		w.recorded, g.recorded = true, true
 		g.node.witness.record(waitKey{inbox: g.me.inbox}, engine.Renumbered(awaited, g.processes))
@@ -60,6 +63,7 @@ func (g *group) done(r *Request, rank int) (bool, error) {
 	done, err := g.network.Done(*r)
 	if done || err != nil {
 		*r = 0
+		g.comm.EndWait(engine.Clock())
 	}
 	if done && g.recorded {
 		g.recorded = false

@@ -22,8 +22,6 @@ type backend interface {
 
 	// dead has a bit for each rank of the world whose process has ended.
 	dead() uint64
-	// broke is called when a group of this rank fails.
-	broke()
 
 	// A group retains its backend while it is open.
 	retain()
@@ -32,5 +30,7 @@ type backend interface {
 
 type block struct {
 	memory    unsafe.Pointer
-	doorbells []chan struct{} // one for each holder to sleep on; nil where they use futexes
+	doorbells []chan struct{}     // one for each holder to sleep on; nil where they use futexes
+	grown     []unsafe.Pointer    // each holder's full ring, once it has made it; nil where the block has them
+	table     func() *commonTable // likewise made when first needed
 }

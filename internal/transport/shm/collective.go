@@ -45,6 +45,8 @@ var algorithms = [engine.NumKinds]*algorithm{
 	engine.ReduceScatter: {(*offered).reduceScatter, (*collective).reduceBlock},
 	engine.Broadcast:     {(*offered).broadcast, (*collective).readRoot},
 	engine.AllToAll:      {(*offered).allToAll, (*collective).readBlocks},
+	engine.Gather:        {(*offered).gather, (*collective).readBlocks},
+	engine.Scatter:       {(*offered).scatter, (*collective).readRootsCell},
 	engine.AllGather:     allGather,
 	engine.Split:         allGather,
 	engine.Agree:         allGather,
@@ -110,7 +112,8 @@ func (c *collective) barrier(ctx context.Context, call *engine.Call) (path, erro
 
 // counterBarrier leaves the checks and any small work to whoever arrives last.
 func (c *collective) counterBarrier(ctx context.Context, call *engine.Call) (path, error) {
-	if arrived := c.header.arrived.Add(1); arrived == c.epoch*uint64(c.size) {
+	missing := c.epoch*uint64(c.size) - c.header.arrived.Add(1)
+	if missing == 0 {
 		next := pathDone
 		if call != nil {
 			c.header.lastArrival.Store(uint32(c.rank))
@@ -122,6 +125,12 @@ func (c *collective) counterBarrier(ctx context.Context, call *engine.Call) (pat
 		c.header.released.Store(c.epoch<<8 | uint64(next))
 		c.wakeAll()
 		return next, nil
+	}
+	// The last few processes are likely to be running on the other CPUs, and one that shares this CPU could only wait too.
+	if !c.sameHeap && missing < uint64(c.machine.CPUs) {
+		for polls := spinPolls / 2; polls > 0 && c.header.released.Load()>>8 != c.epoch; polls-- {
+			relax()
+		}
 	}
 	for {
 		if released := c.header.released.Load(); released>>8 == c.epoch {

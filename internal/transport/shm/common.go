@@ -12,6 +12,8 @@ import (
 // Two ranks get the same memory without waiting for each other: whichever makes its n-th request
 // first leaves the block's handle in slot n of a table, and the other takes it out.
 
+type commonTable [commonSlots]atomic.Uint64
+
 // commonHeader precedes the memory, so that the later rank can check what the earlier asked for.
 type commonHeader struct {
 	signature engine.Signature
@@ -36,7 +38,11 @@ func (e *endpoint) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer
 	c := &e.commons
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	slot := (*atomic.Uint64)(unsafe.Add(e.memory, e.layout.commons+c.requests%commonSlots*8))
+	table := (*commonTable)(unsafe.Add(e.memory, e.layout.commons))
+	if e.table != nil {
+		table = e.table()
+	}
+	slot := &table[c.requests%commonSlots]
 	want := commonHeader{signature: what, bytes: int64(bytes)}
 	total := apartBytes + max(bytes, 1)
 

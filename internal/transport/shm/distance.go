@@ -2,6 +2,7 @@ package shm
 
 import (
 	"bytes"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -26,7 +27,8 @@ type timings struct {
 	cached, streamed recent
 }
 
-func (t *timings) saysFar(cached time.Duration) bool { return 2*cached > 3*t.streamed.median() }
+// saysFar goes by the quickest streaming store, since other traffic to memory often doubles their time.
+func (t *timings) saysFar(cached time.Duration) bool { return 3*cached > 4*slices.Min(t.streamed[:]) }
 
 // recent is the last three timings, of which an interrupt may spoil one.
 type recent [3]time.Duration
@@ -45,14 +47,18 @@ const (
 var probeSource = bytes.Repeat([]byte{1}, 16*kib)
 
 func (r *ring) probeBuffer(rank int) unsafe.Pointer {
+	if r.grown != nil {
+		return unsafe.Add(r.grown[rank], r.tuning.grownBytes)
+	}
 	return unsafe.Add(r.channel(rank), r.tuning.ringBytes+2*r.tuning.stagingBytes)
 }
 
 func (r *ring) probeDue(bytes int) bool {
-	return r.credit <= 0 && bytes >= r.tuning.farFrom && r.tuning.probeBytes > 0
+	return r.credit <= 0 && bytes >= r.tuning.farFrom && r.tuning.probeBytes > 0 && !r.small()
 }
 
 func (r *ring) countTraffic(bytes int) {
+	r.traffic += int64(bytes)
 	r.credit = max(r.credit-bytes, 0)
 }
 
@@ -75,7 +81,7 @@ func (r *ring) probe() {
 // timesChunks reports whether a message laps the ring often enough to be its own probe.
 // That is the better measure then, since memory is as busy as it will be for the rest.
 func (r *ring) timesChunks(bytes int) bool {
-	return bytes >= 4*r.tuning.ringBytes && r.tuning.probeBytes > 0
+	return bytes >= 4*r.tuning.fullRing() && r.tuning.probeBytes > 0
 }
 
 // storeTimed is store for a whole chunk of such a message, after the first lap.

@@ -43,7 +43,7 @@ func open(w *world, handle uint64, worldRanks []int, rank int) (_ *endpoint, err
 
 func (e *endpoint) AcceptsStrides()                         {}
 func (e *endpoint) Swapper() engine.Swapper                 { return &e.exchanger }
-func (e *endpoint) Specialises(kind engine.Kind) bool       { return algorithms[kind] != nil }
+func (e *endpoint) Specialises(kind engine.Kind) bool       { return e.pair || algorithms[kind] != nil }
 func (e *endpoint) Alloc(bytes int) (unsafe.Pointer, error) { return e.backend.Alloc(bytes) }
 func (e *endpoint) Free(p unsafe.Pointer) error             { return e.backend.Free(p) }
 
@@ -51,16 +51,33 @@ func (e *endpoint) Do(ctx context.Context, call *engine.Call) error {
 	var err error
 	switch {
 	case e.exchanger.swapping:
-		err = e.exchanger.completeSwap(ctx, call)
+		err = e.exchanger.resume(ctx, call)
 	case e.header.failed.Load() != 0 || ctx.Err() != nil:
 		err = e.stopped(ctx, nil)
-	case call.Kind.Exchange():
-		err = e.exchanger.sendRecv(ctx, call)
-	case e.pair:
-		err = e.exchanger.pairCollective(ctx, call)
+	case call.Kind.Exchange() || e.pair:
+		err = e.exchanger.run(ctx, call)
 	default:
 		err = e.collective.run(ctx, call)
 	}
+	return e.outcome(err)
+}
+
+func (e *endpoint) Trader() engine.Trader {
+	if !e.pair {
+		return nil
+	}
+	return e
+}
+
+func (e *endpoint) Trade(ctx context.Context, t *engine.Trade) error {
+	if e.header.failed.Load() != 0 || ctx.Err() != nil {
+		return e.outcome(e.stopped(ctx, nil))
+	}
+	return e.outcome(e.exchanger.trade(ctx, t))
+}
+
+// outcome takes a failed call's buffers back from the peers.
+func (e *endpoint) outcome(err error) error {
 	if err != nil {
 		e.Abort(err)
 		e.outwaitTouches()
@@ -106,6 +123,7 @@ func (e *endpoint) Subgroup(ctx context.Context, members []int) (engine.Transpor
 }
 
 func (e *endpoint) Close() error {
+	e.wait.close()
 	e.freeName()
 	e.me.left.Store(1)
 	e.header.departures.Add(1)

@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"cmp"
 	"context"
 	"unsafe"
 
@@ -19,31 +20,42 @@ import (
 
 // progress is how far the two sides of a transfer have come. Each moves on its own.
 type progress struct {
-	sent, received int // elements
-	sendDone       bool
-	recvDone       bool
-	offers         uint64 // this rank's locator flags
-	start          uint64 // where its message starts in its ring
-	direct         bool   // the receiver works on this rank's buffers, and says when it is done
-	theirs         *post
-	locator        locator // a copy of theirs, whose start follows the chunks
-	visibleHead    uint64
-	head           engine.Head
+	sent, received, kept int // elements
+	sendDone             bool
+	recvDone             bool
+	offers               uint64 // this rank's locator flags
+	start                uint64 // where its message starts in its ring
+	direct               bool   // the receiver works on this rank's buffers, and says when it is done
+	unfenced             bool   // the head was last stored as a release only
+	theirs               *post
+	locator              locator // a copy of theirs, whose start follows the chunks
+	visibleHead          uint64
+	head                 engine.Head
 }
 
-func (x *exchanger) transfer(ctx context.Context, t *transfer) error {
-	if t.to != x.lastTo || t.from != x.lastFrom {
-		if err := x.changePartners(ctx, t.to, t.from); err != nil {
+// run runs an exchange, or a collective of two ranks.
+func (x *exchanger) run(ctx context.Context, call *engine.Call) error {
+	var t transfer
+	x.plan(&t, call)
+	return x.transfer(ctx, &t, call.Head())
+}
+
+func (x *exchanger) transfer(ctx context.Context, t *transfer, head engine.Head) error {
+	same := t.to == x.lastTo && t.from == x.lastFrom
+	turns := (t.to == x.inStep || t.to == engine.NoRank) && (t.from == x.inStep || t.from == engine.NoRank)
+	if !same && !turns {
+		if err := x.changePartners(ctx); err != nil {
 			return err
 		}
 	}
-	s := progress{head: t.call.Head(), sendDone: t.to == engine.NoRank, recvDone: t.from == engine.NoRank}
+	s := progress{head: head}
 	x.postTransfer(t, &s)
 	return x.complete(ctx, t, &s)
 }
 
 // complete moves both sides of a posted transfer on until they are done.
 func (x *exchanger) complete(ctx context.Context, t *transfer, s *progress) error {
+	s.sendDone, s.recvDone = t.to == engine.NoRank, t.from == engine.NoRank
 	for rounds := 0; ; {
 		moved := false
 		if x.wantSender|x.wantReceiver != 0 {
@@ -71,6 +83,7 @@ func (x *exchanger) complete(ctx context.Context, t *transfer, s *progress) erro
 				if s.offers&probed != 0 {
 					x.ring.probe()
 				}
+				x.keepUpTo(t, s, t.own.Len)
 				return nil
 			}
 			// A long transfer whose partner keeps pace never pauses for long enough to notice.
@@ -97,17 +110,20 @@ func (x *exchanger) postTransfer(t *transfer, s *progress) {
 	p := x.nextPost(t.call.Label)
 	x.call = t.call
 	if bytes := t.send.Len * t.width; bytes <= inlineBytes {
+		p.locator.flags = 0 // a partner that lends looks at them
 		t.send.Pack(unsafe.Pointer(&p.locator), 0, t.send.Len, t.width)
 		s.sent = t.send.Len
 	} else {
-		s.start = x.ring.written
+		s.start = x.ring.startFor(bytes)
 		r := locator{start: s.start}
-		// Between far cores, the ring's streaming stores beat touching the partner's cached lines.
-		if bytes >= x.tuning.halves && (!x.ring.far || bytes > x.tuning.stream/2) {
-			x.offer(t, &r, bytes)
-		}
+		x.offer(t, &r, bytes)
 		offered := r.flags != 0
-		if x.ring.probeDue(bytes) && (offered || !x.ring.timesChunks(bytes)) {
+		// A receiver with nothing else to do starts sooner on small chunks.
+		if t.oneWay() && x.tuning.goesFine(bytes) {
+			r.flags |= fineChunks
+		}
+		s.offers = r.flags
+		if x.ring.probeDue(bytes) && !x.prefersDirect(bytes) && (offered || !x.ring.timesChunks(bytes)) {
 			r.flags |= probed
 		}
 		x.ring.countTraffic(bytes)
@@ -139,22 +155,35 @@ func (x *exchanger) match(ctx context.Context, t *transfer, s *progress) (matche
 		}
 	}
 	if sender != nil {
-		if !sender.head.Feeds(&s.head) || !sameLabel(t.call.Label, sender) {
+		if !t.agrees(&sender.head, &s.head) || !sameLabel(t.call.Label, sender) {
 			return false, x.mismatch(t.call, t.from, sender)
 		}
+		if t.trade != nil && !t.accept(sender) {
+			t.send.Len = s.sent
+		}
 		x.wantSender, s.theirs = 0, sender
+		x.follow(t.from, sender)
 		if t.recv.Len*t.width > inlineBytes {
 			s.locator = sender.locator
 		}
 	}
 	if receiver != nil {
-		if !s.head.Feeds(&receiver.head) || !sameLabel(t.call.Label, receiver) {
+		if !t.agrees(&s.head, &receiver.head) || !sameLabel(t.call.Label, receiver) {
 			return false, x.mismatch(t.call, t.to, receiver)
 		}
 		x.wantReceiver = 0
-		x.ring.freed = max(x.ring.freed, s.start) // the receiver has finished every earlier call
+		if t.from == engine.NoRank {
+			x.follow(t.to, receiver)
+		}
+		x.ring.freed = max(x.ring.freed, min(s.start, x.ring.written)) // the receiver has finished every earlier call
 		x.members[t.to].acks.Add(ackReceived)
 		x.wake(t.to)
+	}
+	if p := cmp.Or(sender, receiver); s.offers&lends != 0 && p != nil && p.sequence.Load() == x.mirror && p.locator.flags == served {
+		s.sent, s.direct = t.send.Len, false
+		if !s.recvDone {
+			x.finishRecv(t, s)
+		}
 	}
 	if mutual && s.offers&s.locator.flags&offersHalves != 0 {
 		err = x.reduceHalf(ctx, t, s)
@@ -170,11 +199,18 @@ func (x *exchanger) stepSend(t *transfer, s *progress) (moved bool) {
 		needsAck := s.direct || s.offers&probed != 0
 		s.sendDone = matched && (!needsAck || (x.acksDue-x.me.acks.Load())%ackReceived == 0)
 	case matched || s.offers&offersHalves == 0:
-		if wrote := x.ring.writeChunk(t, s); wrote {
+		wrote := x.ring.writeChunk(t, s)
+		// Waiting for one chunk's stores to drain would hold up the next.
+		if wrote && s.sent < t.send.Len {
+			engine.StoreRelease(&x.me.head, x.ring.written)
+			s.unfenced = true
+		} else if wrote || s.unfenced {
 			x.me.head.Store(x.ring.written)
-			x.wake(t.to)
-			return true
+			s.unfenced = false
 		}
+		x.wake(t.to)
+		x.keepUpTo(t, s, s.sent)
+		return wrote
 	}
 	return s.sendDone
 }
@@ -185,10 +221,7 @@ func (x *exchanger) stepRecv(ctx context.Context, t *transfer, s *progress) (sta
 		return false, nil
 	}
 	sender := &x.members[t.from]
-	n := t.recv.Len - s.received
-	if n*t.width > x.tuning.chunkBytes {
-		n = x.tuning.chunkBytes / t.width
-	}
+	n := x.ring.chunkLen(t.recv.Len-s.received, t.width, s.locator.flags)
 	// In place, an element must have left before its replacement arrives.
 	if t.recv.Ptr == t.send.Ptr && s.sent < min(s.received+n, t.send.Len) {
 		return false, nil
@@ -211,7 +244,8 @@ func (x *exchanger) stepRecv(ctx context.Context, t *transfer, s *progress) (sta
 		}
 		t.consume(x.ring.pointer(t.from, at), s.received, n, x.streamsResult(t))
 		s.locator.start = end
-		if s.received+n < t.recv.Len {
+		// The sender of a shorter message has had room for all of it since it saw this rank's post.
+		if s.received+n < t.recv.Len && t.recv.Len*t.width > x.tuning.fullRing()/2 {
 			sender.tail.Store(end)
 			x.wake(t.from)
 		}
@@ -232,10 +266,28 @@ func (x *exchanger) finishRecv(t *transfer, s *progress) {
 	x.wake(t.from)
 }
 
+// keepUpTo copies this rank's own block up to an element, which it does as the same elements leave: they may be in the cache.
+func (x *exchanger) keepUpTo(t *transfer, s *progress, end int) {
+	end = min(end, t.own.Len)
+	if t.keep == nil || t.keep == t.own.Ptr || end <= s.kept {
+		return
+	}
+	dst, src, bytes := unsafe.Add(t.keep, s.kept*t.width), unsafe.Add(t.own.Ptr, s.kept*t.width), (end-s.kept)*t.width
+	if x.streamsResult(t) {
+		kernel.CopyStream(dst, src, bytes)
+	} else {
+		kernel.Copy(dst, src, bytes)
+	}
+	s.kept = end
+}
+
 // streamsResult reports whether the result is too large to be worth keeping in the caches.
 // With a far partner that size is lower: its lines would have to be fetched from the other cache first.
 func (x *exchanger) streamsResult(t *transfer) bool {
 	bytes := t.recv.Len * t.width
+	if t.keep != nil {
+		bytes += t.own.Len * t.width
+	}
 	return t.recv.Strides == nil && (bytes > x.tuning.stream || bytes > x.tuning.stream/2 && x.ring.far)
 }
 

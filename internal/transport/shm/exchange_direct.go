@@ -8,16 +8,24 @@ import (
 	"github.com/weftfabric/weft/internal/kernel"
 )
 
+// prefersDirect reports whether goroutine ranks do better without the ring: if they take turns on one CPU, whose
+// cache holds the buffers already, or if they have yet to move as much as making the ring would cost.
+func (x *exchanger) prefersDirect(bytes int) bool {
+	return bytes > x.tuning.ringBytes/4 && x.grown != nil && (x.wait.spins == 0 || x.ring.young())
+}
+
 // offer lets the partner work on a large transfer's buffers in place, if it can reach them.
 func (x *exchanger) offer(t *transfer, r *locator, bytes int) {
-	if t.send.Strides != nil {
+	// Between far cores, the ring's streaming stores beat touching the partner's cached lines.
+	large, eager := bytes >= x.tuning.halves && (!x.ring.far || bytes > x.tuning.stream/2), x.prefersDirect(bytes)
+	if !large && !eager || t.send.Strides != nil {
 		return
 	}
 	r.src = x.backend.address(t.send.Ptr, bytes)
 	if r.src == 0 {
 		return
 	}
-	if t.send.Ptr != t.recv.Ptr && bytes >= x.tuning.pull {
+	if t.send.Ptr != t.recv.Ptr && (eager || bytes >= x.tuning.pull) {
 		r.flags |= offersPull
 	}
 	kind := t.call.Kind

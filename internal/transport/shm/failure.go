@@ -14,7 +14,6 @@ import (
 func (g *group) Abort(cause error) {
 	g.abortOnce.Do(func() {
 		g.failure.Set(cause)
-		g.backend.broke()
 		g.writeFault(cause)
 		g.header.failed.CompareAndSwap(0, uint32(g.rank)+1)
 		g.wakeAll()

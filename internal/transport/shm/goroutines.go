@@ -8,6 +8,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/quota"
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
@@ -31,6 +32,7 @@ func LocalAmong(size, total int, opts Options) ([]*engine.Comm, error) {
 		sameHeap: true,
 		timeout:  engine.Timeout(opts.Timeout),
 	}
+	shared.machine.Quota = quota.CPUs()
 	handle, err := blocks.newBlock(shared.groupBytes(size), size)
 	if err != nil {
 		return nil, err
@@ -62,18 +64,23 @@ type heapBackend struct {
 	*heapBlocks
 }
 
-func (*heapBackend) address(p unsafe.Pointer, _ int) uint64 { return uint64(uintptr(p)) }
+func (*heapBackend) address(p unsafe.Pointer, _ int) uint64 { return heapAddress(p) }
 
-// resolve relies on the heap not moving. The buffer is on the heap because its owner's Call points
-// to it, and stays alive because the owner does not return while a peer is touching.
 func (*heapBackend) resolve(address uint64, _ int) (unsafe.Pointer, error) {
+	return heapPointer(address), nil
+}
+
+func heapAddress(p unsafe.Pointer) uint64 { return uint64(uintptr(p)) }
+
+// heapPointer relies on the heap not moving. The buffer is on the heap because its owner's Call points
+// to it, and stays alive because the owner does not return while a peer is touching.
+func heapPointer(address uint64) unsafe.Pointer {
 	word := uintptr(address)
-	return *(*unsafe.Pointer)(unsafe.Pointer(&word)), nil
+	return *(*unsafe.Pointer)(unsafe.Pointer(&word))
 }
 
 func (*heapBackend) dead() uint64   { return 0 }
 func (*heapBackend) expose(uint64)  {}
-func (*heapBackend) broke()         {}
 func (*heapBackend) retain()        {}
 func (*heapBackend) release() error { return nil }
 
@@ -101,7 +108,7 @@ func (h *heapBlocks) newBlock(bytes, holders int) (uint64, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.last++
-	h.live[h.last] = &heapBlock{block{memory, doorbells}, holders}
+	h.live[h.last] = &heapBlock{block{memory, doorbells, make([]unsafe.Pointer, holders), sync.OnceValue(func() *commonTable { return new(commonTable) })}, holders}
 	return h.last, nil
 }
 

@@ -60,10 +60,7 @@ func (g *group) ringDoorbell(rank int) {
 	case g.doorbells == nil:
 		futexWake(sleeping)
 	default:
-		select {
-		case g.doorbells[rank] <- struct{}{}:
-		default:
-		}
+		knock(g.doorbells[rank])
 	}
 }
 

@@ -75,7 +75,7 @@ func (b *processBackend) create(hellos []rendezvous.Hello, opts Options) (_ rend
 		return rendezvous.Shared{}, err
 	}
 	w := world{machine: thisMachine(size, len(cpus), opts)}
-	w.machine.MixedKernels = mixed
+	w.machine.MixedKernels, w.machine.Quota = mixed, jointQuota(hellos)
 	handle, err := b.newBlock(w.groupBytes(size), size)
 	if err != nil {
 		return rendezvous.Shared{}, err

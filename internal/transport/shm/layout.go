@@ -7,6 +7,7 @@
 //
 //	header | member × n | meeting area | result | common table (two ranks only) | (ring, two staging buffers, probe) × n
 //
+// Goroutines have only a small ring there, and make the full one, its probe and the common table when they first need them.
 // Each rank owns one member and one ring, so memory grows with ranks, not with pairs.
 // The comment on each field below says who writes it. Words with different writers are
 // 128 bytes apart, since processors fetch cache lines in pairs.
@@ -17,13 +18,15 @@
 // every architecture (STLR and LDAR on arm64). Plain data is written before the atomic that
 // publishes it, and read after loading that atomic:
 //
-//	post.sequence       publishes the post, and the first ring chunk if it says so
+//	post.sequence    publishes the post, and the first ring chunk if it says so
 //	member.head      publishes the ring up to that position
 //	member.tail      frees the ring up to that position
 //	member.acks      frees a post; after a direct transfer, publishes the peer's writes to dst
+//	note.word        publishes a report or an outcome of the tree; meeting.go has the counter's words
 //	header.failed    publishes that rank's fault
 //
-// The one exception is the sequence of a swap, which needs only to be a release (see storeRelease).
+// The sequence of a swap, and the head in the middle of a message, need only be releases (see engine.StoreRelease):
+// an atomic operation and another look at sleeping follow before their writer waits or returns.
 // Streaming stores are fenced by the kernel that makes them. Two handshakes rely on a store
 // being ordered before a later load, which sequential consistency gives:
 //
@@ -109,6 +112,9 @@ const (
 	offersPull               // the receiver is to read src
 	offersHalves             // if the partner offers the same, each reduces half into both results
 	probed                   // the receiver is to read the sender's probe buffer just before it acknowledges
+	lends                    // a partner that has yet to post may do both sides' work, on src and dst
+	served                   // it has done so
+	fineChunks               // the chunks are of tuning.fineBytes
 )
 
 // What a partner adds to member.acks when it is done with a side of a post.
@@ -137,11 +143,14 @@ func layOut(size int, t *tuning) layout {
 	l.result = l.meeting + meetingBytes(size, t)
 	l.commons = l.result + t.resultBytes
 	l.channels = l.commons
-	if size == 2 {
+	if size == 2 && t.grownBytes == 0 {
 		l.channels += commonSlots * 8
 	}
-	l.channels = roundUp(l.channels, pageBytes)
-	l.channelBytes = t.ringBytes + 2*t.stagingBytes + t.probeBytes
+	l.channels = roundUp(l.channels, min(pageBytes, max(t.ringBytes, apartBytes)))
+	l.channelBytes = t.ringBytes + 2*t.stagingBytes
+	if t.grownBytes == 0 {
+		l.channelBytes += t.probeBytes
+	}
 	l.bytes = l.channels + size*l.channelBytes
 	return l
 }

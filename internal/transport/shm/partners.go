@@ -69,7 +69,7 @@ func (x *exchanger) diverged(partner int) error {
 	}
 	for i := range m.posts {
 		sequence := m.posts[i].sequence.Load()
-		sends, receives := sendSide(sequence) == side(x.rank, t.received+1), recvSide(sequence) == side(x.rank, t.sent+1)
+		sends, receives := sendSide(sequence) == side(x.rank, t.received()+1), recvSide(sequence) == side(x.rank, t.sent()+1)
 		if (sends || receives) && unmatched() {
 			return engine.Deadlock(
 				engine.Side{Rank: x.rank, Signature: x.call.Signature(), To: x.lastTo, From: x.lastFrom},

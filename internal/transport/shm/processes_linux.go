@@ -20,7 +20,6 @@ func (b *processBackend) Free(p unsafe.Pointer) error             { return b.are
 func (b *processBackend) dropBlock(handle uint64, bytes int)      { b.arena.DropBlock(handle, bytes) }
 func (b *processBackend) expose(handle uint64)                    { b.arena.Expose(handle) }
 func (b *processBackend) dead() uint64                            { return b.member.Dead() }
-func (b *processBackend) broke()                                  {}
 func (b *processBackend) retain()                                 { b.groups.Add(1) }
 
 // Abort is the group's, after keeping whatever a late peer may still write to from being reused.

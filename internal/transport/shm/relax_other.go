@@ -4,3 +4,5 @@ package shm
 
 // relax takes about as long as a processor's own spin-loop hint.
 func relax() { now() }
+
+func claim(*post) {}

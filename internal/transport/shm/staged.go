@@ -130,7 +130,7 @@ func (c *collective) reduceBlock(call *engine.Call, r rounds, at int) {
 
 func (c *collective) readRoot(call *engine.Call, r rounds, at int) {
 	if c.rank != call.Root {
-		kernel.Copy(unsafe.Add(call.Dst.Ptr, at), c.staging(call.Root, c.epoch), r.span(at))
+		c.deliver(call, unsafe.Add(call.Dst.Ptr, at), c.staging(call.Root, c.epoch), r.span(at))
 	}
 }
 
@@ -140,7 +140,7 @@ func (c *collective) readRootsCell(call *engine.Call, r rounds, at int) {
 		from = unsafe.Add(call.Src.Ptr, c.rank*r.total+at)
 	}
 	if to := unsafe.Add(call.Dst.Ptr, at); to != from {
-		kernel.Copy(to, from, r.span(at))
+		c.deliver(call, to, from, r.span(at))
 	}
 }
 
@@ -158,7 +158,7 @@ func (c *collective) readBlocks(call *engine.Call, r rounds, at int) {
 			from = unsafe.Add(call.Src.Ptr, own)
 		}
 		if to := unsafe.Add(call.Dst.Ptr, rank*r.total+at); to != from {
-			kernel.Copy(to, from, r.span(at))
+			c.deliver(call, to, from, r.span(at))
 		}
 	}
 }
@@ -179,6 +179,15 @@ func (c *collective) gatherShares(call *engine.Call, r rounds, at int) {
 		return
 	}
 	for rank := 0; rank < c.size && at < r.total; rank, at = rank+1, at+r.piece {
-		kernel.Copy(unsafe.Add(call.Dst.Ptr, at), unsafe.Add(c.staging(rank, c.epoch), rank*r.cell), r.span(at))
+		c.deliver(call, unsafe.Add(call.Dst.Ptr, at), unsafe.Add(c.staging(rank, c.epoch), rank*r.cell), r.span(at))
+	}
+}
+
+// deliver copies into the result, past the caches if it is too large for them.
+func (c *collective) deliver(call *engine.Call, dst, src unsafe.Pointer, bytes int) {
+	if call.Dst.Len*call.Type.Size() >= c.tuning.stream/2 {
+		kernel.CopyStream(dst, src, bytes)
+	} else {
+		kernel.Copy(dst, src, bytes)
 	}
 }

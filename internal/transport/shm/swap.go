@@ -10,114 +10,167 @@ import (
 	"github.com/weftfabric/weft/internal/kernel"
 )
 
-// A swap is the straight-line form of the commonest transfer: one chunk each way, with the same partner
-// as last time. It speaks the same protocol, and hands over to complete when anything is unusual.
+// A swap is the straight-line form of the commonest transfer: at most one chunk each way, with a partner whose
+// calls have been mirroring this rank's. It speaks the same protocol, and hands over to complete when anything is unusual.
 //
-// A small step costs one handshake plus every instruction between seeing the partner's post and
-// making the next. So what can wait is done after posting, while the cache lines travel.
-
-// postWords is the first cache line of a post.
-type postWords struct {
-	sequence, code, send, recv uint64
-	payload                    [4]uint64
-}
-
-// Each fails to compile unless postWords and headCode put a field where post does.
-var (
-	_ [0]byte = [unsafe.Offsetof(post{}.head) - unsafe.Offsetof(postWords{}.code)]byte{}
-	_ [0]byte = [unsafe.Offsetof(post{}.head) + unsafe.Offsetof(engine.Head{}.Send) - unsafe.Offsetof(postWords{}.send)]byte{}
-	_ [0]byte = [unsafe.Offsetof(post{}.head) + unsafe.Offsetof(engine.Head{}.Recv) - unsafe.Offsetof(postWords{}.recv)]byte{}
-	_ [0]byte = [unsafe.Offsetof(post{}.locator) - unsafe.Offsetof(postWords{}.payload)]byte{}
-	_ [0]byte = [unsafe.Offsetof(engine.Head{}.Kind)]byte{}
-	_ [0]byte = [unsafe.Offsetof(engine.Head{}.Type) - typeByte]byte{}
-	_ [0]byte = [unsafe.Offsetof(engine.Head{}.Op) - opByte]byte{}
-	_ [0]byte = [unsafe.Offsetof(engine.Head{}.Labelled) - labelledByte]byte{}
-)
-
-const typeByte, opByte, labelledByte = 1, 2, 3
+// A small step costs two transfers of a cache line, one to take the post from the partner's cache and one to hand it back.
+// The first is started before the checks, and so passes during them. Any sooner, and a polling partner would take the line back.
 
 // Swap is engine.Swapper's.
-func (x *exchanger) Swap(kind engine.Kind, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *engine.Label) bool {
-	bytes := n * t.Size()
-	if kind.Exchange() && peer != x.lastTo || !kind.Exchange() && (!x.pair || kind != engine.AllReduce && kind != engine.Barrier) ||
-		x.nextSequence == 0 || x.header.failed.Load() != 0 {
-		return false
+func (x *exchanger) Swap(ctx context.Context, form engine.Form, src, dst unsafe.Pointer, srcLen, dstLen, to, from int, label *engine.Label) int {
+	s := &x.shapes[x.posted%postCount]
+	if s.sendBytes <= inlineBytes {
+		claim(&x.me.posts[(x.posted+1)%postCount])
+	}
+	if s.form != form || s.srcLen != srcLen || s.dstLen != dstLen || s.to != to || s.from != from || s.peer != x.inStep || s.partner == nil {
+		if x.inStep == engine.NoRank || !x.reshape(s, form, srcLen, dstLen, to, from) {
+			return engine.NotSwapped
+		}
+	}
+	// The buffers must be the same or apart.
+	gap := uintptr(src) - uintptr(dst)
+	if (gap < s.dstBytes || -gap < s.srcBytes) && (gap != 0 || s.srcBytes != s.dstBytes) || x.header.failed.Load() != 0 {
+		return engine.NotSwapped
 	}
 	x.swapStart = x.ring.written
 	var a, b, c, d uint64
-	if bytes == inlineBytes {
-		a, b, c, d = words((*[inlineBytes]byte)(src))
-	} else if bytes < inlineBytes {
-		a, b, c, d = shortWords(src, bytes)
-	} else if wrote := x.ring.writeWhole(src, bytes); wrote {
-		a, d = x.swapStart, firstWritten
-	} else {
-		return false
-	}
-	// Back to back: the partner may be polling this line, and takes it away at any pause.
-	p, code := x.nextPost(label), headCode(kind, t, op, label)
-	mine := (*postWords)(unsafe.Pointer(p))
-	mine.code, mine.send, mine.recv = code, uint64(n), uint64(n)
-	mine.payload[0], mine.payload[1], mine.payload[2], mine.payload[3] = a, b, c, d
-	storeRelease(&p.sequence, x.nextSequence)
-
-	peer = x.lastTo
-	count, partner := &x.counts[peer], &x.members[peer]
-	count.sent++
-	count.received++
-	x.acksDue += ackSent + ackReceived
-	x.nextSequence = count.nextSequence(peer)
-	want := sequenceOf(side(x.rank, count.received), side(x.rank, count.sent))
-	theirs := &partner.posts[(x.theirPost+1)%postCount]
-	first, second := src, unsafe.Pointer(&theirs.locator)
-	reduces, peerFirst := kind.Reduces(), kind == engine.AllReduce && peer < x.rank
-
-	// A partner in step is less than one spin-loop hint away, so the first polls give no hint.
-	arrived := theirs.sequence.Load() == want
-	for polls := x.wait.spins; !arrived && polls > 0; polls-- {
-		arrived = theirs.sequence.Load() == want
-	}
-	arrived = arrived || x.wait.spinFor(&theirs.sequence, want)
-	line := (*postWords)(unsafe.Pointer(theirs))
-	if !arrived || line.code != code || line.send != uint64(n) || line.recv != uint64(n) || !sameLabel(label, theirs) ||
-		bytes > inlineBytes && theirs.locator.flags != firstWritten {
-		x.swapping, x.wantSender, x.wantReceiver = true, sendSide(want), recvSide(want)
-		return false
-	}
-	if bytes > inlineBytes {
-		second = x.ring.pointer(peer, x.ring.chunkStart(theirs.locator.start, bytes))
-	}
-	if peerFirst {
-		first, second = second, first
-	}
-	switch k := &kernel.Direct[t][op]; {
-	case !reduces:
-		kernel.Copy(dst, second, bytes)
-	case n <= k.Limit:
-		k.Reduce(dst, first, second, n)
+	switch out := unsafe.Add(src, s.outAt); {
+	case s.bytes > inlineBytes && x.prefersDirect(max(s.sendBytes, s.recvBytes)):
+		return x.lend(ctx, s, src, dst, label)
+	case s.sendBytes == inlineBytes:
+		a, b, c, d = words((*[inlineBytes]byte)(out))
+	case s.sendBytes == 0:
+	case s.sendBytes < inlineBytes:
+		a, b, c, d = shortWords(out, s.sendBytes)
 	default:
-		kernel.Reduce(t, op, dst, first, second, n)
+		if wrote := x.ring.writeWhole(out, s.sendBytes, s.recv == 0); !wrote {
+			return engine.NotSwapped
+		}
+		a, d = x.swapStart, firstWritten
 	}
-	x.theirPost++
-	x.ring.freed = max(x.ring.freed, x.swapStart)
-	partner.acks.Add(ackSent + ackReceived)
-	x.wake(peer)
+	theirs, mirror := x.greet(&s.greeting, a, b, c, d, label)
+	if s.keeps {
+		s.keep(src, dst)
+	}
+
+	if theirs.sequence.Load() != mirror && !x.await(ctx, theirs) || !s.mirroredBy(theirs) || !sameLabel(label, theirs) {
+		return engine.NotSwapped
+	}
+	in, own, data := unsafe.Add(dst, s.inAt), unsafe.Add(src, s.ownAt), unsafe.Pointer(&theirs.locator)
+	if s.recvBytes > inlineBytes {
+		data = x.ring.whole(s.peer, &theirs.locator, s.recvBytes)
+		if data == nil {
+			return engine.NotSwapped
+		}
+	}
+	if s.peerFirst && s.reduces {
+		own, data = data, own
+	}
+	switch {
+	case s.kernel != nil:
+		s.kernel(in, own, data, s.recv)
+	case s.reduces:
+		kernel.Reduce(s.head.Type, s.head.Op, in, own, data, s.recv)
+	default:
+		copy(unsafe.Slice((*byte)(in), s.recvBytes), unsafe.Slice((*byte)(data), s.recvBytes))
+	}
+	x.settle(&s.greeting)
+	return s.bytes
+}
+
+// keep copies this rank's own block into the result.
+func (s *shape) keep(src, dst unsafe.Pointer) {
+	if to, own := unsafe.Add(dst, s.keepAt), unsafe.Add(src, s.ownAt); to != own {
+		kernel.Copy(to, own, max(s.sendBytes, s.recvBytes))
+	}
+}
+
+// greet posts a swap with a payload of four words. It returns the post in which to expect its mirror, and that sequence.
+func (x *exchanger) greet(g *greeting, a, b, c, d uint64, label *engine.Label) (theirs *post, mirror uint64) {
+	sequence, mirror, count := g.next()
+	p := x.nextPost(label)
+	// Back to back: the partner may be polling this line, and takes it away at any pause.
+	head, data := (*[3]uint64)(unsafe.Pointer(&p.head)), (*[inlineBytes / 8]uint64)(unsafe.Pointer(&p.locator))
+	head[0], head[1], head[2] = g.words[0], g.words[1], g.words[2]
+	data[0], data[1], data[2], data[3] = a, b, c, d
+	engine.StoreRelease(&p.sequence, sequence)
+
+	*g.count, x.lastTo, x.lastFrom, x.mirror, x.swapping = count, g.lastTo, g.lastFrom, mirror, true
+	x.acksDue += g.acks
+	return x.theirNext(g), mirror
+}
+
+func (x *exchanger) theirNext(g *greeting) *post { return &g.partner.posts[(x.theirPost+1)%postCount] }
+
+// await reports whether the post that mirrors this rank's has come. It gives up if another does, or the wait is long.
+func (x *exchanger) await(ctx context.Context, theirs *post) (arrived bool) {
+	// A partner in step is less than one spin-loop hint away, so the first polls give no hint.
+	for polls, mirror := x.wait.spins, x.mirror; polls > 0; polls-- {
+		if theirs.sequence.Load() == mirror {
+			return true
+		}
+	}
+	if x.wait.spinFor(&theirs.sequence, x.mirror) {
+		return true
+	}
+	x.announceSwap()
+	for paused := true; paused && !x.heardFrom(x.inStep); {
+		paused = x.wait.pauseBriefly(ctx, x)
+	}
+	if theirs.sequence.Load() != x.mirror {
+		return false
+	}
+	x.wantSender, x.wantReceiver = 0, 0
+	x.wait.progressed()
 	return true
 }
 
-// completeSwap takes over a swap that has been posted.
-func (x *exchanger) completeSwap(ctx context.Context, call *engine.Call) error {
-	peer := x.lastTo
-	x.swapping, x.call = false, call
+// announceSwap does what publish does and greet leaves out.
+func (x *exchanger) announceSwap() {
+	x.wantSender, x.wantReceiver = sendSide(x.mirror), recvSide(x.mirror)
 	x.me.posts[x.posted%postCount].sequence.Add(0) // orders the post before the look at sleeping
-	x.wake(peer)
-	if x.wait.spins == 0 && x.members[peer].posts[(x.theirPost+1)%postCount].sequence.Load() == sequenceOf(x.wantSender, x.wantReceiver) {
-		x.wait.spins, x.wait.handovers = x.wait.mostSpins, 0 // it has posted since Swap looked, so it has a CPU of its own
+	x.wake(x.inStep)
+}
+
+// heardFrom reports whether a post of the partner matches either side of the running call.
+func (x *exchanger) heardFrom(partner int) bool {
+	for i := range postCount {
+		sequence := x.members[partner].posts[i].sequence.Load()
+		if x.wantSender != 0 && sendSide(sequence) == x.wantSender || x.wantReceiver != 0 && recvSide(sequence) == x.wantReceiver {
+			return true
+		}
 	}
-	return x.complete(ctx, &transfer{
-		call: call, to: peer, from: peer, width: call.Type.Size(), send: call.Src, recv: call.Dst, own: call.Src,
-		reduces: call.Kind.Reduces(), peerFirst: call.Kind == engine.AllReduce && peer < x.rank,
-	}, &progress{head: call.Head(), sent: call.Src.Len, start: x.swapStart})
+	return false
+}
+
+// settle ends a swap.
+func (x *exchanger) settle(g *greeting) {
+	x.swapping = false
+	x.theirPost++
+	x.ring.freed = max(x.ring.freed, x.swapStart)
+	g.partner.acks.Add(bits.RotateLeft64(g.acks, 32)) // what this rank received, the partner sent
+	if g.partner.sleeping.Load() != 0 {
+		x.ringDoorbell(x.inStep)
+	}
+}
+
+// resume takes over a call that Swap has posted.
+func (x *exchanger) resume(ctx context.Context, call *engine.Call) error {
+	var t transfer
+	x.plan(&t, call)
+	t.keep = nil
+	return x.completeSwap(ctx, &t, call.Head())
+}
+
+func (x *exchanger) completeSwap(ctx context.Context, t *transfer, head engine.Head) error {
+	x.announceSwap()
+	x.swapping, x.call, x.inStep = false, t.call, engine.NoRank
+	s := progress{head: head, sent: t.send.Len, start: x.swapStart, offers: x.lent}
+	if x.lent != 0 && t.send.Len > 0 {
+		s.sent, s.start, s.direct = 0, x.ring.startFor(t.send.Len*t.width), x.lent&offersPull != 0
+	}
+	x.lent = 0
+	return x.complete(ctx, t, &s)
 }
 
 func shortWords(src unsafe.Pointer, bytes int) (a, b, c, d uint64) {
@@ -129,17 +182,4 @@ func shortWords(src unsafe.Pointer, bytes int) (a, b, c, d uint64) {
 func words(p *[inlineBytes]byte) (a, b, c, d uint64) {
 	order := binary.NativeEndian
 	return order.Uint64(p[0:]), order.Uint64(p[8:]), order.Uint64(p[16:]), order.Uint64(p[24:])
-}
-
-// headCode is the first word of the Head of a call with no root. Made in a register, it spares
-// the stall of loading as one word what was just stored as several bytes.
-func headCode(kind engine.Kind, t kernel.Type, op kernel.Op, label *engine.Label) uint64 {
-	code := uint64(kind) | uint64(t)<<(8*typeByte) | uint64(op)<<(8*opByte)
-	if label != nil {
-		code |= 1 << (8 * labelledByte)
-	}
-	if bigEndian := binary.NativeEndian.Uint16([]byte{0, 1}) == 1; bigEndian {
-		return bits.ReverseBytes64(code)
-	}
-	return code
 }

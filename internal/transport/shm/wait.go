@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/weftfabric/weft/internal/engine"
 )
 
 const (
@@ -13,6 +15,7 @@ const (
 	// Yielding outlasts the skew of a large step, since waking a sleeper costs tens of microseconds.
 	yieldTime            = time.Millisecond
 	oversubscribedYields = 64
+	rationedYieldTime    = 10 * time.Microsecond // under a CPU quota: about what a sleep costs
 
 	// A yield that took this long ran something else. If that keeps ending waits it is the peer,
 	// on this same CPU, where spinning only delays it. Every so often a wait spins anyway, to find out.
@@ -30,9 +33,7 @@ const (
 // joinedHere counts the process ranks in this process.
 var joinedHere atomic.Int32
 
-var started = time.Now()
-
-func now() time.Duration { return time.Since(started) }
+func now() time.Duration { return engine.Clock() }
 
 // waiter is the state of the current wait. A wait is a loop that tests its condition and calls
 // pause, and calls progressed whenever the condition holds.
@@ -44,24 +45,27 @@ type waiter struct {
 
 	yields, mostYields int
 	skipYields         int
+	yieldTime          time.Duration
 	since, lastYield   time.Duration
+	census             census
 	nextSleep          time.Duration // zero until yielding is over
 	announced          bool          // sleeping is set
 	watched            bool
 	watchdog
 	verdict error // returned by the next pause, if the condition is still false by then
-	timer   *time.Timer
+	alarm   *alarm
 }
 
 func newWaiter(g *group) waiter {
-	w := waiter{group: g, mostSpins: spinPolls, mostYields: 1 << 30}
+	w := waiter{group: g, mostSpins: spinPolls, mostYields: 1 << 30, yieldTime: yieldTime}
 	if g.machine.oversubscribed() {
 		w.mostSpins, w.mostYields = 0, oversubscribedYields
 	}
-	w.spins = w.mostSpins
-	if g.sameHeap {
-		w.timer = time.NewTimer(time.Hour)
-		w.timer.Stop()
+	if g.machine.rationed() {
+		w.yieldTime = rationedYieldTime
+	}
+	if !g.sameHeap { // a goroutine peer may have yet to start
+		w.spins = w.mostSpins
 	}
 	return w
 }
@@ -74,6 +78,11 @@ func (w *waiter) progressed() {
 }
 
 func (w *waiter) endSlowWait() {
+	if w.nextSleep == 0 {
+		w.comm.EndWait(w.lastYield)
+	} else {
+		w.comm.EndWait(now())
+	}
 	if w.announced {
 		w.me.sleeping.Store(0)
 	}
@@ -85,10 +94,18 @@ func (w *waiter) endSlowWait() {
 	w.handovers++
 	if !w.switched || w.nextSleep != 0 {
 		w.handovers = 0
-	} else if w.handovers%spinAgainEvery > 2 {
+	}
+	// While goroutines queue for a P, the peer is likely to be one of them.
+	if w.handovers%spinAgainEvery > 2 || w.sameHeap && w.census.queued {
 		w.spins = 0
 	}
 	w.yields, w.nextSleep, w.announced, w.switched, w.verdict = 0, 0, false, false, nil
+}
+
+func (w *waiter) close() {
+	if w.alarm != nil {
+		w.alarm.stop()
+	}
 }
 
 // spinFor is the spinning part of a wait for a word. If it fails, pause goes on from there.
@@ -105,50 +122,82 @@ func (w *waiter) spinFor(word *atomic.Uint64, want uint64) bool {
 
 // pause lets a little time pass: it spins, then yields, then sleeps until woken.
 func (w *waiter) pause(ctx context.Context, on awaited) error {
+	if w.verdict != nil {
+		return w.verdict
+	}
+	if paused := w.pauseBriefly(ctx, on); paused {
+		return nil
+	}
+	w.watch()
+	// A peer may do its part and leave just before this look, so the caller tests once more.
+	w.verdict = w.diagnose(ctx, on)
+	if w.verdict == nil {
+		w.sleep(ctx)
+	}
+	return nil
+}
+
+// pauseBriefly is pause until it is time to ask whether something is wrong. It cannot fail.
+func (w *waiter) pauseBriefly(ctx context.Context, on awaited) (paused bool) {
 	if w.polls < w.spins {
 		w.polls++
 		relax()
-		return nil
+		return true
 	}
 	if w.polls == w.spins {
 		w.polls++
 		w.since = now()
 		w.lastYield = w.since
+		w.comm.BeginWait(ctx, w.since)
 		if w.skipYields > 0 {
 			w.skipYields--
 			w.nextSleep = firstSleep
 		}
 	}
+	if w.nextSleep == 0 {
+		if yielded := w.yield(on); yielded {
+			return true
+		}
+		w.nextSleep = firstSleep
+	}
 	switch {
-	case w.verdict != nil:
-		return w.verdict
-	case w.nextSleep == 0:
-		w.yield()
 	case !w.announced:
 		w.me.sleeping.Store(1)
 		w.announced = true
-	default:
-		// A peer may do its part and leave just before this look, so the caller tests once more.
-		if !w.watched {
-			w.watched = true
-			w.beginWatch()
-		}
-		w.verdict = w.diagnose(ctx, on)
-		if w.verdict == nil {
-			w.sleep(ctx)
-		}
+	case w.watched || !w.inCrowd() || w.header.failed.Load()|w.header.departures.Load() != 0 || ctx.Err() != nil:
+		return false
+	default: // goroutines in a crowd take turns by sleeping, so the first sleep says nothing
+		w.watch()
+		w.sleep(ctx)
 	}
-	return nil
+	return true
 }
 
-func (w *waiter) yield() {
+func (w *waiter) watch() {
+	if !w.watched {
+		w.watched = true
+		w.beginWatch()
+	}
+}
+
+func (w *waiter) inCrowd() bool {
+	return w.sameHeap && w.census.crowded
+}
+
+// yield lets a peer have this CPU. A goroutine peer waits for it in Go's scheduler and a process in the kernel's.
+func (w *waiter) yield(on awaited) (yielded bool) {
 	w.yields++
-	// A goroutine peer waits in Go's scheduler and a process in the kernel's. Yield mostly to that one, and now and then to the other.
-	rarely := w.yields%16 == 0 || w.sameHeap && w.mostSpins > 0 && w.yields%2 == 0
-	if w.sameHeap || rarely || joinedHere.Load() > 1 {
+	inProcess, rarely := w.sameHeap || joinedHere.Load() > 1, w.yields%16 == 0
+	if inProcess || rarely {
+		w.census.refresh(w.lastYield, w, on)
+	}
+	switch {
+	case w.inCrowd():
+		return false
+	case inProcess || rarely && w.census.queued && !w.census.crowded:
 		runtime.Gosched()
 	}
-	if !w.sameHeap || rarely {
+	if !w.sameHeap || rarely || w.mostSpins > 0 && w.yields%2 == 0 {
 		yieldCPU()
 	}
 	t := now()
@@ -156,23 +205,37 @@ func (w *waiter) yield() {
 		w.skipYields = waitsAfterSlow
 	}
 	w.switched, w.lastYield = t-w.lastYield > switchedYield, t
-	if t-w.since > yieldTime || w.yields >= w.mostYields {
+	if t-w.since > w.yieldTime || w.yields >= w.mostYields {
 		w.nextSleep = firstSleep
 	}
+	return true
+}
+
+// awake counts the goroutines that want a P and are this wait's own business.
+func (w *waiter) awake(on awaited) int {
+	if !w.sameHeap {
+		return 1
+	}
+	if _, whole := on.(*collective); !whole {
+		return 2
+	}
+	n := 0
+	for i := range w.members {
+		n += 1 - int(w.members[i].sleeping.Load())
+	}
+	return n
 }
 
 func (w *waiter) sleep(ctx context.Context) {
+	longest := min(longestSleep, w.patience())
 	if w.doorbells == nil {
 		futexWait(&w.me.sleeping, min(w.nextSleep, longestProcessSleep))
 	} else {
-		w.timer.Reset(w.nextSleep)
-		select {
-		case <-w.doorbells[w.rank]:
-		case <-ctx.Done():
-		case <-w.timer.C:
+		if w.alarm == nil {
+			w.alarm = newAlarm(w.doorbells[w.rank], longest)
 		}
-		w.timer.Stop()
+		w.alarm.sleep(ctx, longest)
 	}
-	w.nextSleep = min(2*w.nextSleep, longestSleep, w.patience())
+	w.nextSleep = min(2*w.nextSleep, longest)
 	w.announced = w.me.sleeping.Load() != 0
 }

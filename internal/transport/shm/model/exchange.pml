@@ -1,4 +1,5 @@
 /* Two ranks exchange again and again (post.go, swap.go), each time by a swap or by an ordinary post.
+ * A one-way exchange has the same two posts, one of them empty.
  *
  * Plain stores, and the swap's release of its sequence, wait in a first-in first-out store buffer while later loads go ahead,
  * as on x86. An atomic operation drains the buffer first. No wake-up is lost, and each rank reads its own round's data.

@@ -1,0 +1,12 @@
+//go:build !race && !purego
+
+package engine
+
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+// StoreRelease publishes earlier stores, but unlike an atomic store does not hold back later loads.
+// Every x86 store is a release, and the compiler keeps stores in order.
+func StoreRelease(word *atomic.Uint64, value uint64) { *(*uint64)(unsafe.Pointer(word)) = value }

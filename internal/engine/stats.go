@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"context"
+	"runtime/trace"
+	"sync/atomic"
+	"time"
+)
+
+// Stats is what a rank has done on one Comm.
+type Stats struct {
+	Calls   uint64
+	Bytes   uint64
+	Waiting time.Duration
+}
+
+// meter keeps a Comm's Stats. Only the running call writes it, which takes no locked instruction.
+type meter struct {
+	calls, bytes atomic.Uint64
+	waited       atomic.Uint64 // twice the nanoseconds; during a wait, less the clock at its start, and odd
+	region       *trace.Region
+	outer        *Comm // whose waits these are, if not this Comm's own
+}
+
+func (m *meter) count(bytes int) { StoreRelease(&m.bytes, m.bytes.Load()+uint64(bytes)) }
+
+// sequence numbers the running call, from 1.
+func (m *meter) sequence() uint64 { return m.calls.Load() + 1 }
+
+// Stats may be called from any goroutine, and counts a wait that is going on.
+func (c *Comm) Stats() Stats {
+	if c == nil {
+		return Stats{}
+	}
+	m := &c.meter
+	waited := int64(m.waited.Load())
+	s := Stats{m.calls.Load(), m.bytes.Load(), time.Duration(waited >> 1)}
+	if waited&1 != 0 {
+		s.Waiting += Clock()
+	}
+	return s
+}
+
+// WaitFor makes this Comm's waits count as another's, inside whose calls its own are made.
+func (c *Comm) WaitFor(outer *Comm) { c.meter.outer = outer }
+
+// BeginWait is for a transport that has begun to wait for other ranks, at a time by Clock, and for longer than a spin.
+// EndWait follows, or else the end of the call. Either may be repeated.
+func (c *Comm) BeginWait(ctx context.Context, at time.Duration) {
+	m := &c.meter
+	if m.outer != nil {
+		m.outer.BeginWait(ctx, at)
+	} else if waited := m.waited.Load(); waited&1 == 0 {
+		StoreRelease(&m.waited, waited-2*uint64(at)+1)
+		if trace.IsEnabled() {
+			m.region = trace.StartRegion(ctx, "weft: waiting in "+c.running.String())
+		}
+	}
+}
+
+// EndWait ends what BeginWait began.
+func (c *Comm) EndWait(at time.Duration) {
+	m := &c.meter
+	if m.outer != nil {
+		m.outer.EndWait(at)
+	} else if waited := m.waited.Load(); waited&1 != 0 {
+		StoreRelease(&m.waited, waited+2*uint64(at)-1)
+		if m.region != nil {
+			m.region.End()
+			m.region = nil
+		}
+	}
+}

@@ -1,0 +1,18 @@
+//go:build mpi && cgo && linux
+
+package mpi_test
+
+import (
+	"testing"
+
+	"github.com/weftfabric/weft/internal/testutil/conformance"
+)
+
+func TestStalls(t *testing.T) {
+	if world.Size() < 4 {
+		t.Skip("needs four ranks")
+	}
+	for _, test := range conformance.Stalls() {
+		t.Run(test.Name, func(t *testing.T) { check(t, test.Run(t.Context(), split(t, 0, 0))) })
+	}
+}
