@@ -17,22 +17,24 @@ import (
 
 // The names under which samples are kept.
 const (
-	mpiAllreduce = "mpi-allreduce"
-	mpiUnfused   = "mpi-sendrecv"
-	weftAlloc    = "alloc"
-	weftSlices   = "slices"
-	weftNarrow   = "bfloat16"
-	lncFused     = "lnc-fused"
-	lncUnfused   = "lnc-unfused"
-	goroutines   = "goroutines"
-	channels     = "channels"
+	mpiOwn     = "mpi"
+	bare       = "bare"
+	mpiUnfused = "mpi-sendrecv"
+	weftAlloc  = "alloc"
+	weftSlices = "slices"
+	weftEven   = "even"
+	weftNarrow = "bfloat16"
+	lncFused   = "lnc-fused"
+	lncUnfused = "lnc-unfused"
+	goroutines = "goroutines"
+	channels   = "channels"
 )
 
 // contender is one rank's part in one way to take steps of one size.
 type contender struct {
-	name     string
-	src, dst []float32
-	steps    func(steps int) error
+	name string
+	buffers
+	steps func(steps int) error
 }
 
 // buffers is a source and a result of the largest size; smaller sizes use their starts.
@@ -46,32 +48,27 @@ func allocated(c *weft.Comm, n int) (buffers, error) {
 	return buffers{src, dst}, errors.Join(srcErr, dstErr)
 }
 
-func (b buffers) first(n int) buffers { return buffers{b.src[:n], b.dst[:n]} }
-
-func withMPI(name string, mpi *rival.MPI, b buffers) contender {
-	return contender{name, b.src, b.dst, func(steps int) error {
-		mpi.Steps(steps, b.src, b.dst, name == mpiUnfused)
+func withMPI(name string, mpi *rival.MPI, call rival.Call, b buffers, n int) contender {
+	return contender{name, b, func(steps int) error {
+		mpi.Steps(call, steps, n, b.src, b.dst)
 		return nil
 	}}
 }
 
-func withWeft(ctx context.Context, name string, c *weft.Comm, b buffers) contender {
+// withExchange is a contender for two ranks that calls SendRecvReduce.
+func withExchange(ctx context.Context, name string, c *weft.Comm, b buffers) contender {
 	if name == weftNarrow {
-		return contender{name, b.src, b.dst, weftSteps(ctx, c, b, calls.As[reduce.BFloat16](b.src), calls.As[reduce.BFloat16](b.dst))}
+		return contender{name, b, exchangeSteps(ctx, c, b, calls.As[reduce.BFloat16](b.src), calls.As[reduce.BFloat16](b.dst))}
 	}
-	return contender{name, b.src, b.dst, weftSteps(ctx, c, b, b.src, b.dst)}
+	return contender{name, b, exchangeSteps(ctx, c, b, b.src, b.dst)}
 }
 
-func weftSteps[T weft.Element](ctx context.Context, c *weft.Comm, b buffers, src, dst []T) func(int) error {
+func exchangeSteps[T weft.Element](ctx context.Context, c *weft.Comm, b buffers, src, dst []T) func(int) error {
 	rank, size := c.Rank(), c.Size()
 	in, out, bytes, scale := unsafe.Pointer(&b.src[0]), unsafe.Pointer(&b.dst[0]), 4*len(b.src), scaleFor(size)
 	return func(steps int) (err error) {
 		for step := 0; step < steps && err == nil; step++ {
-			if size == 2 {
-				err = weft.SendRecvReduce(ctx, c, src, dst, 1-rank, 1-rank, weft.Add)
-			} else {
-				err = weft.AllReduce(ctx, c, src, dst, weft.Add)
-			}
+			err = weft.SendRecvReduce(ctx, c, src, dst, 1-rank, 1-rank, weft.Add)
 			pass.ScaleVectors(in, out, bytes, scale, kFor(rank, step))
 		}
 		return err
@@ -91,7 +88,7 @@ func withTiles(ctx context.Context, core *lnc.Core, n int) (_ []contender, free 
 		return nil, nil, err
 	}
 	b, rank := buffers{unsafe.Slice(&src.Row(0)[0], n), unsafe.Slice(&dst.Row(0)[0], n)}, core.ProgramID()
-	tiles := []contender{{lncFused, b.src, b.dst, func(steps int) (err error) {
+	tiles := []contender{{lncFused, b, func(steps int) (err error) {
 		for step := 0; step < steps && err == nil; step++ {
 			err = lnc.SendRecvCompute(ctx, core, src, dst, 1-rank, 1-rank, weft.Add)
 			next(b.src, b.dst, rank, 2, step)
@@ -99,7 +96,7 @@ func withTiles(ctx context.Context, core *lnc.Core, n int) (_ []contender, free 
 		return err
 	}}}
 	if space == lnc.SBUF {
-		tiles = append(tiles, contender{lncUnfused, b.src, b.dst, func(steps int) (err error) {
+		tiles = append(tiles, contender{lncUnfused, b, func(steps int) (err error) {
 			for step := 0; step < steps && err == nil; step++ {
 				err = lnc.SendRecv(ctx, core, src, dst, 1-rank, 1-rank, 0)
 				if err == nil {
@@ -116,7 +113,7 @@ func withTiles(ctx context.Context, core *lnc.Core, n int) (_ []contender, free 
 // withChannels is what a Go programmer would write without Weft, given the same vector add:
 // hand the peer a slice, add, and say when it may be changed again.
 func withChannels(rank int, b buffers, pipes [2]chan []float32) contender {
-	return contender{channels, b.src, b.dst, func(steps int) (err error) {
+	return contender{channels, b, func(steps int) (err error) {
 		for step := range steps {
 			pipes[rank] <- b.src
 			err = reduce.Into(b.dst, b.src, <-pipes[1-rank], reduce.Add)

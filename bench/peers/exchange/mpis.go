@@ -33,6 +33,7 @@ type installation struct {
 	mpirun        string
 	prefix        string // empty for a system's own, which has a compiler wrapper instead
 	mpicc         string
+	library       string // the C loop, once built
 }
 
 func (m installation) String() string { return m.kind + " " + m.version }
@@ -86,7 +87,7 @@ func (m installation) command(ctx context.Context, program string, args ...strin
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // so that mpirun ends its ranks
 	cmd.WaitDelay = 5 * time.Second
-	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "I_MPI_FABRICS=shm", "I_MPI_PIN=0")
+	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "I_MPI_FABRICS=shm")
 	if m.prefix != "" {
 		cmd.Env = append(cmd.Env, "PATH="+filepath.Join(m.prefix, "bin")+":"+os.Getenv("PATH"))
 	}
@@ -114,7 +115,7 @@ func (m installation) build(ctx context.Context, dir string, all []installation)
 	return library, nil
 }
 
-// run starts this program as the ranks of a job. They pin their own threads, so the launcher must not.
+// run starts this program as the ranks of a job. Unless it is to bind them, they pin their own threads.
 func (m installation) run(ctx context.Context, ranks int, j job, isolated bool) ([]sample, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -125,8 +126,13 @@ func (m installation) run(ctx context.Context, ranks int, j job, isolated bool) 
 		return nil, err
 	}
 	args := []string{"-n", strconv.Itoa(ranks)}
-	if m.kind == openMPI {
-		args = append(args, "--bind-to", "none", "--oversubscribe", "--mca", "mpi_yield_when_idle", strconv.FormatBool(ranks > 2))
+	switch {
+	case m.kind == openMPI && !j.Bound:
+		args = append(args, "--bind-to", "none", "--oversubscribe", "--mca", "mpi_yield_when_idle", strconv.FormatBool(crowded(ranks)))
+	case m.kind == intelMPI && !j.Bound:
+		args = append(args, "-genv", "I_MPI_PIN", "0")
+	case m.kind == mpich && j.Bound:
+		args = append(args, "-bind-to", "core") // the other two bind by default
 	}
 	cmd := m.command(ctx, m.mpirun, append(args, self, "-worker", string(text))...)
 	if isolated {

@@ -17,7 +17,7 @@ import (
 // plot draws each contender's time as a multiple of Weft's, near unless most rounds were far.
 func (r results) plot(file string, threshold float64) error {
 	place, part := "near", r.where(false, threshold)
-	if far := r.where(true, threshold); len(slices.Concat(far.pairs...)) > 3*len(slices.Concat(part.pairs...)) {
+	if far := r.where(true, threshold); len(slices.Concat(far.rounds...)) > 3*len(slices.Concat(part.rounds...)) {
 		place, part = "far", far
 	}
 	p := plot.New()

@@ -10,19 +10,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/cpuid/v2"
-
 	"github.com/weftfabric/weft/bench/peers/internal/stats"
 )
 
-var crowdSizes = []int{4 << 10, 1 << 20}
-
+// results are the rounds of one kind of job.
 type results struct {
-	sizes      []int
-	mpis       []installation
-	pairs      [][]sample // by MPI
-	crowd      []sample
-	crowdRanks int
+	sizes  []int
+	mpis   []installation
+	rounds [][]sample // by MPI
 }
 
 // quantity is something measured in a round, or NaN if the round lacks it.
@@ -39,7 +34,7 @@ func timeOf(name string) quantity {
 
 // mpiTime is the faster of MPI's two forms.
 func mpiTime(s sample) float64 {
-	t := timeOf(mpiAllreduce)(s)
+	t := timeOf(mpiOwn)(s)
 	if unfused, ok := s.Times[mpiUnfused]; ok {
 		t = min(t, unfused)
 	}
@@ -66,11 +61,15 @@ func medianOf(samples []sample, bytes int, q quantity) float64 {
 
 // where keeps the rounds that were near, or far, from start to end.
 func (r results) where(far bool, threshold float64) results {
-	r.pairs = slices.Clone(r.pairs)
-	for i, samples := range r.pairs {
-		r.pairs[i] = slices.DeleteFunc(slices.Clone(samples), func(s sample) bool {
-			return slices.ContainsFunc(s.Handshakes, func(t float64) bool { return t >= threshold != far })
-		})
+	return r.keep(func(s sample) bool {
+		return !slices.ContainsFunc(s.Handshakes, func(t float64) bool { return t >= threshold != far })
+	})
+}
+
+func (r results) keep(wanted func(sample) bool) results {
+	r.rounds = slices.Clone(r.rounds)
+	for i, samples := range r.rounds {
+		r.rounds[i] = slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return !wanted(s) })
 	}
 	return r
 }
@@ -81,18 +80,16 @@ type column struct {
 }
 
 func (r results) pooled(title string, q quantity) column {
-	all := slices.Concat(r.pairs...)
+	all := slices.Concat(r.rounds...)
 	return column{title, func(bytes int) float64 { return medianOf(all, bytes, q) }}
 }
 
-// worst is a contender's least speed-up over any MPI that has rounds of this kind.
+// worst is a contender's least speed-up over the MPIs, or NaN unless each has rounds of this kind.
 func (r results) worst(title, name string) column {
 	return column{title, func(bytes int) float64 {
-		least := math.NaN()
-		for _, samples := range r.pairs {
-			if v := medianOf(samples, bytes, ratio(mpiTime, timeOf(name))); v < least || math.IsNaN(least) {
-				least = v
-			}
+		least := math.Inf(1)
+		for _, samples := range r.rounds {
+			least = min(least, medianOf(samples, bytes, ratio(mpiTime, timeOf(name))))
 		}
 		return least
 	}}
@@ -102,7 +99,7 @@ func (r results) times() []column {
 	columns := []column{r.pooled("Weft, `Alloc`", timeOf(weftAlloc)), r.pooled("Weft, slices", timeOf(weftSlices)),
 		r.pooled("Weft, goroutines", timeOf(goroutines))}
 	for i, m := range r.mpis {
-		columns = append(columns, column{m.String(), func(bytes int) float64 { return medianOf(r.pairs[i], bytes, mpiTime) }})
+		columns = append(columns, column{m.String(), func(bytes int) float64 { return medianOf(r.rounds[i], bytes, mpiTime) }})
 	}
 	return append(columns, r.pooled("Go channels", timeOf(channels)))
 }
@@ -112,7 +109,7 @@ func (r results) speedups() []column {
 	for i, m := range r.mpis {
 		if m.kind == openMPI {
 			columns = append(columns, column{"`Alloc` vs Open MPI", func(bytes int) float64 {
-				return medianOf(r.pairs[i], bytes, ratio(mpiTime, timeOf(weftAlloc)))
+				return medianOf(r.rounds[i], bytes, ratio(mpiTime, timeOf(weftAlloc)))
 			}})
 		}
 	}
@@ -124,11 +121,10 @@ func (r results) speedups() []column {
 }
 
 func (r results) write(w io.Writer, threshold float64) {
-	fmt.Fprintf(w, "%s, %d CPUs, %s.\n", cpuid.CPU.BrandName, runtime.NumCPU(), runtime.Version())
 	for _, place := range []string{"Near", "Far"} {
 		part := r.where(place == "Far", threshold)
-		rounds := slices.Concat(part.pairs...)
-		fmt.Fprintf(w, "\n%s cores: %d of %d rounds.", place, len(rounds), len(slices.Concat(r.pairs...)))
+		rounds := slices.Concat(part.rounds...)
+		fmt.Fprintf(w, "\n%s cores: %d of %d rounds.", place, len(rounds), len(slices.Concat(r.rounds...)))
 		if len(rounds) == 0 {
 			fmt.Fprintln(w)
 			continue
@@ -139,14 +135,62 @@ func (r results) write(w io.Writer, threshold float64) {
 		fmt.Fprint(w, "\nTimes as fast, within rounds:\n\n")
 		table(w, r.sizes, part.speedups(), twoPlaces, true)
 	}
-	if r.crowd != nil {
-		of := func(title string, q quantity) column {
-			return column{title, func(bytes int) float64 { return medianOf(r.crowd, bytes, q) / 1000 }}
-		}
-		fmt.Fprintf(w, "\n%d ranks, `AllReduce`. Microseconds for a step:\n\n", r.crowdRanks)
-		table(w, crowdSizes, []column{of("Weft, `Alloc`", timeOf(weftAlloc)), of("Weft, slices", timeOf(weftSlices)),
-			of("Open MPI, yielding", mpiTime)}, func(v float64) string { return fmt.Sprintf("%.1f", v) }, false)
+}
+
+// writeBound puts the exchange under the launcher's own binding beside the same with none.
+func (r results) writeBound(w io.Writer, unbound results, threshold float64) {
+	var columns []column
+	for _, place := range []string{"Near", "Far"} {
+		far := place == "Far"
+		columns = append(columns, unbound.where(far, threshold).worst(place+", unbound", weftAlloc), r.where(far, threshold).worst(place+", bound", weftAlloc))
 	}
+	fmt.Fprint(w, "\n`Alloc` against the fastest MPI, with and without the launcher's binding:\n\n")
+	table(w, r.sizes, columns, twoPlaces, true)
+}
+
+// writeCalls gives each call's speed-up over the fastest MPI.
+func (r results) writeCalls(w io.Writer, ranks int, threshold float64) {
+	parts, titles := []results{r}, []string{fmt.Sprintf("%d ranks on %d CPUs", ranks, runtime.NumCPU())}
+	if ranks == 2 {
+		parts, titles = []results{r.where(false, threshold), r.where(true, threshold)}, []string{"Near cores", "Far cores"}
+	}
+	for i, part := range parts {
+		var even, uneven []column
+		for _, c := range allCalls {
+			of := part.keep(func(s sample) bool { return s.Call == c.name })
+			switch {
+			case len(slices.Concat(of.rounds...)) == 0:
+			case c.even != nil:
+				uneven = append(uneven, of.worst(c.name, weftSlices), of.pooled(c.name+" vs "+c.even.name, ratio(timeOf(weftEven), timeOf(weftSlices))))
+			default:
+				even = append(even, of.worst(c.name, weftSlices))
+			}
+			if limit := of.worst(c.name, bare).value(r.sizes[0]); limit < 1.25 {
+				defer fmt.Fprintf(w, "\nAt %s, a bare barrier that moves nothing is %.2f times as fast as MPI's %s.\n", sizeName(r.sizes[0]), limit, c.name)
+			}
+		}
+		if even != nil {
+			calls := even
+			even = append(even, column{"All", func(bytes int) float64 {
+				return geometricMean(calls, func(c column) float64 { return c.value(bytes) })
+			}})
+		}
+		for _, columns := range [][]column{even, uneven} {
+			if columns != nil {
+				fmt.Fprintf(w, "\n%s, ordinary slices, %d rounds. Times as fast as the fastest MPI:\n\n", titles[i], len(slices.Concat(part.rounds...)))
+				table(w, r.sizes, columns, twoPlaces, true)
+			}
+		}
+	}
+}
+
+// geometricMean leaves out what was not measured.
+func geometricMean[T int | column](items []T, value func(T) float64) float64 {
+	var values []float64
+	for _, item := range items {
+		values = append(values, value(item))
+	}
+	return stats.GeometricMean(slices.DeleteFunc(values, math.IsNaN))
 }
 
 func table(w io.Writer, sizes []int, columns []column, format func(float64) string, withMean bool) {
@@ -169,15 +213,7 @@ func table(w io.Writer, sizes []int, columns []column, format func(float64) stri
 		row(sizeName(bytes), func(c column) string { return number(c.value(bytes)) })
 	}
 	if withMean {
-		row("Geometric mean", func(c column) string {
-			sum, n := 0.0, 0.0
-			for _, bytes := range sizes {
-				if v := c.value(bytes); !math.IsNaN(v) {
-					sum, n = sum+math.Log(v), n+1
-				}
-			}
-			return number(math.Exp(sum / n))
-		})
+		row("Geometric mean", func(c column) string { return number(geometricMean(sizes, c.value)) })
 	}
 }
 

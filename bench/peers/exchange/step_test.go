@@ -8,26 +8,23 @@ import (
 	"github.com/weftfabric/weft/bench/internal/pass"
 )
 
-func TestCheckCatchesAStaleExchange(t *testing.T) {
+func TestCheckCatchesAStaleCall(t *testing.T) {
 	if !pass.Vectorised {
 		t.Skip("the local pass needs assembly")
 	}
-	const n, steps, never = 200, 100, -1
-	for _, skipped := range []int{never, steps - 1, steps - 2} {
-		ranks, sum := [2]buffers{ordinary(n), ordinary(n)}, make([]float32, n)
-		for rank, b := range ranks {
-			firstInput(b.src, rank)
-		}
-		for step := range steps {
-			for i := 0; i < n && step != skipped; i++ {
-				sum[i] = ranks[0].src[i] + ranks[1].src[i]
+	const steps = 100
+	for _, c := range allCalls {
+		for _, size := range []int{2, 3} {
+			want := c.replay(size, steps, none)
+			for _, skipped := range []int{none, steps - 1} {
+				caught := false
+				for rank, b := range c.replay(size, steps, skipped) {
+					caught = caught || check(b.dst, replayed, want[rank].dst, false) != nil
+				}
+				if caught != (skipped != none) {
+					t.Errorf("%s on %d ranks with call %d skipped: caught is %v", c.name, size, skipped, caught)
+				}
 			}
-			for rank, b := range ranks {
-				next(b.src, sum, rank, 2, step)
-			}
-		}
-		if err := check(sum, 2, steps, false); (err == nil) != (skipped == never) {
-			t.Errorf("with exchange %d skipped, the check gave %v", skipped, err)
 		}
 	}
 }

@@ -27,22 +27,24 @@ type job struct {
 	Sizes           []int
 	Rounds          int
 	Only            []string
+	Calls           []string // none: the exchange, with all its contenders
+	Bound           bool     // the launcher binds the ranks as it would by default
 }
 
 // sample is one round at one size. Times are nanoseconds for a step.
 type sample struct {
-	Bytes      int
+	Call       string
+	Bytes      int       // of a block
 	Handshakes []float64 // before, between and after the contenders; none with more than two ranks
 	Times      map[string]float64
 }
 
 type worker struct {
 	job
-	mpi               *rival.MPI
-	comm              *weft.Comm
-	core              *lnc.Core
-	slices, allocated buffers
-	second            buffers // for the second goroutine rank, in rank 0's process
+	mpi            *rival.MPI
+	comm           *weft.Comm
+	slices, second buffers // the second are for the second goroutine rank, in rank 0's process
+	samples        []sample
 }
 
 func work(ctx context.Context, j job) error {
@@ -52,53 +54,41 @@ func work(ctx context.Context, j job) error {
 		return err
 	}
 	w := worker{job: j, mpi: mpi}
-	w.comm, err = weft.Join(ctx, j.Output, mpi.Rank, mpi.Size, weft.Options{Timeout: time.Minute})
+	w.comm, err = weft.JoinEnv(ctx, weft.Options{Timeout: time.Minute})
 	if err != nil {
 		return err
 	}
 	defer w.comm.Close()
-	most := slices.Max(j.Sizes) / 4
-	w.slices, w.second = ordinary(most), ordinary(most)
-	w.allocated, err = allocated(w.comm, most)
-	if err != nil {
-		return err
-	}
-	if mpi.Size == 2 {
-		w.core, err = lnc.Attach(w.comm, lnc.Options{})
-		if err != nil {
-			return err
-		}
+	if !j.Bound && !crowded(mpi.Size) {
 		if err := pinThread(mpi.Rank); err != nil {
 			return err
 		}
 	}
-	var samples []sample
-	for _, bytes := range j.Sizes {
-		rounds, err := w.measure(ctx, bytes)
-		if err != nil {
-			return fmt.Errorf("%d bytes: %w", bytes, err)
-		}
-		samples = append(samples, rounds...)
+	measure := w.measureExchange
+	if j.Calls != nil {
+		measure = w.measureCalls
+	}
+	if err := measure(ctx); err != nil {
+		return err
 	}
 	defer mpi.Stop() // not after an error, when the other ranks may never come to it
 	if mpi.Rank != 0 {
 		return nil
 	}
-	text, err := json.Marshal(samples)
+	text, err := json.Marshal(w.samples)
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(j.Output, text, 0o600)
 }
 
+func crowded(ranks int) bool { return ranks > runtime.NumCPU() }
+
 // pinThread keeps this thread on the n-th CPU that it may use.
 func pinThread(n int) error {
 	var allowed, one unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
 		return err
-	}
-	if allowed.Count() < 2 {
-		return errors.New("the comparison needs two CPUs")
 	}
 	for cpu := 0; one.Count() == 0; cpu++ {
 		if allowed.IsSet(cpu) {
@@ -112,58 +102,103 @@ func pinThread(n int) error {
 }
 
 // stepsFor makes a turn last a few milliseconds, so that the CPUs seldom move within a round.
-func stepsFor(bytes, ranks int) int {
-	if ranks > 2 {
-		return max(10, 20_000_000/(20_000+2*bytes))
+func (w *worker) stepsFor(bytes int) int {
+	if w.mpi.Size > 2 {
+		return max(4, 20_000_000/w.mpi.Size/(2_000+bytes/4))
 	}
 	return max(4, 2_000_000/(150+bytes/8))
 }
 
-func (w *worker) measure(ctx context.Context, bytes int) (_ []sample, err error) {
-	n := bytes / 4
-	all := []contender{
-		withMPI(mpiAllreduce, w.mpi, w.slices.first(n)),
-		withWeft(ctx, weftAlloc, w.comm, w.allocated.first(n)),
-		withWeft(ctx, weftSlices, w.comm, w.slices.first(n)),
-	}
-	if w.mpi.Size == 2 {
-		all = append(all, withMPI(mpiUnfused, w.mpi, w.slices.first(n)), withWeft(ctx, weftNarrow, w.comm, w.allocated.first(n)),
-			contender{name: goroutines}, contender{name: channels})
-	}
-	if w.mpi.Size == 2 && bytes >= 4096 && bytes%512 == 0 {
-		tiles, free, err := withTiles(ctx, w.core, n)
-		if err != nil {
-			return nil, err
+func (w *worker) measureCalls(ctx context.Context) error {
+	size := w.mpi.Size
+	w.slices = ordinary(slices.Max(w.Sizes) / 4 * size)
+	for _, c := range allCalls {
+		for _, bytes := range w.Sizes {
+			if !slices.Contains(w.Calls, c.name) {
+				continue
+			}
+			n := bytes / 4
+			b := c.buffers(w.slices, n, size)
+			all := []contender{withMPI(mpiOwn, w.mpi, c.mpi, b, n), c.withWeft(ctx, weftSlices, w.comm, b, n)}
+			if c == allReduce && size == 2 {
+				all = append(all, withMPI(mpiUnfused, w.mpi, rival.Unfused, b, n))
+			}
+			if c.even != nil {
+				all = append(all, c.even.withWeft(ctx, weftEven, w.comm, b, n))
+			}
+			if crowded(size) && bytes == w.Sizes[0] {
+				all = append(all, withMPI(bare, w.mpi, rival.Bare, b, n))
+			}
+			if err := w.rounds(ctx, c, bytes, all); err != nil {
+				return err
+			}
 		}
-		defer free() //nolint:errcheck // a failure would show as a full SBUF at the next size
-		all = append(all, tiles...)
 	}
-	all = slices.DeleteFunc(all, func(c contender) bool { return w.Only != nil && !slices.Contains(w.Only, c.name) })
+	return nil
+}
 
-	samples := make([]sample, 1+w.Rounds)
-	for round := range samples {
-		s, steps := sample{Bytes: bytes, Times: map[string]float64{}}, stepsFor(bytes, w.mpi.Size)
-		if round == 0 {
-			steps = 2 // few enough that the check still sees each element's first input; not kept
+func (w *worker) measureExchange(ctx context.Context) error {
+	most := slices.Max(w.Sizes) / 4
+	w.slices, w.second = ordinary(most), ordinary(most)
+	reachable, err := allocated(w.comm, most)
+	if err != nil {
+		return err
+	}
+	core, err := lnc.Attach(w.comm, lnc.Options{})
+	if err != nil {
+		return err
+	}
+	for _, bytes := range w.Sizes {
+		n := bytes / 4
+		a, b := allReduce.buffers(reachable, n, 2), allReduce.buffers(w.slices, n, 2)
+		all := []contender{
+			withMPI(mpiOwn, w.mpi, rival.Allreduce, b, n), withMPI(mpiUnfused, w.mpi, rival.Unfused, b, n),
+			withExchange(ctx, weftAlloc, w.comm, a), withExchange(ctx, weftSlices, w.comm, b), withExchange(ctx, weftNarrow, w.comm, a),
+			{name: goroutines}, {name: channels},
 		}
+		free := func() error { return nil }
+		if bytes >= 4096 && bytes%512 == 0 {
+			var tiles []contender
+			tiles, free, err = withTiles(ctx, core, n)
+			if err != nil {
+				return err
+			}
+			all = append(all, tiles...)
+		}
+		if err := errors.Join(w.rounds(ctx, allReduce, bytes, all), free()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rounds gives the contenders their turns at one call and size.
+func (w *worker) rounds(ctx context.Context, c *call, bytes int, all []contender) (err error) {
+	all = slices.DeleteFunc(all, func(c contender) bool { return w.Only != nil && !slices.Contains(w.Only, c.name) })
+	// The first round has few enough steps that the check still sees each element's first input. It is not kept.
+	first, later := newTurn(c, bytes/4, w.mpi.Size, 2), newTurn(c, bytes/4, w.mpi.Size, w.stepsFor(bytes))
+	for round, t := 0, first; round <= w.Rounds; round, t = round+1, later {
+		s := sample{Call: c.name, Bytes: bytes, Times: map[string]float64{}}
 		// A new order each round, so that nobody always inherits the same rival's caches.
 		for _, i := range rand.New(rand.NewPCG(uint64(round), uint64(bytes))).Perm(len(all)) {
 			w.handshake(&s)
-			c := all[i]
-			if c.steps != nil {
-				s.Times[c.name], err = timeTurn(ctx, w.comm, c, steps)
+			who := all[i]
+			if who.steps != nil {
+				s.Times[who.name], err = t.take(ctx, w.comm, who)
 			} else if w.mpi.Rank == 0 {
-				s.Times[c.name], err = w.timeGoroutines(ctx, c.name, n, steps)
+				s.Times[who.name], err = w.timeGoroutines(ctx, who.name, t)
 			}
 			// Here rank 1 sleeps while the goroutines have both CPUs.
 			if err := errors.Join(err, w.comm.Barrier(ctx)); err != nil {
-				return nil, fmt.Errorf("%s: %w", c.name, err)
+				return fmt.Errorf("%s of %d bytes, %s: %w", c.name, bytes, who.name, err)
 			}
 		}
 		w.handshake(&s)
-		samples[round] = s
+		if round > 0 {
+			w.samples = append(w.samples, s)
+		}
 	}
-	return samples[1:], nil
+	return nil
 }
 
 func (w *worker) handshake(s *sample) {
@@ -180,33 +215,45 @@ func (w *worker) handshake(s *sample) {
 	s.Handshakes = append(s.Handshakes, stats.Median(times[:]))
 }
 
-// timeTurn warms a contender up, times its steps, and checks their result.
-func timeTurn(ctx context.Context, c *weft.Comm, who contender, steps int) (float64, error) {
-	firstInput(who.src, c.Rank())
-	if err := who.steps(max(steps/2, 2)); err != nil {
+// turn is some steps on blocks of n elements, and what they should leave on each rank.
+type turn struct {
+	n, steps int
+	want     []buffers
+}
+
+func newTurn(c *call, n, size, steps int) turn { return turn{n, steps, c.replay(size, steps, none)} }
+
+// take warms a contender up, times its steps, and checks their result.
+func (t turn) take(ctx context.Context, c *weft.Comm, who contender) (float64, error) {
+	firstInput(who.buffers, t.n, c.Rank())
+	if err := who.steps(max(t.steps/2, 2)); err != nil {
 		return 0, err
 	}
-	firstInput(who.src, c.Rank())
+	firstInput(who.buffers, t.n, c.Rank())
 	// The second barrier finds every rank awake.
 	if err := errors.Join(c.Barrier(ctx), c.Barrier(ctx)); err != nil {
 		return 0, err
 	}
 	start := time.Now()
-	if err := errors.Join(who.steps(steps), c.Barrier(ctx)); err != nil {
+	if err := errors.Join(who.steps(t.steps), c.Barrier(ctx)); err != nil {
 		return 0, err
 	}
-	took := time.Since(start)
-	return float64(took) / float64(steps), check(who.dst, c.Size(), steps, who.name == weftNarrow)
+	took := float64(time.Since(start)) / float64(t.steps)
+	// Nobody's check may take a CPU from a rank that has yet to read its clock.
+	if err := c.Barrier(ctx); err != nil || who.name == bare {
+		return took, err
+	}
+	return took, check(who.dst, t.n, t.want[c.Rank()].dst, who.name == weftNarrow)
 }
 
 // timeGoroutines leaves its two ranks to Go's scheduler, as a user's would be.
-func (w *worker) timeGoroutines(ctx context.Context, name string, n, steps int) (took float64, _ error) {
+func (w *worker) timeGoroutines(ctx context.Context, name string, t turn) (took float64, _ error) {
 	pipes := [2]chan []float32{make(chan []float32, 2), make(chan []float32, 2)}
 	err := weft.Run(ctx, 2, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
-		b := [...]buffers{w.slices, w.second}[c.Rank()].first(n)
+		b := allReduce.buffers([...]buffers{w.slices, w.second}[c.Rank()], t.n, 2)
 		who := withChannels(c.Rank(), b, pipes)
 		if name == goroutines {
-			who = withWeft(ctx, name, c, b)
+			who = withExchange(ctx, name, c, b)
 			// This group is new, so its ring's pages have yet to be touched; the processes' have been.
 			warm := make([]byte, 64<<10)
 			for range 80 {
@@ -215,7 +262,7 @@ func (w *worker) timeGoroutines(ctx context.Context, name string, n, steps int) 
 				}
 			}
 		}
-		mine, err := timeTurn(ctx, c, who, steps)
+		mine, err := t.take(ctx, c, who)
 		if c.Rank() == 0 {
 			took = mine
 		}

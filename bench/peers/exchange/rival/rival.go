@@ -9,8 +9,8 @@ package rival
 #include <stdint.h>
 #include <stdlib.h>
 
-static long call(void *f, long steps, long n, float *src, float *dst, uintptr_t pass, long unfused) {
-	return ((long (*)(long, long, float *, float *, uintptr_t, long))f)(steps, n, src, dst, pass, unfused);
+static long call(void *f, long steps, long n, float *src, float *dst, uintptr_t pass, long which) {
+	return ((long (*)(long, long, float *, float *, uintptr_t, long))f)(steps, n, src, dst, pass, which);
 }
 */
 import "C"
@@ -57,11 +57,27 @@ func (m *MPI) Stop() { C.call(m.stop, 0, 0, nil, nil, 0, 0) }
 // Handshakes makes bare one-line handshakes between two ranks.
 func (m *MPI) Handshakes(steps int) { C.call(m.handshakes, C.long(steps), 0, nil, nil, 0, 0) }
 
-// Steps runs whole steps with MPI_Allreduce, or unfused with MPI_Sendrecv and MPI_Reduce_local.
-func (m *MPI) Steps(steps int, src, dst []float32, unfused bool) {
-	var how C.long
-	if unfused {
-		how = 1
-	}
-	C.call(m.steps, C.long(steps), C.long(len(src)), (*C.float)(&src[0]), (*C.float)(&dst[0]), C.uintptr_t(pass.ScaleForC()), how)
+// Call is what a step does before its pass.
+type Call int
+
+// The calls. Unfused is MPI_Sendrecv and MPI_Reduce_local, for two ranks. The uneven calls exchange their counts first.
+// Bare moves nothing and uses no MPI: the ranks add to one counter, and yield until all have.
+const (
+	Allreduce Call = iota
+	Unfused
+	ReduceScatter
+	Reduce
+	Bcast
+	Alltoall
+	Allgather
+	Sendrecv
+	PingPong
+	Allgatherv
+	Alltoallv
+	Bare
+)
+
+// Steps runs whole steps on blocks of n elements.
+func (m *MPI) Steps(call Call, steps, n int, src, dst []float32) {
+	C.call(m.steps, C.long(steps), C.long(n), (*C.float)(&src[0]), (*C.float)(&dst[0]), C.uintptr_t(pass.ScaleForC()), C.long(call))
 }
