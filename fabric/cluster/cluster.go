@@ -88,13 +88,13 @@ func (c *Cluster) Hosts() []string {
 }
 
 // Exclude returns a copy of c without some hosts and chips, each written HOST or
-// HOST:CHIP. HOST is a host's name, or a part of it that no other name has. CHIP
+// HOST:CHIP. HOST is as for [Cluster.FindHost]. CHIP
 // is a [Chip.ID]. Naming something that c lacks is an error.
 func (c *Cluster) Exclude(names ...string) (*Cluster, error) {
 	hosts := c.Hosts()
 	gone := make([]bool, len(c.Chips))
 	for _, name := range names {
-		host, id, err := parseExclusion(name, hosts)
+		host, id, err := c.parseExclusion(name, hosts)
 		if err != nil {
 			return nil, fmt.Errorf("cannot exclude %q: %w", name, err)
 		}
@@ -141,7 +141,7 @@ func (c *Cluster) appendLoose(loose []LooseLink, near, far Port) []LooseLink {
 
 const wholeHost = -1
 
-func parseExclusion(name string, hosts []string) (host string, id int, err error) {
+func (c *Cluster) parseExclusion(name string, hosts []string) (host string, id int, err error) {
 	host, id = name, wholeHost
 	if colon := strings.LastIndexByte(name, ':'); colon >= 0 && !slices.Contains(hosts, name) {
 		host = name[:colon]
@@ -150,23 +150,39 @@ func parseExclusion(name string, hosts []string) (host string, id int, err error
 			return "", 0, fmt.Errorf("%q is not a chip id; write HOST or HOST:CHIP", name[colon+1:])
 		}
 	}
-	host, err = findHost(host, hosts)
+	host, err = c.findHost(host, hosts)
 	return host, id, err
 }
 
-// FindHost returns the [Chip.Host] that is name, or the only one that has name in it.
-func (c *Cluster) FindHost(name string) (string, error) { return findHost(name, c.Hosts()) }
+// FindHost returns the [Chip.Host] that is name, or else the only one with that [Cluster.Hostname], or else the only one that has name in it.
+func (c *Cluster) FindHost(name string) (string, error) { return c.findHost(name, c.Hosts()) }
 
-func findHost(name string, hosts []string) (string, error) {
+func (c *Cluster) findHost(name string, hosts []string) (string, error) {
 	if slices.Contains(hosts, name) {
 		return name, nil
 	}
-	partial := slices.DeleteFunc(slices.Clone(hosts), func(h string) bool { return name == "" || !strings.Contains(h, name) })
+	var shortNames, named, partial []string
+	for _, host := range hosts {
+		shortNames = append(shortNames, c.Hostname(host))
+		if c.Hostname(host) == name {
+			named = append(named, host)
+		}
+		if name != "" && strings.Contains(host, name) {
+			partial = append(partial, host)
+		}
+	}
+	if len(named) > 0 {
+		partial = named
+	}
 	switch len(partial) {
 	case 0:
-		return "", fmt.Errorf("no host is named %q; the nearest name is %q", name, input.Nearest(name, hosts))
+		return "", fmt.Errorf("no host is named %q; the nearest name is %q", name, input.Nearest(name, shortNames))
 	case 1:
 		return partial[0], nil
 	}
-	return "", fmt.Errorf("%d hosts have %q in their names, such as %s and %s", len(partial), name, partial[0], partial[1])
+	a, b := c.Hostname(partial[0]), c.Hostname(partial[1])
+	if a == b || !strings.Contains(a, name) || !strings.Contains(b, name) {
+		a, b = partial[0], partial[1]
+	}
+	return "", fmt.Errorf("%d hosts have %q in their names, such as %s and %s", len(partial), name, a, b)
 }

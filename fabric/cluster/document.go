@@ -39,7 +39,7 @@ func parseDocument(name string, data []byte) (*document, error) {
 		return nil, err
 	}
 	if input.IsDescriptor(text[:min(len(text), 1<<16)]) {
-		return nil, fmt.Errorf("%s: is a mesh graph descriptor, not a cluster file; the arguments may be swapped: the descriptor comes first, then the cluster (.yaml)", name)
+		return nil, fmt.Errorf("%s: is a mesh graph descriptor, not a cluster file; the arguments may be swapped: a cluster is .yaml, and comes after the descriptor if the command takes one", name)
 	}
 	if estimateNodes(text) > maxNodes {
 		return nil, fmt.Errorf("%s: the file has more than the limit of %d values", name, maxNodes)

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/weftfabric/weft/fabric/cluster"
 )
 
 var hostname = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$`)
@@ -17,7 +19,7 @@ func CheckHostname(name string) error {
 	if address, err := netip.ParseAddr(name); hostname.MatchString(name) || err == nil && address.Zone() == "" {
 		return nil
 	}
-	return fmt.Errorf("%q is not a host name, which has only letters, digits, '.', '-' and '_'", name)
+	return fmt.Errorf("%q is not a host name, which has only letters, digits, '.', '-' and '_', and starts with neither '.' nor '-'", name)
 }
 
 // nameHost applies one --hostname CAPTURE=NAME.
@@ -56,5 +58,6 @@ func (p *Plan) findCapture(capture string) (string, error) {
 	if ext := filepath.Ext(capture); strings.EqualFold(ext, ".yaml") || strings.EqualFold(ext, ".yml") {
 		capture = strings.TrimSuffix(capture, ext)
 	}
-	return p.Cluster.FindHost(capture)
+	unnamed := cluster.Cluster{Chips: p.Cluster.Chips} // so that the order of the flags does not matter
+	return unnamed.FindHost(capture)
 }
