@@ -95,6 +95,9 @@ func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 		if len(pins)+len(hints) > 0 {
 			return m.noFit(asCause(pins, hints), nil)
 		}
+		if s := m.overDeadTraces(ctx); s != nil {
+			return m.noFit(s.findings, s)
+		}
 		message := "no placement has the links needed, and no near one was found"
 		if ctx.Err() != nil {
 			message += " before the time ran out"

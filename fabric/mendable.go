@@ -1,21 +1,38 @@
 package fabric
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/internal/search"
 )
 
 // mendable returns the nearest placement s or, if no cable could mend that, one as near that a cable could.
 // Cards have so few links that several placements are often equally near, and the search knows no ports.
-// So it is run again with one link wherever a cable could go, and with one link being enough.
 func (m *mapper) mendable(ctx context.Context, s *survey) *survey {
 	dead := s.deadPairs()
 	if !slices.ContainsFunc(dead, deadPair.neverThere) {
 		return s
 	}
+	return cmp.Or(m.placeOnMended(ctx, func(now []deadPair) bool {
+		return len(now) <= len(dead) && !slices.ContainsFunc(now, deadPair.neverThere)
+	}), s)
+}
+
+// overDeadTraces returns a placement that lacks only links that a card must have, or nil.
+// The search for the nearest one follows live links, and so misses a chip that has none.
+func (m *mapper) overDeadTraces(ctx context.Context) *survey {
+	return m.placeOnMended(ctx, func(dead []deadPair) bool {
+		return len(dead) > 0 && !slices.ContainsFunc(dead, func(d deadPair) bool { return d.Evidence != cabling.Seen })
+	})
+}
+
+// placeOnMended searches with one link wherever a trace or cable could go, and with one link being enough.
+// It returns a failed placement whose dead pairs are plausible, or nil.
+func (m *mapper) placeOnMended(ctx context.Context, plausible func([]deadPair) bool) *survey {
 	for _, replug := range []bool{false, true} {
 		mended := &cluster.Cluster{Chips: m.cluster.Chips, Links: slices.Clone(m.cluster.Links)}
 		for _, pair := range m.panel().Joinable(replug) {
@@ -39,11 +56,9 @@ func (m *mapper) mendable(ctx context.Context, s *survey) *survey {
 		if err != nil || found.Verdict != search.Fits {
 			continue
 		}
-		if t, err := m.verified(found.Placement, CodeLinksShort); err == nil {
-			if now := t.deadPairs(); len(now) <= len(dead) && !slices.ContainsFunc(now, deadPair.neverThere) && statusOf(t.findings) == Failed {
-				return t
-			}
+		if t, err := m.verified(found.Placement, CodeLinksShort); err == nil && plausible(t.deadPairs()) && statusOf(t.findings) == Failed {
+			return t
 		}
 	}
-	return s
+	return nil
 }

@@ -117,6 +117,11 @@ func (r *captureReader) locateByHops() {
 			reach(i, 0)
 		}
 	}
+	for i, mate := range (&Cluster{Chips: r.chips}).Mates() {
+		if r.chips[mate].PCIe { // the second chip of a card keeps its place when the trace is dead
+			reach(i, 1)
+		}
+	}
 	neighbours := make([][]int, len(r.chips))
 	for _, link := range r.local {
 		a, b := link.A.Chip, link.B.Chip
