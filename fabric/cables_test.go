@@ -189,3 +189,21 @@ func TestEveryCableOfAT3000IsNamed(t *testing.T) {
 		}
 	}
 }
+
+// Half of this cluster's trays have nothing in port 6, as built.
+func TestSparePortsBetweenMeshesAreNoFault(t *testing.T) {
+	c := corpusCapture(t, "clusters/superclusters/blackhole/SC20_32x4_revC_subtorus_aisleC/SC20_32x4_revC_subtorus_aisleC_mapping.yaml")
+	g := corpusDescriptor(t, "mgd-hard/blitz_decode_mesh_graph_descriptor_supercluster_20.textproto")
+	if text := messagesOf(mustMap(t, g, c).Findings()); strings.Contains(text, "check the cable") || !strings.Contains(text, "port 6 would bring links") {
+		t.Error(text)
+	}
+}
+
+func TestTheTraceOfALoneCardIsNamed(t *testing.T) {
+	g := corpusDescriptor(t, "mgd/n300_mesh_graph_descriptor.textproto")
+	noFit := mustNotFit(t, g, unplugged(corpusCapture(t, "clusters/wormhole/n300_cluster_desc"), []int{0, 1}))
+	wantOnce(t, noFit.Findings, "2 links wanted, 0 found", "is a trace in the board")
+	if noFit.Nearest == nil {
+		t.Error("no nearest placement")
+	}
+}

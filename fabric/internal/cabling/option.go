@@ -50,6 +50,8 @@ func (p *Panel) weigh(a, b *opening, g Gap, onePair bool) option {
 	}
 	o, card := option{a, b, anyPort, Farfetched}, a.Tray == 0
 	switch {
+	case precedents > 0 && empty && !onePair && !card && (!p.seldomEmpty(a.Socket) || !p.seldomEmpty(b.Socket)):
+		o.evidence = Possible // any two meshes may face each other with ports that the cluster leaves spare
 	case precedents > 0 && empty:
 		o.evidence = Usual
 	case precedents > 0:

@@ -13,7 +13,15 @@ type Panel struct {
 	plugs  map[Socket][]Plug
 	traces map[[2]int]int // live links in copper, by chips, both ways round
 	habits map[habit]int  // live links
-	odd    []bool         // by chip: the tables do not explain it
+	trays  int
+	filled map[trayPort]int // how many trays have a cable there
+	odd    []bool           // by chip: the tables do not explain it
+}
+
+// trayPort is one port of any tray.
+type trayPort struct {
+	connector string
+	port      int
 }
 
 // Plug is a sign that a cable is in a socket: a link that is live, or that one end lists.
@@ -46,7 +54,7 @@ func habitOf(c Cable, withTrays bool) habit {
 
 // NewPanel needs a cluster whose links join its own chips.
 func NewPanel(c *cluster.Cluster) *Panel {
-	p := &Panel{NewLayout(c), map[cluster.Port]bool{}, map[Socket][]Plug{}, map[[2]int]int{}, map[habit]int{}, make([]bool, len(c.Chips))}
+	p := &Panel{NewLayout(c), map[cluster.Port]bool{}, map[Socket][]Plug{}, map[[2]int]int{}, map[habit]int{}, 0, map[trayPort]int{}, make([]bool, len(c.Chips))}
 	byID := make(map[uint64]int, len(c.Chips))
 	for i := range c.Chips {
 		byID[c.Chips[i].UniqueID], p.odd[i] = i, portsOf(&c.Chips[i]) == nil
@@ -79,7 +87,28 @@ func NewPanel(c *cluster.Cluster) *Panel {
 			p.plugs[socket] = append(p.plugs[socket], Plug{Near: near, Far: Outside, FarID: loose.FarChip})
 		}
 	}
+	p.countTrays()
 	return p
+}
+
+func (p *Panel) countTrays() {
+	trays := map[Board]bool{}
+	for _, board := range p.boards {
+		if board.Tray != 0 {
+			trays[board] = true
+		}
+	}
+	p.trays = len(trays)
+	for socket := range p.plugs {
+		if socket.Tray != 0 {
+			p.filled[trayPort{socket.Connector, socket.Port}]++
+		}
+	}
+}
+
+// seldomEmpty reports whether three in four trays, besides the two of a cable, have this port in use.
+func (p *Panel) seldomEmpty(s Socket) bool {
+	return 4*p.filled[trayPort{s.Connector, s.Port}] >= 3*(p.trays-2)
 }
 
 func (p *Panel) plug(link cluster.Link, cable Cable) {
