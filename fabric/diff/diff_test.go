@@ -277,3 +277,14 @@ func BenchmarkThirtySixHosts(b *testing.B) {
 		}
 	}
 }
+
+func TestACaptureWithoutTraysIsNoChange(t *testing.T) {
+	whole := load(t, galaxy)
+	bare := clone(whole)
+	for i := range bare.Chips {
+		bare.Chips[i].Tray, bare.Chips[i].Location = 0, 0
+	}
+	check(t, whole, bare)
+	check(t, bare, whole)
+	check(t, bare, without(whole, 0), LanesLost)
+}

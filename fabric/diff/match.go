@@ -64,6 +64,11 @@ func (s *side) anonymous(host string) bool {
 	})
 }
 
+// lacksTrays is true of cards, and of a Galaxy whose capture has no bus ids.
+func (s *side) lacksTrays(host string) bool {
+	return slices.ContainsFunc(s.chipsOf[host], func(i int) bool { return s.Chips[i].Tray == 0 })
+}
+
 // place is how a chip is recognised within its host. The zero place matches nothing.
 type place struct {
 	known           bool
@@ -77,11 +82,12 @@ type place struct {
 func (d *differ) matchChips() {
 	for old, now := range d.old.hostTwin {
 		realIDs := !d.old.anonymous(old) && !d.now.anonymous(now)
+		byID := realIDs && (d.old.lacksTrays(old) || d.now.lacksTrays(now))
 		for _, placeOf := range []func(c *cluster.Chip) place{
 			func(c *cluster.Chip) place {
 				return place{known: c.Tray != 0, tray: c.Tray, location: c.Location, arch: c.Arch}
 			},
-			func(c *cluster.Chip) place { return place{known: realIDs && c.Tray == 0, id: c.UniqueID} },
+			func(c *cluster.Chip) place { return place{known: byID, id: c.UniqueID} },
 			func(c *cluster.Chip) place {
 				return place{c.Tray == 0, uint64(c.ID), 0, c.Location, c.Arch, c.BoardType}
 			},
