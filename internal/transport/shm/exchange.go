@@ -16,7 +16,7 @@ import (
 //	pull    the receiver reads the sender's buffer
 //	halves  each partner reduces half of both buffers into both results
 //
-// The sender chooses, and says so in its locator; halves needs both to offer it.
+// The sender chooses, and says so in its locator; halves needs both to offer it. Goroutines may also lend their buffers (lend.go).
 
 // progress is how far the two sides of a transfer have come. Each moves on its own.
 type progress struct {
@@ -154,6 +154,9 @@ func (x *exchanger) match(ctx context.Context, t *transfer, s *progress) (matche
 			sender = receiver
 		}
 	}
+	// This comes before any acknowledgement, after which the partner may reuse its post.
+	p := cmp.Or(sender, receiver)
+	wasServed := s.offers&lends != 0 && p != nil && p.sequence.Load() == x.mirror && p.locator.flags == served
 	if sender != nil {
 		if !t.agrees(&sender.head, &s.head) || !sameLabel(t.call.Label, sender) {
 			return false, x.mismatch(t.call, t.from, sender)
@@ -179,7 +182,7 @@ func (x *exchanger) match(ctx context.Context, t *transfer, s *progress) (matche
 		x.members[t.to].acks.Add(ackReceived)
 		x.wake(t.to)
 	}
-	if p := cmp.Or(sender, receiver); s.offers&lends != 0 && p != nil && p.sequence.Load() == x.mirror && p.locator.flags == served {
+	if wasServed {
 		s.sent, s.direct = t.send.Len, false
 		if !s.recvDone {
 			x.finishRecv(t, s)
@@ -198,7 +201,7 @@ func (x *exchanger) stepSend(t *transfer, s *progress) (moved bool) {
 	case s.direct || s.sent == t.send.Len:
 		needsAck := s.direct || s.offers&probed != 0
 		s.sendDone = matched && (!needsAck || (x.acksDue-x.me.acks.Load())%ackReceived == 0)
-	case matched || s.offers&offersHalves == 0:
+	case matched || x.wantSender == 0 || s.offers&offersHalves == 0: // an offer of halves stands until either side matches
 		wrote := x.ring.writeChunk(t, s)
 		// Waiting for one chunk's stores to drain would hold up the next.
 		if wrote && s.sent < t.send.Len {
@@ -224,7 +227,13 @@ func (x *exchanger) stepRecv(ctx context.Context, t *transfer, s *progress) (sta
 	n := x.ring.chunkLen(t.recv.Len-s.received, t.width, s.locator.flags)
 	// In place, an element must have left before its replacement arrives.
 	if t.recv.Ptr == t.send.Ptr && s.sent < min(s.received+n, t.send.Len) {
-		return false, nil
+		if t.to != t.from || x.wantReceiver == 0 {
+			return false, nil
+		}
+		// The ring is full, and the partner will receive only in a later call than the one that sends this.
+		if err := t.setAside(s.sent); err != nil {
+			return false, err
+		}
 	}
 	switch {
 	case t.recv.Len*t.width <= inlineBytes:

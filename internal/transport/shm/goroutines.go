@@ -72,8 +72,8 @@ func (*heapBackend) resolve(address uint64, _ int) (unsafe.Pointer, error) {
 
 func heapAddress(p unsafe.Pointer) uint64 { return uint64(uintptr(p)) }
 
-// heapPointer relies on the heap not moving. The buffer is on the heap because its owner's Call points
-// to it, and stays alive because the owner does not return while a peer is touching.
+// heapPointer relies on the heap not moving. The buffer is on the heap because its address went through an
+// interface, and stays alive because its owner needs it after the wait, and does not return while a peer is touching.
 func heapPointer(address uint64) unsafe.Pointer {
 	word := uintptr(address)
 	return *(*unsafe.Pointer)(unsafe.Pointer(&word))
