@@ -39,8 +39,8 @@ func Alloc[T any](c *Comm, n int) ([]T, error) {
 // Free gives back a slice from [Alloc], which must start where that one did. Calls that are running keep the
 // memory until they return. Any later use is a bug, as in C: the slice may alias another, or fault.
 //
-// Free works on a broken Comm. On a closed one it returns an error, but still gives back the addresses
-// of memory whose contents have gone.
+// Free works on a broken Comm. On a closed one it returns an error, but still gives the memory back,
+// so it may be deferred in a goroutine that another's Close interrupts.
 func Free[T any](c *Comm, s []T) error {
 	if cap(s) == 0 || unsafe.Sizeof(s[0]) == 0 {
 		return nil

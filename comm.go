@@ -71,10 +71,12 @@ func (c *Comm) Rank() int { return c.engine().Rank() }
 func (c *Comm) Size() int { return c.engine().Size() }
 
 // Err returns the error that broke the Comm, one matching [os.ErrClosed] once it is closed, and otherwise nil.
+// Once [Comm.Done] is closed it is never nil, so it may then tell of a rank that has left.
 func (c *Comm) Err() error { return c.engine().Err() }
 
 // Close leaves the group: ranks that wait for this one get [ErrPeerLost]. It may come from any goroutine,
-// more than once, and unblocks a running call. Comms split from this one stay open.
+// more than once, and unblocks a running call. It closes [Comm.Done], and ends this Comm's streams
+// without waiting for their functions. Comms split from this one stay open.
 func (c *Comm) Close() error { return c.engine().Close() }
 
 // Barrier returns when every rank has called it.

@@ -149,13 +149,14 @@ func (c *Comm) refusal() error {
 
 // failIn is fail for the running call.
 func (c *Comm) failIn(kind Kind, cause error) error {
-	return c.fail(c.report(fmt.Sprintf("weft: %v: ", kind), cause, kind.String(), c.meter.sequence()), cause)
+	err := c.report(fmt.Sprintf("weft: %v: ", kind), cause, kind.String(), c.meter.sequence())
+	c.family.noteStall(err) // not in Reject, whose cause may count the ranks of another Comm
+	return c.fail(err, cause)
 }
 
 // fail keeps err for later calls, and tells the peers its cause.
 func (c *Comm) fail(err, cause error) error {
 	c.cause.Store(&err)
-	c.family.noteStall(err)
 	c.state.Or(stateBroken)
 	c.transport.Abort(cause)
 	_ = c.lookout.end()

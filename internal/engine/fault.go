@@ -70,6 +70,11 @@ func disagreement(cause Cause, a, b Side) error {
 	return &Fault{Cause: cause, Sides: []Side{a, b}, matches: []error{ErrMismatch}}
 }
 
+// Refused is the mismatch of a rank that cannot join rank 0. The text says it all.
+func Refused(rank int, text string) error {
+	return &Fault{Ranks: []int{0, rank}, Text: text, matches: []error{ErrMismatch}}
+}
+
 // Lost says that a rank will never answer; how completes "rank 3 ...".
 func Lost(rank int, how string) error {
 	return &Fault{Cause: CauseLost, Ranks: []int{rank}, Text: how, matches: []error{ErrPeerLost}}

@@ -12,13 +12,15 @@ import (
 
 // memory is a Comm's part in Alloc and Free.
 type memory struct {
-	sync.RWMutex // keeps Close from overtaking Alloc and Free
+	sync.RWMutex      // keeps Close from overtaking Alloc and Free
+	closed       bool // the transport is, which comes some time after stateClosed
 }
 
 func (c *Comm) closeTransport() error {
 	c.memory.Lock()
 	defer c.memory.Unlock()
 	c.unwatch()
+	c.memory.closed = true
 	return c.transport.Close()
 }
 
@@ -43,9 +45,9 @@ func (c *Comm) Alloc(n, width int) (unsafe.Pointer, error) {
 }
 
 // Free takes back what Alloc returned. It works on a broken Comm. On a closed one it is an error,
-// but still gives back the addresses of Remains: a Close from another goroutine may come first.
+// but still gives the memory back: a Close from another goroutine may come first.
 func (c *Comm) Free(p unsafe.Pointer) error {
-	err := c.withMemory("Free", func() error { return c.transport.Free(p) })
+	err := c.giveBack(func() error { return c.transport.Free(p) })
 	if r := remainsAt(p); r != nil && r.Start == uintptr(p) && errors.Is(err, errClosed) {
 		r.free()
 	}
@@ -76,7 +78,7 @@ func (c *Comm) AllocCommon(bytes int, what Signature) (unsafe.Pointer, error) {
 
 // FreeCommon is [CommonTransport.FreeCommon], and like Free on a closed Comm.
 func (c *Comm) FreeCommon(p unsafe.Pointer) error {
-	err := c.withMemory("Free", func() error {
+	err := c.giveBack(func() error {
 		common, ok := c.transport.(CommonTransport)
 		if !ok {
 			return errNoCommon
@@ -87,6 +89,28 @@ func (c *Comm) FreeCommon(p unsafe.Pointer) error {
 		r.free()
 	}
 	return err
+}
+
+// giveBack is withMemory for freeing. A closed Comm's memory is still there while any of its family holds on to it.
+func (c *Comm) giveBack(free func() error) error {
+	err := c.withMemory("Free", free)
+	if errors.Is(err, errClosed) {
+		for _, relative := range c.family.open() {
+			if ran := relative.memory.unlessClosed(func() { _ = free() }); ran {
+				break
+			}
+		}
+	}
+	return err
+}
+
+func (m *memory) unlessClosed(use func()) (ran bool) {
+	m.RLock()
+	defer m.RUnlock()
+	if !m.closed {
+		use()
+	}
+	return !m.closed
 }
 
 func (c *Comm) withMemory(name string, use func() error) error {

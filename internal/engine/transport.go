@@ -49,6 +49,7 @@ type Transport interface {
 	Leave(after error)
 
 	// Close leaves the group. It is called once, after every other method has returned.
+	// Only Free and FreeCommon may follow, and only while a group related by Subgroup is open.
 	Close() error
 }
 

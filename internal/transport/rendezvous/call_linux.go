@@ -64,7 +64,7 @@ func (j *joiner) attempt(ctx context.Context) (Shared, error) {
 	case last.GaveUp != nil:
 		return Shared{}, last.GaveUp
 	case last.Refusal != nil:
-		return Shared{}, last.Refusal.err()
+		return Shared{}, last.Refusal.err(j.me.Rank)
 	}
 	return Shared{}, fmt.Errorf("%w: rank 0 described another group", errUnreadable)
 }

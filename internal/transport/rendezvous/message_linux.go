@@ -70,9 +70,9 @@ func newRefusal(err error) *refusal {
 	return &refusal{Text: err.Error()}
 }
 
-func (r *refusal) err() error {
+func (r *refusal) err(rank int) error {
 	if r.Class == classMismatch {
-		return &engine.Fault{Ranks: []int{0}, Text: r.Text, Relayed: true, Mismatch: true}
+		return engine.Refused(rank, r.Text)
 	}
 	return errors.New(r.Text)
 }
