@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -75,13 +76,9 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 	}
 
 	hostOf := assignHosts(hellos)
-	local, err := joinHost(ctx, hellos[0].nonce, hostOf, n.world.Rank, hostOpts)
+	local, anchor, err := joinHost(ctx, hellos[0].nonce, hostOf, n.world.Rank, hostOpts)
 	if err != nil {
-		return nil, fmt.Errorf("among the ranks of this host, numbered from 0: %w", err)
-	}
-	anchor, err := local.Split(ctx, local.Rank(), 0)
-	if err != nil {
-		return nil, errors.Join(err, local.Close())
+		return nil, err
 	}
 	return n.node.Start(n.world.Rank, hostOf, local, anchor), nil
 }
@@ -109,8 +106,8 @@ func (n *network) start(opts multihost.Options) (hellos []hello, err error) {
 	}
 	for rank, h := range hellos {
 		if first := hellos[0]; h.version != first.version || h.wordBits != first.wordBits {
-			return nil, fmt.Errorf("%w: rank 0 has protocol version %d and %d-bit words, rank %d version %d and %d-bit words",
-				engine.ErrMismatch, first.version, first.wordBits, rank, h.version, h.wordBits)
+			return nil, engine.Refused(rank, fmt.Sprintf("%v: rank 0 has protocol version %d and %d-bit words, rank %d version %d and %d-bit words",
+				engine.ErrMismatch, first.version, first.wordBits, rank, h.version, h.wordBits))
 		}
 		opts.MixedKernels = opts.MixedKernels || h.kernels != mine.kernels
 	}
@@ -134,17 +131,26 @@ func assignHosts(hellos []hello) []int {
 	return hostOf
 }
 
-func joinHost(ctx context.Context, job uint64, hostOf []int, rank int, opts multihost.Options) (*engine.Comm, error) {
-	local, size := 0, 0
+// joinHost returns the Comms for [multihost.Node.Start]. Its error numbers ranks as the job does.
+func joinHost(ctx context.Context, job uint64, hostOf []int, rank int, opts multihost.Options) (local, anchor *engine.Comm, err error) {
+	var ranks []int
 	for r, host := range hostOf {
-		if r == rank {
-			local = size
-		}
 		if host == hostOf[rank] {
-			size++
+			ranks = append(ranks, r)
 		}
 	}
-	return shm.Join(ctx, fmt.Sprintf("MPI job %x, host %d", job, hostOf[rank]), local, size, shm.Options{Timeout: opts.LocalTimeout()})
+	name := fmt.Sprintf("MPI job %x, host %d", job, hostOf[rank])
+	local, err = shm.Join(ctx, name, slices.Index(ranks, rank), len(ranks), shm.Options{Timeout: opts.LocalTimeout()})
+	if err == nil {
+		anchor, err = local.Split(ctx, local.Rank(), 0)
+	}
+	if err == nil {
+		return local, anchor, nil
+	}
+	if fault, ok := errors.AsType[*engine.Fault](err); ok {
+		err = fault.Renumber(ranks)
+	}
+	return nil, nil, errors.Join(fmt.Errorf("among the ranks of this host: %w", err), local.Close())
 }
 
 func awaitStart(ctx context.Context, started <-chan error, timeout time.Duration) error {

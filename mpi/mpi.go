@@ -27,6 +27,7 @@ import (
 )
 
 // Join returns the Comm of all ranks of the job, numbered as in MPI_COMM_WORLD. Every rank calls it.
+// It ignores Options.Dir: ranks in different network namespaces count as different hosts.
 //
 // It initializes MPI, and closing the last of this Comm and those split from it finalizes MPI. That Close waits for
 // the other ranks' (for a few seconds at most, if the Comm is broken), and must come before the process exits.

@@ -43,6 +43,9 @@ type network struct {
 	mu         sync.Mutex // held in every call to MPI
 	receives   map[libmpi.Request]struct{}
 	background []background
+
+	discarding sync.Mutex // not mu, under which notices are delivered
+	discards   []int      // tags
 }
 
 // background is a request that no call waits for.
@@ -50,6 +53,7 @@ type background struct {
 	request  libmpi.Request
 	buffer   []byte // from libmpi.Buffer, or nil
 	incoming bool   // the buffer will hold a notice
+	settled  func() // nil unless it was abandoned
 }
 
 func (n *network) MaxTag() int { return n.world.MaxTag }
@@ -81,8 +85,8 @@ func (n *network) Done(r multihost.Request) (bool, error) {
 	return done, err
 }
 
-// Abandon leaves a send to be drained by its receiver's Close, since MPI cannot be relied on to cancel one.
-func (n *network) Abandon(r multihost.Request) {
+// Abandon leaves a send for its receiver to discard, since MPI cannot be relied on to cancel one.
+func (n *network) Abandon(r multihost.Request, settled func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	request := libmpi.Request(r)
@@ -90,7 +94,20 @@ func (n *network) Abandon(r multihost.Request) {
 		delete(n.receives, request)
 		request.Cancel()
 	}
-	n.background = append(n.background, background{request: request})
+	n.background = append(n.background, background{request: request, settled: settled})
+}
+
+func (n *network) Discard(tag int) {
+	n.discarding.Lock()
+	defer n.discarding.Unlock()
+	n.discards = append(n.discards, tag)
+}
+
+func (n *network) takeDiscards() (tags []int) {
+	n.discarding.Lock()
+	defer n.discarding.Unlock()
+	tags, n.discards = n.discards, nil
+	return tags
 }
 
 func (n *network) Notify(process int, notice []byte) {
@@ -161,17 +178,25 @@ func (n *network) serve() {
 	}
 }
 
-// poll takes in the messages with a tag, and reports whether notices are in flight.
-func (n *network) poll(tag int) (busy bool) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
+// takeIn begins to receive the messages that have come with a tag. The caller holds mu.
+func (n *network) takeIn(tag int) {
 	for m, found := libmpi.Probe(tag); found; m, found = libmpi.Probe(tag) {
 		buffer := libmpi.Buffer(m.Bytes)
 		r, err := libmpi.Receive(m.From, m.Tag, address(buffer), m.Bytes)
-		n.addBackground(background{r, buffer, m.Tag == noticeTag}, err)
+		n.addBackground(background{request: r, buffer: buffer, incoming: m.Tag == noticeTag}, err)
 		if err != nil {
 			break
 		}
+	}
+}
+
+// poll takes in the messages with a tag and those to discard, and reports whether notices are in flight.
+func (n *network) poll(tag int) (busy bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.takeIn(tag)
+	for _, unwanted := range n.takeDiscards() {
+		n.takeIn(unwanted)
 	}
 	n.background = slices.DeleteFunc(n.background, func(c background) bool {
 		done, err := c.request.Done()
@@ -181,6 +206,9 @@ func (n *network) poll(tag int) (busy bool) {
 		}
 		if c.incoming && err == nil {
 			n.node.Deliver(c.buffer)
+		}
+		if c.settled != nil {
+			c.settled()
 		}
 		libmpi.Free(c.buffer)
 		return true

@@ -37,12 +37,17 @@ func (g *group) exchange() error {
 		g.helper = &helper{make(chan engine.Call), make(chan error)}
 		go g.help(g.helper)
 	}
+	g.local.WaitFor(nil) // only one goroutine may time the Comm's waits
+	defer g.local.WaitFor(g.comm)
 	g.helper.calls <- near
 	err := g.exchangeAcross(&far)
 	if err != nil {
 		g.Abort(err)
 	}
-	if helperErr := <-g.helper.results; err != nil || helperErr != nil {
+	g.comm.BeginWait(g.ctx.Context, engine.Clock())
+	helperErr := <-g.helper.results
+	g.comm.EndWait(engine.Clock())
+	if err != nil || helperErr != nil {
 		return g.failure.Err()
 	}
 	return nil

@@ -50,9 +50,12 @@ func (n *Node) Deliver(message []byte) {
 		return
 	}
 	n.mu.Lock()
-	box := n.inboxes[news.Inbox]
+	box, issued := n.inboxes[news.Inbox], uint(news.Inbox) < uint(n.issued)
 	n.mu.Unlock()
 	if box == nil {
+		if issued {
+			n.discard(news.Inbox)
+		}
 		return
 	}
 	box.mu.Lock()

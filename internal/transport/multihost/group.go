@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/bits"
 	"slices"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -57,6 +58,8 @@ type group struct {
 	helper     *helper
 
 	work, result, wire, envelopes, exchangeEnvelopes staging
+
+	stagingUsers atomic.Int32 // the group until Close, and each transfer that it has abandoned
 }
 
 func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
@@ -83,6 +86,7 @@ func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
 	g.home, g.ctx.group = &g.hosts[g.me.host], g
 	g.signatures = make([]engine.Signature, len(g.home.ranks))
 	g.leader.init(len(g.hosts))
+	g.stagingUsers.Store(1)
 	local.Oversee(g)
 	local.SetTimeout(n.opts.LocalTimeout())
 	return g
@@ -139,11 +143,14 @@ func (g *group) Subgroup(ctx context.Context, ranks []int) (_ engine.Transport, 
 	}()
 	inboxes := make([]int64, len(g.members))
 	inboxes[g.rank] = int64(mine)
-	if len(inboxes) > 1 {
-		call := engine.Call{Kind: engine.Split, Type: kernel.Int64, Src: engine.Slice(inboxes[g.rank:][:1]), Dst: engine.Slice(inboxes)}
-		if err := g.Do(ctx, &call); err != nil {
-			return nil, err
+	gather := func() error {
+		if len(inboxes) == 1 {
+			return nil
 		}
+		return g.Do(ctx, &engine.Call{Kind: engine.Split, Type: kernel.Int64, Src: engine.Slice(inboxes[g.rank:][:1]), Dst: engine.Slice(inboxes)})
+	}
+	if err := gather(); err != nil {
+		return nil, err
 	}
 	color, rank := -1, slices.Index(ranks, g.rank)
 	if ranks != nil {
@@ -151,14 +158,23 @@ func (g *group) Subgroup(ctx context.Context, ranks []int) (_ engine.Transport, 
 	}
 	g.call, g.ctx.Context = &engine.Call{Kind: engine.Split}, ctx
 	local, err := g.local.Split(&g.ctx, color, rank)
-	if err != nil || ranks == nil {
+	if err != nil {
 		return nil, g.translate(err)
+	}
+	if ranks == nil {
+		return nil, gather()
 	}
 	members := make([]member, len(ranks))
 	for i, r := range ranks {
 		members[i] = member{process: g.members[r].process, host: g.members[r].host, inbox: int(inboxes[r])}
 	}
-	return g.node.newGroup(members, rank, local), nil
+	child := g.node.newGroup(members, rank, local)
+	// Nobody starts to wait in the new group until every rank is in it, and so can be seen to leave.
+	if err := gather(); err != nil {
+		_ = child.Close() // the parent still holds the network and the host's memory, so this cannot fail
+		return nil, err
+	}
+	return child, nil
 }
 
 func (g *group) Alloc(bytes int) (unsafe.Pointer, error) {
@@ -184,14 +200,18 @@ func (g *group) Close() error {
 	}
 	g.notifyLeft()
 	g.node.closeInbox(g.me.inbox)
-	failed := g.failure.Err() != nil
-	var errs []error
-	if !failed { // otherwise the network may yet touch them
-		for _, s := range []*staging{&g.work, &g.result, &g.wire, &g.envelopes, &g.exchangeEnvelopes} {
-			errs = append(errs, g.release(s))
-		}
+	g.leaveStaging()
+	return errors.Join(g.local.Close(), g.node.release(g.failure.Err() != nil))
+}
+
+// leaveStaging counts one user of the staging buffers less. The last frees them.
+func (g *group) leaveStaging() {
+	if users := g.stagingUsers.Add(-1); users > 0 {
+		return
 	}
-	return errors.Join(append(errs, g.local.Close(), g.node.release(failed))...)
+	for _, s := range []*staging{&g.work, &g.result, &g.wire, &g.envelopes, &g.exchangeEnvelopes} {
+		_ = g.release(s) // the host's Comm may have closed, but then the node's anchor takes them back
+	}
 }
 
 // staging is a buffer that both the network and the host's other ranks reach.

@@ -27,7 +27,10 @@ type Network interface {
 
 	// Done moves all transfers on. A request is spent once it is done, has failed or is abandoned.
 	Done(Request) (bool, error)
-	Abandon(Request)
+	// Abandon calls settled, from any goroutine, once the request's buffer will not be touched again.
+	Abandon(r Request, settled func())
+	// Discard soon takes in the messages that have come with a tag, so that their sends end. Deliver may call it.
+	Discard(tag int)
 
 	// Notify has the other process pass a copy of the notice to [Node.Deliver], whatever else it is doing.
 	Notify(process int, notice []byte)
@@ -129,8 +132,16 @@ func (n *Node) openInbox() (int, error) {
 
 func (n *Node) closeInbox(number int) {
 	n.mu.Lock()
-	defer n.mu.Unlock()
 	delete(n.inboxes, number)
+	n.mu.Unlock()
+	n.discard(number)
+}
+
+// discard drops what failed calls have sent to a closed inbox. A rank that sends more closes later, and says so.
+func (n *Node) discard(inbox int) {
+	for c := range channels {
+		n.network.Discard(c.tag(inbox))
+	}
 }
 
 func (n *Node) retain(inboxNumber int) *inbox {

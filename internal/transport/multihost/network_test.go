@@ -31,6 +31,7 @@ type memoryNetwork struct {
 	issued    multihost.Request
 	bytes     map[[2]int]int // by sender and receiver
 	closed    int
+	abandoned int // transfers that have yet to settle
 }
 
 type route struct{ from, to, tag int }
@@ -39,6 +40,8 @@ type transfer struct {
 	data []byte
 	done bool
 	err  error
+
+	settled func() // set once it is abandoned
 }
 
 type port struct {
@@ -72,7 +75,8 @@ func (s *memoryNetwork) post(queues map[route][]*transfer, r route, t *transfer)
 		if copy(to.data, from.data) < len(from.data) {
 			to.err = errors.New("message truncated")
 		}
-		from.done, to.done = true, true
+		s.complete(from)
+		s.complete(to)
 	}
 	s.issued++
 	s.transfers[s.issued] = t
@@ -90,10 +94,43 @@ func (s *memoryNetwork) Done(r multihost.Request) (bool, error) {
 	return true, t.err
 }
 
-func (s *memoryNetwork) Abandon(r multihost.Request) {
+func (s *memoryNetwork) complete(t *transfer) {
+	t.done = true
+	if t.settled != nil {
+		s.abandoned--
+		t.settled()
+		t.settled = nil
+	}
+}
+
+// Abandon cancels a receive, and cannot cancel a send.
+func (s *memoryNetwork) Abandon(r multihost.Request, settled func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	t := s.transfers[r]
 	delete(s.transfers, r)
+	s.abandoned++
+	t.settled = settled
+	for route, queue := range s.receives {
+		if i := slices.Index(queue, t); i >= 0 {
+			s.receives[route], t.done = slices.Delete(queue, i, i+1), true
+		}
+	}
+	if t.done {
+		s.complete(t)
+	}
+}
+
+func (p port) Discard(tag int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for from := range p.nodes {
+		r := route{from, p.process, tag}
+		for _, t := range p.sends[r] {
+			p.complete(t)
+		}
+		delete(p.sends, r)
+	}
 }
 
 func (s *memoryNetwork) Close(bool) error {
@@ -147,6 +184,9 @@ func run(t *testing.T, hostOf []int, opts multihost.Options, body func(context.C
 	ranks.Wait()
 	if len(s.transfers) > 0 || s.closed != len(hostOf) {
 		t.Errorf("%d requests are left, and %d of %d processes closed the network", len(s.transfers), s.closed, len(hostOf))
+	}
+	if s.abandoned > 0 {
+		t.Errorf("%d abandoned transfers still hold their staging buffers", s.abandoned)
 	}
 	return s.bytes
 }

@@ -75,7 +75,8 @@ func (g *group) done(r *Request, rank int) (bool, error) {
 func (g *group) abandon(requests ...*Request) {
 	for _, r := range requests {
 		if *r != 0 {
-			g.network.Abandon(*r)
+			g.stagingUsers.Add(1)
+			g.network.Abandon(*r, g.leaveStaging)
 			*r = 0
 		}
 	}
