@@ -39,6 +39,8 @@ type Options struct {
 	Target lnc.Target
 	// FillNaN is [lnc.Options.FillNaN] for Core.LNC.
 	FillNaN bool
+	// Check is [lnc.Options.Check] for Core.LNC, which is attached: see [lnc.Attach].
+	Check bool
 
 	packetBytes int // tests shrink it, so that short inputs take many packets
 }
@@ -145,7 +147,7 @@ func (m *machine) addChip(chip int, opts Options) error {
 		c := &m.cores[coresPerChip*chip+id]
 		c.Node, c.chip, c.id, c.comms = m.nodes[chip], chip, id, []*engine.Comm{comm}
 		comm.Among([]int{coresPerChip * chip, coresPerChip*chip + 1}, len(m.cores))
-		if c.LNC, err = lnc.Attach((*weft.Comm)(comm), lnc.Options{Target: opts.Target, FillNaN: opts.FillNaN}); err != nil {
+		if c.LNC, err = lnc.Attach((*weft.Comm)(comm), lnc.Options{Target: opts.Target, FillNaN: opts.FillNaN, Check: opts.Check}); err != nil {
 			return err
 		}
 	}
