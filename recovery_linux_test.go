@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,7 +15,11 @@ import (
 	"github.com/weftfabric/weft"
 )
 
-var recoveries = flag.Int("recoveries", 0, "cycles of 32 MiB for TestRecoveryLeaksNothing, in place of a few small ones")
+var recoveries = flag.Int("recoveries", 0, "cycles for TestRecoveryLeaksNothing, of up to 32 MiB, in place of a few small ones")
+
+// Alloc backs every page, which is most of a large cycle's time. So a long run has few of those:
+// its small ones would still outgrow any limit if they leaked.
+const smallCycleBytes, largeCycleEvery = 1 << 20, 100
 
 // usage returns the process's addresses, and the pages of its groups' files, in bytes.
 func usage() (addresses, pages int64, err error) {
@@ -40,12 +45,16 @@ func recoverOften(ctx context.Context, p part) error {
 	if err != nil {
 		return err
 	}
-	cycle := func(c *weft.Comm) error {
-		buf, err := weft.Alloc[byte](c, p.N)
+	cycle := func(c *weft.Comm, i int) error {
+		bytes := p.N
+		if i >= largeCycleEvery && i%largeCycleEvery != 0 {
+			bytes = smallCycleBytes
+		}
+		buf, err := weft.Alloc[byte](c, bytes)
 		if err != nil {
 			return err
 		}
-		if err := weft.Broadcast(ctx, c, buf[:1<<20], c.Rank()); !errors.Is(err, weft.ErrMismatch) {
+		if err := weft.Broadcast(ctx, c, buf[:smallCycleBytes], c.Rank()); !errors.Is(err, weft.ErrMismatch) {
 			return fmt.Errorf("two roots: %w", err)
 		}
 		return errors.Join(weft.Free(c, buf), c.Close())
@@ -60,11 +69,15 @@ func recoverOften(ctx context.Context, p part) error {
 				c, err = weft.Join(ctx, fmt.Sprint(p.Name, "-", i), p.Rank, p.Size, watchdog)
 			}
 			if err == nil {
-				err = cycle(c)
+				err = cycle(c, i)
 			}
 		}
 		if err := errors.Join(err, parent.Barrier(ctx)); err != nil {
 			return err
+		}
+		if cycles > largeCycleEvery {
+			status, _ := os.ReadFile("/proc/self/status")
+			fmt.Fprintf(os.Stderr, "rank %d: %s\n", p.Rank, regexp.MustCompile(`VmPeak:.*`).Find(status))
 		}
 		// The slack is for the stacks of new threads, and for extents that double.
 		end, pages, err := usage()
