@@ -151,11 +151,13 @@ func (r results) writeBound(w io.Writer, unbound results, threshold float64) {
 // writeCalls gives each call's speed-up over the fastest MPI.
 func (r results) writeCalls(w io.Writer, ranks int, threshold float64) {
 	parts, titles := []results{r}, []string{fmt.Sprintf("%d ranks on %d CPUs", ranks, runtime.NumCPU())}
-	if ranks == 2 {
-		parts, titles = []results{r.where(false, threshold), r.where(true, threshold)}, []string{"Near cores", "Far cores"}
+	near, far := r.where(false, threshold), r.where(true, threshold)
+	if ranks == 2 && len(slices.Concat(near.rounds...)) > 0 && len(slices.Concat(far.rounds...)) > 0 {
+		parts, titles = append(parts, near, far), append(titles, "Near cores", "Far cores")
 	}
 	for i, part := range parts {
 		var even, uneven []column
+		var limits []string
 		for _, c := range allCalls {
 			of := part.keep(func(s sample) bool { return s.Call == c.name })
 			switch {
@@ -166,7 +168,7 @@ func (r results) writeCalls(w io.Writer, ranks int, threshold float64) {
 				even = append(even, of.worst(c.name, weftSlices))
 			}
 			if limit := of.worst(c.name, bare).value(r.sizes[0]); limit < 1.25 {
-				defer fmt.Fprintf(w, "\nAt %s, a bare barrier that moves nothing is %.2f times as fast as MPI's %s.\n", sizeName(r.sizes[0]), limit, c.name)
+				limits = append(limits, fmt.Sprintf("%.2f for %s", limit, c.name))
 			}
 		}
 		if even != nil {
@@ -180,6 +182,9 @@ func (r results) writeCalls(w io.Writer, ranks int, threshold float64) {
 				fmt.Fprintf(w, "\n%s, ordinary slices, %d rounds. Times as fast as the fastest MPI:\n\n", titles[i], len(slices.Concat(part.rounds...)))
 				table(w, r.sizes, columns, twoPlaces, true)
 			}
+		}
+		if limits != nil {
+			fmt.Fprintf(w, "\nAt %s, a bare barrier that moves nothing gets only %s.\n", sizeName(r.sizes[0]), strings.Join(limits, ", "))
 		}
 	}
 }

@@ -43,18 +43,18 @@ func (s *settings) busy(ctx context.Context) error {
 	return nil
 }
 
-// ratios gives the medians, over the rounds, of the first contender's rates over the second's.
+// ratios gives the first contender's rates over the second's. The rounds are added up, since each has only a few time slices.
 func (s *settings) ratios(ctx context.Context, a load, first contender, b load, second contender) (rates, error) {
-	var steps, others []float64
+	var above, below rates
 	for range s.rounds {
 		x, errA := a.run(ctx, first, s.turn)
 		y, errB := b.run(ctx, second, s.turn)
 		if err := errors.Join(errA, errB); err != nil {
 			return rates{}, err
 		}
-		steps, others = append(steps, x.steps/y.steps), append(others, x.others/y.others)
+		above, below = rates{above.steps + x.steps, above.others + x.others}, rates{below.steps + y.steps, below.others + y.others}
 	}
-	return rates{stats.Median(steps), stats.Median(others)}, nil
+	return rates{above.steps / below.steps, above.others / below.others}, nil
 }
 
 func (s *settings) groups(ctx context.Context) error {
