@@ -48,9 +48,20 @@ func (c *Comm) DoSlices(ctx context.Context, kind Kind, t kernel.Type, op kernel
 	return c.finish(ctx, &Call{Kind: kind, Type: t, Op: op, To: to, From: from, Src: Buffer{Ptr: src, Len: srcLen}, Dst: Buffer{Ptr: dst, Len: dstLen}})
 }
 
-// DoLabelled is Do for a labelled SendRecvReduce with one partner.
+// DoLabelled is DoSlices for a labelled SendRecvReduce with one partner.
 func (c *Comm) DoLabelled(ctx context.Context, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *Label) error {
-	return c.Do(ctx, &Call{
+	if !c.enter() {
+		return c.refusal()
+	}
+	c.running = SendRecvReduce
+	if c.swapper != nil && ctx != nil && ctx.Err() == nil && !gone(src, dst) {
+		if bytes := c.swapper.Swap(ctx, FormOf(SendRecvReduce, t, op, true), src, dst, n, n, peer, peer, label); bytes != NotSwapped {
+			c.meter.count(bytes)
+			c.leave()
+			return nil
+		}
+	}
+	return c.finish(ctx, &Call{
 		Kind: SendRecvReduce, Type: t, Op: op, To: peer, From: peer, Src: Buffer{Ptr: src, Len: n}, Dst: Buffer{Ptr: dst, Len: n}, Label: label,
 	})
 }

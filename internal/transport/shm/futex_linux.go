@@ -15,8 +15,13 @@ const (
 )
 
 // futexWait sleeps while the word is 1. Every way it can return means only "look again".
-func futexWait(word *atomic.Uint32, most time.Duration) {
+// If it keeps its P, as a yielding rank would, the Go runtime spends nothing on taking that away.
+func futexWait(word *atomic.Uint32, most time.Duration, keepP bool) {
 	timeout := unix.NsecToTimespec(int64(most))
+	if keepP {
+		_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+		return
+	}
 	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 

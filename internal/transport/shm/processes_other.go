@@ -21,6 +21,6 @@ func Join(context.Context, string, int, int, Options) (*engine.Comm, error) {
 
 // Only process ranks use futexes, and Go's scheduler is the only one a goroutine rank can yield to here.
 
-func futexWait(_ *atomic.Uint32, most time.Duration) { time.Sleep(most) }
-func futexWake(*atomic.Uint32)                       {}
-func yieldCPU()                                      {}
+func futexWait(_ *atomic.Uint32, most time.Duration, _ bool) { time.Sleep(most) }
+func futexWake(*atomic.Uint32)                               {}
+func yieldCPU()                                              {}

@@ -15,7 +15,9 @@ const (
 	// Yielding outlasts the skew of a large step, since waking a sleeper costs tens of microseconds.
 	yieldTime            = time.Millisecond
 	oversubscribedYields = 64
-	rationedYieldTime    = 10 * time.Microsecond // under a CPU quota: about what a sleep costs
+
+	// Under a CPU quota a rank yields only while its waits are about as short as a wake-up.
+	rationedYieldTime = 100 * time.Microsecond
 
 	// A yield that took this long ran something else. If that keeps ending waits it is the peer,
 	// on this same CPU, where spinning only delays it. Every so often a wait spins anyway, to find out.
@@ -78,10 +80,16 @@ func (w *waiter) progressed() {
 }
 
 func (w *waiter) endSlowWait() {
-	if w.nextSleep == 0 {
-		w.comm.EndWait(w.lastYield)
-	} else {
-		w.comm.EndWait(now())
+	end := w.lastYield
+	if w.nextSleep != 0 {
+		end = now()
+	}
+	w.comm.EndWait(end)
+	if w.machine.rationed() {
+		w.yieldTime = rationedYieldTime
+		if end-w.since > 2*rationedYieldTime {
+			w.yieldTime = 0
+		}
 	}
 	if w.announced {
 		w.me.sleeping.Store(0)
@@ -229,7 +237,7 @@ func (w *waiter) awake(on awaited) int {
 func (w *waiter) sleep(ctx context.Context) {
 	longest := min(longestSleep, w.patience())
 	if w.doorbells == nil {
-		futexWait(&w.me.sleeping, min(w.nextSleep, longestProcessSleep))
+		futexWait(&w.me.sleeping, min(w.nextSleep, longestProcessSleep), w.nextSleep == firstSleep && w.machine.rationed() && joinedHere.Load() == 1)
 	} else {
 		if w.alarm == nil {
 			w.alarm = newAlarm(w.doorbells[w.rank], longest)
