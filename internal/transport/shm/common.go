@@ -38,11 +38,7 @@ func (e *endpoint) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer
 	c := &e.commons
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	table := (*commonTable)(unsafe.Add(e.memory, e.layout.commons))
-	if e.table != nil {
-		table = e.table()
-	}
-	slot := &table[c.requests%commonSlots]
+	slot := e.commonSlot(c.requests)
 	want := commonHeader{signature: what, bytes: int64(bytes)}
 	total := apartBytes + max(bytes, 1)
 
@@ -57,7 +53,14 @@ func (e *endpoint) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer
 			return nil, err
 		}
 		*(*commonHeader)(b.memory) = want
-		if slot.CompareAndSwap(0, handle|uint64(e.rank)<<madeByShift) {
+		e.me.made.commons.Add(1)
+		if offer := handle | uint64(e.rank)<<madeByShift; slot.CompareAndSwap(0, offer) {
+			if e.members[1-e.rank].left.Load() != 0 && slot.CompareAndSwap(offer, 0) { // too late for it to decline
+				e.backend.dropBlock(handle, total)
+				if b, err = e.backend.openBlock(handle, total); err != nil {
+					return nil, err
+				}
+			}
 			return e.holdCommon(b, handle, total), nil
 		}
 		e.backend.dropBlock(handle, total)
@@ -80,6 +83,37 @@ func (e *endpoint) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer
 	}
 	slot.Store(0)
 	return e.holdCommon(b, handle, total), nil
+}
+
+func (e *endpoint) commonSlot(request int) *atomic.Uint64 {
+	table := (*commonTable)(unsafe.Add(e.memory, e.layout.commons))
+	if e.table != nil {
+		table = e.table()
+	}
+	return &table[request%commonSlots]
+}
+
+// declineCommons gives up this rank's holds on what the other has made and it will never ask for. It has set left.
+func (e *endpoint) declineCommons() {
+	if e.size != 2 || e.members[1-e.rank].made.commons.Load() == 0 {
+		return
+	}
+	for ahead := range commonSlots {
+		slot := e.commonSlot(e.commons.requests + ahead)
+		word := slot.Load()
+		if word == 0 || int(word>>madeByShift) == e.rank || !slot.CompareAndSwap(word, 0) {
+			return
+		}
+		handle := word &^ (1 << madeByShift)
+		b, err := e.backend.openBlock(handle, apartBytes)
+		if err != nil {
+			return
+		}
+		total := apartBytes + max(int((*commonHeader)(b.memory).bytes), 1)
+		if _, err := e.backend.openBlock(handle, total); err == nil {
+			e.backend.dropBlock(handle, total)
+		}
+	}
 }
 
 func (e *endpoint) holdCommon(b block, handle uint64, bytes int) unsafe.Pointer {

@@ -92,6 +92,9 @@ func (e *endpoint) Subgroup(ctx context.Context, members []int) (engine.Transpor
 		if handles[e.rank], err = e.backend.newBlock(e.groupBytes(len(members)), len(members)); err != nil {
 			return nil, err
 		}
+		e.me.made.child.Store(handles[e.rank])
+		e.me.made.childSize.Store(uint32(len(members)))
+		e.me.made.unopened.Store(int32(len(members)))
 	}
 	gather := func() error {
 		if e.size == 1 {
@@ -114,6 +117,7 @@ func (e *endpoint) Subgroup(ctx context.Context, members []int) (engine.Transpor
 	if err != nil {
 		return nil, err
 	}
+	e.members[members[0]].made.unopened.Add(-1)
 	// Nobody starts to wait in the new group until every rank is in it, and so can be seen to leave.
 	if err := gather(); err != nil {
 		_ = child.Close() // the parent still retains the backend, so this cannot fail
@@ -126,8 +130,30 @@ func (e *endpoint) Close() error {
 	e.wait.close()
 	e.freeName()
 	e.me.left.Store(1)
-	e.header.departures.Add(1)
+	departed := e.header.departures.Add(1)
 	e.wakeAll()
+	e.declineCommons()
+	if int(departed) == e.size {
+		e.dropUnopened()
+	}
 	e.backend.dropBlock(e.handle, e.layout.bytes)
 	return e.backend.release()
+}
+
+// dropUnopened gives up the holds that a failed Split left untaken. Every rank has left, so none will take one now.
+func (e *endpoint) dropUnopened() {
+	for i := range e.members {
+		made := &e.members[i].made
+		holds, size := int(made.unopened.Load()), int(made.childSize.Load())
+		if holds <= 0 || holds > size || size > e.size {
+			continue
+		}
+		handle, bytes := made.child.Load(), e.groupBytes(size)
+		if _, err := e.backend.openBlock(handle, bytes); err != nil {
+			continue
+		}
+		for range holds {
+			e.backend.dropBlock(handle, bytes)
+		}
+	}
 }

@@ -81,7 +81,8 @@ type member struct {
 
 	sleeping atomic.Uint32 // set by the owner, cleared by whoever wakes it; the futex word
 	left     atomic.Uint32 // by the owner, on Close
-	_        [apartBytes - 8]byte
+	made     made
+	_        [apartBytes - 8 - unsafe.Sizeof(made{})]byte
 
 	touching atomic.Uint32 // by the owner, while it touches peers' buffers
 	_        [apartBytes - 4]byte
@@ -89,6 +90,14 @@ type member struct {
 	entry entry // by the owner, before it arrives at a collective
 
 	status
+}
+
+// made is the blocks that a rank has made for others, who may fail before they take their hold.
+type made struct {
+	child     atomic.Uint64 // by the owner, in a Split: the handle of its new group
+	childSize atomic.Uint32
+	unopened  atomic.Int32  // one less by each rank that opens it
+	commons   atomic.Uint64 // by the owner: how many times it has been first in AllocCommon
 }
 
 // post announces one exchange. All that a small one needs is in the first cache line.
