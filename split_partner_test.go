@@ -61,6 +61,25 @@ func exchangeWithSplitPartner(ctx context.Context, c *weft.Comm, n int, reduces 
 	return nil
 }
 
+// Rank 1 receives from rank 0 only after rank 2 has finished sending to rank 0.
+func TestExchangeInPlaceWithAReceiverThatWaitsForTheSender(t *testing.T) {
+	for _, p := range []place{{tiny: true}, {joined: true, tiny: true}} {
+		expect.NoError(t, p.run(t, 3, watchdog, func(ctx context.Context, c *weft.Comm) error {
+			own := message{number: c.Rank(), length: 3000}.data()
+			sides := [][][2]int{{{1, 2}}, {{weft.NoRank, 2}, {weft.NoRank, 0}}, {{0, weft.NoRank}, {1, weft.NoRank}}}
+			for _, side := range sides[c.Rank()] {
+				if err := weft.SendRecv(ctx, c, own, own, side[0], side[1]); err != nil {
+					return err
+				}
+			}
+			if want := (message{number: []int{2, 0, 2}[c.Rank()], length: len(own)}).data(); !slices.Equal(own, want) {
+				return fmt.Errorf("rank %d has the wrong result", c.Rank())
+			}
+			return nil
+		}))
+	}
+}
+
 // Rank 0 lends its buffer and falls asleep. Once it has acknowledged the post that served it,
 // rank 1 reuses that for rank 2, so the race detector sees any later look at it.
 func TestLenderIsDoneWithAPostWhenItAcknowledges(t *testing.T) {

@@ -53,6 +53,7 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 	case joined.Swap(true):
 		return nil, errors.New("this process has joined already: Split its Comm for more")
 	}
+	jobenv.SpareProc()
 	n := &network{
 		closing: make(chan bool), left: make(chan error), closed: make(chan error, 1),
 		receives: map[libmpi.Request]struct{}{},

@@ -3,6 +3,7 @@ package shm
 import (
 	"cmp"
 	"context"
+	"time"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
@@ -17,6 +18,9 @@ import (
 //	halves  each partner reduces half of both buffers into both results
 //
 // The sender chooses, and says so in its locator; halves needs both to offer it. Goroutines may also lend their buffers (lend.go).
+
+// setAsideAfter spares an exchange in place the cost of a copy, if its receiver is merely late.
+const setAsideAfter = 20 * time.Millisecond
 
 // progress is how far the two sides of a transfer have come. Each moves on its own.
 type progress struct {
@@ -227,10 +231,10 @@ func (x *exchanger) stepRecv(ctx context.Context, t *transfer, s *progress) (sta
 	n := x.ring.chunkLen(t.recv.Len-s.received, t.width, s.locator.flags)
 	// In place, an element must have left before its replacement arrives.
 	if t.recv.Ptr == t.send.Ptr && s.sent < min(s.received+n, t.send.Len) {
-		if t.to != t.from || x.wantReceiver == 0 {
+		if x.wantReceiver == 0 || t.to != t.from && x.wait.elapsed() < setAsideAfter {
 			return false, nil
 		}
-		// The ring is full, and the partner will receive only in a later call than the one that sends this.
+		// The ring is full, and the receiver may come only after this rank's sender is done.
 		if err := t.setAside(s.sent); err != nil {
 			return false, err
 		}

@@ -181,6 +181,14 @@ func (w *waiter) pauseBriefly(ctx context.Context, on awaited) (paused bool) {
 	return true
 }
 
+// elapsed is how long the current wait has lasted, if it has come to sleeping.
+func (w *waiter) elapsed() time.Duration {
+	if !w.watched {
+		return 0
+	}
+	return now() - w.since
+}
+
 func (w *waiter) watch() {
 	if !w.watched {
 		w.watched = true
