@@ -17,17 +17,19 @@ import (
 
 // The names under which samples are kept.
 const (
-	mpiOwn     = "mpi"
-	bare       = "bare"
-	mpiUnfused = "mpi-sendrecv"
-	weftAlloc  = "alloc"
-	weftSlices = "slices"
-	weftEven   = "even"
-	weftNarrow = "bfloat16"
-	lncFused   = "lnc-fused"
-	lncUnfused = "lnc-unfused"
-	goroutines = "goroutines"
-	channels   = "channels"
+	mpiOwn       = "mpi"
+	bareBarrier  = "bare-barrier"
+	bareCached   = "bare-cached"
+	bareStreamed = "bare-streamed"
+	mpiUnfused   = "mpi-sendrecv"
+	weftAlloc    = "alloc"
+	weftSlices   = "slices"
+	weftEven     = "even"
+	weftNarrow   = "bfloat16"
+	lncFused     = "lnc-fused"
+	lncUnfused   = "lnc-unfused"
+	goroutines   = "goroutines"
+	channels     = "channels"
 )
 
 // contender is one rank's part in one way to take steps of one size.
@@ -53,6 +55,16 @@ func withMPI(name string, mpi *rival.MPI, call rival.Call, b buffers, n int) con
 		mpi.Steps(call, steps, n, b.src, b.dst)
 		return nil
 	}}
+}
+
+func withBareRings(mpi *rival.MPI, call rival.Call, b buffers, n int) (both []contender) {
+	for _, name := range []string{bareCached, bareStreamed} {
+		both = append(both, contender{name, b, func(steps int) error {
+			mpi.BareSteps(call, name == bareStreamed, steps, n, b.src, b.dst)
+			return nil
+		}})
+	}
+	return both
 }
 
 // withExchange is a contender for two ranks that calls SendRecvReduce.

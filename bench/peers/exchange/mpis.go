@@ -97,7 +97,7 @@ func (m installation) command(ctx context.Context, program string, args ...strin
 // build compiles the C loop. Intel's runtime package has no header, and shares MPICH's ABI.
 func (m installation) build(ctx context.Context, dir string, all []installation) (string, error) {
 	library := filepath.Join(dir, strings.ReplaceAll(m.kind, " ", "")+".so")
-	compiler, args := m.mpicc, []string{"-O2", "-shared", "-fPIC", "-o", library, "-x", "c", "-"}
+	compiler, args := m.mpicc, []string{"-O3", "-shared", "-fPIC", "-o", library, "-x", "c", "-"}
 	if m.prefix != "" {
 		lib := filepath.Join(m.prefix, "lib")
 		compiler, args = "cc", append(args, "-I"+filepath.Join(m.prefix, "include"), "-L"+lib, "-Wl,-rpath,"+lib, "-lmpi")

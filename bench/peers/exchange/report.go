@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -40,6 +39,8 @@ func mpiTime(s sample) float64 {
 	}
 	return t
 }
+
+func bareTime(s sample) float64 { return min(timeOf(bareCached)(s), timeOf(bareStreamed)(s)) }
 
 func handshakeTime(s sample) float64 { return stats.Median(s.Handshakes) }
 
@@ -146,47 +147,6 @@ func (r results) writeBound(w io.Writer, unbound results, threshold float64) {
 	}
 	fmt.Fprint(w, "\n`Alloc` against the fastest MPI, with and without the launcher's binding:\n\n")
 	table(w, r.sizes, columns, twoPlaces, true)
-}
-
-// writeCalls gives each call's speed-up over the fastest MPI.
-func (r results) writeCalls(w io.Writer, ranks int, threshold float64) {
-	parts, titles := []results{r}, []string{fmt.Sprintf("%d ranks on %d CPUs", ranks, runtime.NumCPU())}
-	near, far := r.where(false, threshold), r.where(true, threshold)
-	if ranks == 2 && len(slices.Concat(near.rounds...)) > 0 && len(slices.Concat(far.rounds...)) > 0 {
-		parts, titles = append(parts, near, far), append(titles, "Near cores", "Far cores")
-	}
-	for i, part := range parts {
-		var even, uneven []column
-		var limits []string
-		for _, c := range allCalls {
-			of := part.keep(func(s sample) bool { return s.Call == c.name })
-			switch {
-			case len(slices.Concat(of.rounds...)) == 0:
-			case c.even != nil:
-				uneven = append(uneven, of.worst(c.name, weftSlices), of.pooled(c.name+" vs "+c.even.name, ratio(timeOf(weftEven), timeOf(weftSlices))))
-			default:
-				even = append(even, of.worst(c.name, weftSlices))
-			}
-			if limit := of.worst(c.name, bare).value(r.sizes[0]); limit < 1.25 {
-				limits = append(limits, fmt.Sprintf("%.2f for %s", limit, c.name))
-			}
-		}
-		if even != nil {
-			calls := even
-			even = append(even, column{"All", func(bytes int) float64 {
-				return geometricMean(calls, func(c column) float64 { return c.value(bytes) })
-			}})
-		}
-		for _, columns := range [][]column{even, uneven} {
-			if columns != nil {
-				fmt.Fprintf(w, "\n%s, ordinary slices, %d rounds. Times as fast as the fastest MPI:\n\n", titles[i], len(slices.Concat(part.rounds...)))
-				table(w, r.sizes, columns, twoPlaces, true)
-			}
-		}
-		if limits != nil {
-			fmt.Fprintf(w, "\nAt %s, a bare barrier that moves nothing gets only %s.\n", sizeName(r.sizes[0]), strings.Join(limits, ", "))
-		}
-	}
 }
 
 // geometricMean leaves out what was not measured.

@@ -123,11 +123,14 @@ func (w *worker) measureCalls(ctx context.Context) error {
 			if c == allReduce && size == 2 {
 				all = append(all, withMPI(mpiUnfused, w.mpi, rival.Unfused, b, n))
 			}
+			if c.even == nil && size == 2 {
+				all = append(all, withBareRings(w.mpi, c.mpi, b, n)...)
+			}
 			if c.even != nil {
 				all = append(all, c.even.withWeft(ctx, weftEven, w.comm, b, n))
 			}
 			if crowded(size) && bytes == w.Sizes[0] {
-				all = append(all, withMPI(bare, w.mpi, rival.Bare, b, n))
+				all = append(all, withMPI(bareBarrier, w.mpi, rival.Bare, b, n))
 			}
 			if err := w.rounds(ctx, c, bytes, all); err != nil {
 				return err
@@ -240,7 +243,7 @@ func (t turn) take(ctx context.Context, c *weft.Comm, who contender) (float64, e
 	}
 	took := float64(time.Since(start)) / float64(t.steps)
 	// Nobody's check may take a CPU from a rank that has yet to read its clock.
-	if err := c.Barrier(ctx); err != nil || who.name == bare {
+	if err := c.Barrier(ctx); err != nil || who.name == bareBarrier {
 		return took, err
 	}
 	return took, check(who.dst, t.n, t.want[c.Rank()].dst, who.name == weftNarrow)

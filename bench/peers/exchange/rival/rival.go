@@ -23,15 +23,20 @@ import (
 	"github.com/weftfabric/weft/bench/internal/pass"
 )
 
+var (
+	//go:embed c/loop.c
+	loop string
+	//go:embed c/bare.c
+	bare string
+)
+
 // Source is the C to build against an MPI, as a shared library for Start.
-//
-//go:embed c/loop.c
-var Source string
+var Source = loop + bare
 
 // MPI is a started MPI. All its methods must be called on the thread that started it.
 type MPI struct {
-	Rank, Size              int
-	stop, handshakes, steps unsafe.Pointer
+	Rank, Size                    int
+	stop, handshakes, steps, bare unsafe.Pointer
 }
 
 // Start loads the library and initialises its MPI.
@@ -48,7 +53,7 @@ func Start(library string) (*MPI, error) {
 		return C.dlsym(handle, symbol)
 	}
 	place := int(C.call(find("start"), 0, 0, nil, nil, 0, 0))
-	return &MPI{place >> 16, place & 0xFFFF, find("stop"), find("handshakes"), find("steps")}, nil
+	return &MPI{place >> 16, place & 0xFFFF, find("stop"), find("handshakes"), find("steps"), find("bare")}, nil
 }
 
 // Stop finalises MPI.
@@ -80,4 +85,13 @@ const (
 // Steps runs whole steps on blocks of n elements.
 func (m *MPI) Steps(call Call, steps, n int, src, dst []float32) {
 	C.call(m.steps, C.long(steps), C.long(n), (*C.float)(&src[0]), (*C.float)(&dst[0]), C.uintptr_t(pass.ScaleForC()), C.long(call))
+}
+
+// BareSteps is Steps for an even call of two ranks through a bare ring, which is filled with streaming stores or not.
+func (m *MPI) BareSteps(call Call, stream bool, steps, n int, src, dst []float32) {
+	how := C.long(call) << 1
+	if stream {
+		how++
+	}
+	C.call(m.bare, C.long(steps), C.long(n), (*C.float)(&src[0]), (*C.float)(&dst[0]), C.uintptr_t(pass.ScaleForC()), how)
 }

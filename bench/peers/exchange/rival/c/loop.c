@@ -7,7 +7,10 @@
 
 typedef void pass_function(float *next, const float *result, long bytes, float scale, float k);
 
+enum { CHANNELS = 3 << 20 }; /* bytes for bare.c */
+
 static int rank, size;
+static char *channels;
 static MPI_Win window;
 static _Atomic uint64_t *mine, *theirs, *arrived;
 
@@ -20,14 +23,15 @@ long rival_start(void) {
   MPI_Aint bytes;
   int unit;
   char *base;
-  MPI_Win_allocate_shared(rank == 0 ? 8192 : 0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
+  MPI_Win_allocate_shared(rank == 0 ? 8192 + CHANNELS : 0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
   MPI_Win_shared_query(window, 0, &bytes, &unit, &base);
-  if (rank == 0) memset(base, 0, 8192);
+  if (rank == 0) memset(base, 0, 8192 + CHANNELS);
   MPI_Barrier(MPI_COMM_WORLD);
   base += -(uintptr_t)base & 4095;
   mine = (_Atomic uint64_t *)(base + 256 * (rank & 1));
   theirs = (_Atomic uint64_t *)(base + 256 * (~rank & 1));
   arrived = (_Atomic uint64_t *)(base + 512);
+  channels = base + 4096;
   return rank * 65536L + size;
 }
 
