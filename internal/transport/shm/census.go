@@ -12,8 +12,9 @@ import (
 
 // How long an answer is trusted. To yield in a crowd costs milliseconds, and to sleep without one microseconds.
 const (
-	roomLasts  = 100 * time.Microsecond
-	crowdLasts = 2 * time.Millisecond
+	roomLasts   = 100 * time.Microsecond
+	crowdLasts  = 2 * time.Millisecond
+	restPerPair = 250 * time.Nanosecond
 )
 
 // census is what a waiter last learnt of the process's goroutines.
@@ -45,9 +46,11 @@ func (c *census) refresh(at time.Duration, w *waiter, on awaited) {
 	metrics.Read(s[:])
 	running, runnable, procs := int(s[0].Value.Uint64()), int(s[1].Value.Uint64()), int(s[2].Value.Uint64())
 	scheduler.Unlock()
-	c.queued, c.until = runnable > 0, at+roomLasts
+	// Each rank of a large group looks at all the others, so each does that less often.
+	rest := time.Duration(w.size*w.size) * restPerPair
+	c.queued, c.until = runnable > 0, at+roomLasts+rest
 	c.crowded = c.queued && running+runnable-w.awake(on) >= max(procs, 2)
 	if c.crowded {
-		c.until = at + crowdLasts
+		c.until = at + crowdLasts + rest
 	}
 }

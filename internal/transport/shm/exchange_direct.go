@@ -18,6 +18,9 @@ func (x *exchanger) prefersDirect(bytes int) bool {
 func (x *exchanger) offer(t *transfer, r *locator, bytes int) {
 	// Between far cores, the ring's streaming stores beat touching the partner's cached lines.
 	large, eager := bytes >= x.tuning.halves && (!x.ring.far || bytes > x.tuning.stream/2), x.prefersDirect(bytes)
+	if t.to != t.from && t.from != engine.NoRank && !x.ring.young() {
+		eager = false // with two partners, waiting for the reader would cost one more turn
+	}
 	if !large && !eager || t.send.Strides != nil {
 		return
 	}
