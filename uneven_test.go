@@ -146,7 +146,7 @@ func TestUnevenCallsAndOtherTypesDoNotAllocate(t *testing.T) {
 				for i, calls := range []func() error{
 					unevenCalls[float32](ctx, c, 4, 0), unevenCalls[celsius](ctx, c, 0, 1), unevenCalls[complex64](ctx, c, 300, 1),
 				} {
-					const runs = 100 // more than the allocations of the first sleeps, which are made once
+					const runs = 100  // more than the allocations of the first sleeps, which are made once
 					if c.Rank() > 0 { // AllocsPerRun counts the whole process, and makes one extra run
 						for range runs + 1 {
 							err = cmp.Or(err, calls())
