@@ -86,11 +86,10 @@ func (e *endpoint) AllocCommon(bytes int, what engine.Signature) (unsafe.Pointer
 }
 
 func (e *endpoint) commonSlot(request int) *atomic.Uint64 {
-	table := (*commonTable)(unsafe.Add(e.memory, e.layout.commons))
 	if e.table != nil {
-		table = e.table()
+		return &e.table()[request%commonSlots]
 	}
-	return &table[request%commonSlots]
+	return &(*commonTable)(unsafe.Add(e.memory, e.layout.commons))[request%commonSlots]
 }
 
 // declineCommons gives up this rank's holds on what the other has made and it will never ask for. It has set left.
