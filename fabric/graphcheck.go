@@ -8,12 +8,18 @@ import (
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
-const maxChips = 1 << 18
+const (
+	maxChips = 1 << 18
+	maxCount = 1 << 16
+)
 
 // checkGraph refuses a graph that a program built or edited wrongly. Whatever package mgd returns passes.
 func checkGraph(g *mgd.Graph) error {
 	if g == nil || len(g.Meshes) == 0 {
 		return errors.New("the descriptor has no meshes")
+	}
+	if g.Lanes < 0 || g.Lanes > maxCount {
+		return fmt.Errorf("the descriptor has %d lanes in a port; give 0 to %d", g.Lanes, maxCount)
 	}
 	total := 0
 	for i := range g.Meshes {
@@ -80,5 +86,5 @@ func checkMesh(m *mgd.Mesh) error {
 }
 
 func validChannels(c mgd.Channels) bool {
-	return c.Count > 0 && c.Count <= 1<<16 && (c.Policy == mgd.Strict || c.Policy == mgd.Relaxed)
+	return c.Count > 0 && c.Count <= maxCount && (c.Policy == mgd.Strict || c.Policy == mgd.Relaxed)
 }

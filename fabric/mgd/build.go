@@ -16,6 +16,7 @@ func (r *reader) build(file *mgdpb.MeshGraphDescriptor) {
 	}
 	for _, d := range file.MeshDescriptors {
 		r.declareGrid(kindMesh, d)
+		r.graph.Lanes = cmp.Or(r.graph.Lanes, int(d.GetChannels().GetCount()))
 	}
 	for _, d := range file.SwitchDescriptors {
 		r.declareGrid(kindSwitch, d)

@@ -20,6 +20,9 @@ type Graph struct {
 	Connections []Connection
 	Pinnings    []Pinning
 	Warnings    []Warning
+	// Lanes is how many links fit one of the ports by which a chip reaches another mesh. As in tt-metal, it is the
+	// count of the file's first mesh descriptor. 0 stands for the count of Meshes[0].
+	Lanes int
 }
 
 // Mesh is a grid of chips. Chip ids run row by row from 0.

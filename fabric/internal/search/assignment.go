@@ -5,7 +5,8 @@ import "slices"
 const noMesh = -1
 
 // assignment is a partial placement of whole meshes, with its cost kept up to date.
-// An absent mesh has no links, so its connections cost in full.
+// An absent mesh has no links, so its connections cost in full. Under [Rules] the cost is
+// a bound, the same however the meshes are turned on their chips.
 type assignment struct {
 	*budget
 	*Problem
@@ -20,8 +21,12 @@ type assignment struct {
 	total   cost
 	broken  int // connections and placed meshes that are unacceptable
 
-	toMesh []int // scratch, all zero between uses
-	near   []int
+	contacts contacts
+
+	// Scratch. The first two are all zero between uses.
+	toMesh       []int
+	contactWith  []contact
+	near, served []int
 }
 
 // side is a connection as one of its meshes sees it.
@@ -34,6 +39,7 @@ type side struct {
 type partner struct {
 	mesh int
 	Demand
+	onlyZ bool // their links may take only Z ports
 }
 
 func newAssignment(b *budget, p *Problem) *assignment {
@@ -42,6 +48,7 @@ func newAssignment(b *budget, p *Problem) *assignment {
 		budget: b, Problem: p, sides: make([][]side, n), partners: make([][]partner, n), placed: make([]embedding, n),
 		owner: slices.Repeat([]int{noMesh}, len(p.Host)), have: make([]int, len(p.Connections)),
 		pending: make([]int, len(p.Connections)), absent: n, broken: len(p.Connections), toMesh: make([]int, n),
+		contacts: newContacts(p), contactWith: make([]contact, n),
 	}
 	index := map[[2]int]int{}
 	for i, c := range p.Connections {
@@ -60,7 +67,7 @@ func newAssignment(b *budget, p *Problem) *assignment {
 				*d = Demand{max(d.Want, c.Want), max(d.Need, c.Need)}
 			} else {
 				index[[2]int{mesh, other}] = len(a.partners[mesh])
-				a.partners[mesh] = append(a.partners[mesh], partner{other, c.Demand})
+				a.partners[mesh] = append(a.partners[mesh], partner{other, c.Demand, p.Ports && p.Job.Borders[p.Job.BorderOf[i]].OnlyZ})
 			}
 		}
 	}
@@ -110,18 +117,20 @@ func (a *assignment) account(mesh, sign int) {
 		a.broken += sign
 	}
 	a.countLinks(e.image)
+	if sign > 0 && a.Job != nil && len(a.sides[mesh]) > 0 {
+		a.findContacts(mesh)
+	}
 	for _, s := range a.sides[mesh] {
-		links := 0
-		for _, other := range s.other.Meshes {
-			if s.mine.Chip == AnyChip {
-				links += a.toMesh[other]
-			} else if a.has(other) {
-				links += a.links(e.image[s.mine.Chip], a.placed[other].image[s.other.Chip])
-			}
-		}
 		a.spend(4 + len(s.other.Meshes))
-		c, before := &a.Connections[s.connection], a.have[s.connection]
-		after := before + sign*links
+		c, before, after := &a.Connections[s.connection], a.have[s.connection], 0
+		if len(s.mine.Meshes)+len(s.other.Meshes) > 2 {
+			after = before
+			for _, other := range s.other.Meshes {
+				after += sign * a.toMesh[other]
+			}
+		} else if sign > 0 {
+			after = a.linksAcross(mesh, s)
+		}
 		a.have[s.connection] = after
 		a.pending[s.connection] -= sign
 		a.total += c.price(after) - c.price(before)
@@ -130,6 +139,33 @@ func (a *assignment) account(mesh, sign int) {
 		}
 	}
 	a.clearLinks()
+}
+
+// findContacts fills contactWith for the meshes in near.
+func (a *assignment) findContacts(mesh int) {
+	a.contacts.faced.reset()
+	for _, chip := range a.placed[mesh].image {
+		a.spend(len(a.Edges[chip]))
+		for _, edge := range a.Edges[chip] {
+			if other := a.owner[edge.To]; other != noMesh {
+				a.contacts.add(&a.contactWith[other], chip, edge, a.Meshes[other], a.contacts.facedAgain(a.Meshes[mesh], chip, edge.To))
+			}
+		}
+	}
+}
+
+// linksAcross returns the most links that a connection to one other mesh could get.
+func (a *assignment) linksAcross(mesh int, s side) int {
+	other := s.other.Meshes[0]
+	switch c := a.contactWith[other]; {
+	case !a.has(other) || c.twoFaces:
+		return 0
+	case s.mine.Chip != AnyChip:
+		return a.contacts.mostOnPair(s.connection, a.placed[mesh].image[s.mine.Chip], a.placed[other].image[s.other.Chip])
+	case a.Job != nil:
+		return a.contacts.mostFor(s.connection, a.contacts.most(c), c.wide)
+	}
+	return a.toMesh[other]
 }
 
 // countLinks fills toMesh with the links from some chips to each placed mesh,
@@ -154,7 +190,7 @@ func (a *assignment) countLinks(chips []int) (toFree int) {
 
 func (a *assignment) clearLinks() {
 	for _, mesh := range a.near {
-		a.toMesh[mesh] = 0
+		a.toMesh[mesh], a.contactWith[mesh] = 0, contact{}
 	}
 	a.near = a.near[:0]
 }

@@ -14,7 +14,8 @@ type atlas struct {
 }
 
 type spot struct {
-	neighbours []Edge // the most links first
+	neighbours []Edge // with the most links that a connection could get; the most first
+	wide       bitset // the neighbours to which some bundle is wider than a port
 	overlaps   bitset // itself too
 	atoms      []int
 	hosts      []int
@@ -45,13 +46,13 @@ func (s *solver) newAtlas(c *catalog, most int) *atlas {
 		a.onHost = append(a.onHost, newBitset(len(a.spots)))
 	}
 	for id := range a.spots {
-		a.spots[id].overlaps = newBitset(len(a.spots))
+		a.spots[id].overlaps, a.spots[id].wide = newBitset(len(a.spots)), newBitset(len(a.spots))
 	}
 	a.findAtoms(s)
 	var counts []int
-	links := make([]int, len(a.spots))
+	with := make([]contact, len(a.spots))
 	for id := range a.spots {
-		a.findNeighbours(s, id, links)
+		a.findNeighbours(s, id, with)
 		for _, edge := range a.spots[id].neighbours {
 			if i, known := slices.BinarySearch(counts, edge.Links); !known {
 				counts = slices.Insert(counts, i, edge.Links)
@@ -98,26 +99,33 @@ func (a *atlas) addAtom(s *solver, at atom) {
 	a.atoms = append(a.atoms, at)
 }
 
-// findNeighbours counts in links, which is all zero before and after.
-func (a *atlas) findNeighbours(s *solver, id int, links []int) {
+// findNeighbours counts in with, which is all zero before and after.
+func (a *atlas) findNeighbours(s *solver, id int, with []contact) {
 	spot := &a.spots[id]
+	shapeOf := func(id int) *Shape { return a.classes[a.candidates[id].class].pattern.Shape }
+	s.contacts.faced.reset()
 	for _, chip := range a.candidates[id].image {
 		for _, edge := range s.Edges[chip] {
 			s.spend(2 + len(a.onChip[edge.To]))
+			again := s.contacts.facedAgain(shapeOf(id), chip, edge.To)
 			for _, other := range a.onChip[edge.To] {
 				if spot.overlaps.has(other) {
 					continue
 				}
-				if links[other] == 0 {
+				if with[other] == (contact{}) {
 					spot.neighbours = append(spot.neighbours, Edge{To: other})
 				}
-				links[other] += edge.Links
+				s.contacts.add(&with[other], chip, edge, shapeOf(other), again)
 			}
 		}
 	}
 	for i, edge := range spot.neighbours {
-		spot.neighbours[i].Links, links[edge.To] = links[edge.To], 0
+		if with[edge.To].wide {
+			spot.wide.add(edge.To)
+		}
+		spot.neighbours[i].Links, with[edge.To] = s.contacts.most(with[edge.To]), contact{}
 	}
+	spot.neighbours = slices.DeleteFunc(spot.neighbours, func(edge Edge) bool { return edge.Links == 0 })
 	s.spend(20 * len(spot.neighbours))
 	slices.SortStableFunc(spot.neighbours, func(a, b Edge) int { return b.Links - a.Links })
 }

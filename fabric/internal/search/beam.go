@@ -175,9 +175,11 @@ func (b *beam) tieOf(chips uint64, first, last int) uint64 {
 // jointPrice returns the cost of the connections from the i-th mesh, on a candidate, to the mesh before.
 func (b *beam) jointPrice(i, before, id, links int) (total cost) {
 	for _, side := range b.joints[i] {
-		have := links
-		if side.mine.Chip != AnyChip {
-			have = b.links(b.candidates[id].image[side.mine.Chip], b.candidates[before].image[side.other.Chip])
+		have := 0
+		if side.mine.Chip == AnyChip {
+			have = b.contacts.mostFor(side.connection, links, b.spots[before].wide.has(id))
+		} else if links > 0 {
+			have = b.contacts.mostOnPair(side.connection, b.candidates[id].image[side.mine.Chip], b.candidates[before].image[side.other.Chip])
 		}
 		total += b.Connections[side.connection].price(have)
 	}

@@ -129,7 +129,7 @@ func (s *solver) solveOn(chips []int) ranked {
 			h.Cards = append(h.Cards, Card{index[s.Cards[chip].Mate], s.Cards[chip].Second})
 		}
 	}
-	part := s.variant(&Problem{h, s.Meshes, s.Connections}, s.shortBudget/4, 1)
+	part := s.variant(&Problem{h, s.Meshes, s.Connections, s.Rules}, s.shortBudget/4, 1)
 	if part.solve() != Fits {
 		return ranked{}
 	}

@@ -5,6 +5,7 @@ type Problem struct {
 	Hardware
 	Meshes      []*Shape // equal meshes should share a Shape: the search exploits that
 	Connections []Connection
+	Rules
 }
 
 // Hardware is the physical graph. Chips, hosts and kinds are numbered from 0 without gaps.

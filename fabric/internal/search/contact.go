@@ -1,0 +1,145 @@
+package search
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weftfabric/weft/fabric/internal/startup"
+)
+
+// Rules says which of tt-metal's start-up rules a placement must keep.
+type Rules struct {
+	Job   *startup.Job // of the same meshes and connections; nil if neither rule is kept
+	Ports bool         // a link between meshes counts only if it gets a port
+	Faces bool         // no chip has two faces
+}
+
+// contact is the links from one mesh to another, as far as the rules can be applied without knowing how either is turned.
+type contact struct {
+	narrow   int  // links in bundles that fit a port
+	wide     bool // there are other bundles
+	twoFaces bool
+
+	chip, far int // of the latest bundle; chip counts from 1
+}
+
+// contacts applies the rules to bundles, a chip's in a row.
+type contacts struct {
+	*Problem
+	lanes     int
+	hostChips []int
+	faced     marks // far chips of the mesh's bundles so far
+	facedBy   []int
+}
+
+func newContacts(p *Problem) contacts {
+	t := contacts{Problem: p, lanes: math.MaxInt}
+	if p.Ports {
+		t.lanes = p.Job.Lanes
+	}
+	if p.Faces {
+		t.hostChips, t.faced, t.facedBy = p.hostSizes(), newMarks(len(p.Host)), make([]int, len(p.Host))
+	}
+	return t
+}
+
+// oneRank reports whether two chips of a mesh are in one rank, however it is turned.
+func (t *contacts) oneRank(shape *Shape, a, b int) bool {
+	return t.Host[a] == t.Host[b] && (shape.Ranks == 1 || t.hostChips[t.Host[a]] < 2*shape.size()/shape.Ranks)
+}
+
+// facedAgain notes a bundle of a mesh, and reports whether the far chip has one to the same rank already.
+// The caller resets faced for each mesh.
+func (t *contacts) facedAgain(shape *Shape, chip, far int) bool {
+	if !t.Faces {
+		return false
+	}
+	again := !t.faced.add(far) && t.oneRank(shape, t.facedBy[far], chip)
+	t.facedBy[far] = chip
+	return again
+}
+
+// add counts a bundle towards the contact with a mesh of the far shape.
+func (t *contacts) add(c *contact, chip int, edge Edge, far *Shape, facedAgain bool) {
+	if edge.Links > t.lanes {
+		c.wide = true
+	} else {
+		c.narrow += edge.Links
+	}
+	c.twoFaces = c.twoFaces || facedAgain || t.Faces && c.chip == chip+1 && t.oneRank(far, c.far, edge.To)
+	c.chip, c.far = chip+1, edge.To
+}
+
+// most returns the most links that a contact could give to any connection.
+func (t *contacts) most(c contact) int {
+	switch {
+	case c.twoFaces:
+		return 0
+	case c.wide:
+		return c.narrow + t.lanes
+	}
+	return c.narrow
+}
+
+// mostFor returns the most links that a connection between whole meshes could get, given most of their contact.
+func (t *contacts) mostFor(connection, most int, wide bool) int {
+	if !wide || most == 0 {
+		return most
+	}
+	return t.Job.MostLinks(connection, most-t.lanes, true)
+}
+
+// mostOnPair returns the most links that a connection between two chips could get of their bundle.
+func (t *contacts) mostOnPair(connection, a, b int) int {
+	links := t.links(a, b)
+	if links > t.lanes {
+		return t.Job.MostLinks(connection, 0, true)
+	}
+	return links
+}
+
+// hasPorts reports whether a mesh may have the ports that its connections take, if full for all their links.
+// For a placed mesh, it counts those to placed meshes, and only the chips that face them.
+func (a *assignment) hasPorts(mesh int, full bool) bool {
+	if !a.Ports {
+		return true
+	}
+	for _, usable := range [...]startup.Directions{1 << startup.Z, startup.Compass | 1<<startup.Z} {
+		wanted, served := 0, a.served[:0]
+		for _, p := range a.partners[mesh] {
+			if (p.onlyZ || usable.Len() > 1) && a.has(p.mesh) == a.has(mesh) {
+				wanted, served = wanted+a.Job.FewestPorts(p.least(full)), append(served, p.mesh)
+			}
+		}
+		a.served = served
+		if wanted > 0 && wanted > a.portsFacing(mesh, served, usable) {
+			return false
+		}
+	}
+	return true
+}
+
+// portsFacing returns the most ports of some directions that a mesh could turn towards some others.
+func (a *assignment) portsFacing(mesh int, others []int, usable startup.Directions) (ports int) {
+	most := 0
+	a.spend(4 * a.Meshes[mesh].size())
+	for x := range a.Meshes[mesh].size() {
+		n := (a.Job.Ports(mesh, x) & usable).Len()
+		ports, most = ports+n, max(most, n)
+	}
+	if !a.has(mesh) {
+		return ports
+	}
+	facing := 0
+	for _, chip := range a.placed[mesh].image {
+		bundles := 0
+		a.spend(len(a.Edges[chip]) * len(others))
+		for _, edge := range a.Edges[chip] {
+			if slices.Contains(others, a.owner[edge.To]) {
+				bundles++
+			}
+		}
+		facing += min(bundles, most)
+	}
+	return min(ports, facing)
+}
