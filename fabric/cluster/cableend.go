@@ -3,7 +3,10 @@ package cluster
 // CableEnd is one end of a cable or a trace, in the terms in which a technician finds it.
 type CableEnd struct {
 	Host string `json:"host"` // a [Chip.Host]
-	Tray int    `json:"tray"` // 0 outside a Galaxy
+	// Place is filled in by [Cluster.Placed].
+	Place
+	Tray int `json:"tray"`           // 0 outside a Galaxy
+	Slot int `json:"slot,omitempty"` // a card's [Chip.Slot]
 	// Connector is "QSFP_DD", "WARP100", "LINKING_BOARD_1" to "LINKING_BOARD_3", "TRACE", or "" if it is not known.
 	Connector string `json:"connector"`
 	Port      int    `json:"port"` // from 1; 0 for a trace or an unknown connector

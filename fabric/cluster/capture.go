@@ -58,6 +58,7 @@ func readCapture(d *document) (*capture, error) {
 	r.readBoards()
 	r.readPCIe()
 	r.readPositions()
+	r.readAddresses()
 	r.checkWhole()
 	r.capture.warnings = d.warnings
 	return r.capture, d.Err()

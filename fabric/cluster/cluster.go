@@ -24,6 +24,10 @@ type Cluster struct {
 	Warnings []Warning
 	// Files holds the path from which [Load] read each [Chip.Host].
 	Files map[string]string
+	// Sources tells, by [Chip.Host], what kind of file a host came from. A captured host has no entry.
+	Sources map[string]Source
+	// Places holds, by [Chip.Host], where the hosts that a descriptor names stand.
+	Places map[string]Place
 	// Hostnames overrides, by [Chip.Host], the names that [Cluster.Hostname] finds. [Load] leaves it nil.
 	Hostnames map[string]string
 	// Loose lists the links that a chip reports and that are not in Links. They tell what is plugged into a port.
@@ -31,6 +35,19 @@ type Cluster struct {
 	// Whole is the cluster that [Cluster.Exclude] made this one from, or nil.
 	Whole *Cluster
 }
+
+// Source is the kind of file that tells of a host.
+type Source int
+
+const (
+	// Captured is tt-umd's capture. Only it has tt-umd's chip ids, and serves as a mock.
+	Captured Source = iota
+	// Planned is a factory system descriptor or a cabling descriptor. Its links
+	// are those that should exist, and its unique ids are made up.
+	Planned
+	// Discovered is a global system descriptor: the links and unique ids that validation found.
+	Discovered
+)
 
 // Chip is one ASIC.
 type Chip struct {
@@ -49,6 +66,11 @@ type Chip struct {
 	BoardID   uint64
 	BoardType string
 	PCIe      bool // the chip is a key of chips_with_mmio: the host reaches it directly
+	// PCIAddress is that of a PCIe chip, as in "0000:41:00.0", or "" if it is not known. As strings, addresses sort
+	// as tt-umd sorts devices. A capture gives it in chip_pci_bdfs, or else gives the bus in chip_to_bus_id.
+	PCIAddress string
+	// Slot is the tray_id that a descriptor gives a card, from 1. It is 0 in a Galaxy and in a capture.
+	Slot int
 }
 
 // Link is one Ethernet link, which carries both ways.
@@ -116,7 +138,8 @@ func (c *Cluster) Exclude(names ...string) (*Cluster, error) {
 		}
 	}
 
-	rest := &Cluster{Warnings: slices.Clone(c.Warnings), Files: maps.Clone(c.Files), Hostnames: maps.Clone(c.Hostnames), Loose: slices.Clone(c.Loose), Whole: cmp.Or(c.Whole, c)}
+	rest := &Cluster{Warnings: slices.Clone(c.Warnings), Loose: slices.Clone(c.Loose), Whole: cmp.Or(c.Whole, c),
+		Files: maps.Clone(c.Files), Sources: maps.Clone(c.Sources), Places: maps.Clone(c.Places), Hostnames: maps.Clone(c.Hostnames)}
 	index := map[int]int{}
 	for i, chip := range c.Chips {
 		if !gone[i] {

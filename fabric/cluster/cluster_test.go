@@ -72,7 +72,7 @@ func load(t *testing.T, paths ...string) *Cluster {
 func TestEverySpellingGivesOneCluster(t *testing.T) {
 	want := &Cluster{
 		Chips: []Chip{
-			{UniqueID: 1<<64 - 1, Host: "h", Arch: archWormhole, BoardID: 1, BoardType: "n300", PCIe: true},
+			{UniqueID: 1<<64 - 1, Host: "h", Arch: archWormhole, BoardID: 1, BoardType: "n300", PCIe: true, PCIAddress: "0000:41:00.0"},
 			{UniqueID: 7, Host: "h", ID: 1, Arch: archWormhole, Location: 1, BoardID: 1, BoardType: "n300"},
 		},
 		Links: []Link{{Port{0, 8}, Port{1, 0}}},

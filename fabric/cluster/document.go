@@ -204,12 +204,13 @@ const (
 	remoteKey  = "ethernet_connections_to_remote_devices"
 	pcieKey    = "chips_with_mmio"
 	busKey     = "chip_to_bus_id"
+	addressKey = "chip_pci_bdfs"
 )
 
 var knownKeys = []string{
 	"arch", "chips", "chip_unique_ids", localKey, remoteKey,
 	pcieKey, "harvesting", "boards", "chip_to_boardtype", busKey, "asic_locations",
-	"chip_pci_bdfs", "io_device_type", "cluster_id", mappingKey,
+	addressKey, "io_device_type", "cluster_id", mappingKey,
 }
 
 func (d *document) checkKey(key *yaml.Node) {

@@ -42,6 +42,9 @@ func (r *captureReader) readPositions() {
 	}
 	for i, value := range r.perChip(busKey) {
 		bus, ok := r.number(value, "a bus id", math.MaxUint16)
+		if ok && r.chips[i].PCIe && bus <= math.MaxUint8 {
+			r.chips[i].PCIAddress = busAddress(bus)
+		}
 		if chip := &r.chips[i]; ok && chip.inGalaxy() {
 			chip.Tray, chip.Location = 1+slices.Index(trayBuses[chip.Arch], bus&0xf0), int(bus&0x0f)
 			if chip.Tray == 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/internal/cabling"
+	"github.com/weftfabric/weft/fabric/internal/match"
 )
 
 // cable is the live links between two sockets, in the chips and names of the later capture.
@@ -36,12 +37,12 @@ func (d *differ) cables(s *side) map[cabling.Cable]*cable {
 	}
 	later := func(p cluster.Port) cluster.Port {
 		if s == d.old {
-			p.Chip = s.twin[p.Chip]
+			p.Chip = s.Twin[p.Chip]
 		}
 		return p
 	}
 	for _, link := range s.Links {
-		if s.twin[link.A.Chip] == none || s.twin[link.B.Chip] == none {
+		if s.Twin[link.A.Chip] == match.None || s.Twin[link.B.Chip] == match.None {
 			continue
 		}
 		link = cluster.Link{A: later(link.A), B: later(link.B)}
@@ -52,16 +53,16 @@ func (d *differ) cables(s *side) map[cabling.Cable]*cable {
 		add(key.Sorted(), lane{ports: [2]cluster.Port{link.A, link.B}})
 	}
 	for _, loose := range s.Loose {
-		near, hasNear := s.byID[loose.Chip]
-		if !hasNear || s.twin[near] == none {
+		near, hasNear := s.ByID[loose.Chip]
+		if !hasNear || s.Twin[near] == match.None {
 			continue
 		}
 		// A link that only one of two captured chips lists is down. One to a host that came or went is part of that change.
-		_, farWas := d.old.byID[loose.FarChip]
-		_, farIs := d.now.byID[loose.FarChip]
+		_, farWas := d.old.ByID[loose.FarChip]
+		_, farIs := d.now.ByID[loose.FarChip]
 		if !farWas && !farIs {
 			port := later(cluster.Port{Chip: near, Channel: loose.Channel})
-			add(cabling.Cable{d.now.layout.Socket(port), outside}, lane{[2]cluster.Port{port, {Chip: none, Channel: loose.FarChannel}}, loose.FarChip})
+			add(cabling.Cable{d.now.layout.Socket(port), outside}, lane{[2]cluster.Port{port, {Chip: match.None, Channel: loose.FarChannel}}, loose.FarChip})
 		}
 	}
 	return cables

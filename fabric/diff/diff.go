@@ -2,11 +2,11 @@
 package diff
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/internal/cabling"
+	"github.com/weftfabric/weft/fabric/internal/match"
 )
 
 // Kind is what happened.
@@ -43,19 +43,12 @@ type Change struct {
 // their place. Hosts come first in the result, then boards and chips, then cables.
 // It fails only on a cluster that a program built wrongly.
 func Changes(before, after *cluster.Cluster) ([]Change, error) {
-	old, err := newSide(before)
+	was, is, err := match.Clusters(before, after)
 	if err != nil {
-		return nil, fmt.Errorf("before: %w", err)
+		return nil, err
 	}
-	now, err := newSide(after)
-	if err != nil {
-		return nil, fmt.Errorf("after: %w", err)
-	}
+	old, now := newSide(was), newSide(is)
 	d := &differ{old: old, now: now, changes: []Change{}}
-	d.matchHosts()
-	d.matchChips()
-	old.countLinks()
-	now.countLinks()
 	d.unmatchedHosts(old, HostLost, "is gone")
 	d.unmatchedHosts(now, HostAdded, "is new")
 	d.replacedBoards()
@@ -72,43 +65,22 @@ type differ struct {
 
 // side is one of the two captures. Chips are indexes into its Chips.
 type side struct {
-	*cluster.Cluster
-	layout   *cabling.Layout
-	byID     map[uint64]int
-	chipsOf  map[string][]int
-	hostTwin map[string]string // the same host on the other side
-	twin     []int             // the chip in the same place on the other side, or none
+	*match.Side
+	layout *cabling.Layout
 	// unmatchedLinks counts the links that only this side can have, each for one chip without a twin.
 	unmatchedLinks []int
 }
 
-const none = -1
-
-func newSide(c *cluster.Cluster) (*side, error) {
-	if c == nil {
-		return nil, errors.New("the cluster is nil")
-	}
-	s := &side{Cluster: c, layout: cabling.NewLayout(c), byID: map[uint64]int{}, chipsOf: map[string][]int{}, hostTwin: map[string]string{}}
-	for i, chip := range c.Chips {
-		s.byID[chip.UniqueID], s.chipsOf[chip.Host], s.twin = i, append(s.chipsOf[chip.Host], i), append(s.twin, none)
-	}
-	for i, link := range c.Links {
-		if a, b := link.A.Chip, link.B.Chip; min(a, b) < 0 || max(a, b) >= len(c.Chips) {
-			return nil, fmt.Errorf("link %d of the cluster joins chips %d and %d, which are not two of its %d chips", i, a, b, len(c.Chips))
-		}
-	}
-	return s, nil
-}
-
-func (s *side) countLinks() {
-	s.unmatchedLinks = make([]int, len(s.Chips))
+func newSide(matched *match.Side) *side {
+	s := &side{matched, cabling.NewLayout(matched.Cluster), make([]int, len(matched.Chips))}
 	for _, link := range s.Links {
-		if s.twin[link.A.Chip] == none {
+		if s.Twin[link.A.Chip] == match.None {
 			s.unmatchedLinks[link.A.Chip]++
-		} else if s.twin[link.B.Chip] == none {
+		} else if s.Twin[link.B.Chip] == match.None {
 			s.unmatchedLinks[link.B.Chip]++
 		}
 	}
+	return s
 }
 
 func (d *differ) add(kind Kind, links int, ends []cluster.CableEnd, format string, args ...any) {

@@ -7,12 +7,13 @@ import (
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/internal/cabling"
+	"github.com/weftfabric/weft/fabric/internal/match"
 )
 
 func (d *differ) unmatchedHosts(s *side, kind Kind, what string) {
-	for _, host := range slices.Sorted(maps.Keys(s.chipsOf)) {
-		if _, matched := s.hostTwin[host]; !matched {
-			chips := s.chipsOf[host]
+	for _, host := range slices.Sorted(maps.Keys(s.ChipsOf)) {
+		if _, matched := s.HostTwin[host]; !matched {
+			chips := s.ChipsOf[host]
 			links := s.linksOf(chips)
 			d.add(kind, links, []cluster.CableEnd{{Host: host}}, "%s %s, with %s and %s", s.Hostname(host), what, plural(len(chips), "chip"), plural(links, "link"))
 		}
@@ -30,7 +31,7 @@ func (s *side) linksOf(chips []int) (links int) {
 func (s *side) boards() [][]int {
 	chips := map[cabling.Socket][]int{}
 	for i := range s.Chips {
-		if _, matched := s.hostTwin[s.Chips[i].Host]; matched {
+		if _, matched := s.HostTwin[s.Chips[i].Host]; matched {
 			board := cabling.Socket{Board: s.layout.Board(i)}
 			chips[board] = append(chips[board], i)
 		}
@@ -57,13 +58,13 @@ func (d *differ) replacedBoards() {
 	for _, chips := range d.now.boards() {
 		host := d.now.Chips[chips[0]].Host
 		others := slices.DeleteFunc(slices.Clone(chips), func(i int) bool {
-			return d.now.twin[i] == none || d.old.Chips[d.now.twin[i]].UniqueID == d.now.Chips[i].UniqueID
+			return d.now.Twin[i] == match.None || d.old.Chips[d.now.Twin[i]].UniqueID == d.now.Chips[i].UniqueID
 		})
-		if len(others) == 0 || d.now.anonymous(host) || d.old.anonymous(d.now.hostTwin[host]) {
+		if len(others) == 0 || d.now.Anonymous(host) || d.old.Anonymous(d.now.HostTwin[host]) {
 			continue
 		}
 		origin := plural(len(others), "new chip")
-		if was, known := d.old.byID[d.now.Chips[others[0]].UniqueID]; known {
+		if was, known := d.old.ByID[d.now.Chips[others[0]].UniqueID]; known {
 			origin = plural(len(others), "chip") + " from " + d.old.describeBoard(was)
 		}
 		d.add(BoardReplaced, 0, []cluster.CableEnd{d.now.boardEnd(chips[0])}, "%s was replaced, and has %s; map again", d.now.describeBoard(chips[0]), origin)
@@ -74,13 +75,13 @@ func (d *differ) replacedBoards() {
 func (d *differ) unmatchedChips(s *side, kind Kind, what string) {
 	add := func(chips []int, end cluster.CableEnd, name, with string) {
 		if s == d.old {
-			end.Host = s.hostTwin[end.Host]
+			end.Host = s.HostTwin[end.Host]
 		}
 		links := s.linksOf(chips)
 		d.add(kind, links, []cluster.CableEnd{end}, "%s %s, with %s%s", name, what, with, plural(links, "link"))
 	}
 	for _, chips := range s.boards() {
-		alone := slices.DeleteFunc(slices.Clone(chips), func(i int) bool { return s.twin[i] != none })
+		alone := slices.DeleteFunc(slices.Clone(chips), func(i int) bool { return s.Twin[i] != match.None })
 		if len(alone) == len(chips) && len(chips) > 1 {
 			add(chips, s.boardEnd(chips[0]), s.describeBoard(chips[0]), plural(len(chips), "chip")+" and ")
 			continue

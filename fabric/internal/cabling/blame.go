@@ -1,6 +1,10 @@
 package cabling
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weftfabric/weft/fabric/internal/board"
+)
 
 // Gap is links that are missing between two sets of chips.
 type Gap struct {
@@ -58,7 +62,7 @@ func (p *Panel) Blame(g Gap) Blame {
 	for _, a := range g.A {
 		for _, b := range onBoard[p.boards[a]] {
 			links := p.traceLinks(a, b)
-			found(Cable{p.socketOf(a, portRow{connector: trace}), p.socketOf(b, portRow{connector: trace})}, links-p.traces[[2]int{a, b}])
+			found(Cable{p.socketOf(a, board.Row{Connector: board.Trace}), p.socketOf(b, board.Row{Connector: board.Trace})}, links-p.traces[[2]int{a, b}])
 			if links > 0 && onePair { // nobody cables what a trace joins
 				return blame
 			}
@@ -74,7 +78,7 @@ func (p *Panel) Blame(g Gap) Blame {
 			case !canJoin(a, b):
 			case slices.ContainsFunc(a.plugs, func(plug Plug) bool { return plug.FarSocket == b.Socket }):
 				found(Cable{a.Socket, b.Socket}, min(a.idle, b.idle))
-				if a.Connector == qsfp {
+				if a.Connector == board.QSFP {
 					kinds[a.chips] = true
 				}
 			default:
@@ -85,7 +89,7 @@ func (p *Panel) Blame(g Gap) Blame {
 		}
 	}
 	for i, o := range options {
-		if !onePair && len(kinds) > 0 && o.a.Connector == qsfp && !kinds[o.a.chips] {
+		if !onePair && len(kinds) > 0 && o.a.Connector == board.QSFP && !kinds[o.a.chips] {
 			options[i].likelihood = anyPort
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/board"
 	"github.com/weftfabric/weft/internal/planner/card"
 )
 
@@ -22,9 +23,9 @@ func NewLayout(c *cluster.Cluster) *Layout {
 		case chip.Tray != 0:
 			l.boards[i] = Board{Host: chip.Host, Tray: chip.Tray}
 		case !chip.PCIe && c.Chips[mate].PCIe:
-			l.boards[i] = Board{Host: chip.Host, HostChip: c.Chips[mate].ID, BoardID: chip.BoardID}
+			l.boards[i] = Board{Host: chip.Host, HostChip: c.Chips[mate].ID, BoardID: chip.BoardID, Slot: chip.Slot}
 		default:
-			l.boards[i] = Board{Host: chip.Host, HostChip: chip.ID, BoardID: chip.BoardID}
+			l.boards[i] = Board{Host: chip.Host, HostChip: chip.ID, BoardID: chip.BoardID, Slot: chip.Slot}
 		}
 	}
 	return l
@@ -48,19 +49,19 @@ func (l *Layout) Chip(chip int) Socket {
 func (l *Layout) Socket(p cluster.Port) Socket {
 	chip := &l.chips[p.Chip]
 	for _, row := range portsOf(chip) {
-		if slices.Contains(row.locations, chip.Location) && slices.Contains(row.channels, p.Channel) {
+		if slices.Contains(row.Locations, chip.Location) && slices.Contains(row.Channels, p.Channel) {
 			return l.socketOf(p.Chip, row)
 		}
 	}
 	return l.Chip(p.Chip)
 }
 
-func (l *Layout) socketOf(chip int, row portRow) Socket {
+func (l *Layout) socketOf(chip int, row board.Row) Socket {
 	s := Socket{Board: l.boards[chip]}
-	if row.connector == trace {
+	if row.Connector == board.Trace {
 		s = l.Chip(chip)
 	}
-	s.Connector, s.Port = row.connector, row.port
+	s.Connector, s.Port = row.Connector, row.Port
 	return s
 }
 
@@ -68,7 +69,7 @@ func (l *Layout) socketOf(chip int, row portRow) Socket {
 func (l *Layout) Cable(link cluster.Link) Cable {
 	a, b := l.Socket(link.A), l.Socket(link.B)
 	unlike := a.Connector != b.Connector && a.Connector != "" && b.Connector != ""
-	if unlike || (a.Connector == trace || b.Connector == trace) && (a.Connector != b.Connector || l.traceLinks(link.A.Chip, link.B.Chip) == 0) {
+	if unlike || (a.Connector == board.Trace || b.Connector == board.Trace) && (a.Connector != b.Connector || l.traceLinks(link.A.Chip, link.B.Chip) == 0) {
 		return Cable{l.Chip(link.A.Chip), l.Chip(link.B.Chip)}
 	}
 	return Cable{a, b}
@@ -79,4 +80,26 @@ func (l *Layout) traceLinks(a, b int) int {
 		return 0
 	}
 	return traceLinks(&l.chips[a], &l.chips[b])
+}
+
+// portsOf returns the table of a chip's board, or nil.
+func portsOf(chip *cluster.Chip) []board.Row {
+	if chip.Tray != 0 {
+		return board.TrayPorts(chip.Arch)
+	}
+	return board.CardPorts(chip.BoardType)
+}
+
+// traceLinks returns how many links run in copper between two chips of one board.
+func traceLinks(a, b *cluster.Chip) int {
+	low, high := min(a.Location, b.Location), max(a.Location, b.Location)
+	switch {
+	case a.Tray == 0 && a.BoardType == "n300" && low != high:
+		return 2
+	case a.Tray == 0, high-low != 4 && (high-low != 1 || low == 4): // a tray is the rows 1-4 and 5-8
+		return 0
+	case a.Arch == "wormhole_b0":
+		return 4
+	}
+	return 2
 }

@@ -1,6 +1,10 @@
 package cabling
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weftfabric/weft/fabric/internal/board"
+)
 
 // option is a cable that would bring links to a gap.
 type option struct {
@@ -16,7 +20,7 @@ func canJoin(a, b *opening) bool {
 	case a.onLinkingBoard():
 		return a.Host == b.Host && a.Port == b.Port
 	}
-	return a.Connector == qsfp || a.Host == b.Host
+	return a.Connector == board.QSFP || a.Host == b.Host
 }
 
 // likelihood orders the cables that could have closed a gap, the likeliest first.
@@ -102,7 +106,9 @@ func (p *Panel) Joinable(replug bool) (pairs [][2]int) {
 	for i := range chips {
 		for k := range i {
 			if p.boards[chips[i]] != p.boards[chips[k]] && slices.ContainsFunc(ports[i], func(a opening) bool {
-				return slices.ContainsFunc(ports[k], func(b opening) bool { return canJoin(&a, &b) && (!replug || a.Connector == qsfp || a.Port == b.Port) })
+				return slices.ContainsFunc(ports[k], func(b opening) bool {
+					return canJoin(&a, &b) && (!replug || a.Connector == board.QSFP || a.Port == b.Port)
+				})
 			}) {
 				pairs = append(pairs, [2]int{chips[k], chips[i]})
 			}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/board"
 )
 
 // Panel knows what is plugged into each port of a cluster.
@@ -93,9 +94,9 @@ func NewPanel(c *cluster.Cluster) *Panel {
 
 func (p *Panel) countTrays() {
 	trays := map[Board]bool{}
-	for _, board := range p.boards {
-		if board.Tray != 0 {
-			trays[board] = true
+	for _, b := range p.boards {
+		if b.Tray != 0 {
+			trays[b] = true
 		}
 	}
 	p.trays = len(trays)
@@ -129,14 +130,14 @@ func (p *Panel) openings(chips []int) (found []opening) {
 	index := map[Socket]int{}
 	for _, chip := range chips {
 		for _, row := range portsOf(&p.chips[chip]) {
-			if row.connector == trace || !slices.Contains(row.locations, p.chips[chip].Location) {
+			if row.Connector == board.Trace || !slices.Contains(row.Locations, p.chips[chip].Location) {
 				continue
 			}
 			socket := p.socketOf(chip, row)
 			if _, known := index[socket]; !known {
-				index[socket], found = len(found), append(found, opening{socket, len(row.locations), 0, p.plugs[socket]})
+				index[socket], found = len(found), append(found, opening{socket, len(row.Locations), 0, p.plugs[socket]})
 			}
-			for _, channel := range row.channels {
+			for _, channel := range row.Channels {
 				if !p.live[cluster.Port{Chip: chip, Channel: channel}] {
 					found[index[socket]].idle++
 				}

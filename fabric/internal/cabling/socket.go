@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/board"
 )
 
 // Socket is a port of a board. Where there is no port to name, on a trace or on a board
@@ -22,6 +23,7 @@ type Board struct {
 	Host           string
 	Tray, HostChip int
 	BoardID        uint64
+	Slot           int
 }
 
 // Cable is two sockets. It may also be a trace or a linking board.
@@ -36,10 +38,10 @@ func (c Cable) Sorted() Cable {
 }
 
 // Fixed reports whether the cable is part of the machine, and so can join no other sockets.
-func (c Cable) Fixed() bool { return c[0].Connector == trace || c[0].onLinkingBoard() }
+func (c Cable) Fixed() bool { return c[0].Connector == board.Trace || c[0].onLinkingBoard() }
 
 // IsTrace reports whether the cable is copper within a board.
-func (c Cable) IsTrace() bool { return c[0].Connector == trace }
+func (c Cable) IsTrace() bool { return c[0].Connector == board.Trace }
 
 // Noun says what kind of thing the cable is.
 func (c Cable) Noun() string {
@@ -64,7 +66,7 @@ func (s Socket) Compare(t Socket) int {
 
 // End returns the socket as reports hold it. The channels are kept only if nothing better is known.
 func (s Socket) End(channels ...int) cluster.CableEnd {
-	end := cluster.CableEnd{Host: s.Host, Tray: s.Tray, Connector: s.Connector, Port: s.Port, Location: s.Location, BoardID: s.BoardID}
+	end := cluster.CableEnd{Host: s.Host, Tray: s.Tray, Connector: s.Connector, Port: s.Port, Location: s.Location, BoardID: s.BoardID, Slot: s.Slot}
 	if s.Tray == 0 {
 		end.HostChip = &s.HostChip
 	}
@@ -80,6 +82,8 @@ func Describe(c *cluster.Cluster, e cluster.CableEnd) string {
 	switch {
 	case e.Tray != 0:
 		text += fmt.Sprintf(" tray %d", e.Tray)
+	case e.Slot != 0 && e.Port != 0:
+		text += fmt.Sprintf(" tray %d", e.Slot)
 	case e.HostChip != nil && e.Port != 0 && e.BoardID != 0:
 		text += fmt.Sprintf(" board %#x (PCIe chip %d)", e.BoardID, *e.HostChip)
 	case e.HostChip != nil:

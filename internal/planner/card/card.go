@@ -9,11 +9,12 @@ func Mates(chips []cluster.Chip) []int {
 	type board struct {
 		host string
 		id   uint64
+		slot int
 	}
 	mates, cards := make([]int, len(chips)), map[board][]int{}
 	for i, chip := range chips {
 		mates[i] = i
-		if key := (board{chip.Host, chip.BoardID}); chip.Revision == "" && chip.BoardID != 0 {
+		if key := (board{chip.Host, chip.BoardID, chip.Slot}); chip.Revision == "" && (chip.BoardID != 0 || chip.Slot != 0) {
 			cards[key] = append(cards[key], i)
 		}
 	}
