@@ -55,12 +55,15 @@ func bindingsText(processes []*process, descriptor string) (string, error) {
 	return text.String() + "mesh_graph_desc_path: " + path + "\n", err
 }
 
+// allCores is a slot list that leaves a rank every core of its host. Open MPI binds a rank to its slots, version 4 even
+// under --bind-to none, and "*" means core 0. "S*" is every socket. Core 0 comes first because tt-run counts only lines
+// whose slots start with a digit when it decides to pass --oversubscribe, which Open MPI 5 needs for two ranks on a host.
+const allCores = "0;S*"
+
 func rankText(processes []*process) string {
 	var text strings.Builder
-	slots := map[string]int{}
 	for rank, p := range processes {
-		fmt.Fprintf(&text, "rank %d=%s slot=%d\n", rank, p.hostname, slots[p.host])
-		slots[p.host]++
+		fmt.Fprintf(&text, "rank %d=%s slot=%s\n", rank, p.hostname, allCores)
 	}
 	return text.String()
 }
