@@ -52,6 +52,7 @@ ethernet_connections: [
   [*far, *near],
 ]
 chips_with_mmio: [ 0 ]
+chip_to_bus_id: {0: 0x41, 1: 0x41}
 boards: [[{board_id: 1}, {board_type: n300}, {chips: [0, 1]}]]`
 )
 
