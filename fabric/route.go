@@ -42,6 +42,9 @@ const vcsPerMesh = 2
 // then east or west, the shorter way round a ring. With a dead express pair it keeps to the grid,
 // and with any other dead pair or chip it routes by breadth-first search.
 // Between meshes a route takes the fewest crossings, and leaves each mesh by the nearest exit.
+//
+// Routes are worked out on demand. Their caches take at most 64 MiB, and a flag for each
+// mesh with express routes and each mesh that it sends to.
 func (f *Fabric) Route(from, to Node) ([]Hop, error) {
 	var hops []Hop
 	err := f.walk(from, to, func(h Hop) bool {
@@ -53,6 +56,9 @@ func (f *Fabric) Route(from, to Node) ([]Hop, error) {
 
 // Next returns an entry of the routing tables: the first hop of [Fabric.Route].
 // From a chip to itself that has the direction [Here], and no lanes.
+//
+// On a torus or over express links, a chip along a route to another mesh may have another exit in
+// its own table. Where virtual channels matter, follow Route rather than a chain of Next.
 func (f *Fabric) Next(from, to Node) (Hop, error) {
 	first := Hop{Link: Link{From: from, To: to}, Direction: Here}
 	err := f.walk(from, to, func(h Hop) bool {
@@ -73,6 +79,7 @@ func (f *Fabric) walk(from, to Node, visit func(Hop) bool) error {
 	}
 	// Each layer has virtual channels of its own. Even layers cross only to meshes later in
 	// order and odd layers only to earlier ones, so no cycle of waits can span meshes.
+	// tt-metal uses bubble flow control on rings instead, which does not cover such cycles.
 	layer := 0
 	for at.mesh != end.mesh {
 		exit := f.nearestExit(at, end.mesh)

@@ -2,9 +2,9 @@ package fabric
 
 import "slices"
 
-// A faulty mesh ranks its chips breadth first from a root, so that every hop goes up (towards
-// the root) or down. Routes that go up and then down cannot deadlock. With two virtual channels
-// a route may do that twice, which leaves nearly every shortest path open.
+// A faulty mesh ranks its chips breadth first from a root, the lowest live one, so that every hop goes
+// up (towards the root) or down. Routes that go up and then down cannot deadlock. With two virtual
+// channels a route may do that twice, which leaves nearly every shortest path open.
 //
 // The phases are those four legs, counted back from the destination.
 const (

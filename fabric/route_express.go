@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// expressRings is how tt-metal routes from row to row where there are express links.
+// expressRings is how tt-metal routes from row to row where there are express links. It follows
+// tt_metal/fabric/axis_route_topology.cpp at commit 0da57a6b, which was read and never run.
 //
 // The rows lie on one or two rings, made of express and grid links. Those on neither are leaves,
 // which express links pass over. A route goes through these stages in order, skipping some: out of
@@ -56,6 +57,8 @@ func (e *expressRings) route(from, to int) iter.Seq2[int, int] {
 	}
 }
 
+// next returns the row after row on the way to another. A leaf is left and entered by the nearer end of its run,
+// but two leaves in the same half of a run, or in a run of two, go directly. So routes are not always shortest.
 func (e *expressRings) next(row, to int) int {
 	here, end := &e.rows[row], &e.rows[to]
 	switch {

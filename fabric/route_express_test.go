@@ -59,7 +59,7 @@ func TestExpressRoutesOfTheCorpus(t *testing.T) {
 	}
 }
 
-// The rings, and the first hops of the paths, are those that tt-metal's own tests assert.
+// The rings, and the first hops of the paths, are those that tt-metal's test_express_ring_topology.cpp asserts.
 func TestExpressRings(t *testing.T) {
 	for _, c := range []struct {
 		rows     int

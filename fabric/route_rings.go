@@ -14,6 +14,7 @@ type expressPattern struct {
 
 // expressPatterns reads the patterns back from a mesh's pairs, narrowest first. There are none
 // unless all pairs lie along columns, alike in each, and no row ends two of them.
+// So express_connections that amount to a pattern route as one, and pairs that the grid links already count for nothing.
 func expressPatterns(m *mgd.Mesh) (patterns []expressPattern) {
 	peer, spans := slices.Repeat([]int{gone}, m.Rows), 0
 	for _, pair := range m.Express {
@@ -86,6 +87,8 @@ func foldedRing(narrow, wide expressPattern, rows int) []int {
 }
 
 // newExpressRings returns nil for a mesh on which tt-metal leaves the express links idle, or which it refuses.
+// On a RING each pattern makes a ring, on a LINE two patterns make one, and one pattern on a LINE makes none.
+// The revision that [expressRings] follows refuses express links on dimension 1, though the tests of another route them.
 func newExpressRings(m *mgd.Mesh) *expressRings {
 	if len(m.Express) == 0 {
 		return nil
