@@ -20,8 +20,8 @@ type cableNamer struct {
 }
 
 // blame finds the cables that some links between two sets of chips would need.
-func (n *cableNamer) blame(a, b []int, want, have int) cabling.Blame {
-	return n.panel().Blame(cabling.Gap{A: a, B: b, Want: want, Have: have, Used: n.uses})
+func (n *cableNamer) blame(a, b []int, missing int) cabling.Blame {
+	return n.panel().Blame(cabling.Gap{A: a, B: b, Missing: missing, Used: n.uses})
 }
 
 func (n *cableNamer) uses(a, b int) bool {
@@ -68,64 +68,138 @@ func (n *cableNamer) linksShort(a, b End, want mgd.Channels, have int, at stage)
 	if len(from) == 0 || len(to) == 0 {
 		return f
 	}
-	blame := n.blame(from, to, want.Count, have)
+	blame := n.blame(from, to, want.Count-have)
+	if n.proves(blame) {
+		only := cabling.Fault{Cable: cabling.Cable{blame.Candidates[0][0], blame.Candidates[1][0]}}
+		blame = cabling.Blame{Faults: append(blame.Faults, only)}
+	}
 	clauses := []string{f.Message}
-	for _, c := range blame.Cables {
-		f.Cables = append(f.Cables, c[0].End(), c[1].End())
-		clauses = append(clauses, n.describeCable(c, blame.Evidence, a.name()+" to "+b.name()))
+	for _, fault := range blame.Faults {
+		f.Cables = append(f.Cables, n.endsOf(fault)...)
+		clauses = append(clauses, n.describeOnce(fault, a.name()+" to "+b.name()))
 	}
-	for _, socket := range slices.Concat(blame.Candidates[:]...) {
-		end := socket.End()
-		end.Candidate = true
-		f.Cables = append(f.Cables, end)
-	}
-	if from, to := blame.Candidates[0], blame.Candidates[1]; len(from) > 0 {
-		clauses = append(clauses, fmt.Sprintf("the candidates for a cable are %s at one end, and %s at the other", n.describeSockets(from), n.describeSockets(to)))
-	}
-	const shown = 4
-	for _, d := range blame.Elsewhere[:min(len(blame.Elsewhere), shown)] {
-		clauses = append(clauses, n.describeDiversion(d))
-	}
-	if blame.Evidence == cabling.Impossible && have > 0 {
+	switch {
+	case blame.Open == 0:
+	case n.panel().Expected:
+		clauses = append(clauses, fmt.Sprintf("the expected cluster lacks %s there too", plural(blame.Open, "link")))
+	case len(blame.Candidates[0]) > 0:
+		clauses = append(clauses, n.addCandidates(&f, blame)...)
+	case !blame.Unknown && have > 0 && len(blame.Faults) == 0:
 		clauses = append(clauses, "none of their links is down and no ports are free, so the descriptor asks for more than is cabled")
 	}
 	f.Message = strings.Join(clauses, "; ")
+	f.Message += n.places(f)
 	return f
 }
 
-// describeCable names a cable once. Some carry links of two pairs, and the second refers to the first.
-func (n *cableNamer) describeCable(c cabling.Cable, evidence cabling.Evidence, user string) string {
-	if first, named := n.namedBy[c.Sorted()]; named {
-		return fmt.Sprintf("on the same %s as %s", c.Noun(), first)
+// proves reports whether the one candidate for some links must be the cable. Empty ports are no proof
+// in themselves: they may have been empty all along, and the meshes may belong elsewhere.
+func (n *cableNamer) proves(b cabling.Blame) bool {
+	if !b.Only || n.panel().Expected {
+		return false
 	}
-	n.namedBy[c.Sorted()] = user
-	from, to := n.describeSocket(c[0]), n.describeSocket(c[1])
-	switch {
-	case c.IsTrace():
-		return fmt.Sprintf("the link from %s to %s is a trace in the board, which nobody can reseat", from, to)
-	case evidence >= cabling.Astray: // there may never have been one
-		return fmt.Sprintf("a cable from %s to %s would bring links", from, to)
-	}
-	return fmt.Sprintf("check the %s from %s to %s", c.Noun(), from, to)
+	return b.Plugged || n.repairs.complete && len(n.repairs.cables) == 1 &&
+		n.repairs.cables[0].Sorted() == cabling.Cable{b.Candidates[0][0], b.Candidates[1][0]}.Sorted()
 }
 
-func (w *wiring) describeSocket(s cabling.Socket, channels ...int) string {
-	return cabling.Describe(w.cluster, s.End(channels...))
-}
-
-// describeSockets lists ports by board, as in "c01u02 tray 1 QSFP_DD port 3 or 7".
-func (w *wiring) describeSockets(sockets []cabling.Socket) string {
-	var boards []string
-	var last cabling.Socket
-	for _, s := range slices.SortedFunc(slices.Values(sockets), cabling.Socket.Compare) {
-		if s.Board == last.Board && s.Connector == last.Connector {
-			boards[len(boards)-1] += fmt.Sprintf(" or %d", s.Port)
-		} else {
-			boards = append(boards, w.describeSocket(s))
+// addCandidates lists in f the ports that could hold a missing cable, and words them.
+func (n *cableNamer) addCandidates(f *Finding, b cabling.Blame) (clauses []string) {
+	sockets := slices.Concat(b.Candidates[:]...)
+	var others []cabling.Socket
+	for _, cable := range n.repairs.cables {
+		for _, socket := range cable {
+			if !slices.Contains(sockets, socket) {
+				sockets, others = append(sockets, socket), append(others, socket)
+			}
 		}
-		last = s
 	}
-	return listOf(boards)
+	for _, socket := range sockets {
+		end := n.cluster.Placed(socket.End())
+		end.Candidate = true
+		f.Cables = append(f.Cables, end)
+	}
+	clauses = append(clauses, fmt.Sprintf("the candidates for a cable are %s at one end, and %s at the other", n.describeSockets(b.Candidates[0]), n.describeSockets(b.Candidates[1])))
+	if len(f.Between[0].Meshes) == 0 && len(b.Enough) == 1 && len(b.Candidates[0])+len(b.Candidates[1]) > 2 {
+		clauses = append(clauses, fmt.Sprintf("one from port %d to port %d would be enough", b.Enough[0][0].Port, b.Enough[0][1].Port))
+	}
+	if len(others) > 0 {
+		clauses = append(clauses, "if the meshes belong elsewhere, also "+n.describeSockets(others))
+	}
+	const shown = 4
+	for _, d := range b.Elsewhere[:min(len(b.Elsewhere), shown)] {
+		clauses = append(clauses, n.describeDiversion(d))
+	}
+	return clauses
+}
+
+// places says where the hosts at a finding's ends stand, as far as that is known and its message does not.
+func (w *wiring) places(f Finding) string {
+	var labels []string
+	for _, end := range f.Between {
+		for _, host := range append([]string{end.Host}, end.Hosts...) {
+			if label := w.cluster.Label(host); label != w.cluster.Hostname(host) && !strings.Contains(f.Message, label) && !slices.Contains(labels, label) {
+				labels = append(labels, label)
+			}
+		}
+	}
+	if len(labels) == 0 {
+		return ""
+	}
+	return "; at " + listOf(labels)
+}
+
+// describeOnce names a cable once. Some carry links of two pairs, and the second refers to the first.
+func (n *cableNamer) describeOnce(fault cabling.Fault, user string) string {
+	if first, named := n.namedBy[fault.Sorted()]; named {
+		return fmt.Sprintf("on the same %s as %s", fault.Noun(), first)
+	}
+	n.namedBy[fault.Sorted()] = user
+	return n.describeFault(fault)
+}
+
+func (w *wiring) endsOf(fault cabling.Fault) []cluster.CableEnd {
+	ends := fault.Ends()
+	return []cluster.CableEnd{w.cluster.Placed(ends[0]), w.cluster.Placed(ends[1])}
+}
+
+func (w *wiring) describeFault(fault cabling.Fault) string {
+	ends := fault.Ends()
+	from, to := cabling.Describe(w.cluster, ends[0]), cabling.Describe(w.cluster, ends[1])
+	if fault.IsTrace() {
+		return fmt.Sprintf("the link from %s to %s is a trace in the board, which nobody can reseat", from, to)
+	}
+	return fmt.Sprintf("check the %s from %s to %s", fault.Noun(), from, to)
+}
+
+func (w *wiring) describeSocket(s cabling.Socket) string { return cabling.Describe(w.cluster, s.End()) }
+
+// describeSockets lists ports by board, as in "c01u02 tray 1 QSFP_DD port 3 or 7-14, tray 2 QSFP_DD port 7".
+// For too many boards it names their hosts.
+func (w *wiring) describeSockets(sockets []cabling.Socket) string {
+	const maxBoards = 8
+	sockets = slices.SortedFunc(slices.Values(sockets), cabling.Socket.Compare)
+	var boards, hosts []string
+	follows := func(i int) bool {
+		return i > 0 && i < len(sockets) && sockets[i].Board == sockets[i-1].Board && sockets[i].Connector == sockets[i-1].Connector
+	}
+	adjoins := func(i int) bool { return follows(i) && sockets[i].Port == sockets[i-1].Port+1 }
+	for i, s := range sockets {
+		switch {
+		case i == 0 || s.Host != sockets[i-1].Host:
+			boards, hosts = append(boards, w.describeSocket(s)), append(hosts, w.cluster.Label(s.Host))
+		case !follows(i):
+			boards = append(boards, cabling.OnHost(s.End()))
+		case adjoins(i) && adjoins(i+1):
+		case adjoins(i) && adjoins(i-1):
+			boards[len(boards)-1] += fmt.Sprintf("-%d", s.Port)
+		default:
+			boards[len(boards)-1] += fmt.Sprintf(" or %d", s.Port)
+		}
+	}
+	if len(boards) > maxBoards {
+		return fmt.Sprintf("%d ports of %s", len(sockets), listOf(hosts))
+	}
+	return strings.Join(boards, ", ")
 }
 
 func (w *wiring) describeDiversion(d cabling.Diversion) string {

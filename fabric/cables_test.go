@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/cabling"
+	"github.com/weftfabric/weft/fabric/mgd"
 	"github.com/weftfabric/weft/internal/planner/codes"
 	"github.com/weftfabric/weft/internal/testutil/expect"
 )
@@ -57,15 +59,15 @@ func wantOnce(t *testing.T, findings []Finding, words ...string) {
 }
 
 func TestFindingsNameTheCable(t *testing.T) {
-	g, c := corpusDescriptor(t, podTorus), corpusCapture(t, onePod)
+	g, c := descriptorOf(t, gridText("32, 4", "RING, RING", "4, 1", "2")+rootIsM), corpusCapture(t, onePod)
 	for _, x := range []struct {
 		location  int
 		channels  []int
 		connector string
 		says      []string
 	}{
-		{1, []int{0, 1}, "QSFP_DD", []string{"check the cable from ", "bh-glx-d03u02 tray 1 QSFP_DD port 3", "bh-glx-d03u02 tray 3 QSFP_DD port 3"}},
-		{5, []int{2, 3}, "QSFP_DD", []string{"bh-glx-d03u02 tray 1 QSFP_DD port 1", "bh-glx-d03u08 tray 2 QSFP_DD port 1"}},
+		{1, []int{0}, "QSFP_DD", []string{"check the cable from ", "bh-glx-d03u02 tray 1 QSFP_DD port 3", "bh-glx-d03u02 tray 3 QSFP_DD port 3"}},
+		{5, []int{3}, "QSFP_DD", []string{"bh-glx-d03u02 tray 1 QSFP_DD port 1", "bh-glx-d03u08 tray 2 QSFP_DD port 1"}},
 		{6, []int{6, 7}, "LINKING_BOARD_1", []string{"check the linking board", "tray 1 LINKING_BOARD_1 port 2", "tray 3 LINKING_BOARD_1 port 2"}},
 		{6, []int{0, 1}, "TRACE", []string{"is a trace in the board, which nobody can reseat"}},
 	} {
@@ -88,7 +90,8 @@ func TestACableOfTwoPairsIsNamedOnce(t *testing.T) {
 	c := corpusCapture(t, subtorusPod)
 	p := mustMap(t, descriptorOf(t, gridText("32, 4", "RING, RING", "4, 1", "2 policy: RELAXED")+rootIsM), c)
 	for _, locations := range [][]int{{1, 2}, {5, 6}, {3, 4}, {7, 8}} {
-		if findings := shortOnes(mustConfigure(t, p, unplugged(c, linksOn(c, locations, []int{8}))).Report().Findings); len(findings) == 2 {
+		after := mustExpect(t, unplugged(c, linksOn(c, locations, []int{8})), c)
+		if findings := shortOnes(mustConfigure(t, p, after).Report().Findings); len(findings) == 2 {
 			wantOnce(t, findings, "check the cable", "on the same cable as M0D")
 			if len(findings[0].Cables) != 2 || len(findings[1].Cables) != 2 {
 				t.Errorf("got %+v", findings)
@@ -103,7 +106,7 @@ func TestCablesBetweenMeshes(t *testing.T) {
 	c := corpusCapture(t, onePod)
 	g := descriptorOf(t, gridText("8, 4", "LINE, RING", "1, 1", "2")+layoutText(4, "RING", "8 policy: RELAXED"))
 	findings := shortOnes(mustMap(t, g, unplugged(c, linksOn(c, []int{5}, []int{2, 3}))).Findings())
-	wantOnce(t, findings, "8 links wanted, 6 found", "check the cable", "d03u02 tray 1 QSFP_DD port 1", "d03u08 tray 2 QSFP_DD port 1", "(bh-glx-d03u02)")
+	wantOnce(t, findings, "8 links wanted, 6 found", "the candidates", "d03u02 tray 1 QSFP_DD port 1 or 7-14, tray 2", "tray 2 QSFP_DD port 1 or 7-9 or 11-13", "(bh-glx-d03u02)")
 }
 
 func TestSwappedCablesSayWhereTheyLead(t *testing.T) {
@@ -123,8 +126,8 @@ func TestEmptyPortsAreCandidates(t *testing.T) {
 		t.Errorf("got %v first", findings[0])
 	}
 	corner := shortOnes(findings)[0]
-	wantOnce(t, []Finding{corner}, "port 2 or 3 at one end")
-	if len(corner.Cables) != 4 || slices.ContainsFunc(corner.Cables, func(e cluster.CableEnd) bool { return !e.Candidate }) {
+	wantOnce(t, []Finding{corner}, "port 2 or 3 or 7 or 11 at one end")
+	if len(corner.Cables) != 8 || slices.ContainsFunc(corner.Cables, func(e cluster.CableEnd) bool { return !e.Candidate }) {
 		t.Errorf("got %+v", corner.Cables)
 	}
 }
@@ -148,7 +151,6 @@ func TestTheCauseLeadsAndNoLinkIsInvented(t *testing.T) {
 		{torus, three, codes.TooFewChips, "has 96 without the excluded bh-glx-d04u08"},
 		{gridText("32, 4", "RING, RING", "1, 4", "2") + rootIsM, pod, codes.HostTopology, "dims [4, 1] fits, and [1, 4] does not"},
 		{gridText("16, 8", "RING, RING", "2, 2", "2") + rootIsM, pod, codes.ShapeMismatch, "a mesh of 32x4, but not of 16x8"},
-		{gridText("16, 2", "", "1, 1", "2") + rootIsM, corpusCapture(t, unwrapped), codes.ShapeMismatch, "a mesh of 8x4, but not of 16x2"},
 		{gridText("8, 4", "", "1, 1", "2") + rootIsM + pinText(0, 1, 3, ""), corpusCapture(t, unwrapped), codes.PinningUnmet, "cannot be met"},
 	} {
 		noFit := mustNotFit(t, descriptorOf(t, x.text), x.cluster)
@@ -172,7 +174,7 @@ func TestAnUnpluggedHostIsNoShape(t *testing.T) {
 	c.Links = slices.DeleteFunc(c.Links, func(l cluster.Link) bool {
 		return (c.Chips[l.A.Chip].Host == c.Chips[0].Host) != (c.Chips[l.B.Chip].Host == c.Chips[0].Host)
 	})
-	if text := messagesOf(mustNotFit(t, corpusDescriptor(t, podTorus), c).Findings); strings.Count(text, "check the cable") != 8 || strings.Contains(text, "shape") {
+	if text := messagesOf(mustNotFit(t, corpusDescriptor(t, podTorus), c).Findings); strings.Count(text, "would be enough") != 8 || strings.Contains(text, "shape") {
 		t.Error(text)
 	}
 }
@@ -195,7 +197,7 @@ func TestEveryCableOfAT3000IsNamed(t *testing.T) {
 func TestSparePortsBetweenMeshesAreNoFault(t *testing.T) {
 	c := corpusCapture(t, "clusters/superclusters/blackhole/SC20_32x4_revC_subtorus_aisleC/SC20_32x4_revC_subtorus_aisleC_mapping.yaml")
 	g := corpusDescriptor(t, "mgd-hard/blitz_decode_mesh_graph_descriptor_supercluster_20.textproto")
-	if text := messagesOf(mustMap(t, g, c).Findings()); strings.Contains(text, "check the cable") || !strings.Contains(text, "port 6 would bring links") {
+	if text := messagesOf(mustMap(t, g, c).Findings()); strings.Contains(text, "check the cable") || !strings.Contains(text, "port 6 at one end") {
 		t.Error(text)
 	}
 }
@@ -207,4 +209,45 @@ func TestTheTraceOfALoneCardIsNamed(t *testing.T) {
 	if noFit.Nearest == nil {
 		t.Error("no nearest placement")
 	}
+}
+
+func sharedCase(t *testing.T, descriptor, capture string) (*mgd.Graph, *cluster.Cluster) {
+	t.Helper()
+	return corpusDescriptor(t, "../cases/fabric/"+descriptor+".textproto"), corpusCapture(t, "../cases/fabric/"+capture)
+}
+
+// Port 7 shows one of its two lanes, and always did.
+func TestALaneOfOtherChipsIsNoProof(t *testing.T) {
+	g, c := sharedCase(t, "two-pairs", "one-lane")
+	findings := checked(t, g, c)
+	wantOnce(t, findings, "the candidates for a cable are a tray 1 QSFP_DD port 2-4 or 7 or 11 at one end")
+	if named, _ := claims(findings); len(named) > 0 {
+		t.Errorf("named %v", named)
+	}
+}
+
+// The placement that lacks the fewest links joins chips that have no port left.
+func TestAPulledCableIsNoShape(t *testing.T) {
+	g, c := sharedCase(t, "boxes-3-2", "boxes-3-2")
+	findings := checked(t, g, c)
+	wantOnce(t, findings, "links-short", "h0 board 0x3e8 (PCIe chip 0) QSFP_DD port 1 at", "h0 board 0x3ea (PCIe chip 2) QSFP_DD port 1 or 2 at")
+	if _, candidates := claims(findings); len(findings) != 1 || len(candidates) != 3 {
+		t.Error(messagesOf(findings))
+	}
+}
+
+func TestTheOnlyCableThatWouldFitIsNamed(t *testing.T) {
+	g, whole := corpusDescriptor(t, galaxyTorus), corpusCapture(t, wormholeGalaxy)
+	wraps := slices.DeleteFunc(cablesOf(whole), cabling.Cable.Fixed)
+	if named, _ := claims(checked(t, g, pulled(whole, wraps[0]))); !maps.Equal(named, map[cabling.Cable]bool{wraps[0]: true}) {
+		t.Errorf("pulled %v, got %v", wraps[0], named)
+	}
+}
+
+func TestALinkThatOneEndListsNamesItsCable(t *testing.T) {
+	whole := corpusCapture(t, onePod)
+	links := linksOn(whole, []int{5}, []int{2, 3})
+	c, link := unplugged(whole, links), whole.Links[links[0]]
+	c.Loose = append(c.Loose, cluster.LooseLink{Chip: c.Chips[link.A.Chip].UniqueID, Channel: link.A.Channel, FarChip: c.Chips[link.B.Chip].UniqueID, FarChannel: link.B.Channel})
+	wantOnce(t, checked(t, corpusDescriptor(t, podTorus), c), "check the cable", "d03u02 tray 1 QSFP_DD port 1", "d03u08 tray 2 QSFP_DD port 1")
 }

@@ -29,7 +29,8 @@ func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
 
 	errs, warnings := splitErrors(slices.Concat(
 		s.replacedTrays(), s.misplacements(), s.shortfalls(configuring), f.cutOffs(s), s.launchWarnings(), p.doubts, inputFindings(p.graph, c)))
-	f.report = s.report(append(errs, warnings...))
+	findings := slices.Concat(errs, warnings)
+	f.report = s.report(append(findings, s.otherMissingCables(findings)...))
 	if f.report.Status == Failed {
 		return nil, &NoFitError{Findings: f.report.Findings, Nearest: p, report: f.report}
 	}

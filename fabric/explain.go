@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/internal/search"
 	"github.com/weftfabric/weft/fabric/mgd"
 	"github.com/weftfabric/weft/internal/planner/codes"
@@ -78,60 +77,96 @@ func (m *mapper) smallHosts() []Finding {
 
 // explain says why a problem has no solution. If ctx ends meanwhile, some reasons are left out.
 func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
-	pins := m.blamePins(ctx)
-	hints := slices.Concat(m.blameExclusion(ctx), m.blameHosts(ctx))
-	m.addSkeletons(problem)
-	found, valid := search.Nearest(ctx, problem)
-	if valid {
-		return searchFault(errors.New("a placement was ruled out, and then found"))
-	}
-	excused := []string{codes.LinksShort}
-	if found == nil && len(pins) == 0 && len(m.graph.Pinnings) > 0 {
-		excused = append(excused, codes.PinningUnmet)
-		problem = m.problem(make([]meshPins, len(m.pins)))
-		m.addSkeletons(problem)
-		found, _ = search.Nearest(ctx, problem)
-	}
-	if found == nil {
-		if len(pins)+len(hints) > 0 {
-			return m.noFit(asCause(pins, hints), nil)
-		}
-		if s := m.overDeadTraces(ctx); s != nil {
+	mender := m.newMender(problem)
+	if len(m.panel().Faults) > 0 {
+		if found := mender.place(ctx); found != nil { // what is certainly missing explains it all
+			s, err := m.shortOfLinks(found)
+			if err != nil {
+				return err
+			}
 			return m.noFit(s.findings, s)
 		}
-		message := "no placement has the links needed, and no near one was found"
-		if ctx.Err() != nil {
-			message += " before the time ran out"
-		}
-		return m.noFit([]Finding{{Severity: SeverityError, Code: codes.NoPlacement, Message: message}}, nil)
 	}
-	s, err := m.verified(found, excused...)
-	if err != nil {
+	pins := m.blamePins(ctx)
+	hints := slices.Concat(m.blameExclusion(ctx), m.blameHosts(ctx))
+	s, err := m.nearest(ctx, mender, len(pins) == 0)
+	switch {
+	case err != nil:
 		return err
+	case s != nil:
+		return m.judgeNearest(ctx, s, pins, hints)
+	case len(pins)+len(hints) > 0:
+		return m.noFit(asCause(pins, hints), nil)
 	}
-	return m.judgeNearest(ctx, m.mendable(ctx, s), pins, hints)
+	message := "no placement has the links needed, and no near one was found"
+	if ctx.Err() != nil {
+		message += " before the time ran out"
+	}
+	return m.noFit([]Finding{{Severity: SeverityError, Code: codes.NoPlacement, Message: message}}, nil)
+}
+
+// nearest returns a placement that lacks few links, or nil. It prefers one that cables
+// in empty ports could mend. As a last resort it may drop the pinnings.
+func (m *mapper) nearest(ctx context.Context, mender *mender, mayUnpin bool) (*survey, error) {
+	const maxEmptyPorts = 32
+	vacancies, listed := m.panel().Vacancies(maxEmptyPorts)
+	enough, proven := mender.singles(ctx, vacancies)
+	m.repairs.complete = listed && proven
+	if len(enough) > 0 {
+		if found := mender.place(ctx, enough[0]); found != nil {
+			for _, v := range enough {
+				m.repairs.cables = append(m.repairs.cables, v.Cables...)
+			}
+			return m.shortOfLinks(found)
+		}
+	}
+	m.addSkeletons(mender.problem)
+	var s *survey
+	if found, _ := search.Nearest(ctx, mender.problem); found != nil {
+		var err error
+		if s, err = m.shortOfLinks(found); err != nil || !slices.ContainsFunc(s.deadPairs(), deadPair.misfit) {
+			return s, err
+		}
+	}
+	if len(vacancies) > 0 && mender.verdict(ctx, vacancies...) == search.Fits {
+		if found := mender.place(ctx, mender.fewest(ctx, vacancies)...); found != nil {
+			return m.shortOfLinks(found)
+		}
+	}
+	if s == nil && mayUnpin && len(m.graph.Pinnings) > 0 {
+		unpinned := m.problem(make([]meshPins, len(m.pins)))
+		m.addSkeletons(unpinned)
+		if found, _ := search.Nearest(ctx, unpinned); found != nil {
+			return m.verified(found, codes.LinksShort, codes.PinningUnmet)
+		}
+	}
+	return s, nil
+}
+
+// shortOfLinks surveys a placement for a problem that has no solution.
+func (m *mapper) shortOfLinks(found search.Placement) (*survey, error) {
+	s, err := m.verified(found, codes.LinksShort)
+	if err == nil && statusOf(s.findings) != Failed {
+		return nil, searchFault(errors.New("a placement was ruled out, and then found"))
+	}
+	return s, err
 }
 
 // judgeNearest reports the nearest placement only if cables could mend it. One that
 // was forced into the wrong place lacks links that never were, and would hide the cause.
 func (m *mapper) judgeNearest(ctx context.Context, s *survey, pins, hints []Finding) error {
 	dead := s.deadPairs()
-	parts := s.blameParts(dead)
 	var causes []Finding
 	if len(pins)+len(hints) == 0 {
-		causes = m.blameShape(ctx, dead, parts)
-	} else if slices.ContainsFunc(dead, func(d deadPair) bool {
-		// Cables that are swapped among the remaining hosts are a fault, whatever else would fit.
-		swapped := d.Evidence == cabling.Astray && !d.leadsOutside() && len(pins) == 0 && hints[0].Code == codes.HostExcluded
-		return !d.wasThere() && !swapped
-	}) {
+		causes = m.blameShape(ctx, dead)
+	} else if unproven := count(dead, deadPair.unproven); unproven > fewCables || slices.ContainsFunc(dead, deadPair.impossible) || unproven > 0 && m.panel().Expected {
 		causes = asCause(pins, hints)
 	}
 	if len(causes) == 0 {
-		return m.noFit(slices.Concat(pins, parts, s.findings, hints), s)
+		return m.noFit(slices.Concat(pins, s.blameParts(dead), s.findings, hints), s)
 	}
 	for _, d := range dead {
-		if d.ofChips && d.Evidence == cabling.Seen { // a fault wherever the mesh lies
+		if d.ofChips && !d.unproven() { // a fault wherever the mesh lies
 			causes = append(causes, s.findings[d.finding])
 		}
 	}
@@ -271,7 +306,7 @@ func (m *mapper) blamePins(ctx context.Context) (reasons []Finding) {
 // noFit puts errors first, and adds the warnings about the inputs. There may be no nearest placement.
 func (m *mapper) noFit(findings []Finding, nearest *survey) *NoFitError {
 	reasons, warnings := splitErrors(findings)
-	e := &NoFitError{Findings: slices.Concat(reasons, warnings, inputFindings(m.graph, m.cluster))}
+	e := &NoFitError{Findings: slices.Concat(reasons, warnings, m.otherMissingCables(findings), inputFindings(m.graph, m.cluster))}
 	if nearest != nil {
 		nearest.findings = e.Findings
 		e.Nearest, e.report = nearest.Placement, nearest.report(e.Findings)

@@ -60,6 +60,7 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 		s.doubts = doubts(found.Proof)
 	}
 	s.findings = slices.Concat(s.findings, s.launchWarnings(), s.doubts, inputFindings(g, c))
+	s.findings = append(s.findings, w.otherMissingCables(s.findings)...)
 	return s.Placement, nil
 }
 

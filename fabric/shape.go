@@ -18,32 +18,36 @@ type deadPair struct {
 	cabling.Blame
 	finding int  // its index in the survey's findings
 	ofChips bool // it joins two chips, and not whole meshes
-	// vacant is for boards without a table: both chips have fewer neighbours than they could.
-	vacant bool
 	// missingPart names what the mesh lacks all of, such as the wrap of a ring, if the pair is in that.
 	missingPart string
 }
 
-// wasThere reports whether there is good reason to think that the pair once had links.
-func (d deadPair) wasThere() bool {
-	return d.Evidence <= cabling.Usual || d.Evidence == cabling.Unknown && d.vacant
+// fewCables is how many pairs may be dead before pulled or swapped cables are no longer the first explanation.
+const fewCables = 2
+
+// unproven reports whether nothing shows that the pair once had links.
+func (d deadPair) unproven() bool { return len(d.Faults) == 0 }
+
+// misfit reports whether no one cable between empty ports could join the pair, which is not in a missing part.
+func (d deadPair) misfit() bool {
+	return d.unproven() && !d.Unknown && len(d.Enough) == 0 && d.missingPart == ""
 }
 
-// leadsOutside reports whether the pair's ports have cables to chips that the cluster lacks.
-func (d deadPair) leadsOutside() bool {
-	return slices.ContainsFunc(d.Elsewhere, func(d cabling.Diversion) bool { return d.To.Far == cabling.Outside })
+// impossible reports whether the pair is two chips that have no ports left to join.
+func (d deadPair) impossible() bool {
+	return d.ofChips && d.unproven() && !d.Unknown && len(d.Candidates[0]) == 0
 }
 
-// neverThere reports whether no mended cable would give the pair links, so that the placement is what is wrong.
-func (d deadPair) neverThere() bool {
-	return d.ofChips && (d.Evidence == cabling.Impossible || d.missingPart == "" && (d.Evidence == cabling.Farfetched || d.leadsOutside()))
+func count(dead []deadPair, is func(deadPair) bool) (n int) {
+	for _, d := range dead {
+		if is(d) {
+			n++
+		}
+	}
+	return n
 }
 
 func (s *survey) deadPairs() (dead []deadPair) {
-	most := 0
-	for chip := range s.cables {
-		most = max(most, s.neighbours(chip))
-	}
 	namer, byMesh := &cableNamer{survey: s}, map[int]map[mgd.Pair]int{}
 	for i, f := range s.findings {
 		if f.Code != codes.LinksShort || f.Have > 0 {
@@ -51,9 +55,7 @@ func (s *survey) deadPairs() (dead []deadPair) {
 		}
 		a, b := f.Between[0], f.Between[1]
 		from, to := s.chipsAt(a), s.chipsAt(b)
-		d := deadPair{Blame: namer.blame(from, to, f.Want, 0), finding: i, ofChips: len(a.Meshes) == 0}
-		hasRoom := func(chip int) bool { return s.neighbours(chip) < most }
-		d.vacant = slices.ContainsFunc(from, hasRoom) && slices.ContainsFunc(to, hasRoom)
+		d := deadPair{Blame: namer.blame(from, to, f.Want), finding: i, ofChips: len(a.Meshes) == 0}
 		if d.ofChips && a.Mesh == b.Mesh {
 			if byMesh[a.Mesh] == nil {
 				byMesh[a.Mesh] = map[mgd.Pair]int{}
@@ -74,10 +76,10 @@ const expressPart = "express links"
 // markMissingParts finds rings that are open all the way across, and express links that are all absent.
 // The placement may have turned a ring, so that it is open anywhere.
 func markMissingParts(m *mgd.Mesh, index map[mgd.Pair]int, dead []deadPair) {
-	absent := func(pairs []mgd.Pair) bool { // one cable is a fault, and no shape
-		return len(pairs) > 1 && !slices.ContainsFunc(pairs, func(pair mgd.Pair) bool {
+	absent := func(pairs []mgd.Pair) bool {
+		return len(pairs) > fewCables && !slices.ContainsFunc(pairs, func(pair mgd.Pair) bool {
 			i, isDead := index[pair]
-			return !isDead || dead[i].Evidence == cabling.Seen
+			return !isDead || !dead[i].unproven()
 		})
 	}
 	mark := func(part string, pairs []mgd.Pair) {
@@ -137,33 +139,29 @@ func (s *survey) blameParts(dead []deadPair) []Finding {
 }
 
 // blameShape returns the cause if the nearest placement needs links where there never were any, and else nothing.
-func (m *mapper) blameShape(ctx context.Context, dead []deadPair, parts []Finding) []Finding {
-	forced := slices.ContainsFunc(dead, deadPair.neverThere)
-	doubtful := slices.DeleteFunc(slices.Clone(dead), func(d deadPair) bool {
-		return !d.ofChips || d.missingPart != "" || !d.neverThere() && d.Evidence != cabling.Possible
-	})
-	cause := func(detail string) []Finding {
-		return []Finding{{Severity: SeverityError, Code: codes.ShapeMismatch, Message: "the cluster is not cabled in the descriptor's shape" + detail}}
+func (m *mapper) blameShape(ctx context.Context, dead []deadPair) []Finding {
+	cause := func(code, message string) []Finding {
+		return []Finding{{Severity: SeverityError, Code: code, Message: message}}
 	}
-	if len(doubtful) > 0 {
-		if shape := m.otherShape(ctx); shape != "" {
-			return cause("; " + shape)
-		}
-	}
-	switch {
-	case !forced:
+	const mismatch = "the cluster is not cabled in the descriptor's shape"
+	doubtful := slices.DeleteFunc(slices.Clone(dead), func(d deadPair) bool { return !d.ofChips || !d.unproven() || d.Unknown || d.missingPart != "" })
+	if count(doubtful, deadPair.misfit) <= 2*fewCables && !slices.ContainsFunc(doubtful, deadPair.impossible) {
 		return nil
-	case len(doubtful) == 0:
-		return parts
+	}
+	if len(doubtful) <= fewCables && !m.panel().Expected && !m.repairs.complete {
+		return cause(codes.NoPlacement, "no placement has the links needed, and the captures do not tell whether a cable is missing or the shape is another")
+	}
+	if shape := m.otherShape(ctx); shape != "" {
+		return cause(codes.ShapeMismatch, mismatch+"; "+shape)
 	}
 	for _, d := range doubtful {
 		for _, diversion := range d.Elsewhere {
 			if diversion.To.Far == cabling.Outside {
-				return cause(", or a host is left out: " + m.describeDiversion(diversion))
+				return cause(codes.ShapeMismatch, mismatch+", or a host is left out: "+m.describeDiversion(diversion))
 			}
 		}
 	}
-	return cause(": the nearest placement needs links between chips that no cable joins")
+	return cause(codes.ShapeMismatch, mismatch+": the nearest placement needs links between chips that no cable joins")
 }
 
 // otherShape looks for a grid of as many chips that fits, for a descriptor of one mesh.

@@ -18,6 +18,8 @@ type wiring struct {
 	cables  [][]cable // of each chip, by peer and then by its own channel
 	// panel is made only if links are missing.
 	panel func() *cabling.Panel
+	// repairs is set only while a failure is explained.
+	repairs repairs
 }
 
 // cable is a live link as one of its two chips sees it.
@@ -31,7 +33,7 @@ func newWiring(c *cluster.Cluster) (*wiring, error) {
 	if c == nil {
 		return nil, errors.New("the cluster is nil")
 	}
-	w := &wiring{c, make(map[uint64]int, len(c.Chips)), make([][]cable, len(c.Chips)), sync.OnceValue(func() *cabling.Panel { return cabling.NewPanel(c) })}
+	w := &wiring{c, make(map[uint64]int, len(c.Chips)), make([][]cable, len(c.Chips)), sync.OnceValue(func() *cabling.Panel { return cabling.NewPanel(c) }), repairs{}}
 	for i, chip := range c.Chips {
 		if other, taken := w.byID[chip.UniqueID]; taken {
 			return nil, fmt.Errorf("chips %d and %d of the cluster have the same unique id, %d", other, i, chip.UniqueID)
@@ -70,14 +72,4 @@ func (w *wiring) between(a, b int) []cable {
 		end++
 	}
 	return cables[first:end:end]
-}
-
-// neighbours counts the chips that a chip has live links to.
-func (w *wiring) neighbours(chip int) (n int) {
-	for i, c := range w.cables[chip] {
-		if i == 0 || c.peer != w.cables[chip][i-1].peer {
-			n++
-		}
-	}
-	return n
 }

@@ -41,6 +41,7 @@ CLUSTER is one or more host descriptors, a folder of them, or a mapping file.
 Exit codes: 0 healthy or degraded, 1 failed, 2 bad input, 3 undecided.`,
 		Example: `  weft check torus.textproto captures/ --svg torus.svg
   weft check torus.textproto captures/ --bindings job/ --fail-on degraded
+  weft check torus.textproto captures/ --expect cabling.textproto --expect deployment.textproto
   weft check torus.textproto --ideal --down M0D0-M0D1:1
   weft check torus.textproto monday/ --json > placed.json
   weft check torus.textproto friday/ --placement placed.json`,
@@ -48,6 +49,7 @@ Exit codes: 0 healthy or degraded, 1 failed, 2 bad input, 3 undecided.`,
 	}
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.ideal, "ideal", false, "use a perfect cluster made to fit, in place of CLUSTER")
+	cmd.Flags().StringArrayVar(&flags.Expect, "expect", nil, "name missing cables from this `CLUSTER`, a plan or an earlier capture (repeatable)")
 	cmd.Flags().StringVar(&flags.svg, "svg", "", "draw the meshes, hosts and links in `FILE`")
 	cmd.Flags().StringVar(&flags.bindings, "bindings", "", "write tt-run's rank bindings, rankfile and mock mapping in `DIR`")
 	cmd.Flags().StringArrayVar(&flags.Hostnames, "hostname", nil, "give a capture's machine its name, as `CAPTURE=NAME` (repeatable)")
@@ -65,6 +67,8 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return errors.New("give a CLUSTER or --ideal, not both")
 	case f.bindings != "" && f.ideal:
 		return errors.New("--bindings needs a CLUSTER: the hosts of --ideal do not exist")
+	case len(f.Expect) > 0 && f.ideal:
+		return errors.New("--expect needs a CLUSTER: that of --ideal lacks no cable")
 	case f.bindings == "" && cmd.Flags().Changed("bindings"):
 		return errors.New("--bindings needs the name of a folder")
 	case len(f.failOn) == 0 && cmd.Flags().Changed("fail-on"),

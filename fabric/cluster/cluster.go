@@ -32,6 +32,8 @@ type Cluster struct {
 	Hostnames map[string]string
 	// Loose lists the links that a chip reports and that are not in Links. They tell what is plugged into a port.
 	Loose []LooseLink
+	// Expected lists the links that should be live, once fabric.Expect has set it. Missing cables are then named from it, and none is inferred.
+	Expected []LooseLink
 	// Whole is the cluster that [Cluster.Exclude] made this one from, or nil.
 	Whole *Cluster
 }
@@ -138,7 +140,7 @@ func (c *Cluster) Exclude(names ...string) (*Cluster, error) {
 		}
 	}
 
-	rest := &Cluster{Warnings: slices.Clone(c.Warnings), Loose: slices.Clone(c.Loose), Whole: cmp.Or(c.Whole, c),
+	rest := &Cluster{Warnings: slices.Clone(c.Warnings), Loose: slices.Clone(c.Loose), Expected: slices.Clone(c.Expected), Whole: cmp.Or(c.Whole, c),
 		Files: maps.Clone(c.Files), Sources: maps.Clone(c.Sources), Places: maps.Clone(c.Places), Hostnames: maps.Clone(c.Hostnames)}
 	index := map[int]int{}
 	for i, chip := range c.Chips {

@@ -3,37 +3,32 @@ package cabling
 import (
 	"slices"
 
-	"github.com/weftfabric/weft/fabric/internal/board"
+	"github.com/weftfabric/weft/fabric/cluster"
 )
 
 // Gap is links that are missing between two sets of chips.
 type Gap struct {
-	A, B       []int
-	Want, Have int
+	A, B    []int
+	Missing int
 	// Used reports whether links between two chips serve a purpose, so that their cable is not astray.
 	Used func(a, b int) bool
 }
 
-// Evidence says how sure it is that a gap ever had its links. Less is surer.
-type Evidence int
-
-// A capture does not list a link that is down, so most of these are inferred.
-const (
-	Seen       Evidence = iota // the board has the link, or its cable shows another
-	Usual                      // the ports are empty, and the cluster joins such ports elsewhere
-	Astray                     // the cluster joins such ports elsewhere, but these have other cables
-	Possible                   // the ports could be joined, and have the same number
-	Farfetched                 // the ports could be joined
-	Impossible                 // no ports are left that could be joined
-	Unknown                    // the boards have no table
-)
-
 // Blame is where to look for the links of a gap.
 type Blame struct {
-	Evidence   Evidence
-	Cables     []Cable     // from A to B
-	Candidates [2][]Socket // of A and of B, where several cables are possible
-	Elsewhere  []Diversion // those of these sockets that hold other cables
+	Faults []Fault // from A to B
+	// Open counts the missing links that those do not account for. The rest is about these.
+	Open int
+	// Unknown is set if the boards have no table.
+	Unknown bool
+	// Candidates are the ports of A and of B that a cable could join.
+	Candidates [2][]Socket
+	// Elsewhere lists those of them that hold other cables.
+	Elsewhere []Diversion
+	// Enough lists the cables between empty ports of which one would bring all the links.
+	Enough []Cable
+	// Only is set if there is no other possibility than one cable, and Plugged if that is in its ports.
+	Only, Plugged bool
 }
 
 // Diversion is a socket whose cable leads somewhere else.
@@ -42,91 +37,92 @@ type Diversion struct {
 	To   Plug
 }
 
-// Blame names the cables that would close a gap.
+// Blame finds the faults within a gap, and the ports that could bring the rest of its links.
 func (p *Panel) Blame(g Gap) Blame {
+	blame := p.faultsWithin(g)
 	known := func(chip int) bool { return !p.odd[chip] }
-	if !slices.ContainsFunc(g.A, known) || !slices.ContainsFunc(g.B, known) {
-		return Blame{Evidence: Unknown}
+	blame.Unknown = !slices.ContainsFunc(g.A, known) || !slices.ContainsFunc(g.B, known)
+	onePair := len(g.A) == 1 && len(g.B) == 1
+	if blame.Open == 0 || blame.Unknown || onePair && p.traceLinks(g.A[0], g.B[0]) > 0 { // nobody cables what a trace joins
+		return blame
 	}
 	from, to := p.openings(g.A), p.openings(g.B)
-	blame, missing := Blame{Evidence: Impossible}, g.Want-g.Have
-	found := func(cable Cable, links int) {
-		if links > 0 {
-			blame.Evidence, blame.Cables, missing = Seen, append(blame.Cables, cable), missing-links
-		}
+	// A port that holds a cable which nothing uses may hold the wrong one.
+	astray := func(o *opening) bool {
+		return o.empty || !o.onLinkingBoard() && !slices.ContainsFunc(o.plugs, func(plug Plug) bool { return plug.Far != Outside && g.Used(plug.Near, plug.Far) })
 	}
-	onBoard, onePair := map[Board][]int{}, len(g.A) == 1 && len(g.B) == 1
-	for _, b := range g.B {
-		onBoard[p.boards[b]] = append(onBoard[p.boards[b]], b)
-	}
-	for _, a := range g.A {
-		for _, b := range onBoard[p.boards[a]] {
-			links := p.traceLinks(a, b)
-			found(Cable{p.socketOf(a, board.Row{Connector: board.Trace}), p.socketOf(b, board.Row{Connector: board.Trace})}, links-p.traces[[2]int{a, b}])
-			if links > 0 && onePair { // nobody cables what a trace joins
-				return blame
-			}
-		}
-	}
-
-	var options []option
-	kinds := map[int]bool{} // of the QSFP cables that the gap has, by how many chips share a port
+	var options, replugged [][2]*opening
 	for i := range from {
 		for k := range to {
 			a, b := &from[i], &to[k]
-			switch {
-			case !canJoin(a, b):
-			case slices.ContainsFunc(a.plugs, func(plug Plug) bool { return plug.FarSocket == b.Socket }):
-				found(Cable{a.Socket, b.Socket}, min(a.idle, b.idle))
-				if a.Connector == board.QSFP {
-					kinds[a.chips] = true
+			if !canJoin(a, b) || slices.ContainsFunc(blame.Faults, func(f Fault) bool { return f.Cable == Cable{a.Socket, b.Socket} }) {
+				continue
+			}
+			switch joined := slices.ContainsFunc(a.plugs, func(plug Plug) bool { return plug.FarSocket == b.Socket }); {
+			case joined:
+				if a.hasIdleChip() && b.hasIdleChip() {
+					options, blame.Plugged = append(options, [2]*opening{a, b}), true
 				}
-			default:
-				if o := p.weigh(a, b, g, onePair); o.evidence != Impossible {
-					options = append(options, o)
+			case a.empty && b.empty:
+				options = append(options, [2]*opening{a, b})
+				if min(a.lanes*len(a.chips), b.lanes*len(b.chips)) >= blame.Open {
+					blame.Enough = append(blame.Enough, Cable{a.Socket, b.Socket})
 				}
+			case (onePair || a.Tray == 0) && astray(a) && astray(b): // whole meshes of Galaxies have many cables to spare
+				replugged = append(replugged, [2]*opening{a, b})
 			}
 		}
 	}
-	for i, o := range options {
-		if !onePair && len(kinds) > 0 && o.a.Connector == board.QSFP && !kinds[o.a.chips] {
-			options[i].likelihood = anyPort
-		}
-	}
-	if missing > 0 && len(options) > 0 {
-		blame.choose(options, missing)
+	blame.Only = len(options) == 1 && len(replugged) == 0
+	blame.list(options, false)
+	if len(options) == 0 || onePair && len(blame.Enough) == 0 && !blame.Plugged {
+		blame.list(replugged, true)
 	}
 	return blame
 }
 
-// choose names the likeliest options as cables if there is one, or if all are needed and have precedent. Else it lists candidates.
-func (b *Blame) choose(options []option, missing int) {
-	upTo := func(limit likelihood) []option {
-		return slices.DeleteFunc(slices.Clone(options), func(o option) bool { return o.likelihood > limit })
-	}
-	least := slices.MinFunc(options, func(x, y option) int { return int(x.likelihood - y.likelihood) }).likelihood
-	best, links, ends := upTo(least), 0, map[*opening]bool{}
-	for _, o := range best {
-		b.Evidence, links = min(b.Evidence, o.evidence), links+max(1, min(o.a.idle, o.b.idle))
-		ends[o.a], ends[o.b] = true, true
-	}
-	sure := len(best) == 1 || least <= takenPorts && links <= missing && len(ends) == 2*len(best)
-	if !sure && least == samePorts { // so weak a habit rules no empty port out
-		best = upTo(anyEmptyPort)
-	}
-	clear(ends)
-	for _, o := range best {
-		if sure {
-			b.Cables = append(b.Cables, Cable{o.a.Socket, o.b.Socket})
+// hasIdleChip reports whether a port shows no link of one of the chips that it serves.
+func (o *opening) hasIdleChip() bool {
+	return slices.ContainsFunc(o.chips, func(chip int) bool {
+		return !slices.ContainsFunc(o.plugs, func(plug Plug) bool { return plug.Near == chip })
+	})
+}
+
+func (p *Panel) faultsWithin(g Gap) Blame {
+	blame := Blame{Open: g.Missing}
+	for _, fault := range p.Faults {
+		forth, back := g.count(fault.Lost), g.count(fault.reversed().Lost)
+		if forth == 0 && back > 0 {
+			fault = fault.reversed()
 		}
-		for side, end := range []*opening{o.a, o.b} {
-			if !ends[end] && !sure {
-				b.Candidates[side] = append(b.Candidates[side], end.Socket)
+		if forth+back > 0 {
+			blame.Faults, blame.Open = append(blame.Faults, fault), max(0, blame.Open-forth-back)
+		}
+	}
+	return blame
+}
+
+// count returns how many of some links run from A to B.
+func (g Gap) count(links []cluster.Link) (n int) {
+	for _, link := range links {
+		if slices.Contains(g.A, link.A.Chip) && slices.Contains(g.B, link.B.Chip) {
+			n++
+		}
+	}
+	return n
+}
+
+// list adds the ends of some cables to the candidates.
+func (b *Blame) list(cables [][2]*opening, diverted bool) {
+	for _, ends := range cables {
+		for side, end := range ends {
+			if slices.Contains(b.Candidates[side], end.Socket) {
+				continue
 			}
-			if !ends[end] && len(end.plugs) > 0 {
+			b.Candidates[side] = append(b.Candidates[side], end.Socket)
+			if diverted && !end.empty && len(end.plugs) > 0 {
 				b.Elsewhere = append(b.Elsewhere, Diversion{end.Socket, end.plugs[0]})
 			}
-			ends[end] = true
 		}
 	}
 }

@@ -47,18 +47,26 @@ func (l *Layout) Chip(chip int) Socket {
 
 // Socket returns where a channel leaves its board.
 func (l *Layout) Socket(p cluster.Port) Socket {
+	return l.socketOf(p.Chip, l.row(p))
+}
+
+// lanes returns how many channels of its chip leave by the same port as one.
+func (l *Layout) lanes(p cluster.Port) int { return len(l.row(p).Channels) }
+
+// row returns the zero row for a channel that no table has.
+func (l *Layout) row(p cluster.Port) board.Row {
 	chip := &l.chips[p.Chip]
 	for _, row := range portsOf(chip) {
-		if slices.Contains(row.Locations, chip.Location) && slices.Contains(row.Channels, p.Channel) {
-			return l.socketOf(p.Chip, row)
+		if slices.Contains(row.Channels, p.Channel) && slices.Contains(row.Locations, chip.Location) {
+			return row
 		}
 	}
-	return l.Chip(p.Chip)
+	return board.Row{}
 }
 
 func (l *Layout) socketOf(chip int, row board.Row) Socket {
 	s := Socket{Board: l.boards[chip]}
-	if row.Connector == board.Trace {
+	if row.Port == 0 {
 		s = l.Chip(chip)
 	}
 	s.Connector, s.Port = row.Connector, row.Port

@@ -7,22 +7,20 @@ import (
 	"github.com/weftfabric/weft/fabric/internal/board"
 )
 
-// Panel knows what is plugged into each port of a cluster.
+// Panel knows what is plugged into each port of a cluster, and which cables are certainly missing.
 type Panel struct {
 	*Layout
-	live   map[cluster.Port]bool
-	plugs  map[Socket][]Plug
-	traces map[[2]int]int // live links in copper, by chips, both ways round
-	habits map[habit]int  // live links
-	trays  int
-	filled map[trayPort]int // how many trays have a cable there
-	odd    []bool           // by chip: the tables do not explain it
-}
+	byID  map[uint64]int
+	live  map[Cable][]cluster.Link // by sorted cable, from its first end to its second
+	plugs map[Socket][]Plug
+	odd   []bool // by chip: the tables do not explain it
+	// unsurePorts is set if two links share a channel. Such captures have the wrong one of a card's QSFP ports for some cables.
+	unsurePorts bool
 
-// trayPort is one port of any tray.
-type trayPort struct {
-	connector string
-	port      int
+	// Expected is set if the cluster says which links it should have. Nothing is inferred then.
+	Expected bool
+	// Faults is sorted.
+	Faults []Fault
 }
 
 // Plug is a sign that a cable is in a socket: a link that is live, or that one end lists.
@@ -35,114 +33,172 @@ type Plug struct {
 // Outside is the far chip of a cable that leaves the cluster.
 const Outside = -1
 
-// habit is a way of cabling two ports. Hosts are cabled alike, so habits tell where a missing cable was.
-type habit struct {
-	connector string
-	ends      [2][2]int // tray and port
-	oneHost   bool
-}
-
-func habitOf(c Cable, withTrays bool) habit {
-	h := habit{c[0].Connector, [2][2]int{{0, c[0].Port}, {0, c[1].Port}}, c[0].Host == c[1].Host}
-	if withTrays {
-		h.ends[0][0], h.ends[1][0] = c[0].Tray+1, c[1].Tray+1
-	}
-	if slices.Compare(h.ends[0][:], h.ends[1][:]) > 0 {
-		slices.Reverse(h.ends[:])
-	}
-	return h
-}
-
 // NewPanel needs a cluster whose links join its own chips.
 func NewPanel(c *cluster.Cluster) *Panel {
-	p := &Panel{NewLayout(c), map[cluster.Port]bool{}, map[Socket][]Plug{}, map[[2]int]int{}, map[habit]int{}, 0, map[trayPort]int{}, make([]bool, len(c.Chips))}
-	byID := make(map[uint64]int, len(c.Chips))
+	p := &Panel{Layout: NewLayout(c), byID: make(map[uint64]int, len(c.Chips)), plugs: map[Socket][]Plug{}, odd: make([]bool, len(c.Chips)), Expected: c.Expected != nil}
 	for i := range c.Chips {
-		byID[c.Chips[i].UniqueID], p.odd[i] = i, portsOf(&c.Chips[i]) == nil
+		p.byID[c.Chips[i].UniqueID], p.odd[i] = i, portsOf(&c.Chips[i]) == nil
 	}
+	if !p.Expected && !slices.Contains(p.odd, false) {
+		return p
+	}
+	p.live = p.byCable(c.Links)
+	taken := make(map[cluster.Port]bool, 2*len(c.Links))
 	for _, link := range c.Links {
-		a, b := link.A.Chip, link.B.Chip
-		if portsOf(&c.Chips[a]) == nil && portsOf(&c.Chips[b]) == nil {
-			continue
-		}
-		cable := p.Cable(link)
-		p.live[link.A], p.live[link.B] = true, true
-		p.odd[a], p.odd[b] = p.odd[a] || cable[0].Connector == "", p.odd[b] || cable[1].Connector == ""
-		if cable.IsTrace() {
-			p.traces[[2]int{a, b}]++
-			p.traces[[2]int{b, a}]++
-			continue
-		}
-		p.plug(link, cable)
-		p.habits[habitOf(cable, true)]++
-		p.habits[habitOf(cable, false)]++
+		p.unsurePorts = p.unsurePorts || taken[link.A] || taken[link.B]
+		taken[link.A], taken[link.B] = true, true
+		p.plug(link)
+	}
+	listed := p.within(c.Loose)
+	for _, link := range listed {
+		p.plug(link)
 	}
 	for _, loose := range c.Loose {
-		near, hasNear := byID[loose.Chip]
-		far, hasFar := byID[loose.FarChip]
-		link := cluster.Link{A: cluster.Port{Chip: near, Channel: loose.Channel}, B: cluster.Port{Chip: far, Channel: loose.FarChannel}}
-		if hasNear && hasFar {
-			p.plug(link, p.Cable(link))
-		} else if hasNear {
-			socket := p.Socket(link.A)
+		near, hasNear := p.byID[loose.Chip]
+		if _, hasFar := p.byID[loose.FarChip]; hasNear && !hasFar {
+			socket := p.Socket(cluster.Port{Chip: near, Channel: loose.Channel})
 			p.plugs[socket] = append(p.plugs[socket], Plug{Near: near, Far: Outside, FarID: loose.FarChip})
 		}
 	}
-	p.countTrays()
+	if p.Expected {
+		p.Faults = p.notLive(p.within(c.Expected))
+	} else {
+		p.Faults = slices.Concat(p.deadTraces(), p.deadLinkingBoards(), p.deadLanes(slices.Concat(c.Links, listed)))
+	}
+	slices.SortFunc(p.Faults, func(x, y Fault) int { return slices.CompareFunc(x.Cable[:], y.Cable[:], Socket.Compare) })
 	return p
 }
 
-func (p *Panel) countTrays() {
-	trays := map[Board]bool{}
-	for _, b := range p.boards {
-		if b.Tray != 0 {
-			trays[b] = true
+// within returns those of some links whose chips are both in the cluster.
+func (p *Panel) within(named []cluster.LooseLink) (links []cluster.Link) {
+	for _, l := range named {
+		near, hasNear := p.byID[l.Chip]
+		if far, hasFar := p.byID[l.FarChip]; hasNear && hasFar && near != far {
+			links = append(links, cluster.Link{A: cluster.Port{Chip: near, Channel: l.Channel}, B: cluster.Port{Chip: far, Channel: l.FarChannel}})
 		}
 	}
-	p.trays = len(trays)
-	for socket := range p.plugs {
-		if socket.Tray != 0 {
-			p.filled[trayPort{socket.Connector, socket.Port}]++
+	return links
+}
+
+// byCable groups links by their sorted cable, and turns each to run from its first end to its second.
+func (l *Layout) byCable(links []cluster.Link) map[Cable][]cluster.Link {
+	cables := make(map[Cable][]cluster.Link, len(links)/2)
+	for _, link := range links {
+		cable := l.Cable(link)
+		if cable[0].Compare(cable[1]) > 0 {
+			cable, link = Cable{cable[1], cable[0]}, cluster.Link{A: link.B, B: link.A}
 		}
+		cables[cable] = append(cables[cable], link)
 	}
+	return cables
 }
 
-// seldomEmpty reports whether three in four trays, besides the two of a cable, have this port in use.
-func (p *Panel) seldomEmpty(s Socket) bool {
-	return 4*p.filled[trayPort{s.Connector, s.Port}] >= 3*(p.trays-2)
-}
-
-func (p *Panel) plug(link cluster.Link, cable Cable) {
-	a, b := link.A.Chip, link.B.Chip
-	p.plugs[cable[0]] = append(p.plugs[cable[0]], Plug{a, b, p.chips[b].UniqueID, cable[1]})
-	p.plugs[cable[1]] = append(p.plugs[cable[1]], Plug{b, a, p.chips[a].UniqueID, cable[0]})
+func (p *Panel) plug(link cluster.Link) {
+	a, b, cable := link.A.Chip, link.B.Chip, p.Cable(link)
+	p.odd[a], p.odd[b] = p.odd[a] || cable[0].Connector == "", p.odd[b] || cable[1].Connector == ""
+	if !cable.IsTrace() {
+		p.plugs[cable[0]] = append(p.plugs[cable[0]], Plug{a, b, p.chips[b].UniqueID, cable[1]})
+		p.plugs[cable[1]] = append(p.plugs[cable[1]], Plug{b, a, p.chips[a].UniqueID, cable[0]})
+	}
 }
 
 // opening is a port as some chips see it.
 type opening struct {
 	Socket
-	chips, idle int // how many chips share the port, and how many of these chips' channels in it are not live
-	plugs       []Plug
+	chips  []int // those of them that it serves
+	lanes  int   // of each chip
+	shared bool  // it serves two chips
+	plugs  []Plug
+	empty  bool // as far as the captures can tell
 }
 
 // openings returns the ports of some chips.
 func (p *Panel) openings(chips []int) (found []opening) {
 	index := map[Socket]int{}
 	for _, chip := range chips {
+		first := len(found)
 		for _, row := range portsOf(&p.chips[chip]) {
 			if row.Connector == board.Trace || !slices.Contains(row.Locations, p.chips[chip].Location) {
 				continue
 			}
 			socket := p.socketOf(chip, row)
-			if _, known := index[socket]; !known {
-				index[socket], found = len(found), append(found, opening{socket, len(row.Locations), 0, p.plugs[socket]})
+			if i, known := index[socket]; known {
+				found[i].chips = append(found[i].chips, chip)
+				continue
 			}
-			for _, channel := range row.Channels {
-				if !p.live[cluster.Port{Chip: chip, Channel: channel}] {
-					found[index[socket]].idle++
-				}
-			}
+			plugs := p.plugs[socket]
+			index[socket], found = len(found), append(found, opening{socket, []int{chip}, len(row.Channels), len(row.Locations) > 1, plugs, len(plugs) == 0})
+		}
+		if p.unsurePorts && p.chips[chip].Tray == 0 {
+			poolPorts(found[first:])
 		}
 	}
 	return found
+}
+
+// poolPorts takes any QSFP port of a card for empty if the card has fewer cables than ports, and else none.
+func poolPorts(card []opening) {
+	spare := 0
+	for _, o := range card {
+		if o.Connector == board.QSFP {
+			spare += o.lanes - len(o.plugs)
+		}
+	}
+	for i := range card {
+		if card[i].Connector == board.QSFP {
+			card[i].empty = spare > 0
+		}
+	}
+}
+
+func canJoin(a, b *opening) bool {
+	switch {
+	case a.Connector != b.Connector, a.shared != b.shared, a.Socket == b.Socket:
+		return false
+	case a.onLinkingBoard():
+		return a.Host == b.Host && a.Port == b.Port
+	}
+	return a.Connector == board.QSFP || a.Host == b.Host
+}
+
+func (p *Panel) allPorts() []opening {
+	chips := make([]int, len(p.chips))
+	for i := range chips {
+		chips[i] = i
+	}
+	return p.openings(chips)
+}
+
+// Vacancy is the cables that empty ports could hold between two chips.
+type Vacancy struct {
+	Chips  [2]int
+	Lanes  int // of one cable
+	Cables []Cable
+}
+
+// Vacancies lists every place that a cable could have been pulled from. It reports false if the
+// boards do not tell, if more than limit ports are empty, or if one of those serves two chips.
+func (p *Panel) Vacancies(limit int) (all []Vacancy, ok bool) {
+	if p.Expected || slices.Contains(p.odd, true) {
+		return nil, false
+	}
+	ports := slices.DeleteFunc(p.allPorts(), func(o opening) bool { return !o.empty })
+	if len(ports) > limit || slices.ContainsFunc(ports, func(o opening) bool { return o.shared }) {
+		return nil, false
+	}
+	index := map[[2]int]int{}
+	for i := range ports {
+		for k := i + 1; k < len(ports); k++ {
+			a, b := &ports[i], &ports[k]
+			chips := [2]int{a.chips[0], b.chips[0]}
+			if !canJoin(a, b) || chips[0] == chips[1] || p.traceLinks(chips[0], chips[1]) > 0 {
+				continue
+			}
+			if _, known := index[chips]; !known {
+				index[chips], all = len(all), append(all, Vacancy{Chips: chips, Lanes: min(a.lanes, b.lanes)})
+			}
+			all[index[chips]].Cables = append(all[index[chips]].Cables, Cable{a.Socket, b.Socket})
+		}
+	}
+	return all, true
 }

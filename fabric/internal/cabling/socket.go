@@ -76,9 +76,23 @@ func (s Socket) End(channels ...int) cluster.CableEnd {
 	return end
 }
 
-// Describe words an end with the short name that c has for its host, as in "c01u02 tray 1 QSFP_DD port 3".
+// SocketOf undoes [Socket.End].
+func SocketOf(e cluster.CableEnd) Socket {
+	s := Socket{Board{Host: e.Host, Tray: e.Tray, BoardID: e.BoardID, Slot: e.Slot}, e.Connector, e.Port, e.Location}
+	if e.HostChip != nil {
+		s.HostChip = *e.HostChip
+	}
+	return s
+}
+
+// Describe words an end with the short name and the place that c has for its host, as in "c01u02 tray 1 QSFP_DD port 3".
 func Describe(c *cluster.Cluster, e cluster.CableEnd) string {
-	text := c.Hostname(e.Host)
+	return c.Label(e.Host) + " " + OnHost(e)
+}
+
+// OnHost words an end without its host.
+func OnHost(e cluster.CableEnd) string {
+	text := ""
 	switch {
 	case e.Tray != 0:
 		text += fmt.Sprintf(" tray %d", e.Tray)
@@ -102,5 +116,5 @@ func Describe(c *cluster.Cluster, e cluster.CableEnd) string {
 	for _, channel := range e.Channels {
 		text, separator = fmt.Sprintf("%s%s%d", text, separator, channel), ","
 	}
-	return text
+	return strings.TrimPrefix(text, " ")
 }

@@ -4,6 +4,8 @@ package codes
 // The codes.
 const (
 	LinksShort     = "links-short"
+	CableMissing   = "cable-missing"
+	NotCompared    = "not-compared"
 	ChipMissing    = "chip-missing"
 	TrayReplaced   = "tray-replaced"
 	TooFewChips    = "too-few-chips"

@@ -91,8 +91,10 @@ func areNeighbours(g *mgd.Graph, a, b fabric.Node) bool {
 	return a.Mesh == b.Mesh && slices.Contains(g.Meshes[mesh].Pairs(), mgd.Pair{A: min(a.Chip, b.Chip), B: max(a.Chip, b.Chip)})
 }
 
+// without leaves the dead links listed at one end, so that findings know their cables.
 func without(c *cluster.Cluster, deadChips map[uint64]bool, deadLinks []bool) *cluster.Cluster {
-	rest := &cluster.Cluster{Warnings: c.Warnings, Files: c.Files, Hostnames: c.Hostnames, Loose: c.Loose, Whole: c.Whole}
+	rest := *c
+	rest.Chips, rest.Links, rest.Loose = nil, nil, slices.Clone(c.Loose)
 	index := slices.Repeat([]int{-1}, len(c.Chips))
 	for i, chip := range c.Chips {
 		if !deadChips[chip.UniqueID] {
@@ -100,10 +102,15 @@ func without(c *cluster.Cluster, deadChips map[uint64]bool, deadLinks []bool) *c
 		}
 	}
 	for i, link := range c.Links {
-		link.A.Chip, link.B.Chip = index[link.A.Chip], index[link.B.Chip]
-		if !deadLinks[i] && link.A.Chip >= 0 && link.B.Chip >= 0 {
+		a, b := link.A, link.B
+		link.A.Chip, link.B.Chip = index[a.Chip], index[b.Chip]
+		switch {
+		case link.A.Chip < 0 || link.B.Chip < 0:
+		case deadLinks[i]:
+			rest.Loose = append(rest.Loose, cluster.LooseLink{Chip: c.Chips[a.Chip].UniqueID, Channel: a.Channel, FarChip: c.Chips[b.Chip].UniqueID, FarChannel: b.Channel})
+		default:
 			rest.Links = append(rest.Links, link)
 		}
 	}
-	return rest
+	return &rest
 }

@@ -20,6 +20,7 @@ import (
 type Options struct {
 	Exclude   []string      // HOST or HOST:CHIP, taken out before mapping
 	Hostnames []string      // CAPTURE=NAME
+	Expect    []string      // the files of the cluster as it should be
 	Down      []string      // M0D0-M0D1, M0D0-M0D1:N or M0D5, taken out after mapping
 	Placement string        // a report whose placement is used instead of mapping
 	Timeout   time.Duration // for mapping; 0 is none
@@ -79,6 +80,11 @@ func New(ctx context.Context, g *mgd.Graph, c *cluster.Cluster, opts Options) (*
 			return nil, fmt.Errorf("--hostname %q: %w", text, err)
 		}
 	}
+	if len(opts.Expect) > 0 {
+		if err := p.expect(opts.Expect); err != nil {
+			return nil, fmt.Errorf("--expect: %w", err)
+		}
+	}
 	p.Captured = p.Cluster
 	if len(opts.Exclude) > 0 {
 		p.Cluster, err = p.Cluster.Exclude(opts.Exclude...)
@@ -103,6 +109,14 @@ func New(ctx context.Context, g *mgd.Graph, c *cluster.Cluster, opts Options) (*
 	}
 	p.Report = p.Fabric.Report()
 	return p, nil
+}
+
+func (p *Plan) expect(paths []string) error {
+	expected, err := cluster.Load(paths...)
+	if err == nil {
+		p.Cluster, err = fabric.Expect(p.Cluster, expected)
+	}
+	return err
 }
 
 // BeforeDown returns the same placement configured without the faults of

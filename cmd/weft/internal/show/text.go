@@ -117,7 +117,7 @@ func shownPerCode(code string) int {
 	switch code {
 	case codes.RankOffGroup, codes.BoardSplit: // each names a rank
 		return 64
-	case codes.LinksShort, codes.ChipMissing, codes.TrayReplaced, codes.UnknownField: // each is something to go and mend
+	case codes.LinksShort, codes.CableMissing, codes.ChipMissing, codes.TrayReplaced, codes.UnknownField: // each is something to go and mend
 		return 64
 	}
 	return 3
