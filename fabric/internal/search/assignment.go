@@ -76,6 +76,17 @@ func newAssignment(b *budget, p *Problem) *assignment {
 
 func (a *assignment) has(mesh int) bool { return a.placed[mesh].image != nil }
 
+// namedChips returns the logical chips of a mesh that connections name, ascending.
+func (a *assignment) namedChips(mesh int) (chips []int) {
+	for _, side := range a.sides[mesh] {
+		if side.mine.Chip != AnyChip {
+			chips = append(chips, side.mine.Chip)
+		}
+	}
+	slices.Sort(chips)
+	return slices.Compact(chips)
+}
+
 func (a *assignment) put(mesh int, e embedding) {
 	a.placed[mesh] = e
 	a.account(mesh, +1)

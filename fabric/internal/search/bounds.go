@@ -112,14 +112,15 @@ func (s *selector) excess(image []int) (excess int, possible bool) {
 	return max(0, nearest-1-s.hops*s.pace), nearest-1 <= s.hops*s.longest
 }
 
-// keepsLinks checks that the meshes round a newly placed one keep enough links for their absent partners.
+// keepsLinks checks that the meshes round a newly placed one keep enough links for their absent partners,
+// and enough ports for those that are placed.
 func (s *selector) keepsLinks(newest int) bool {
 	s.countLinks(s.placed[newest].image)
 	s.queue = append(append(s.queue[:0], s.near...), newest)
 	s.clearLinks()
 	return !slices.ContainsFunc(s.queue, func(mesh int) bool {
 		owed := s.owed(mesh)
-		return owed > 0 && owed > s.freeLinks(mesh)
+		return owed > 0 && owed > s.freeLinks(mesh) || !s.hasPorts(mesh, s.full)
 	})
 }
 

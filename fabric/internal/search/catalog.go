@@ -11,13 +11,13 @@ const maxCatalogChips = 1 << 21
 // class is the meshes that can take the same candidates.
 type class struct {
 	pattern    *pattern
-	ports      []int // logical chips that connections name
+	named      []int // logical chips that connections name
 	meshes     int
 	candidates []int
 }
 
 // candidate is an acceptable embedding. It stands for all that cover the same chips
-// and put the same chips at the ports, since no other mesh can tell those apart.
+// and put the same chips where connections name one, since no other mesh can tell those apart.
 type candidate struct {
 	embedding
 	class int
@@ -31,7 +31,7 @@ type catalog struct {
 	onChip     [][]int // the candidates that cover each chip
 	complete   bool    // no candidate is left out, so a search of it is a proof
 
-	known  map[string]int // candidates by class, chips and ports
+	known  map[string]int // candidates by class, chips and named chips
 	stored int            // counts towards maxCatalogChips
 	sorted []int
 	key    []byte
@@ -42,23 +42,16 @@ func (s *solver) emptyCatalog() *catalog {
 	c := &catalog{onChip: make([][]int, len(s.Host)), known: map[string]int{}}
 	type classKey struct {
 		shape *Shape
-		ports string
+		named string
 	}
 	ids := map[classKey]int{}
 	for mesh, shape := range s.Meshes {
-		var ports []int
-		for _, side := range s.sides[mesh] {
-			if side.mine.Chip != AnyChip {
-				ports = append(ports, side.mine.Chip)
-			}
-		}
-		slices.Sort(ports)
-		ports = slices.Compact(ports)
-		key := classKey{shape, string(appendInts(nil, ports))}
+		named := s.namedChips(mesh)
+		key := classKey{shape, string(appendInts(nil, named))}
 		id, known := ids[key]
 		if !known {
 			id, ids[key] = len(c.classes), len(c.classes)
-			c.classes = append(c.classes, class{pattern: s.patternOf(shape), ports: ports})
+			c.classes = append(c.classes, class{pattern: s.patternOf(shape), named: named})
 		}
 		c.classes[id].meshes++
 		c.classOf = append(c.classOf, id)
@@ -145,8 +138,8 @@ func (c *catalog) offer(s *solver, class int, image []int) {
 	s.spend(30 + 12*len(image))
 	c.sorted = append(c.sorted[:0], image...)
 	slices.Sort(c.sorted)
-	for _, port := range c.classes[class].ports {
-		c.sorted = append(c.sorted, image[port])
+	for _, x := range c.classes[class].named {
+		c.sorted = append(c.sorted, image[x])
 	}
 	c.sorted = append(c.sorted, class)
 	c.key = appendInts(c.key[:0], c.sorted)

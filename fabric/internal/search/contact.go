@@ -98,6 +98,16 @@ func (t *contacts) mostOnPair(connection, a, b int) int {
 	return links
 }
 
+// allHavePorts is hasPorts for all meshes, while none is placed.
+func (a *assignment) allHavePorts(full bool) bool {
+	for mesh := range a.Meshes {
+		if !a.hasPorts(mesh, full) {
+			return false
+		}
+	}
+	return true
+}
+
 // hasPorts reports whether a mesh may have the ports that its connections take, if full for all their links.
 // For a placed mesh, it counts those to placed meshes, and only the chips that face them.
 func (a *assignment) hasPorts(mesh int, full bool) bool {

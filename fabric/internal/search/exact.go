@@ -1,10 +1,119 @@
 package search
 
 // place leaves the best placement that it finds in the assignment, with its meshes turned as the rules need.
+//
+// The search goes by a bound on each connection's links. Some orientation of the meshes usually
+// reaches it, and then all that was proven stands. Otherwise the search goes on by the exact cost.
 func (s *solver) place() Verdict {
 	verdict := s.optimise()
-	if verdict == Fits {
-		s.prefer()
+	if verdict != Fits {
+		return verdict
 	}
-	return verdict
+	s.prefer()
+	if s.Job == nil || len(s.Job.Borders) == 0 {
+		return Fits
+	}
+	x := &exactSearch{solver: s, bound: s.ranked()}
+	proof := s.proof
+	x.offer(x.bound.total)
+	if !x.done() {
+		verdict = x.run()
+	}
+	switch {
+	case verdict != Fits:
+		return verdict
+	case x.done():
+		s.proof = proof
+	case x.noneHealthy || x.bound.total > 0 && proof >= NoneHealthy:
+		s.proof = NoneHealthy
+	default:
+		s.proof = Unproven
+	}
+	s.load(x.best.placed)
+	o := s.newOrienter()
+	o.steady(s.after(s.shortBudget))
+	s.load(o.chosen)
+	return Fits
+}
+
+// exactSearch looks for a placement whose exact cost reaches that of the best one by the bound.
+type exactSearch struct {
+	*solver
+	bound, best ranked
+	noneHealthy bool
+}
+
+func (x *exactSearch) done() bool {
+	bound := x.bound
+	return x.best.placed != nil && (x.best.total <= bound.total && x.best.hosts <= bound.hosts || bound.keep(x.best))
+}
+
+// offer orients the placement in the assignment, and keeps it if it is the best so far.
+// It says whether some orientation costs no more than a goal.
+func (x *exactSearch) offer(goal cost) outcome {
+	o, r, result := x.newOrienter(), x.ranked(), satisfied
+	r.total = o.descend(x.after(x.shortBudget))
+	copy(r.placed, o.chosen)
+	if r.total > goal {
+		if result = o.exhaust(goal, x.after(x.shortBudget/4)); result == satisfied {
+			r.total, r.placed = o.price(), o.chosen
+		}
+	}
+	if r.total < unacceptable {
+		x.best.keep(r)
+	}
+	return result
+}
+
+// run takes turns between other placements that are as good by the bound, and the selector, which can show that there is none.
+func (x *exactSearch) run() Verdict {
+	x.retry(x.after(2 * x.shortBudget))
+	for turn := x.shortBudget; x.best.placed == nil; turn = min(2*turn, (x.limit-x.steps)/2+x.shortBudget) {
+		if x.selectUpTo(unacceptable-1, turn) == exhausted {
+			return NoFit
+		}
+		if x.best.placed == nil && x.past(x.limit) {
+			return Undecided
+		}
+		if x.best.placed == nil {
+			x.retry(x.after(turn))
+		}
+	}
+	if x.best.total > 0 && x.bound.total == 0 {
+		x.noneHealthy = x.selectUpTo(0, 2*x.shortBudget) == exhausted
+	}
+	return Fits
+}
+
+// retry searches anew. Ties are broken at random, so that gives other placements.
+func (x *exactSearch) retry(deadline int64) {
+	const most = 16
+	for i := 0; i < most && !x.done() && !x.past(deadline); i++ {
+		x.load(nil)
+		x.proof = Unproven
+		if x.optimise() == Fits {
+			x.prefer()
+			x.offer(x.total)
+		}
+	}
+}
+
+// selectUpTo goes through the catalog for a placement whose exact cost is within a goal: 0, or any that is valid.
+func (x *exactSearch) selectUpTo(goal cost, steps int64) outcome {
+	x.load(nil)
+	if x.catalog == nil || !x.catalog.complete {
+		if x.catalog, _ = x.listCandidates(steps); x.catalog == nil {
+			x.catalog = x.sampleCandidates(steps)
+		}
+	}
+	sel, sure := newSelector(x.assignment, x.catalog, goal == 0), x.catalog.complete
+	sel.accept = func() bool {
+		result := x.offer(goal)
+		sure = sure && result != cutShort
+		return result == satisfied
+	}
+	if _, result := sel.run(steps); result != exhausted || sure {
+		return result
+	}
+	return cutShort
 }

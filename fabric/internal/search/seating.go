@@ -75,4 +75,3 @@ func (s *solver) seatings() (seatings [][]*Shape) {
 	}
 	return slices.CompactFunc(seatings, slices.Equal)
 }
-

@@ -10,6 +10,9 @@ type selector struct {
 	*assignment
 	*catalog
 	full bool // accept only what costs nothing
+	// accept, if set, has the last word on each whole placement.
+	accept   func() bool
+	rejected int
 
 	blocked   []int // by candidate: its chips that are taken, plus 1 if it is ruled out
 	cover     []int // by chip: open candidates that cover it
@@ -71,6 +74,10 @@ func (s *selector) run(steps int64) ([]embedding, outcome) {
 
 func (s *selector) extend(k int, found *[]embedding) outcome {
 	if k == len(s.order) {
+		if s.accept != nil && !s.accept() {
+			s.rejected++
+			return exhausted
+		}
 		*found = slices.Clone(s.placed)
 		return satisfied
 	}
@@ -81,7 +88,7 @@ func (s *selector) extend(k int, found *[]embedding) outcome {
 	}
 	tried := 0
 	for ; tried < len(choices) && result == exhausted; tried++ {
-		id := choices[tried].candidate
+		id, rejected := choices[tried].candidate, s.rejected
 		s.take(mesh, id)
 		if s.past(s.deadline) {
 			result = cutShort
@@ -89,7 +96,9 @@ func (s *selector) extend(k int, found *[]embedding) outcome {
 			result = s.extend(k+1, found)
 		}
 		s.leave(mesh)
-		s.refuted[[2]int{s.twins[mesh], id}] = true // what fails for a mesh fails for its twins
+		if s.rejected == rejected { // what fails for a mesh fails for its twins, unless ports went by their ids
+			s.refuted[[2]int{s.twins[mesh], id}] = true
+		}
 	}
 	for _, c := range choices[:tried] {
 		delete(s.refuted, [2]int{s.twins[mesh], c.candidate})

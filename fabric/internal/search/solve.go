@@ -121,7 +121,7 @@ func (s *solver) placement() (chips Placement) {
 
 // decide leaves a valid placement in the assignment, if it finds one.
 func (s *solver) decide() Verdict {
-	if s.spareChips() < 0 {
+	if s.spareChips() < 0 || !s.allHavePorts(false) {
 		return NoFit
 	}
 	if s.takeInOrder() {

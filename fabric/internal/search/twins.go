@@ -23,6 +23,9 @@ func (s *selector) findTwins() {
 			}
 			plain = append(plain, fmt.Sprint(demand, side.mine.Chip, side.other))
 			uniform = uniform && side.mine.Chip == AnyChip && demand == s.Connections[s.sides[mesh][0].connection].Demand
+			if s.Ports && (side.mine.Chip != AnyChip || s.Job.Borders[s.Job.BorderOf[side.connection]].OnlyZ) {
+				plain, uniform = append(plain, fmt.Sprint("ports", side.connection, mesh)), false
+			}
 		}
 		slices.Sort(plain)
 		keys := [][]string{plain}

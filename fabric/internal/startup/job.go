@@ -130,6 +130,13 @@ func (j *Job) ends(connection int) (meshes, chips [2]int) {
 	return [2]int{a.Meshes[0], b.Meshes[0]}, [2]int{a.Chip, b.Chip}
 }
 
+// Border returns the border that has these meshes as its low and its high side.
+func (j *Job) Border(low, high int) (int, bool) {
+	return slices.BinarySearchFunc(j.Borders, [2]int{low, high}, func(b Border, meshes [2]int) int {
+		return cmp.Or(b.Meshes[0]-meshes[0], b.Meshes[1]-meshes[1])
+	})
+}
+
 func (j *Job) chip(mesh, logical int) *chip { return &j.chips[j.first[mesh]+logical] }
 
 // Ports returns the ports that a chip has for other meshes.

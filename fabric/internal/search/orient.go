@@ -1,0 +1,301 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/weftfabric/weft/fabric/internal/startup"
+)
+
+// maxOrientations bounds the orientations that are listed for one mesh. Only a shape that bends freely has more.
+const maxOrientations = 512
+
+// orienter lays the meshes of a whole placement anew, each on its own chips. Which links get a port
+// depends on the logical ids of their chips, so only here is the cost exact.
+type orienter struct {
+	*solver
+	chosen   []embedding // by mesh
+	logical  []int       // by chip
+	ends     [][][3]int  // by border: its bundles, as the low chip, the high chip and the width
+	bundles  [][]startup.Bundle
+	borders  [][]int // by mesh
+	listed   []*orientations
+	excess   []cost // by border, after price: what it costs beyond its bound
+	shortage []cost // by border, after price: what it costs
+}
+
+// orientations are the embeddings of a mesh on one set of chips, with the chips that connections name kept in place.
+type orientations struct {
+	all      []embedding
+	complete bool
+}
+
+// newOrienter starts from the placement in the assignment, which it never changes.
+func (s *solver) newOrienter() *orienter {
+	borders := len(s.Job.Borders)
+	o := &orienter{
+		solver: s, chosen: make([]embedding, len(s.Meshes)), logical: make([]int, len(s.Host)),
+		ends: make([][][3]int, borders), bundles: make([][]startup.Bundle, borders), borders: make([][]int, len(s.Meshes)),
+		listed: make([]*orientations, len(s.Meshes)), excess: make([]cost, borders), shortage: make([]cost, borders),
+	}
+	s.spend(len(s.Host) + 50*borders)
+	for border, b := range s.Job.Borders {
+		for _, mesh := range b.Meshes {
+			o.borders[mesh] = append(o.borders[mesh], border)
+		}
+	}
+	for mesh, e := range s.placed {
+		o.choose(mesh, e)
+		for _, chip := range e.image {
+			s.spend(4 * len(s.Edges[chip]))
+			for _, edge := range s.Edges[chip] {
+				if border, ok := s.Job.Border(mesh, s.owner[edge.To]); ok {
+					o.ends[border] = append(o.ends[border], [3]int{chip, edge.To, edge.Links})
+				}
+			}
+		}
+	}
+	return o
+}
+
+func (o *orienter) choose(mesh int, e embedding) {
+	o.spend(len(e.image))
+	o.chosen[mesh] = e
+	for x, chip := range e.image {
+		o.logical[chip] = x
+	}
+}
+
+// price returns the exact cost of the chosen orientations.
+func (o *orienter) price() (total cost) {
+	for border, ends := range o.ends {
+		o.spend(10 + 25*len(ends))
+		o.bundles[border] = o.bundles[border][:0]
+		for _, end := range ends {
+			o.bundles[border] = append(o.bundles[border], startup.Bundle{Chips: [2]int{o.logical[end[0]], o.logical[end[1]]}, Width: end[2]})
+		}
+	}
+	o.Job.Assign(o.bundles)
+	for border, bundles := range o.bundles {
+		o.shortage[border] = 0
+		if o.Faces {
+			for range o.Job.Faces(border, bundles) {
+				o.shortage[border] += unacceptable
+			}
+		}
+		o.excess[border] = o.shortage[border]
+		total += o.shortage[border]
+	}
+	for i := range o.Connections {
+		c, border := &o.Connections[i], o.Job.BorderOf[i]
+		bound := c.price(o.have[i])
+		exact := bound
+		if border != startup.NoBorder {
+			if o.Ports {
+				exact = c.price(startup.Resolved(o.Job.Serving(i, o.bundles)))
+			}
+			o.shortage[border] += exact
+			o.excess[border] += exact - bound
+		}
+		total += exact
+	}
+	for _, e := range o.chosen {
+		total += e.cost
+	}
+	return total
+}
+
+// orientationsOf lists those of a mesh when they are first asked for.
+func (o *orienter) orientationsOf(mesh int) *orientations {
+	if o.listed[mesh] != nil {
+		return o.listed[mesh]
+	}
+	shape, placed, named := o.Meshes[mesh], o.placed[mesh], o.namedChips(mesh)
+	found := &orientations{all: []embedding{placed}}
+	starts := o.embedder.open(o.patternOf(shape), placed.image, shape.Need, false)
+	result, deadline := exhausted, o.after(40_000*int64(shape.size()))
+	for i := 0; i < len(starts) && result == exhausted; i++ {
+		result = o.embedder.from(starts[i], deadline, func(image []int) bool {
+			o.spend(6 * o.embedder.pairs)
+			if !slices.Equal(image, placed.image) && !slices.ContainsFunc(named, func(x int) bool { return image[x] != placed.image[x] }) {
+				found.all = append(found.all, embedding{slices.Clone(image), o.priceOf(shape, image)})
+			}
+			return len(found.all) > maxOrientations
+		})
+	}
+	found.complete, o.listed[mesh] = result == exhausted, found
+	return found
+}
+
+// culprits returns the meshes whose orientation bears on a border first: its own, and those of borders that share a chip with it.
+func (o *orienter) culprits(border int) []int {
+	meshes := slices.Clone(o.Job.Borders[border].Meshes[:])
+	for _, other := range o.rivals(border) {
+		meshes = append(meshes, o.Job.Borders[other].Meshes[:]...)
+	}
+	return meshes
+}
+
+// rivals returns the other borders that have a bundle on a chip of this one.
+func (o *orienter) rivals(border int) (rivals []int) {
+	for _, end := range o.ends[border] {
+		for _, chip := range end[:2] {
+			o.spend(4 * len(o.Edges[chip]))
+			for _, edge := range o.Edges[chip] {
+				a, b := o.owner[chip], o.owner[edge.To]
+				if other, ok := o.Job.Border(min(a, b), max(a, b)); ok && other != border && !slices.Contains(rivals, other) {
+					rivals = append(rivals, other)
+				}
+			}
+		}
+	}
+	return rivals
+}
+
+// faulty returns the borders whose entry is above zero.
+func faulty(costs []cost) (borders []int) {
+	for border, c := range costs {
+		if c > 0 {
+			borders = append(borders, border)
+		}
+	}
+	return borders
+}
+
+// descend gives one mesh at a time its best orientation, until the cost is the bound or stops falling, and returns it.
+func (o *orienter) descend(deadline int64) cost {
+	const patience = 8 // moves that gain nothing, for each border that is above its bound
+	least := o.price()
+	for idle := 0; !o.past(deadline); idle++ {
+		borders := faulty(o.excess)
+		if idle >= patience*len(borders) {
+			break
+		}
+		meshes := o.culprits(borders[o.pick(len(borders))])
+		mesh := meshes[o.pick(len(meshes))]
+		best, ties := o.chosen[mesh], 0
+		for _, e := range o.orientationsOf(mesh).all {
+			o.choose(mesh, e)
+			price := o.price()
+			if price < least {
+				least, ties, idle = price, 0, -1
+			}
+			if price == least {
+				if ties++; o.pick(ties) == 0 {
+					best = e
+				}
+			}
+			if least <= o.total || o.past(deadline) {
+				break
+			}
+		}
+		o.choose(mesh, best)
+		o.price()
+	}
+	return least
+}
+
+// exhaust tries all orientations, until some cost no more than a goal. It leaves those chosen.
+// Borders that share no chip cannot affect each other, so it first tries the groups that are at fault alone.
+func (o *orienter) exhaust(goal cost, deadline int64) outcome {
+	o.price()
+	grouped := make([]bool, len(o.ends))
+	for border, shortage := range slices.Clone(o.shortage) {
+		if shortage <= goal || grouped[border] {
+			continue
+		}
+		group := []int{border}
+		grouped[border] = true
+		for i := 0; i < len(group); i++ {
+			for _, rival := range o.rivals(group[i]) {
+				if !grouped[rival] {
+					grouped[rival], group = true, append(group, rival)
+				}
+			}
+		}
+		if o.enumerate(group, goal, deadline, func(cost) bool {
+			return !slices.ContainsFunc(group, func(border int) bool { return o.shortage[border] > goal })
+		}) == exhausted {
+			return exhausted
+		}
+	}
+	all := make([]int, len(o.ends))
+	for border := range all {
+		all[border] = border
+	}
+	return o.enumerate(all, goal, deadline, func(total cost) bool { return total <= goal })
+}
+
+// enumerate goes through the orientations that some borders can tell apart, until enough is true.
+// It does not begin if the end is out of reach.
+func (o *orienter) enumerate(borders []int, goal cost, deadline int64, enough func(total cost) bool) outcome {
+	var meshes []int
+	for _, border := range borders {
+		meshes = append(meshes, o.Job.Borders[border].Meshes[:]...)
+	}
+	slices.Sort(meshes)
+	meshes = slices.Compact(meshes)
+	before := o.steps
+	o.price()
+	steps, complete := o.steps-before, true
+	choices := make([][]embedding, len(meshes))
+	for i, mesh := range meshes {
+		choices[i], complete = o.distinct(mesh, borders, goal), complete && o.orientationsOf(mesh).complete
+		if steps *= int64(len(choices[i])); steps > deadline-o.steps {
+			return cutShort
+		}
+	}
+	var from func(i int) bool
+	from = func(i int) bool {
+		if i == len(meshes) {
+			return enough(o.price())
+		}
+		return slices.ContainsFunc(choices[i], func(e embedding) bool {
+			o.choose(meshes[i], e)
+			return from(i + 1)
+		})
+	}
+	switch {
+	case from(0):
+		return satisfied
+	case complete:
+		return exhausted
+	}
+	return cutShort
+}
+
+// distinct returns the orientations of a mesh that cost no more than a goal, one of each that some borders can tell apart.
+func (o *orienter) distinct(mesh int, borders []int, goal cost) (found []embedding) {
+	was, seen := o.chosen[mesh], map[string]bool{}
+	for _, e := range o.orientationsOf(mesh).all {
+		o.choose(mesh, e)
+		var key []byte
+		for _, border := range o.borders[mesh] {
+			if slices.Contains(borders, border) {
+				key = o.appendView(key, mesh, border)
+			}
+		}
+		if e.cost <= goal && !seen[string(key)] {
+			seen[string(key)], found = true, append(found, e)
+		}
+	}
+	o.choose(mesh, was)
+	return found
+}
+
+// appendView appends all that the rules see of a mesh at one border: each bundle's
+// ports and rank, and its place in the order wherever this mesh's ids decide that.
+func (o *orienter) appendView(key []byte, mesh, border int) []byte {
+	side, ends := slices.Index(o.Job.Borders[border].Meshes[:], mesh), o.ends[border]
+	o.spend(len(ends) * (10 + len(ends)))
+	for _, end := range ends {
+		x, place := o.logical[end[side]], 0
+		for _, other := range ends {
+			if o.logical[other[side]] < x && (side == 0 || other[0] == end[0]) {
+				place++
+			}
+		}
+		ports := o.Job.Ports(mesh, x)
+		key = appendInts(key, []int{(ports & startup.Compass).Len(), ports.Len(), o.Meshes[mesh].Rank[x], place})
+	}
+	return key
+}
