@@ -13,6 +13,9 @@ import (
 // by unique id. A RELAXED mesh or connection then routes round dead pairs and dead
 // chips. Configure fails with a [*NoFitError] if a STRICT one lacks a link or a chip,
 // or if live chips are cut off. Whatever maps on a cluster also configures on it.
+//
+// A link between meshes counts only if tt-metal would give it a port. tt-metal's other
+// start-up rules do not fail a placement here: they make [Report.Launchable] false.
 func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
 	s, err := p.survey(c)
 	if err != nil {
@@ -27,8 +30,11 @@ func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
 	}
 	f.joinMeshes(s)
 
-	errs, warnings := splitErrors(slices.Concat(
-		s.replacedTrays(), s.misplacements(), s.shortfalls(configuring), f.cutOffs(s), s.launchWarnings(), p.doubts, inputFindings(p.graph, c)))
+	errs, warnings := splitErrors(slices.Concat(s.replacedTrays(), s.misplacements(), s.shortfalls(configuring), f.cutOffs(s)))
+	if len(errs) == 0 {
+		warnings = append(warnings, beyondTTMetal(warnings)...)
+	}
+	warnings = slices.Concat(warnings, s.brokenRules(configuring), s.launchWarnings(), p.doubts, inputFindings(p.graph, c))
 	findings := slices.Concat(errs, warnings)
 	f.report = s.report(append(findings, s.otherMissingCables(findings)...))
 	if f.report.Status == Failed {

@@ -39,8 +39,8 @@ func TestConfigurePolicy(t *testing.T) {
 		{"whole", func(*routeBed) {}, "healthy 2", "healthy 2"},
 		{"surplus", func(b *routeBed) { b.graph.Meshes[0].Channels.Count = 1 }, "healthy 2", "healthy 2"},
 		{"one link", func(b *routeBed) { b.cluster.Links = b.cluster.Links[1:] }, "failed 1 links-short", "degraded 1 links-short"},
-		{"one pair", func(b *routeBed) { b.killPair(d(0), d(1)) }, "failed 2 links-short", "degraded 2 links-short"},
-		{"one chip", func(b *routeBed) { b.killChip(d(1)) }, "failed 2 chip-missing", "degraded 2 chip-missing"},
+		{"one pair", func(b *routeBed) { b.killPair(d(0), d(1)) }, "failed 2 links-short", "degraded 2 links-short not-launchable"},
+		{"one chip", func(b *routeBed) { b.killChip(d(1)) }, "failed 2 chip-missing", "degraded 2 chip-missing not-launchable"},
 		{"a corner cut off", func(b *routeBed) { b.killChip(d(1)); b.killPair(d(0), d(3)) },
 			"failed 2 chip-missing links-short chips-cut-off", "failed 2 chips-cut-off chip-missing links-short"},
 		{"another architecture", func(b *routeBed) { b.cluster.Chips[2].Arch = "wormhole_b0" }, "failed 2 arch-mismatch", "failed 2 arch-mismatch"},
@@ -71,10 +71,10 @@ func TestConfigureConnections(t *testing.T) {
 		want        string
 	}{
 		{"never joined", nil, func(*routeBed) {}, "healthy 0"},
-		{"ring opened", ring, func(b *routeBed) { b.killPair(m(0), m(1)) }, "degraded 0 links-short"},
+		{"ring opened", ring, func(b *routeBed) { b.killPair(m(0), m(1)) }, "degraded 0 links-short not-launchable"},
 		{"strict ring opened", strictRing, func(b *routeBed) { b.killPair(m(0), m(1)) }, "failed 0 links-short"},
 		{"line cut", line, func(b *routeBed) { b.killPair(m(1), m(2)) }, "failed 0 meshes-cut-off links-short"},
-		{"end of line gone", line, func(b *routeBed) { b.killChip(m(3)) }, "degraded 0 chip-missing links-short"},
+		{"end of line gone", line, func(b *routeBed) { b.killChip(m(3)) }, "degraded 0 chip-missing links-short not-launchable not-launchable"},
 		{"middle of line gone", line, func(b *routeBed) { b.killChip(m(1)); b.killChip(m(2)) },
 			"failed 0 meshes-cut-off chip-missing chip-missing links-short links-short links-short"},
 		{"bridge to a group gone", groups, func(b *routeBed) { b.killChip(m(2)) }, "failed 0 meshes-cut-off chip-missing links-short links-short"},

@@ -173,8 +173,9 @@ func severityOf(s Status) Severity {
 	return SeverityWarning
 }
 
-// inputFindings passes on the warnings of the two readers.
-func inputFindings(g *mgd.Graph, c *cluster.Cluster) (findings []Finding) {
+// inputFindings returns the warnings that hold for any placement. Most are those of the two readers.
+func inputFindings(g *mgd.Graph, c *cluster.Cluster) []Finding {
+	findings := tooFewPorts(g)
 	for _, w := range g.Warnings {
 		findings = append(findings, Finding{Severity: SeverityWarning, Code: w.Code, Message: w.String()})
 	}

@@ -15,6 +15,7 @@ const (
 
 // Ideal returns a perfect cluster made to fit g: a host for every host rank,
 // exactly the links that g asks for, and chips where its pinnings want them.
+// Between whole meshes it lays no more than a port's lanes on each chip.
 // Its chips stand in the order of g's. It fails if g asks for over four million links,
 // or if its pinnings are far beyond those of any real system in number or in overlap.
 func Ideal(g *mgd.Graph) (*cluster.Cluster, error) {
@@ -32,14 +33,12 @@ func Ideal(g *mgd.Graph) (*cluster.Cluster, error) {
 		return nil, fmt.Errorf("a perfect cluster would have %d links, more than the limit of %d", links, maxIdealLinks)
 	}
 
-	b := &idealBuilder{graph: g, channels: make([]int, g.Chips()), exits: make([]int, len(g.Meshes))}
+	b := &idealBuilder{graph: g, channels: make([]int, g.Chips())}
 	b.Links = make([]cluster.Link, 0, links)
 	for i := range g.Meshes {
 		b.addMesh(&g.Meshes[i])
 	}
-	for _, c := range g.Connections {
-		b.connect(c)
-	}
+	b.connectMeshes()
 	for mesh, pins := range pinningsByMesh(g) {
 		b.position(mesh, pins)
 	}
@@ -58,7 +57,6 @@ type idealBuilder struct {
 	first    []int // each mesh's first chip
 	hosts    int
 	channels []int // in use, by chip
-	exits    []int // border chips handed out so far, by mesh
 	tries    int
 }
 
@@ -86,30 +84,6 @@ func (b *idealBuilder) link(x, y, count int) {
 		b.channels[x]++
 		b.channels[y]++
 	}
-}
-
-// connect spreads a connection over border chips, in bundles as wide as the meshes' own.
-func (b *idealBuilder) connect(c mgd.Connection) {
-	if c.A.Chip != mgd.AnyChip {
-		b.link(b.first[c.A.Meshes[0]]+c.A.Chip, b.first[c.B.Meshes[0]]+c.B.Chip, c.Channels.Count)
-		return
-	}
-	for i, left := 0, c.Channels.Count; left > 0; i++ {
-		from, to := c.A.Meshes[i%len(c.A.Meshes)], c.B.Meshes[i%len(c.B.Meshes)]
-		bundle := min(left, b.graph.Meshes[from].Channels.Count, b.graph.Meshes[to].Channels.Count)
-		b.link(b.nextExit(from), b.nextExit(to), bundle)
-		left -= bundle
-	}
-}
-
-// nextExit goes down the first column of a mesh, then down the last, and starts again.
-func (b *idealBuilder) nextExit(mesh int) int {
-	m, n := &b.graph.Meshes[mesh], b.exits[mesh]
-	b.exits[mesh]++
-	if m.Rows == 1 {
-		return b.first[mesh] + n%m.Cols
-	}
-	return b.first[mesh] + n%m.Rows*m.Cols + n/m.Rows%2*(m.Cols-1)
 }
 
 // position puts the pinned chips of a mesh where they are wanted, no two of a host in

@@ -34,6 +34,7 @@ func (s *survey) hostRanks() (ranks []hostRank) {
 // launchWarnings names the host ranks that do not sit as tt-metal would have them.
 // Chips that are gone are not held against a rank.
 func (s *survey) launchWarnings() (findings []Finding) {
+	var sharing []string
 	mates := card.Mates(s.cluster.Chips)
 	for _, rank := range s.hostRanks() {
 		live := slices.DeleteFunc(slices.Clone(rank.chips), func(i int) bool { return i == gone })
@@ -48,7 +49,13 @@ func (s *survey) launchWarnings() (findings []Finding) {
 			warn(codes.RankOffGroup, live[0], s.offGroup(rank.mesh, live))
 			chip, fault := s.splitBoard(rank, live, mates)
 			warn(codes.BoardSplit, chip, fault)
+			if fault != "" && s.owner[mates[chip]].mesh != gone {
+				sharing = append(sharing, fmt.Sprintf("mesh %d host rank %d", s.graph.Meshes[rank.mesh].ID, rank.rank))
+			}
 		}
+	}
+	if len(sharing) > 0 {
+		findings = append(findings, notLaunchable(fmt.Sprintf("a process gets whole boards, and some ranks share one (%s)", listOf(sharing))))
 	}
 	return findings
 }

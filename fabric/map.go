@@ -13,6 +13,8 @@ import (
 
 // Map gives every logical chip of g a chip of c, so that host ranks and pinnings
 // are kept and every pair and connection has the links that its policy needs.
+// It keeps tt-metal's start-up rules: a link between meshes counts only if it gets a port, no chip
+// faces two chips of one rank of a connected mesh, and a Galaxy mesh has its corners at location 1.
 //
 // It prefers, in this order: every host rank where tt-metal would put it, in a group of
 // trays and on whole boards; no link missing; the fewest hosts; the fewest missing links.
@@ -42,31 +44,38 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 	if reasons := m.plainReasons(); len(reasons) > 0 {
 		return nil, m.noFit(reasons, nil)
 	}
-	problem := m.problem(m.pins)
-	found, err := search.Solve(ctx, problem)
+	if conflict := m.namedConflict(ctx); conflict != nil {
+		return nil, m.withConflict(m.whyNot(ctx, true), conflict)
+	}
+	found, err := search.Solve(ctx, m.problemUnder(allRules))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrUndecided, err)
 	case found.Verdict == search.NoFit:
-		return nil, m.explain(ctx, problem)
+		return nil, m.whyNot(ctx, false)
 	case found.Verdict == search.Undecided:
 		return nil, fmt.Errorf("%w within the search's limit of steps", ErrUndecided)
 	}
-	s, err := m.verified(found.Placement)
+	s, err := m.surveyed(found.Placement, false)
 	if err != nil {
 		return nil, err
 	}
 	if statusOf(s.findings) == Degraded {
 		s.doubts = doubts(found.Proof)
 	}
-	s.findings = slices.Concat(s.findings, s.launchWarnings(), s.doubts, inputFindings(g, c))
+	s.findings = slices.Concat(s.findings, beyondTTMetal(s.findings), s.launchWarnings(), s.doubts, inputFindings(g, c))
 	s.findings = append(s.findings, w.otherMissingCables(s.findings)...)
 	return s.Placement, nil
 }
 
-// verified turns the search's answer into a placement on the cluster, with the verifier's
-// findings. An error among them is a fault of the search, unless its code is excused.
+// verified is surveyed for the answer to a problem without start-up rules.
 func (m *mapper) verified(found search.Placement, excused ...string) (*survey, error) {
+	return m.surveyed(found, true, excused...)
+}
+
+// surveyed turns the search's answer into a placement on the cluster, with the verifier's
+// findings. An error among them is a fault of the search, unless its code is excused.
+func (m *mapper) surveyed(found search.Placement, cablesOnly bool, excused ...string) (*survey, error) {
 	p := &Placement{graph: m.graph, chips: make([][]cluster.Chip, len(found))}
 	for mesh, image := range found {
 		p.chips[mesh] = make([]cluster.Chip, len(image))
@@ -75,6 +84,7 @@ func (m *mapper) verified(found search.Placement, excused ...string) (*survey, e
 		}
 	}
 	s := newSurvey(p, m.wiring)
+	s.cablesOnly = cablesOnly
 	findings, err := s.verify()
 	if err != nil {
 		return nil, searchFault(err)

@@ -39,7 +39,7 @@ func TestShuffledPerfectClustersMap(t *testing.T) {
 		gridText("40, 50", "", "1, 1", "1") + rootIsM,
 		gridText("1, 1000", "LINE, RING", "1, 125", "1") + rootIsM,
 		gridText("2, 4", "", "1, 1", "2") + layoutText(200, "RING", "3"),
-		gridText("2, 2", "", "1, 2", "2") + layoutText(24, "ALL_TO_ALL", "1"),
+		gridText("2, 4", "", "1, 2", "2") + layoutText(13, "ALL_TO_ALL", "1"),
 	} {
 		g := descriptorOf(t, text)
 		if status, findings := mapVerdict(t, g, shuffledIdeal(t, g, 7)); status != Healthy {

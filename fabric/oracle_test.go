@@ -1,11 +1,14 @@
 package fabric
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/crillab/gophersat/solver"
 
 	"github.com/weftfabric/weft/fabric/cluster"
+	"github.com/weftfabric/weft/fabric/internal/search"
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
@@ -18,8 +21,9 @@ type oracle struct {
 	rules     []solver.PBConstr
 }
 
-// satisfiable reports whether g has a valid placement on c. If whole, it may lack no link.
-func satisfiable(g *mgd.Graph, c *cluster.Cluster, whole bool) bool {
+// satisfiable says whether g has a valid placement on c. If whole, it may lack no link.
+// It is undecided once the ports have ruled out so many solutions.
+func satisfiable(g *mgd.Graph, c *cluster.Cluster, whole bool, maxSolutions int) search.Verdict {
 	need := func(want mgd.Channels) int {
 		if whole || want.Policy == mgd.Strict {
 			return want.Count
@@ -33,15 +37,94 @@ func satisfiable(g *mgd.Graph, c *cluster.Cluster, whole bool) bool {
 	}
 	for mesh, m := range g.Meshes {
 		o.addMesh(mesh, &m, need(m.Channels))
-		o.addPins(mesh, slices.DeleteFunc(slices.Clone(g.Pinnings), func(pin mgd.Pinning) bool { return pin.Mesh != mesh }))
+		pins := slices.DeleteFunc(slices.Clone(g.Pinnings), func(pin mgd.Pinning) bool { return pin.Mesh != mesh })
+		if len(pins) == 0 {
+			o.addCorners(mesh, &m)
+		}
+		o.addPins(mesh, pins)
 	}
 	for chip := range c.Chips {
 		o.rules = append(o.rules, solver.AtMost(column(slices.Concat(o.on...), chip), 1))
 	}
 	for _, connection := range g.Connections {
-		o.addConnection(connection, need(connection.Channels))
+		lanes := math.MaxInt
+		if a, b := connection.A.Meshes, connection.B.Meshes; len(a)+len(b) == 2 {
+			lanes = cmp.Or(g.Lanes, g.Meshes[0].Channels.Count)
+			o.addFaces(a[0], b[0], &g.Meshes[b[0]])
+			o.addFaces(b[0], a[0], &g.Meshes[a[0]])
+		}
+		o.addConnection(connection, need(connection.Channels), lanes)
 	}
-	return solver.New(solver.ParsePBConstrs(o.rules)).Solve() == solver.Sat
+	// Ports go by a greedy order, so each solution is put to the model, and ruled out if it fails.
+	s := solver.New(solver.ParsePBConstrs(o.rules))
+	for range maxSolutions {
+		if s.Solve() != solver.Sat {
+			return search.NoFit
+		}
+		ports, others := o.portsOf(g, s.Model())
+		if ports.gives(need) {
+			return search.Fits
+		}
+		s.AppendClause(solver.NewClause(solver.IntsToLits(others...)))
+	}
+	return search.Undecided
+}
+
+// portsOf returns a solution's ports, and literals of which one holds wherever the connected meshes lie otherwise.
+func (o *oracle) portsOf(g *mgd.Graph, model []bool) (ports *portModel, others []int32) {
+	at, live := map[slot]int{}, pairLinks{}
+	for _, c := range g.Connections {
+		for _, mesh := range []int{c.A.Meshes[0], c.B.Meshes[0]} {
+			for x, on := range o.on[mesh] {
+				if _, known := at[slot{mesh, x}]; !known {
+					chip := slices.IndexFunc(on, func(v int) bool { return model[v-1] })
+					at[slot{mesh, x}], others = chip, append(others, int32(-on[chip]))
+				}
+			}
+		}
+	}
+	for x, a := range at {
+		for y, b := range at {
+			if links := o.links[[2]int{a, b}]; x.mesh < y.mesh && links > 0 {
+				live[[2]slot{x, y}] = links
+			}
+		}
+	}
+	return modelPorts(g, live), others
+}
+
+// addCorners keeps the corners of a mesh of whole Galaxies at location 1.
+func (o *oracle) addCorners(mesh int, m *mgd.Mesh) {
+	for x, on := range o.on[mesh] {
+		if row, col := x/m.Cols, x%m.Cols; m.Rows > 1 && m.Cols > 1 && m.Chips()%32 == 0 && row%(m.Rows-1) == 0 && col%(m.Cols-1) == 0 {
+			o.anyOf(where(on, func(chip int) bool { return o.chips[chip].Revision == "" || o.chips[chip].Location == 1 }))
+		}
+	}
+}
+
+// addFaces lets no chip of one mesh have links to two chips of one rank of another.
+func (o *oracle) addFaces(near, far int, m *mgd.Mesh) {
+	for rank := range m.HostRows * m.HostCols {
+		inRank := make([]int, len(o.chips))
+		for chip := range inRank {
+			inRank[chip] = o.variable()
+			for x, on := range o.on[far] {
+				if m.Rank(x) == rank {
+					o.anyOf([]int{inRank[chip]}, -on[chip])
+				}
+			}
+		}
+		for chip := range o.chips {
+			faces := where(inRank, func(other int) bool { return o.links[[2]int{chip, other}] > 0 })
+			for i, a := range faces {
+				for _, b := range faces[:i] {
+					for _, v := range column(o.on[near], chip) {
+						o.anyOf([]int{-a, -b}, -v)
+					}
+				}
+			}
+		}
+	}
 }
 
 func (o *oracle) variable() int {
@@ -133,7 +216,7 @@ func (o *oracle) addPins(mesh int, pins []mgd.Pinning) {
 	o.anyOf(slices.Compact(obeyingAny))
 }
 
-func (o *oracle) addConnection(c mgd.Connection, need int) {
+func (o *oracle) addConnection(c mgd.Connection, need, lanes int) {
 	logical := func(e mgd.End) (on [][]int) {
 		if e.Chip != mgd.AnyChip {
 			return o.on[e.Meshes[0]][e.Chip : e.Chip+1]
@@ -150,7 +233,7 @@ func (o *oracle) addConnection(c mgd.Connection, need int) {
 				v := o.variable()
 				o.anyOf(column(logical(c.A), a), -v)
 				o.anyOf(column(logical(c.B), b), -v)
-				counted, weights = append(counted, v), append(weights, links)
+				counted, weights = append(counted, v), append(weights, min(links, lanes))
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/internal/search"
+	"github.com/weftfabric/weft/fabric/internal/startup"
 	"github.com/weftfabric/weft/fabric/mgd"
 )
 
@@ -82,15 +83,17 @@ func demandOf(c mgd.Channels) search.Demand {
 	return search.Demand{Want: c.Count, Need: sort.Search(c.Count, func(have int) bool { return judge(c, have, mapping) != Failed })}
 }
 
-// problem states the descriptor with the given pinnings, by mesh.
-func (m *mapper) problem(pins []meshPins) *search.Problem {
+// problem states the descriptor with the given pinnings, by mesh, and without tt-metal's start-up rules.
+func (m *mapper) problem(pins []meshPins) *search.Problem { return m.problemWith(pins, false) }
+
+func (m *mapper) problemWith(pins []meshPins, pinCorners bool) *search.Problem {
 	p := &search.Problem{Hardware: m.hardware}
 	shapes := map[string]*search.Shape{}
 	for i := range m.graph.Meshes {
 		mesh := &m.graph.Meshes[i]
 		key := fmt.Sprint(mesh.Rows, mesh.Cols, mesh.WrapY, mesh.WrapX, mesh.HostRows, mesh.HostCols, demandOf(mesh.Channels), mesh.Express, pins[i].key())
 		if shapes[key] == nil {
-			shapes[key] = m.shape(mesh, &pins[i])
+			shapes[key] = m.shape(mesh, &pins[i], pinCorners)
 		}
 		p.Meshes = append(p.Meshes, shapes[key])
 	}
@@ -100,7 +103,7 @@ func (m *mapper) problem(pins []meshPins) *search.Problem {
 	return p
 }
 
-func (m *mapper) shape(mesh *mgd.Mesh, pins *meshPins) *search.Shape {
+func (m *mapper) shape(mesh *mgd.Mesh, pins *meshPins, pinCorners bool) *search.Shape {
 	n := mesh.Chips()
 	s := &search.Shape{Demand: demandOf(mesh.Channels), Neighbours: neighboursOf(mesh), Rank: make([]int, n), Ranks: mesh.HostRows * mesh.HostCols}
 	for chip := range n {
@@ -117,6 +120,9 @@ func (m *mapper) shape(mesh *mgd.Mesh, pins *meshPins) *search.Shape {
 			s.Allowed[chip] = kinds
 		}
 	default:
+		if corner := m.cornerKinds(mesh); pinCorners && corner != nil {
+			s.Allowed = cornerPins(mesh, corner, corner)
+		}
 		s.Preferred = m.cornerShapes(mesh, *s)
 	}
 	s.Seated = m.seatedShapes(mesh, s)
@@ -155,23 +161,43 @@ func (m *mapper) addSkeletons(p *search.Problem) {
 	}
 }
 
-// cornerShapes returns tt-metal's implicit pinnings for a mesh of whole Galaxies:
-// its corners at location 1 of the trays and, better still, chip 0 in tray 1.
-func (m *mapper) cornerShapes(mesh *mgd.Mesh, plain search.Shape) (shapes []*search.Shape) {
-	const galaxyChips = 32
-	corner, origin := make([]bool, len(m.kinds)), make([]bool, len(m.kinds))
-	for i, kind := range m.kinds {
-		corner[i] = kind.revision != "" && kind.Location == 1
-		origin[i] = corner[i] && kind.Tray == 1
-	}
-	n := mesh.Chips()
-	if min(mesh.Rows, mesh.Cols) == 1 || n%galaxyChips != 0 || !slices.Contains(corner, true) {
+// cornerKinds returns the kinds that tt-metal lets the corners of a mesh without pinnings take, or nil if it lets them take all.
+func (m *mapper) cornerKinds(mesh *mgd.Mesh) []bool {
+	if startup.Corners(mesh) == nil {
 		return nil
+	}
+	allowed := make([]bool, len(m.kinds))
+	for i, kind := range m.kinds {
+		allowed[i] = kind.mayBeCorner()
+	}
+	if !slices.Contains(allowed, false) {
+		return nil
+	}
+	return allowed
+}
+
+func cornerPins(mesh *mgd.Mesh, first, others []bool) [][]bool {
+	allowed := make([][]bool, mesh.Chips())
+	for _, chip := range startup.Corners(mesh) {
+		allowed[chip] = others
+	}
+	allowed[0] = first
+	return allowed
+}
+
+// cornerShapes returns a mesh's shape with its corners where tt-metal pins them: first with chip 0 in tray 1, as it does for one process.
+func (m *mapper) cornerShapes(mesh *mgd.Mesh, plain search.Shape) (shapes []*search.Shape) {
+	corner := m.cornerKinds(mesh)
+	if corner == nil {
+		return nil
+	}
+	origin := slices.Clone(corner)
+	for i, kind := range m.kinds {
+		origin[i] = origin[i] && kind.Tray == 1
 	}
 	for _, first := range [][]bool{origin, corner} {
 		s := plain
-		s.Allowed = make([][]bool, n)
-		s.Allowed[0], s.Allowed[mesh.Cols-1], s.Allowed[n-mesh.Cols], s.Allowed[n-1] = first, corner, corner, corner
+		s.Allowed = cornerPins(mesh, first, corner)
 		shapes = append(shapes, &s)
 	}
 	return shapes

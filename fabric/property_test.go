@@ -52,7 +52,16 @@ func smallCase(seed uint64) (*mgd.Graph, *cluster.Cluster) {
 	}
 	drawConnections(r, g, channels)
 	drawPinnings(r, g)
+	drawPorts(r, g)
 	return g, c
+}
+
+// drawPorts makes ports scarce or narrow in some cases.
+func drawPorts(r *rand.Rand, g *mgd.Graph) {
+	g.Lanes = r.IntN(4)
+	for i, scarce := 0, r.IntN(3) == 0; i < len(g.Connections); i++ {
+		g.Connections[i].AssignZ = scarce && r.IntN(3) > 0
+	}
 }
 
 func drawPinnings(r *rand.Rand, g *mgd.Graph) {
@@ -129,6 +138,7 @@ func midCase(seed uint64) (*mgd.Graph, *cluster.Cluster) {
 		}
 	}
 	drawPinnings(r, g)
+	drawPorts(r, g)
 	return g, c
 }
 
@@ -154,11 +164,18 @@ func relaxed(g *mgd.Graph) *mgd.Graph {
 // checkSmallCase tests every property on one case, and returns its verdict.
 func checkSmallCase(t *testing.T, seed uint64) Status {
 	g, c := smallCase(seed)
-	want := Failed
-	if satisfiable(g, c, true) {
-		want = Healthy
-	} else if satisfiable(g, c, false) {
-		want = Degraded
+	const maxSolutions = 1000
+	want, whole := Healthy, satisfiable(g, c, true, maxSolutions)
+	verdict := whole
+	if whole == search.NoFit {
+		want, verdict = Degraded, satisfiable(g, c, false, maxSolutions)
+	}
+	switch verdict {
+	case search.NoFit:
+		want = Failed
+	case search.Undecided:
+		return Undecided
+	case search.Fits:
 	}
 	got, findings := mapVerdict(t, g, c)
 	if got != want {
@@ -198,7 +215,7 @@ func TestSmallCasesAgreeWithSAT(t *testing.T) {
 		verdicts[checkSmallCase(t, seed)]++
 	}
 	for _, status := range []Status{Healthy, Degraded, Failed} {
-		if verdicts[status] < cases/50 {
+		if verdicts[status] < cases/50 || verdicts[Undecided] > cases/100 {
 			t.Errorf("too few cases are %s to test anything: %v", status, verdicts)
 		}
 	}
@@ -211,12 +228,12 @@ func TestMidSizedCasesAgreeWithSAT(t *testing.T) {
 	for seed := range uint64(cases) {
 		g, c := midCase(seed)
 		w, _ := newWiring(c)
-		m, want := newMapper(g, w), search.NoFit
-		if satisfiable(g, c, false) {
-			want = search.Fits
+		m, want := newMapper(g, w), satisfiable(g, c, false, 20)
+		if want == search.Undecided {
+			continue
 		}
-		if got := search.Probe(t.Context(), m.problem(m.pins)); got != want {
-			t.Errorf("seed %d: the search says %d and SAT %d\n%+v", seed, got, want, g)
+		if got, err := search.SolveBriefly(t.Context(), m.problemUnder(allRules)); err != nil || got.Verdict != want {
+			t.Errorf("seed %d: the search says %d and SAT %d\n%+v", seed, got.Verdict, want, g)
 		}
 		verdicts[want]++
 	}

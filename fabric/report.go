@@ -13,6 +13,8 @@ const reportVersion = 1
 type Report struct {
 	Version int    `json:"version"`
 	Status  Status `json:"status"`
+	// Launchable says whether tt-metal would start the job on this placement, going by its source.
+	Launchable bool `json:"launchable"`
 	// Meshes is the placement. After a failure it is the nearest one, or empty.
 	Meshes   []MeshReport `json:"meshes"`
 	Findings []Finding    `json:"findings"`
@@ -52,8 +54,13 @@ func (s *survey) report(findings []Finding) *Report {
 		}
 		r.Meshes = append(r.Meshes, MeshReport{m.ID, m.Name, m.Rows, m.Cols, m.Channels.Policy, s.planes(mesh), sites})
 	}
-	r.Hosts = s.hostUse()
+	r.Hosts, r.Launchable = s.hostUse(), !slices.ContainsFunc(findings, stopsLaunch)
 	return r
+}
+
+// WhyNotLaunchable returns the findings that keep tt-metal from starting the job.
+func (r *Report) WhyNotLaunchable() []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !stopsLaunch(f) })
 }
 
 func (s *survey) hostUse() *HostUse {

@@ -22,6 +22,7 @@ const storedReport = `{"version":1,"status":"failed","meshes":[` +
 
 // writtenReport is storedReport with the keys that were added since.
 var writtenReport = strings.NewReplacer(
+	`"status":"failed"`, `"status":"failed","launchable":false`,
 	`"location":5`, `"location":5,"host_rank":0,"hostname":"ideal0"`,
 	`551615"`, `551615","host_rank":0,"hostname":"ideal0"`,
 	`[1]}]}]}`, `[1]}],"cables":[]}],"hosts":{"used":["ideal0"],"idle":[]}}`,

@@ -172,7 +172,7 @@ func TestExpressMeshesJoinedAndFaulty(t *testing.T) {
 
 func TestExitsOfExpressMeshes(t *testing.T) {
 	exitOf := func(m mgd.Mesh, from, a, b int) int {
-		bed := newRouteBed(t, []mgd.Mesh{m, relaxedGrid(1, 1, false, false)}, chipLevel(0, a, 1, 0), chipLevel(0, b, 1, 0))
+		bed := newRouteBed(t, []mgd.Mesh{m, relaxedGrid(1, 2, false, false)}, chipLevel(0, a, 1, 0), chipLevel(0, b, 1, 1))
 		bed.checkRoutes(t)
 		route, err := bed.configure(t).Route(Node{Chip: from}, Node{Mesh: 1})
 		expect.NoError(t, err)

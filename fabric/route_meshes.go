@@ -4,19 +4,28 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/weftfabric/weft/fabric/mgd"
+	"github.com/weftfabric/weft/fabric/internal/startup"
 )
 
 // joinMeshes gives each mesh its exits, its order and its island.
 func (f *Fabric) joinMeshes(s *survey) {
-	used := map[[2]slot]int{} // links by pair, lower chip first; connections may share a pair
-	for _, c := range f.graph.Connections {
-		for _, b := range usedBundles(c, s.crossings(c)) {
-			if compareSlots(b.from, b.to) > 0 {
-				b.from, b.to = b.to, b.from
+	used, b := map[[2]slot]int{}, s.borders() // links by pair, lower chip first
+	for border, bundles := range b.bundles {
+		for i := range bundles {
+			if bundles[i].Links > 0 {
+				used[b.ends(border, &bundles[i])] = bundles[i].Links
 			}
-			pair := [2]slot{b.from, b.to}
-			used[pair] = max(used[pair], b.links)
+		}
+	}
+	for i, c := range f.graph.Connections {
+		if b.BorderOf[i] != startup.NoBorder {
+			continue
+		}
+		for _, x := range s.crossings(c) { // groups of meshes use all their links, to leave no member out
+			if compareSlots(x.from, x.to) > 0 {
+				x.from, x.to = x.to, x.from
+			}
+			used[[2]slot{x.from, x.to}] = len(s.live(x.from, x.to))
 		}
 	}
 	for pair, links := range used {
@@ -30,37 +39,6 @@ func (f *Fabric) joinMeshes(s *survey) {
 		})
 	}
 	f.orderMeshes()
-}
-
-// bundle is some links between the same two chips.
-type bundle struct {
-	from, to slot
-	links    int
-}
-
-// usedBundles picks the links that carry a connection. As in tt-metal, two meshes use as many
-// as they ask for; the widest bundles go first. Groups of meshes use all, to leave no member out.
-func usedBundles(c mgd.Connection, crossings []crossing) []bundle {
-	var bundles []bundle
-	for _, x := range crossings { // those of one pair stand together
-		if last := len(bundles) - 1; last < 0 || bundles[last].from != x.from || bundles[last].to != x.to {
-			bundles = append(bundles, bundle{from: x.from, to: x.to})
-		}
-		bundles[len(bundles)-1].links++
-	}
-	if len(c.A.Meshes) > 1 || len(c.B.Meshes) > 1 {
-		return bundles
-	}
-	slices.SortStableFunc(bundles, func(a, b bundle) int { return cmp.Compare(b.links, a.links) })
-	left := c.Channels.Count
-	for i := range bundles {
-		if bundles[i].links >= left {
-			bundles[i].links = left
-			return bundles[:i+1]
-		}
-		left -= bundles[i].links
-	}
-	return bundles
 }
 
 // orderMeshes numbers the meshes depth first, which follows a ring of them whatever their ids.

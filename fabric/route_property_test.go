@@ -43,7 +43,8 @@ func (b *routeBed) drawFaults(t *rapid.T) {
 // isCut reports whether some live chips cannot reach each other: within their mesh if they share one.
 func (b *routeBed) isCut() bool {
 	live := slices.DeleteFunc(slices.Clone(b.nodes), func(n Node) bool { return b.deadChips[n] })
-	if len(live) == 0 || len(b.hopCounts(live[0], func([2]Node) bool { return true })) < len(live) {
+	ported := b.ported()
+	if len(live) == 0 || len(b.hopCounts(live[0], func(e [2]Node) bool { return withinMesh(e) || ported[pairOfNodes(e)] > 0 })) < len(live) {
 		return true
 	}
 	for i := 1; i < len(live); i++ {
@@ -76,7 +77,11 @@ func (b *routeBed) checkRoutes(t fataler) {
 		x, y := b.nodes[l.A.Chip], b.nodes[l.B.Chip]
 		cables[cable{x, y, Lane{From: l.A.Channel, To: l.B.Channel}}] = true
 		cables[cable{y, x, Lane{From: l.B.Channel, To: l.A.Channel}}] = true
-		meshPeers[x.Mesh], meshPeers[y.Mesh] = append(meshPeers[x.Mesh], y.Mesh), append(meshPeers[y.Mesh], x.Mesh)
+	}
+	ported := b.ported()
+	for pair := range ported {
+		x, y := pair[0].mesh, pair[1].mesh
+		meshPeers[x], meshPeers[y] = append(meshPeers[x], y), append(meshPeers[y], x)
 	}
 
 	waits := waitGraph{}
@@ -90,6 +95,9 @@ func (b *routeBed) checkRoutes(t fataler) {
 			at, visited[hop.To] = hop.To, true
 			if hop.From.Mesh != hop.To.Mesh {
 				crossings++
+				if want := ported[pairOfNodes([2]Node{hop.From, hop.To})]; len(hop.Lanes) != want {
+					t.Fatalf("%v has not one lane for each of the %d links that get a port", hop, want)
+				}
 			} else if planes := f.Report().Meshes[at.Mesh].Planes; len(hop.Lanes) != planes {
 				t.Fatalf("%v has not one lane for each of %d planes", hop, planes)
 			}

@@ -157,7 +157,7 @@ func TestVirtualChannelsBetweenMeshes(t *testing.T) {
 		}
 	}
 	for name, limit := range map[string]int{"line": 4, "all to all": 4, "ring": 8} {
-		torus := slices.Repeat([]mgd.Mesh{relaxedGrid(5, 1, true, false)}, count)
+		torus := slices.Repeat([]mgd.Mesh{relaxedGrid(7, 1, true, false)}, count)
 		waits, needed := waitGraph{}, 0
 		eachRoute(t, newRouteBed(t, torus, layouts[name]...).configure(t), func(_, _ Node, route []Hop) {
 			waits.add(route, ownVC)

@@ -79,6 +79,21 @@ func (b *routeBed) configure(t fataler) *Fabric {
 	return mustConfigure(t, b.placement, b.cluster)
 }
 
+// ported returns the links between meshes that get a port.
+func (b *routeBed) ported() pairLinks {
+	live := pairLinks{}
+	for _, l := range b.cluster.Links {
+		if e := b.ends(l); !withinMesh(e) {
+			live[pairOfNodes(e)]++
+		}
+	}
+	return modelPorts(b.graph, live).got
+}
+
+func pairOfNodes(e [2]Node) [2]slot {
+	return lowFirst(slot{e[0].Mesh, e[0].Chip}, slot{e[1].Mesh, e[1].Chip})
+}
+
 // hopCounts returns the fewest hops from a node to all that it reaches over the links that pass.
 func (b *routeBed) hopCounts(from Node, pass func(ends [2]Node) bool) map[Node]int {
 	peers := map[Node][]Node{}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/internal/cabling"
@@ -18,6 +19,10 @@ type survey struct {
 	*wiring
 	at    [][]int // the cluster's chip for each mesh and logical chip, or gone
 	owner []slot  // the reverse; an idle chip has mesh gone
+
+	borders func() *borders
+	// cablesOnly leaves out tt-metal's start-up rules, for a placement that only shows which cables are missing.
+	cablesOnly bool
 }
 
 // slot is a logical chip by the index of its mesh.
@@ -38,7 +43,8 @@ func (p *Placement) survey(c *cluster.Cluster) (*survey, error) {
 }
 
 func newSurvey(p *Placement, w *wiring) *survey {
-	s := &survey{p, w, make([][]int, len(p.chips)), slices.Repeat([]slot{{gone, gone}}, len(w.cables))}
+	s := &survey{Placement: p, wiring: w, at: make([][]int, len(p.chips)), owner: slices.Repeat([]slot{{gone, gone}}, len(w.cables))}
+	s.borders = sync.OnceValue(s.assignPorts)
 	for mesh, chips := range p.chips {
 		s.at[mesh] = make([]int, len(chips))
 		for logical, chip := range chips {
@@ -124,12 +130,8 @@ func (s *survey) shortfalls(at stage) (findings []Finding) {
 			defaulted = append(defaulted, m.ID)
 		}
 	}
-	for _, c := range s.graph.Connections {
-		if c.A.Chip != mgd.AnyChip {
-			findings = namer.checkPair(findings, slot{c.A.Meshes[0], c.A.Chip}, slot{c.B.Meshes[0], c.B.Chip}, c.Channels, at)
-		} else if have := len(s.crossings(c)); judge(c.Channels, have, at) != Healthy {
-			findings = append(findings, namer.linksShort(s.meshEnd(c.A), s.meshEnd(c.B), c.Channels, have, at))
-		}
+	for connection := range s.graph.Connections {
+		findings = namer.checkConnection(findings, connection, at)
 	}
 	if len(defaulted) > 0 {
 		findings = append(findings, Finding{Severity: SeverityWarning, Code: codes.DefaultPolicy, Message: fmt.Sprintf(
@@ -155,6 +157,14 @@ func (s *survey) chipEnd(x slot, cables []cable) End {
 		end.LiveChannels = append(end.LiveChannels, c.near)
 	}
 	return end
+}
+
+func (s *survey) connectionEnds(c mgd.Connection) (from, to End) {
+	if c.A.Chip == mgd.AnyChip {
+		return s.meshEnd(c.A), s.meshEnd(c.B)
+	}
+	a, b := slot{c.A.Meshes[0], c.A.Chip}, slot{c.B.Meshes[0], c.B.Chip}
+	return s.chipEnd(a, s.live(a, b)), s.chipEnd(b, s.live(b, a))
 }
 
 func (s *survey) meshEnd(e mgd.End) End {

@@ -25,7 +25,11 @@ func (s *survey) verify() ([]Finding, error) {
 			}
 		}
 	}
-	return append(s.misplacements(), s.shortfalls(mapping)...), nil
+	findings := append(s.misplacements(), s.shortfalls(mapping)...)
+	if !s.cablesOnly {
+		findings = append(findings, s.brokenRules(mapping)...)
+	}
+	return findings, nil
 }
 
 // misplacements checks all but links: the architecture, host ranks and pinnings.

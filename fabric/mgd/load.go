@@ -137,7 +137,8 @@ func (r *reader) warnf(line int, code, format string, args ...any) {
 	w := Warning{code, r.graph.File, line, fmt.Sprintf(format, args...)}
 	switch {
 	case slices.Contains(r.graph.Warnings, w):
-	case len(r.graph.Warnings) == maxWarnings:
+	// One warning that tt-metal would refuse the file is always kept, since a launch depends on it.
+	case len(r.graph.Warnings) >= maxWarnings && (code != codes.BeyondTTMetal || len(r.graph.Warnings) > maxWarnings):
 		r.unshown++
 	default:
 		r.graph.Warnings = append(r.graph.Warnings, w)

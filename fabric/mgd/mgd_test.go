@@ -78,7 +78,7 @@ func TestEverySpellingOfTheSyntaxGivesOneGraph(t *testing.T) {
 	for _, b := range []byte(plain) {
 		utf16 += string([]byte{b, 0})
 	}
-	want := &Graph{File: "f", Arch: "blackhole", Meshes: []Mesh{
+	want := &Graph{File: "f", Arch: "blackhole", Lanes: 2, Meshes: []Mesh{
 		{Name: "M", Rows: 2, Cols: 4, HostRows: 1, HostCols: 1, Channels: Channels{2, Strict, true}}}}
 	for name, text := range map[string]string{
 		"plain":            plain,

@@ -1,0 +1,93 @@
+package fabric
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/weftfabric/weft/fabric/internal/search"
+	"github.com/weftfabric/weft/fabric/internal/startup"
+	"github.com/weftfabric/weft/internal/planner/codes"
+)
+
+// rules says which of tt-metal's start-up rules a search keeps.
+type rules struct {
+	corners, faces, ports bool
+	anyLink               bool // one link with a port is enough for a connection
+}
+
+var allRules = rules{corners: true, faces: true, ports: true}
+
+// problemUnder states the descriptor with its pinnings, and with some of the start-up rules.
+func (m *mapper) problemUnder(r rules) *search.Problem {
+	p := m.problemWith(m.pins, r.corners)
+	if (r.faces || r.ports) && len(p.Connections) > 0 {
+		p.Rules = search.Rules{Job: startup.NewJob(m.graph), Ports: r.ports, Faces: r.faces}
+	}
+	for i := range p.Connections {
+		if r.anyLink {
+			p.Connections[i].Need = 1
+		}
+	}
+	return p
+}
+
+// relaxations lists the rules to keep in search of the nearest placement, most first. The last keeps none.
+// The first three give placements that Configure takes.
+func (m *mapper) relaxations() (distinct []rules) {
+	hasBorders := len(m.graph.Connections) > 0
+	hasCorners := false
+	for i := range m.graph.Meshes {
+		hasCorners = hasCorners || len(m.pins[i].binding) == 0 && m.cornerKinds(&m.graph.Meshes[i]) != nil
+	}
+	for _, r := range []rules{
+		allRules,
+		{faces: true, ports: true},
+		{corners: true, ports: true},
+		{ports: true},
+		{corners: true, faces: true, ports: true, anyLink: true},
+		{corners: true, faces: true},
+		{},
+	} {
+		r = rules{r.corners && hasCorners, r.faces && hasBorders, r.ports && hasBorders, r.anyLink && hasBorders}
+		if !slices.Contains(distinct, r) {
+			distinct = append(distinct, r)
+		}
+	}
+	return distinct[1:]
+}
+
+// whyNot explains a descriptor that has no placement under all the rules. If it has none without them either, links or chips are lacking.
+// The search for one without them is only brief if the cause is known already.
+func (m *mapper) whyNot(ctx context.Context, known bool) error {
+	relaxations := m.relaxations()
+	if len(relaxations) == 0 {
+		return m.explain(ctx, m.problem(m.pins))
+	}
+	solve := search.Solve
+	if known {
+		solve = search.SolveBriefly
+	}
+	found, err := solve(ctx, m.problem(m.pins))
+	if found.Verdict == search.NoFit {
+		return m.explain(ctx, m.problem(m.pins))
+	}
+	if err != nil || found.Verdict != search.Fits {
+		return m.noFit([]Finding{{Severity: SeverityError, Code: codes.NoPlacement,
+			Message: "no placement has the links needed and keeps tt-metal's rules for ports, faces and corners, and no near one was found"}}, nil)
+	}
+	for _, r := range relaxations[:len(relaxations)-1] {
+		if nearer, _ := search.SolveBriefly(ctx, m.problemUnder(r)); nearer.Verdict == search.Fits {
+			found = nearer
+			break
+		}
+	}
+	s, err := m.surveyed(found.Placement, false, codes.LinksShort, codes.TwoFaces, codes.CornerOff)
+	if err != nil {
+		return err
+	}
+	if statusOf(s.findings) != Failed {
+		return searchFault(errors.New("a placement was ruled out, and then found"))
+	}
+	return m.noFit(s.findings, s)
+}

@@ -1,0 +1,128 @@
+package fabric
+
+import (
+	"github.com/weftfabric/weft/fabric/internal/startup"
+	"github.com/weftfabric/weft/fabric/mgd"
+)
+
+// exitPicker hands out the chips of a perfect cluster to connections, so that tt-metal would give every bundle a port.
+type exitPicker struct {
+	*idealBuilder
+	job    *startup.Job
+	free   []startup.Directions // by chip
+	facing map[[2]int]bool      // a chip, and a mesh that it has links to
+	next   []int                // by mesh: the place in exitOrder to try first
+}
+
+// withoutPort is the kind of the links that are left when the ports have run out. They are cabled, so that the report says why they do not count.
+const withoutPort startup.Directions = 0
+
+// connectMeshes adds the links between meshes. Those that have the least choice of ports go first.
+func (b *idealBuilder) connectMeshes() {
+	if len(b.graph.Connections) == 0 {
+		return
+	}
+	p := &exitPicker{idealBuilder: b, job: startup.NewJob(b.graph), facing: map[[2]int]bool{}, next: make([]int, len(b.first))}
+	for mesh := range b.first {
+		for chip := range b.graph.Meshes[mesh].Chips() {
+			p.free = append(p.free, p.job.Ports(mesh, chip))
+		}
+	}
+	var turns [4][]int
+	for i, c := range b.graph.Connections {
+		turn := 2
+		switch {
+		case p.job.BorderOf[i] == startup.NoBorder:
+			turn = 3
+		case c.A.Chip != mgd.AnyChip:
+			turn = 0
+		case p.job.Borders[p.job.BorderOf[i]].OnlyZ:
+			turn = 1
+		}
+		turns[turn] = append(turns[turn], i)
+	}
+	for turn, connect := range []func(int){p.connectChips, p.connectWhole, p.connectWhole, p.connectGroups} {
+		for _, connection := range turns[turn] {
+			connect(connection)
+		}
+	}
+}
+
+// choices returns the kinds of port that a connection may take, in tt-metal's order.
+func (p *exitPicker) choices(connection int) []startup.Directions {
+	if p.job.Borders[p.job.BorderOf[connection]].OnlyZ {
+		return []startup.Directions{1 << startup.Z}
+	}
+	return []startup.Directions{startup.Compass, 1 << startup.Z}
+}
+
+func (p *exitPicker) connectChips(connection int) {
+	c := p.graph.Connections[connection]
+	from, to := p.first[c.A.Meshes[0]]+c.A.Chip, p.first[c.B.Meshes[0]]+c.B.Chip
+	p.link(from, to, c.Channels.Count)
+	for _, kind := range p.choices(connection) {
+		if p.free[from]&kind != 0 && p.free[to]&kind != 0 {
+			p.take(from, c.B.Meshes[0], kind)
+			p.take(to, c.A.Meshes[0], kind)
+			return
+		}
+	}
+}
+
+// connectWhole spreads a connection over the meshes' chips, in bundles as wide as a port.
+func (p *exitPicker) connectWhole(connection int) {
+	c := p.graph.Connections[connection]
+	a, b, left := c.A.Meshes[0], c.B.Meshes[0], c.Channels.Count
+	for _, kind := range append(p.choices(connection), withoutPort) {
+		for ; left > 0; left -= p.job.Lanes {
+			from, to := p.find(a, b, kind), p.find(b, a, kind)
+			if from == gone || to == gone {
+				break
+			}
+			p.link(from, to, min(left, p.job.Lanes))
+			p.take(from, b, kind)
+			p.take(to, a, kind)
+			p.next[a]++
+			p.next[b]++
+		}
+	}
+}
+
+// connectGroups spreads a connection over the members of its ends. No rule applies to it.
+func (p *exitPicker) connectGroups(connection int) {
+	c := p.graph.Connections[connection]
+	exit := func(mesh int) int {
+		p.next[mesh]++
+		return p.exitOrder(mesh, p.next[mesh]-1)
+	}
+	for i, left := 0, c.Channels.Count; left > 0; i, left = i+1, left-p.job.Lanes {
+		p.link(exit(c.A.Meshes[i%len(c.A.Meshes)]), exit(c.B.Meshes[i%len(c.B.Meshes)]), min(left, p.job.Lanes))
+	}
+}
+
+// find returns the next chip of a mesh that has a free port of some kind and no links to the peer, or gone.
+func (p *exitPicker) find(mesh, peer int, kind startup.Directions) int {
+	for range p.graph.Meshes[mesh].Chips() {
+		if chip := p.exitOrder(mesh, p.next[mesh]); (kind == withoutPort || p.free[chip]&kind != 0) && !p.facing[[2]int{chip, peer}] {
+			return chip
+		}
+		p.next[mesh]++
+	}
+	return gone
+}
+
+func (p *exitPicker) take(chip, peer int, kind startup.Directions) {
+	ports := p.free[chip] & kind
+	p.free[chip] &^= ports & -ports
+	p.facing[[2]int{chip, peer}] = true
+}
+
+// exitOrder returns the n-th chip down the first column of a mesh, then down the last, and then down the others.
+func (p *exitPicker) exitOrder(mesh, n int) int {
+	m := &p.graph.Meshes[mesh]
+	row, col := n%m.Rows, n/m.Rows%m.Cols
+	if m.Rows > 1 && col > 0 {
+		col = m.Cols - col
+	}
+	return p.first[mesh] + row*m.Cols + col
+}
