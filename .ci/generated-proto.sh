@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# Fails when mgd.pb.go is not what the pinned generator makes of mgd.proto.
+# Fails when a .pb.go file is not what the pinned generator makes of its .proto file.
 set -euo pipefail
 
-dir=fabric/mgd/internal/mgdpb
 before=$(mktemp)
 trap 'rm -f "$before"' EXIT
-cp "$dir/mgd.pb.go" "$before"
-go generate "./$dir"
-if ! diff -u "$before" "$dir/mgd.pb.go"; then
-	echo "$dir/mgd.pb.go was stale: run go generate ./$dir and commit it" >&2
-	exit 1
-fi
+for file in fabric/mgd/internal/mgdpb/mgd.pb.go fabric/cluster/internal/clusterpb/cluster.pb.go; do
+	cp "$file" "$before"
+	go generate "./${file%/*}"
+	if ! diff -u "$before" "$file"; then
+		echo "$file was stale: run go generate ./${file%/*} and commit it" >&2
+		exit 1
+	fi
+done

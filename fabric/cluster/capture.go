@@ -68,7 +68,7 @@ func (r *captureReader) readChips() {
 	all := r.keys["arch"]
 	switch {
 	case all == nil:
-		r.Addf(0, "not a cluster file: it has neither an arch key nor %s", mappingKey)
+		r.Addf(0, "not a cluster file: it has no key by which a capture (arch), a mapping file or a system descriptor is known")
 		return
 	case len(all.Content) == 0:
 		r.Addf(all.Line, "arch lists no chips; it must map each chip id to an architecture")
@@ -161,7 +161,7 @@ func (r *captureReader) readUniqueIDs() {
 // linkEnds yields the two ends of each entry of a list of links.
 func (r *captureReader) linkEnds(key string) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(a, b *yaml.Node) bool) {
-		for link := range r.listItems(key) {
+		for _, link := range r.items(r.keys[key], key) {
 			// A third item, routing_enabled, is one that tt-umd never reads.
 			if link.Kind != yaml.SequenceNode || len(link.Content) < 2 || len(link.Content) > 3 {
 				r.Addf(link.Line, "an entry of %s must be a list of two ends", key)
@@ -172,18 +172,6 @@ func (r *captureReader) linkEnds(key string) iter.Seq2[*yaml.Node, *yaml.Node] {
 			}
 		}
 	}
-}
-
-func (r *captureReader) field(n *yaml.Node, name string) (found *yaml.Node) {
-	for key, value := range r.entries(n, "each item here") {
-		if key.Value == name {
-			if found != nil {
-				r.Addf(key.Line, "%s is given twice", name)
-			}
-			found = value
-		}
-	}
-	return found
 }
 
 func (r *captureReader) readEnd(end *yaml.Node, chipKey string, limit uint64) (chip uint64, channel int, ok bool) {

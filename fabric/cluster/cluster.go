@@ -1,8 +1,8 @@
-// Package cluster reads Tenstorrent's cluster descriptors: the YAML captures in
-// which tt-umd lists the chips of one host and their live Ethernet links.
+// Package cluster reads the files in which Tenstorrent's tools describe a cluster: tt-umd's
+// capture of each host, the global system descriptor that validation writes, and the plans
+// (a factory system descriptor, or a cabling descriptor with its deployment descriptor).
 //
-// [Load] joins the captures of several hosts into one [Cluster]. A link that is
-// down is simply absent.
+// [Load] makes one [Cluster] of them. A link that is down is simply absent.
 package cluster
 
 import (
@@ -28,6 +28,8 @@ type Cluster struct {
 	Sources map[string]Source
 	// Places holds, by [Chip.Host], where the hosts that a descriptor names stand.
 	Places map[string]Place
+	// Motherboards holds, by [Chip.Host], those that a descriptor names. They tell which bus a [Chip.Slot] is on.
+	Motherboards map[string]string
 	// Hostnames overrides, by [Chip.Host], the names that [Cluster.Hostname] finds. [Load] leaves it nil.
 	Hostnames map[string]string
 	// Loose lists the links that a chip reports and that are not in Links. They tell what is plugged into a port.
@@ -54,8 +56,8 @@ const (
 // Chip is one ASIC.
 type Chip struct {
 	UniqueID uint64 // tells the chip from all others, in every capture
-	Host     string // the capture's file name without its extension
-	ID       int    // within the host's capture
+	Host     string // the capture's file name without its extension, or the name that a descriptor gives
+	ID       int    // within the host's capture; a descriptor's chips are numbered by tray and location
 	Arch     string // "wormhole_b0", "blackhole" or "quasar"
 
 	// Tray and Location are the position that pinnings name. Outside a Galaxy the tray is 0.
@@ -90,7 +92,7 @@ type LooseLink struct {
 	Channel, FarChannel int
 }
 
-// Warning is something in a capture that does not stop it from being used.
+// Warning is something in a file that does not stop it from being used.
 type Warning struct {
 	Code    string // a finding code, such as "one-sided-link"
 	File    string
@@ -140,8 +142,10 @@ func (c *Cluster) Exclude(names ...string) (*Cluster, error) {
 		}
 	}
 
-	rest := &Cluster{Warnings: slices.Clone(c.Warnings), Loose: slices.Clone(c.Loose), Expected: slices.Clone(c.Expected), Whole: cmp.Or(c.Whole, c),
-		Files: maps.Clone(c.Files), Sources: maps.Clone(c.Sources), Places: maps.Clone(c.Places), Hostnames: maps.Clone(c.Hostnames)}
+	rest := &Cluster{
+		Warnings: slices.Clone(c.Warnings), Loose: slices.Clone(c.Loose), Expected: slices.Clone(c.Expected), Whole: cmp.Or(c.Whole, c), Files: maps.Clone(c.Files),
+		Sources: maps.Clone(c.Sources), Places: maps.Clone(c.Places), Motherboards: maps.Clone(c.Motherboards), Hostnames: maps.Clone(c.Hostnames),
+	}
 	index := map[int]int{}
 	for i, chip := range c.Chips {
 		if !gone[i] {

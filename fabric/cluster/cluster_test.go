@@ -102,7 +102,7 @@ func TestGalaxyPositions(t *testing.T) {
 		{"blackhole", "chip_to_boardtype: {0: ubb_blackhole}", "0x31", "0 0 BH_REV_AB"},
 		{"blackhole", "asic_locations: {0: 1}", "0x42", "0 1 "},
 	} {
-		got, err := Parse("f", fmt.Appendf(nil, "arch: {0: %s}\n%s\nchip_to_bus_id: {0: %s}", c[0], c[1], c[2]))
+		got, err := Parse("f", fmt.Appendf(nil, "arch: {0: %s}\nethernet_connections: []\n%s\nchip_to_bus_id: {0: %s}", c[0], c[1], c[2]))
 		expect.NoError(t, err)
 		equal(t, fmt.Sprintf("%d %d %s", got.Chips[0].Tray, got.Chips[0].Location, got.Chips[0].Revision), c[3])
 	}
@@ -126,7 +126,7 @@ func brokenFiles() map[string]string {
 		"indent with spaces, not tabs":        "arch:\n\t0: blackhole",
 		"f:2: YAML syntax error":              twoChips + "\tboards: 1",
 		"f: not a cluster file: expected":     "just words",
-		"it has neither an arch key":          "colour: red",
+		"it has no key by which":              "colour: red",
 		"is a mapping file":                   mappingKey + ": {0: a.yaml}",
 		"f:2: a second YAML document":         twoChips + "---\n" + twoChips,
 		`f:2: "arch" is given twice`:          twoChips + twoChips,
@@ -145,7 +145,7 @@ func brokenFiles() map[string]string {
 		"chan is given twice":                 links("[{chip: 0, chan: 0, chan: 1}, {chip: 1, chan: 0}]"),
 		"f:2: a link names chip 2":            links("[{chip: 0, chan: 0}, {chip: 2, chan: 0}]"),
 		"channel 0 is already linked":         links("[{chip: 0, chan: 0}, {chip: 1, chan: 0}], [{chip: 0, chan: 0}, {chip: 1, chan: 1}]"),
-		"both on this host":                   twoChips + "ethernet_connections_to_remote_devices: [[{chip: 1, chan: 0}, {remote_chip_id: 0, chan: 0}]]",
+		"both on this host":                   twoChips + oneLink + "ethernet_connections_to_remote_devices: [[{chip: 1, chan: 0}, {remote_chip_id: 0, chan: 0}]]",
 		"with its aliases expanded":           aliasBomb(),
 		"the alias *a contains itself":        twoChips + "boards: &a [*a]",
 		"nest deeper than the limit of 32":    twoChips + "boards: " + strings.Repeat("[", 40) + strings.Repeat("]", 40),
@@ -164,31 +164,6 @@ func TestAMisspeltKeyIsAWarning(t *testing.T) {
 	c, err := Parse("f", []byte(twoChips+oneLink+"chip_uniqe_ids: {0: 5}"))
 	expect.NoError(t, err)
 	equal(t, c.Warnings, []Warning{{"unknown-field", "f", 3, `unknown key "chip_uniqe_ids" is ignored; the nearest known name is "chip_unique_ids"`}})
-}
-
-func TestLongListsReadAsShortOnesDo(t *testing.T) {
-	const links = 8000
-	for _, item := range []string{
-		"  -\n    - chip: 0\n      chan: %d\n    - chip: 1\n      chan: %[1]d\n",
-		"- - chip: 0\n    chan: %d\n# a comment\n\n  - {chip: 1, chan: %[1]d}\n",
-	} {
-		text := []byte(twoChips + localKey + ":\n")
-		for channel := range links {
-			text = fmt.Appendf(text, item, channel)
-		}
-		if list, _ := cutLongList(text, localKey); list == nil {
-			t.Fatal("the list is too short to test anything")
-		}
-		c, err := Parse("f", append(text, "chip_unique_ids: {0: 5, 1: 6}\nextra: 1"...))
-		expect.NoError(t, err)
-		equal(t, []int{len(c.Links), c.Links[links-1].B.Channel, int(c.Chips[1].UniqueID), c.Warnings[0].Line}, []int{links, links - 1, 6, 5*links + 4})
-
-		last := strings.LastIndex(string(text), "chan")
-		for damage, want := range map[string]string{"chan: x}": "", "chan: @": "YAML syntax error"} {
-			_, err = Parse("f", append(text[:last:last], damage...))
-			expect.Error(t, err, nil, fmt.Sprintf("f:%d: %s", 5*links+2, want))
-		}
-	}
 }
 
 // host has the chips id and id+1. Each of remote is a channel of its chip 0, a far id and a far channel.
@@ -216,8 +191,8 @@ func TestHostsJoinHoweverTheyAreNamed(t *testing.T) {
 		"repo/hosts/a.yaml":        host(10, [3]int{1, 20, 2}, [3]int{3, 20, 4}, [3]int{5, 99, 5}),
 		"repo/hosts/b.yml":         host(20, [3]int{2, 10, 1}),
 		"repo/hosts/notes.txt":     "not YAML: [",
-		"repo/hosts/bare.yaml":     mappingKey + ": {1: b.yml, 0: old/place/a.yaml}",
-		"repo/maps/deep/real.yaml": mappingKey + ":\n  '2': tt_metal/third_party/x/hosts/b.yml\n  0: \"tt_metal/third_party/x/hosts/a.yaml\"\n  1: ../../hosts/a.yaml # again",
+		"repo/hosts/bare.yaml":     mappingKey + ": {1: b.yml, 0: ./a.yaml}",
+		"repo/maps/deep/real.yaml": mappingKey + ":\n  '2': tt_metal/third_party/tt-cluster-descriptors/hosts/b.yml\n  0: \"tt_metal/third_party/tt-cluster-descriptors/hosts/a.yaml\"\n  1: ../../hosts/a.yaml # again",
 	})
 	for _, paths := range [][]string{
 		{at("repo/hosts/a.yaml"), at("repo/hosts/b.yml"), at("repo/hosts/a.yaml")},
@@ -248,7 +223,7 @@ func TestLoadFailures(t *testing.T) {
 	for name, want := range map[string]string{
 		"twice": "two captures of one machine", "none": "holds no .yaml files", "maps": "name one of them", "absent.yaml": "absent.yaml: ",
 		"bad":            "architecture\n" + at("bad/b.yaml") + ": the file is empty",
-		"maps/lost.yaml": `lost.yaml:1: rank 0: cannot find "x/absent.yaml"`, "maps/loop.yaml": "itself a mapping file",
+		"maps/lost.yaml": `lost.yaml:1: rank 0: cannot find "x/absent.yaml"`, "maps/loop.yaml": "is a mapping file, not the capture",
 		"maps/rank.yaml": "rank 0 is given twice", "maps/empty.yaml": "lists no ranks",
 	} {
 		_, err := Load(at(name))

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	maxFileBytes = 64 << 20
-	maxNodes     = 1 << 23 // YAML values in one file, with aliases expanded
+	maxFileBytes = 16 << 20
+	maxNodes     = 1 << 21 // values in one file, with aliases expanded
 	maxDepth     = 32
 	maxChips     = 1 << 18
 	maxLinks     = 1 << 22
@@ -29,26 +29,14 @@ const (
 
 // document is one YAML file, with typed access that reports errors by line.
 type document struct {
-	input.Problems
-	keys      map[string]*yaml.Node // the top level
-	longLists map[string]*longList  // top-level values that keys holds as empty
-	warnings  []Warning
+	*input.Problems
+	keys     map[string]*yaml.Node // the top level
+	warnings []Warning
 }
 
-func parseDocument(name string, data []byte) (*document, error) {
-	text, err := input.Text(name, data, maxFileBytes)
-	if err != nil {
-		return nil, err
-	}
-	if input.IsDescriptor(text[:min(len(text), 1<<16)]) {
-		return nil, fmt.Errorf("%s: is a mesh graph descriptor, not a cluster file; the arguments may be swapped: a cluster is .yaml, and comes after the descriptor if the command takes one", name)
-	}
+func parseDocument(name string, text []byte) (*document, error) {
 	if estimateNodes(text) > maxNodes {
 		return nil, fmt.Errorf("%s: the file has more than the limit of %d values", name, maxNodes)
-	}
-	longLists := map[string]*longList{}
-	for _, key := range []string{localKey, remoteKey} {
-		longLists[key], text = cutLongList(text, key)
 	}
 	var root, next yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
@@ -71,7 +59,7 @@ func parseDocument(name string, data []byte) (*document, error) {
 	if root.Content[0].Kind != yaml.MappingNode {
 		return nil, fmt.Errorf("%s: not a cluster file: expected YAML keys such as arch and ethernet_connections", name)
 	}
-	d := &document{Problems: input.Problems{File: name}, keys: map[string]*yaml.Node{}, longLists: longLists}
+	d := &document{Problems: &input.Problems{File: name}, keys: map[string]*yaml.Node{}}
 	for key, value := range d.entries(root.Content[0], "the file") {
 		if d.keys[key.Value] != nil {
 			d.Addf(key.Line, "%.80q is given twice", key.Value)
@@ -91,9 +79,9 @@ func estimateNodes(text []byte) int {
 
 var syntaxMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 
-// syntaxProblem words the parser's error on text, and returns its line there.
-func syntaxProblem(err error, text []byte) (line int, message string) {
-	message = err.Error()
+// syntaxError words the parser's error on text.
+func syntaxError(name string, err error, text []byte) error {
+	line, message := 0, err.Error()
 	if parts := syntaxMessage.FindStringSubmatch(message); parts != nil {
 		line, _ = strconv.Atoi(parts[1])
 		message = parts[2]
@@ -109,12 +97,7 @@ func syntaxProblem(err error, text []byte) (line int, message string) {
 			message += "; indent with spaces, not tabs"
 		}
 	}
-	return line, "YAML syntax error: " + message
-}
-
-func syntaxError(name string, err error, text []byte) error {
-	line, message := syntaxProblem(err, text)
-	return errors.New(input.At(name, line, message))
+	return errors.New(input.At(name, line, "YAML syntax error: "+message))
 }
 
 // resolve puts in place of each alias below n the value that it names, shared and not
@@ -179,6 +162,18 @@ func (d *document) items(n *yaml.Node, what string) []*yaml.Node {
 	return d.content(n, yaml.SequenceNode, what, "a list")
 }
 
+func (d *document) field(n *yaml.Node, name string) (found *yaml.Node) {
+	for key, value := range d.entries(n, "each item here") {
+		if key.Value == name {
+			if found != nil {
+				d.Addf(key.Line, "%s is given twice", name)
+			}
+			found = value
+		}
+	}
+	return found
+}
+
 // number reads a decimal or 0x number, quoted or not.
 func (d *document) number(n *yaml.Node, what string, limit uint64) (uint64, bool) {
 	digits, base := strings.TrimSpace(n.Value), 10
@@ -210,7 +205,7 @@ const (
 var knownKeys = []string{
 	"arch", "chips", "chip_unique_ids", localKey, remoteKey,
 	pcieKey, "harvesting", "boards", "chip_to_boardtype", busKey, "asic_locations",
-	addressKey, "io_device_type", "cluster_id", mappingKey,
+	addressKey, "io_device_type", "cluster_id", mappingKey, hostsKey, withinKey, betweenKey,
 }
 
 func (d *document) checkKey(key *yaml.Node) {

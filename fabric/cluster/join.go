@@ -92,13 +92,18 @@ func (c *Cluster) joinRemoteLinks(captures []*capture, first []int, byID map[uin
 	return problems
 }
 
+// fileStem returns a file's name without its extension.
+func fileStem(path string) string {
+	base := filepath.Base(path)
+	return cmp.Or(strings.TrimSuffix(base, filepath.Ext(base)), base)
+}
+
 // hostNames names hosts after their files, and numbers those whose names collide.
 func hostNames(captures []*capture) []string {
 	names := make([]string, len(captures))
 	uses := map[string]int{}
 	for h, host := range captures {
-		base := filepath.Base(host.file)
-		names[h] = cmp.Or(strings.TrimSuffix(base, filepath.Ext(base)), base)
+		names[h] = fileStem(host.file)
 		uses[names[h]]++
 	}
 	for h, name := range names {

@@ -3,34 +3,223 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"strings"
+	"slices"
+	"sync"
 
 	"github.com/weftfabric/weft/fabric/internal/input"
 )
 
-// Load reads a cluster. Each path is the capture of one host, a folder of
-// captures, or a mapping file that lists captures by rank. A file that is named
-// more than once is read once. The error lists what is wrong with all the files,
-// one "file:line: message" to a line.
+// Load reads a cluster. The paths are captures of hosts, folders of them and mapping files that list
+// them by rank; or else one factory or global system descriptor, or a cabling descriptor and its
+// deployment descriptor, or a folder of these. A file is known by its content, and read once
+// however often it is named. The error lists what is wrong with all the files, one
+// "file:line: message" to a line.
 func Load(paths ...string) (*Cluster, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no cluster file was given")
 	}
-	l := &loader{seen: map[string]bool{}}
+	l := newLoader()
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			l.addFolder(path)
-		} else if mapping := l.addFile(path); mapping != nil {
-			l.addMapping(mapping)
+		l.addPath(path)
+	}
+	return l.cluster()
+}
+
+// LoadPair reads two clusters from a list of paths, as weft diff does. Each cluster is
+// one path, or else a cabling descriptor and its deployment descriptor in either order.
+func LoadPair(paths ...string) (first, second *Cluster, err error) {
+	if len(paths) < 2 || len(paths) > 4 {
+		return nil, nil, fmt.Errorf("two clusters take from 2 to 4 paths, not %d", len(paths))
+	}
+	// A pipe can be read only once, so each path keeps what its own loader found.
+	loaders := make([]*loader, len(paths))
+	var reading sync.WaitGroup
+	for i, path := range paths {
+		loaders[i] = newLoader()
+		reading.Go(func() { loaders[i].addPath(path) })
+	}
+	reading.Wait()
+	var problems []error
+	for _, l := range loaders {
+		problems = append(problems, l.problems...)
+	}
+	if err := errors.Join(problems...); err != nil {
+		return nil, nil, err
+	}
+	var splits []int
+	for at := 1; at < len(paths); at++ {
+		if isOneCluster(loaders[:at]) && isOneCluster(loaders[at:]) {
+			splits = append(splits, at)
 		}
 	}
+	if len(splits) != 1 {
+		return nil, nil, fmt.Errorf("cannot tell two clusters in these %d paths: each is one file or folder, or a cabling descriptor beside its own deployment descriptor", len(paths))
+	}
+	side := func(loaders []*loader) (*Cluster, error) {
+		for _, l := range loaders[1:] {
+			loaders[0].descriptors = append(loaders[0].descriptors, l.descriptors...)
+		}
+		return loaders[0].cluster()
+	}
+	first, firstErr := side(loaders[:splits[0]])
+	second, secondErr := side(loaders[splits[0]:])
+	if err := errors.Join(firstErr, secondErr); err != nil {
+		return nil, nil, err
+	}
+	return first, second, nil
+}
+
+func isOneCluster(loaders []*loader) bool {
+	has := func(kind input.Kind) bool {
+		return slices.ContainsFunc(loaders, func(l *loader) bool {
+			return len(l.captures) == 0 && len(l.descriptors) == 1 && l.descriptors[0].kind == kind
+		})
+	}
+	return len(loaders) == 1 || len(loaders) == 2 && has(input.Cabling) && has(input.Deployment)
+}
+
+// Parse reads a cluster from one file in memory. The name stands for the file, and so names a captured host.
+func Parse(name string, data []byte) (*Cluster, error) {
+	f, err := newFile(name, data)
+	if err != nil {
+		return nil, err
+	}
+	if f.kind == input.Mapping {
+		return nil, fmt.Errorf("%s: is a mapping file, whose captures only Load can find", name)
+	}
+	l := newLoader()
+	l.add(f)
+	c, err := l.cluster()
+	if err == nil {
+		c.Files = nil
+	}
+	return c, err
+}
+
+// file is a file whose kind is known.
+type file struct {
+	path string
+	kind input.Kind
+	text []byte
+	yaml *document // if that is its syntax
+}
+
+func newFile(path string, data []byte) (*file, error) {
+	text, err := input.Text(path, data, maxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{path: path, kind: input.KindOf(text), text: text}
+	if !slices.Contains([]input.Kind{input.Unknown, input.Capture, input.Mapping, input.Global}, f.kind) {
+		return f, nil
+	}
+	if f.yaml, err = parseDocument(path, text); err != nil {
+		return nil, err
+	}
+	switch {
+	case f.yaml.keys[mappingKey] != nil:
+		f.kind = input.Mapping
+	case f.yaml.keys[hostsKey] != nil:
+		f.kind = input.Global
+	case f.kind != input.Global:
+		f.kind = input.Capture
+	}
+	return f, nil
+}
+
+type loader struct {
+	captures     []*capture
+	descriptors  []*file
+	seen         map[string]bool // files, by their real paths
+	chips, links int
+	warnings     []Warning
+	problems     []error
+}
+
+func newLoader() *loader { return &loader{seen: map[string]bool{}} }
+
+func (l *loader) failed(err error) bool {
+	if err != nil {
+		l.problems = append(l.problems, err)
+	}
+	return err != nil
+}
+
+func (l *loader) overLimit() bool { return l.chips > maxChips || l.links > maxLinks }
+
+func (l *loader) addPath(path string) {
+	if isFolder(path) {
+		l.addFolder(path)
+	} else if f := l.read(path); f != nil {
+		l.add(f)
+	}
+}
+
+// read returns nil for a file that is in error, or has been read before.
+func (l *loader) read(path string) *file {
+	real := realPath(path)
+	if l.seen[real] || l.overLimit() {
+		return nil
+	}
+	l.seen[real] = true
+	data, err := input.ReadFile(path, maxFileBytes)
+	if l.failed(err) {
+		return nil
+	}
+	f, err := newFile(path, data)
+	if l.failed(err) {
+		return nil
+	}
+	l.seen[real] = f.kind != input.Mapping // which a folder may pass over
+	return f
+}
+
+func (l *loader) add(f *file) {
+	switch {
+	case f.kind == input.Capture:
+		l.addCapture(f.yaml)
+	case f.kind == input.Mapping:
+		l.addMapping(f.yaml)
+	case f.kind.IsCluster():
+		l.descriptors = append(l.descriptors, f)
+	case f.kind == input.MeshGraph:
+		l.failed(fmt.Errorf("%s: is a mesh graph descriptor, not a cluster file; the arguments may be swapped: the cluster comes after the descriptor, if the command takes one", f.path))
+	default:
+		l.failed(fmt.Errorf("%s: is %s, not a cluster file that Weft reads", f.path, f.kind))
+	}
+}
+
+func (l *loader) addCapture(d *document) {
+	host, err := readCapture(d)
+	if l.failed(err) {
+		return
+	}
+	l.captures = append(l.captures, host)
+	l.chips += len(host.chips)
+	l.links += len(host.local) + len(host.remote)
+	if l.overLimit() {
+		l.failed(fmt.Errorf("%s: with this host the cluster passes the limit of %d chips or %d links", d.File, maxChips, maxLinks))
+	}
+}
+
+func realPath(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+// cluster returns what all that was added describes.
+func (l *loader) cluster() (*Cluster, error) {
 	if err := errors.Join(l.problems...); err != nil {
 		return nil, err
 	}
-	if len(l.captures) == 0 {
-		return nil, fmt.Errorf("%s: names no capture of a host", paths[0])
+	if len(l.descriptors) > 0 {
+		return l.described()
 	}
 	c, err := join(l.captures)
 	if err != nil {
@@ -44,113 +233,30 @@ func Load(paths ...string) (*Cluster, error) {
 	return c, nil
 }
 
-// Parse reads the capture of one host from memory. The name stands for its file, and so names the host.
-func Parse(name string, data []byte) (*Cluster, error) {
-	d, err := parseDocument(name, data)
-	if err != nil {
-		return nil, err
+// described reads the descriptors, which must be one account of the whole cluster.
+func (l *loader) described() (*Cluster, error) {
+	files := l.descriptors
+	if len(l.captures) > 0 {
+		return nil, fmt.Errorf("%s: is %s, which describes a whole cluster and cannot be joined with captures such as %s; give one or the other", files[0].path, files[0].kind, l.captures[0].file)
 	}
-	if d.keys[mappingKey] != nil {
-		return nil, fmt.Errorf("%s: is a mapping file, whose captures only Load can find", name)
+	if len(files) > 1 && files[0].kind == input.Deployment {
+		files[0], files[1] = files[1], files[0]
 	}
-	host, err := readCapture(d)
-	if err != nil {
-		return nil, err
+	var deployment *file
+	if len(files) > 1 && files[0].kind == input.Cabling && files[1].kind == input.Deployment {
+		deployment = files[1]
+		files = slices.Delete(files, 1, 2)
 	}
-	return join([]*capture{host})
-}
-
-type loader struct {
-	captures     []*capture
-	seen         map[string]bool // captures, by their real paths
-	chips, links int
-	warnings     []Warning
-	problems     []error
-}
-
-func (l *loader) failed(err error) bool {
-	if err != nil {
-		l.problems = append(l.problems, err)
-	}
-	return err != nil
-}
-
-func (l *loader) overLimit() bool { return l.chips > maxChips || l.links > maxLinks }
-
-// addFile adds a capture. If the file turns out to be a mapping, it is returned instead.
-func (l *loader) addFile(path string) (mapping *document) {
-	real := realPath(path)
-	if l.seen[real] || l.overLimit() {
-		return nil
-	}
-	l.seen[real] = true
-	data, err := input.ReadFile(path, maxFileBytes)
-	if l.failed(err) {
-		return nil
-	}
-	d, err := parseDocument(path, data)
-	if l.failed(err) {
-		return nil
-	}
-	if d.keys[mappingKey] != nil {
-		delete(l.seen, real)
-		return d
-	}
-	host, err := readCapture(d)
-	if l.failed(err) {
-		return nil
-	}
-	l.captures = append(l.captures, host)
-	l.chips += len(host.chips)
-	l.links += len(host.local) + len(host.remote)
-	if l.overLimit() {
-		l.failed(fmt.Errorf("%s: with this host the cluster passes the limit of %d chips or %d links", path, maxChips, maxLinks))
-	}
-	return nil
-}
-
-func realPath(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		path = real
-	}
-	if absolute, err := filepath.Abs(path); err == nil {
-		return absolute
-	}
-	return path
-}
-
-// addFolder adds the captures in a folder or, if it has none, those of its only mapping file.
-func (l *loader) addFolder(dir string) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		l.failed(input.PathError(dir, err))
-		return
-	}
-	var mappings []*document
-	var names []string
-	files := 0
-	for _, entry := range entries {
-		name := entry.Name()
-		extension := strings.ToLower(filepath.Ext(name))
-		if entry.IsDir() || name[0] == '.' || extension != ".yaml" && extension != ".yml" {
-			continue
-		}
-		files++
-		path := filepath.Join(dir, name)
-		if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
-			// Nobody named it, so nobody may ever write to it.
-			l.failed(fmt.Errorf("%s: is a pipe or a device, and only plain files are read from a folder", path))
-		} else if mapping := l.addFile(path); mapping != nil {
-			mappings, names = append(mappings, mapping), append(names, name)
-		}
-	}
-	switch {
-	case files == 0:
-		l.failed(fmt.Errorf("%s: the folder holds no .yaml files", dir))
-	case files > len(mappings):
-	case files == 1:
-		l.addMapping(mappings[0])
+	switch f := files[0]; {
+	case len(files) > 1:
+		return nil, fmt.Errorf("%s: is %s, and %s is %s; a cluster is one system descriptor, or one cabling descriptor with one deployment descriptor", f.path, f.kind, files[1].path, files[1].kind)
+	case f.kind == input.Deployment:
+		return nil, fmt.Errorf("%s: is a deployment descriptor, which only names hosts; give its cabling descriptor too", f.path)
+	case f.kind == input.Cabling:
+		return readCabling(f, deployment)
+	case f.kind == input.Factory:
+		return readFactory(f)
 	default:
-		l.failed(fmt.Errorf("%s: the folder holds no captures and %d mapping files; name one of them: %s", dir, files, strings.Join(names, ", ")))
+		return readGlobal(f.yaml)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/weftfabric/weft/fabric/internal/input"
 )
 
 const maxPathBytes = 4096
@@ -37,56 +39,68 @@ func (l *loader) addMapping(d *document) {
 			continue
 		}
 		done[entry.Value] = true
-		if path, ok := findCapture(entry.Value, d.File); !ok {
-			d.Addf(entry.Line, "rank %d: cannot find %q from the mapping file's folder, the folders above it, TT_METAL_HOME or the current folder", rank, entry.Value)
-		} else if l.addFile(path) != nil {
-			d.Addf(entry.Line, "rank %d: %s is itself a mapping file, not the capture of a host", rank, path)
+		tried := capturePaths(entry.Value, d.File)
+		if i := slices.IndexFunc(tried, isFile); i < 0 {
+			d.Addf(entry.Line, "rank %d: cannot find %q; tried %s", rank, entry.Value, strings.Join(tried, ", "))
+		} else if f := l.read(tried[i]); f != nil && f.kind != input.Capture {
+			d.Addf(entry.Line, "rank %d: %s is %s, not the capture of a host", rank, f.path, f.kind)
+		} else if f != nil {
+			l.add(f)
 		}
 	}
 	l.warnings = append(l.warnings, d.warnings...)
 	l.failed(d.Err())
 }
 
-// findCapture resolves a path in a mapping file. Real ones are relative to a
-// tt-metal checkout, so leading folders are dropped until the rest is found.
-func findCapture(listed, mappingFile string) (string, bool) {
+// capturesPrefix is where a tt-metal checkout has the repository of captures. Real mapping files list paths below it.
+const capturesPrefix = "tt_metal/third_party/tt-cluster-descriptors/"
+
+// capturePaths returns what a path in a mapping file may stand for, in the order in which to try:
+// beside the mapping file, and then as tt-metal resolves it.
+func capturePaths(listed, mappingFile string) []string {
 	if rest, ok := strings.CutPrefix(listed, "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {
 			listed = filepath.Join(home, rest)
 		}
 	}
 	if filepath.IsAbs(listed) {
-		return listed, isFile(listed)
+		return []string{listed}
 	}
 	beside := filepath.Dir(mappingFile)
-	near := []string{beside}
-	for dir := realPath(beside); filepath.Dir(dir) != dir; {
-		dir = filepath.Dir(dir)
-		near = append(near, dir)
+	real := filepath.Dir(realPath(mappingFile))
+	if real != realPath(beside) || strings.HasPrefix(listed, "../") { // symbolic links count as what they lead to
+		beside = real
 	}
-	if real := filepath.Dir(realPath(mappingFile)); real != realPath(beside) { // the mapping file is a symbolic link
-		for ; filepath.Dir(real) != real; real = filepath.Dir(real) {
-			near = append(near, real)
-		}
+	paths := []string{filepath.Join(beside, listed)}
+	if rest, ok := strings.CutPrefix(listed, capturesPrefix); ok {
+		paths = append(paths, filepath.Join(capturesRoot(real, rest), rest))
 	}
-	roots := slices.Clone(near)
 	if home := os.Getenv("TT_METAL_HOME"); home != "" {
-		roots = append(roots, home)
+		paths = append(paths, filepath.Join(home, listed))
 	}
-	roots = append(roots, ".")
+	if listed = filepath.Clean(listed); !slices.Contains(paths, listed) {
+		paths = append(paths, listed)
+	}
+	return paths
+}
 
-	for rest, more := listed, true; more; _, rest, more = strings.Cut(rest, "/") {
-		if rest != listed && !strings.Contains(rest, "/") {
-			roots = near[:1] // a bare file name is too weak a match anywhere else
+// capturesRoot returns the root of the copy of the captures' repository that dir is in:
+// the nearest folder, from dir upwards, that holds the first folder of path. If none does, it is dir.
+func capturesRoot(dir, path string) string {
+	first, _, _ := strings.Cut(path, "/")
+	for root := dir; ; root = filepath.Dir(root) {
+		if isFolder(filepath.Join(root, first)) {
+			return root
 		}
-		for _, root := range roots {
-			if path := filepath.Join(root, filepath.FromSlash(rest)); isFile(path) {
-				return path, true
-			}
+		if root == filepath.Dir(root) {
+			return dir
 		}
-		roots = roots[:min(len(roots), len(near))]
 	}
-	return "", false
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func isFile(path string) bool {

@@ -28,7 +28,7 @@ func (c *Cluster) Label(host string) string {
 	if place.Rack != 0 {
 		parts = append(parts, fmt.Sprint("rack ", place.Rack))
 	}
-	if place.Shelf != 0 {
+	if place.Rack != 0 || place.Shelf != 0 { // shelves count from 0
 		parts = append(parts, fmt.Sprint("shelf ", place.Shelf))
 	}
 	if len(parts) == 0 {

@@ -16,6 +16,12 @@ var trayBuses = map[string][]uint64{
 	archBlackhole: {0x00, 0x40, 0xc0, 0x80},
 }
 
+const (
+	revisionWH = "WH"
+	revisionAB = "BH_REV_AB"
+	revisionC  = "BH_REV_C"
+)
+
 func (c *Chip) inGalaxy() bool {
 	return c.BoardType == "ubb" || c.BoardType == "ubb_wormhole" || c.BoardType == "ubb_blackhole"
 }
@@ -29,11 +35,11 @@ func (r *captureReader) readPositions() {
 	if first.Arch == archWormhole && !first.inGalaxy() {
 		r.locateByHops()
 	}
-	revision := "BH_REV_AB"
+	revision := revisionAB
 	if first.Arch == archWormhole {
-		revision = "WH"
+		revision = revisionWH
 	} else if first.BoardID>>32&0xf >= 3 {
-		revision = "BH_REV_C"
+		revision = revisionC
 	}
 	for i := range r.chips {
 		if r.chips[i].inGalaxy() {

@@ -5,27 +5,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weftfabric/weft/internal/planner/codes"
+	"go.yaml.in/yaml/v3"
 )
 
-// checkWhole says so if the capture looks cut short. YAML has no mark for its end, and a link
+// checkWhole refuses a capture that looks cut short. YAML has no mark for its end, and a link
 // that is down is simply not listed, so a cut would otherwise pass for a missing cable.
 func (r *captureReader) checkWhole() {
 	// The key chips comes second in all that tt-umd writes. A file without it is
 	// written by hand and need not be complete, unless it stops before its links.
 	if r.keys["chips"] == nil {
-		if r.keys[localKey] == nil {
-			r.warnf(0, codes.CaptureNote, "the file looks cut short: %s is missing, so no two chips of this host are linked", localKey)
+		loneChip := len(r.chips) == 1 && r.keys["arch"].Style == yaml.FlowStyle // the brace shows that no other follows
+		if r.keys[localKey] == nil && !loneChip {
+			r.Addf(0, "the file looks cut short: it lacks %s; write \"%[1]s: []\" for a host without links", localKey)
 		}
-		return
-	}
-	lack := r.lack()
-	switch {
-	case lack == "":
-	case r.Err() != nil:
+	} else if lack := r.lack(); lack != "" {
 		r.Addf(0, "the file looks cut short: %s", lack)
-	default:
-		r.warnf(0, codes.CaptureNote, "the file looks cut short: %s", lack)
 	}
 }
 
@@ -37,11 +31,7 @@ func (r *captureReader) lack() string {
 	}
 	missing := slices.DeleteFunc(always, func(key string) bool { return r.keys[key] != nil })
 	if len(missing) > 0 {
-		lack := fmt.Sprintf("it lacks %s, which tt-umd always writes", strings.Join(missing, ", "))
-		if r.keys[pcieKey] == nil { // which follows the links
-			lack += "; links that seem to be down may only be missing from the file"
-		}
-		return lack
+		return fmt.Sprintf("it lacks %s, which tt-umd always writes", strings.Join(missing, ", "))
 	}
 	// A value written as [] or {} is whole. A key with nothing after it is not.
 	if boards := r.keys["boards"]; isNull(boards) || len(boards.Content) > 0 {
@@ -52,6 +42,12 @@ func (r *captureReader) lack() string {
 	if locations := r.keys["asic_locations"]; locations != nil {
 		if n := len(locations.Content) / 2; isNull(locations) || 0 < n && n < len(r.chips) {
 			return fmt.Sprintf("asic_locations lists %d of the %d chips", n, len(r.chips))
+		}
+	}
+	if addresses := r.keys[addressKey]; addresses != nil {
+		pcie := len(slices.DeleteFunc(slices.Clone(r.chips), func(c Chip) bool { return !c.PCIe }))
+		if n := len(addresses.Content) / 2; isNull(addresses) || 0 < n && n < pcie {
+			return fmt.Sprintf("%s lists %d of the %d PCIe chips", addressKey, n, pcie)
 		}
 	}
 	return ""

@@ -54,7 +54,7 @@ func (d *differ) cables(s *side) map[cabling.Cable]*cable {
 	}
 	for _, loose := range s.Loose {
 		near, hasNear := s.ByID[loose.Chip]
-		if !hasNear || s.Twin[near] == match.None {
+		if !hasNear || s.Twin[near] == match.None || d.described {
 			continue
 		}
 		// A link that only one of two captured chips lists is down. One to a host that came or went is part of that change.
@@ -118,6 +118,10 @@ func (d *differ) compareLanes(was, is *cable) {
 		})}
 	}
 	lost, added := only(was, is), only(is, was)
+	if d.planned { // a plan is sure of ports, and not of channels
+		more := len(is.lanes) - len(was.lanes)
+		lost.lanes, added.lanes = lost.lanes[:min(len(lost.lanes), max(0, -more))], added.lanes[:min(len(added.lanes), max(0, more))]
+	}
 	sameFarEnd := slices.ContainsFunc(is.lanes, func(l lane) bool {
 		return slices.ContainsFunc(was.lanes, func(k lane) bool { return k.farID == l.farID && (l.farID == 0 || k.ports[1] == l.ports[1]) })
 	})

@@ -1,4 +1,4 @@
-// Package diff says what changed between two captures of a cluster, in hosts, boards, chips and cables.
+// Package diff says what changed between two captures or descriptors of a cluster, in hosts, boards, chips and cables.
 package diff
 
 import (
@@ -39,9 +39,10 @@ type Change struct {
 	Before []cluster.CableEnd `json:"before,omitempty"`
 }
 
-// Changes compares two captures. Hosts match by their chips or else by name, and the chips of a Galaxy by
+// Changes compares two clusters. Hosts match by their chips or else by name, and the chips of a Galaxy by
 // their place. Hosts come first in the result, then boards and chips, then cables.
-// It fails only on a cluster that a program built wrongly.
+// It fails if a descriptor's hosts or cards cannot be told among those of the other
+// side, and on a cluster that a program built wrongly.
 func Changes(before, after *cluster.Cluster) ([]Change, error) {
 	was, is, err := match.Clusters(before, after)
 	if err != nil {
@@ -49,18 +50,28 @@ func Changes(before, after *cluster.Cluster) ([]Change, error) {
 	}
 	old, now := newSide(was), newSide(is)
 	d := &differ{old: old, now: now, changes: []Change{}}
+	for _, sources := range []map[string]cluster.Source{old.Sources, now.Sources} {
+		for _, source := range sources {
+			d.described, d.planned = d.described || source != cluster.Captured, d.planned || source == cluster.Planned
+		}
+	}
 	d.unmatchedHosts(old, HostLost, "is gone")
 	d.unmatchedHosts(now, HostAdded, "is new")
 	d.replacedBoards()
 	d.unmatchedChips(old, ChipLost, "is gone")
 	d.unmatchedChips(now, ChipAdded, "is new")
 	d.compareCables()
+	for i := range d.changes {
+		d.addPlaces(&d.changes[i])
+	}
 	return d.changes, nil
 }
 
 type differ struct {
 	old, now *side
 	changes  []Change
+	// described is set if a side came from a descriptor, which says nothing of cables that leave the cluster.
+	described, planned bool
 }
 
 // side is one of the two captures. Chips are indexes into its Chips.
@@ -85,6 +96,19 @@ func newSide(matched *match.Side) *side {
 
 func (d *differ) add(kind Kind, links int, ends []cluster.CableEnd, format string, args ...any) {
 	d.changes = append(d.changes, Change{Kind: kind, Links: links, Message: fmt.Sprintf(format, args...), Ends: ends})
+}
+
+// addPlaces tells where the hosts of a change stand, if a descriptor says so.
+func (d *differ) addPlaces(c *Change) {
+	s := d.now
+	if c.Kind == HostLost {
+		s = d.old
+	}
+	for _, ends := range [][]cluster.CableEnd{c.Ends, c.Before} {
+		for i, end := range ends {
+			ends[i] = s.Placed(end)
+		}
+	}
 }
 
 func plural(n int, noun string) string {

@@ -11,11 +11,15 @@ import (
 )
 
 func (d *differ) unmatchedHosts(s *side, kind Kind, what string) {
+	hint := ""
+	if d.planned && len(d.old.HostTwin) < min(len(d.old.ChipsOf), len(d.now.ChipsOf)) {
+		hint = "; or else the two sides have different names for it"
+	}
 	for _, host := range slices.Sorted(maps.Keys(s.ChipsOf)) {
 		if _, matched := s.HostTwin[host]; !matched {
 			chips := s.ChipsOf[host]
 			links := s.linksOf(chips)
-			d.add(kind, links, []cluster.CableEnd{{Host: host}}, "%s %s, with %s and %s", s.Hostname(host), what, plural(len(chips), "chip"), plural(links, "link"))
+			d.add(kind, links, []cluster.CableEnd{{Host: host}}, "%s %s, with %s and %s%s", s.Label(host), what, plural(len(chips), "chip"), plural(links, "link"), hint)
 		}
 	}
 }
@@ -48,8 +52,10 @@ func (s *side) boardEnd(chip int) cluster.CableEnd {
 }
 
 func (s *side) describeBoard(chip int) string {
-	if b := s.layout.Board(chip); b.Tray == 0 && b.BoardID != 0 {
-		return fmt.Sprintf("%s board %#x (PCIe chip %d)", s.Hostname(b.Host), b.BoardID, b.HostChip)
+	if b := s.layout.Board(chip); b.Tray == 0 && b.Slot != 0 {
+		return fmt.Sprintf("%s tray %d", s.Label(b.Host), b.Slot)
+	} else if b.Tray == 0 && b.BoardID != 0 {
+		return fmt.Sprintf("%s board %#x (PCIe chip %d)", s.Label(b.Host), b.BoardID, b.HostChip)
 	}
 	return cabling.Describe(s.Cluster, s.boardEnd(chip))
 }

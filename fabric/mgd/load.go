@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weftfabric/weft/fabric/internal/input"
+	"github.com/weftfabric/weft/fabric/internal/textproto"
 	"github.com/weftfabric/weft/fabric/mgd/internal/mgdpb"
 	"github.com/weftfabric/weft/internal/planner/codes"
 )
@@ -21,7 +19,6 @@ import (
 const (
 	maxFileBytes   = 8 << 20
 	maxFields      = 1 << 19
-	maxTextDepth   = 64
 	maxGraphDepth  = 16
 	maxChips       = 1 << 18
 	maxMeshes      = 1 << 16
@@ -53,13 +50,15 @@ func Parse(name string, data []byte) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	if input.IsCluster(text) {
-		return nil, fmt.Errorf("%s: is a cluster file, not a mesh graph descriptor; %s", name, swappedHint)
+	switch kind := input.KindOf(text); {
+	case kind.IsCluster():
+		return nil, fmt.Errorf("%s: is %s, not a mesh graph descriptor; %s", name, kind, swappedHint)
+	case kind != input.MeshGraph && kind != input.Unknown:
+		return nil, fmt.Errorf("%s: is %s, not a mesh graph descriptor", name, kind)
 	}
 	r := &reader{
 		graph:    &Graph{File: name},
 		problems: input.Problems{File: name},
-		lines:    map[proto.Message]int{},
 	}
 	if file := r.decode(text); file != nil {
 		r.build(file)
@@ -78,7 +77,7 @@ func Parse(name string, data []byte) (*Graph, error) {
 type reader struct {
 	graph     *Graph
 	problems  input.Problems
-	lines     map[proto.Message]int
+	lines     textproto.Lines
 	templates map[templateKey]*template
 	unshown   int // warnings past maxWarnings
 	expanded  int // counts towards maxExpansion
@@ -86,33 +85,14 @@ type reader struct {
 
 func (r *reader) decode(text []byte) *mgdpb.MeshGraphDescriptor {
 	file := &mgdpb.MeshGraphDescriptor{}
-	fields, modern := r.outline(text, file.ProtoReflect().Descriptor())
-	if r.problems.Err() != nil {
+	d := textproto.Decoder{
+		Problems: &r.problems, MaxValues: maxFields, Renamed: renamed, Superseded: superseded, Respell: respell,
+		Warn: func(line int, code, message string) { r.warnf(line, code, "%s", message) },
+	}
+	if r.lines = d.Decode(text, file); r.lines == nil {
 		return nil
 	}
-	if err := (prototext.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(modern, file); err != nil {
-		r.syntaxError(err, text)
-		return nil
-	}
-	r.locate(file.ProtoReflect(), fields)
 	return file
-}
-
-// The library varies the spaces in its messages on purpose.
-var syntaxMessage = regexp.MustCompile(`(?s)^proto:[\s\x{a0}]*(?:(syntax error)?[\s\x{a0}]*\(line (\d+):\d+\):[\s\x{a0}]*)?(.*)$`)
-
-func (r *reader) syntaxError(err error, text []byte) {
-	line, message := 1+strings.Count(strings.TrimSpace(string(text)), "\n"), err.Error()
-	if parts := syntaxMessage.FindStringSubmatch(message); parts != nil {
-		if n, err := strconv.Atoi(parts[2]); err == nil {
-			line = n
-		}
-		message = parts[3]
-	}
-	if strings.Contains(message, "unexpected EOF") {
-		message = "the file ends too early: is a closing brace or quote missing?"
-	}
-	r.problems.Addf(line, "syntax error: %.200s", strings.ReplaceAll(message, "weft.mgd.", ""))
 }
 
 // withUnknownFields adds the misspellings to an error, since they are often its cause.

@@ -14,6 +14,7 @@ type Row struct {
 const (
 	QSFP          = "QSFP_DD"
 	Trace         = "TRACE"
+	Warp400       = "WARP400"
 	Warp100       = "WARP100"
 	LinkingBoard1 = "LINKING_BOARD_1"
 	LinkingBoard2 = "LINKING_BOARD_2"

@@ -1,17 +1,17 @@
 // Package input holds what the readers of users' files share: bounded reading,
-// text encodings, error lists and spelling suggestions.
+// text encodings, kinds of file and error lists.
 package input
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ReadFile reads a file or pipe of at most limit bytes. Its errors start with the path.
@@ -57,13 +57,10 @@ func Text(name string, data []byte, limit int) ([]byte, error) {
 	if len(data) > limit {
 		return nil, tooLarge(name, limit)
 	}
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		data = fromUTF16(data, binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		data = fromUTF16(data, binary.BigEndian)
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, fmt.Errorf("%s: not a text file: it holds NUL bytes (save it as UTF-8)", name)
 	}
@@ -78,22 +75,3 @@ func Text(name string, data []byte, limit int) ([]byte, error) {
 	}
 	return data, nil
 }
-
-func fromUTF16(data []byte, order binary.ByteOrder) []byte {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return []byte(string(utf16.Decode(units)))
-}
-
-var (
-	descriptorKey = regexp.MustCompile(`(?m)^[ \t]*(mesh_descriptors|switch_descriptors|top_level_instance)\s*:?\s*[{<\[]`)
-	clusterKey    = regexp.MustCompile(`(?m)^(ethernet_connections|chips_with_mmio|chip_unique_ids|rank_to_cluster_mock_cluster_desc):`)
-)
-
-// IsDescriptor reports whether text looks like a mesh graph descriptor.
-func IsDescriptor(text []byte) bool { return descriptorKey.Match(text) }
-
-// IsCluster reports whether text looks like a cluster descriptor or a mapping file.
-func IsCluster(text []byte) bool { return clusterKey.Match(text) }

@@ -33,6 +33,9 @@ func (p *Problems) Addf(line int, format string, args ...any) {
 	}
 }
 
+// Any reports whether an error has been recorded.
+func (p *Problems) Any() bool { return len(p.shown) > 0 }
+
 // Err returns the errors in the order of their lines, or nil.
 func (p *Problems) Err() error {
 	slices.SortStableFunc(p.shown, func(a, b problem) int { return cmp.Compare(a.line, b.line) })

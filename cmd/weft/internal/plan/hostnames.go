@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/internal/planner/hostname"
 )
 
@@ -22,8 +23,8 @@ func CheckHostname(name string) error {
 	return fmt.Errorf("%q is not a host name, which has only letters, digits, '.', '-' and '_', and starts with neither '.' nor '-'", name)
 }
 
-// nameHost applies one --hostname CAPTURE=NAME.
-func (p *Plan) nameHost(text string) error {
+// NameHost applies one --hostname CAPTURE=NAME.
+func NameHost(c *cluster.Cluster, text string) error {
 	at := strings.LastIndexByte(text, '=')
 	if at < 0 {
 		return errors.New("write CAPTURE=NAME")
@@ -32,25 +33,25 @@ func (p *Plan) nameHost(text string) error {
 	if err := CheckHostname(name); err != nil {
 		return err
 	}
-	host, err := p.findCapture(capture)
+	host, err := findCapture(c, capture)
 	if err != nil {
 		return err
 	}
-	if other, named := p.Cluster.Hostnames[host]; named && other != name {
+	if other, named := c.Hostnames[host]; named && other != name {
 		return fmt.Errorf("that capture is already named %s", other)
 	}
-	if p.Cluster.Hostnames == nil {
-		p.Cluster.Hostnames = map[string]string{}
+	if c.Hostnames == nil {
+		c.Hostnames = map[string]string{}
 	}
-	p.Cluster.Hostnames[host] = name
+	c.Hostnames[host] = name
 	return nil
 }
 
 // findCapture takes a capture's path or file name, or else a host as --exclude does.
-func (p *Plan) findCapture(capture string) (string, error) {
+func findCapture(c *cluster.Cluster, capture string) (string, error) {
 	if given, err := os.Stat(capture); err == nil {
-		for host, file := range p.Cluster.Files {
-			if info, err := os.Stat(file); err == nil && os.SameFile(given, info) {
+		for host, file := range c.Files {
+			if info, err := os.Stat(file); err == nil && os.SameFile(given, info) && c.Sources[host] == cluster.Captured {
 				return host, nil
 			}
 		}
@@ -59,5 +60,5 @@ func (p *Plan) findCapture(capture string) (string, error) {
 		capture = strings.TrimSuffix(capture, ext)
 	}
 	// Names from other --hostname flags do not count, so that their order does not matter.
-	return hostname.Find(capture, p.Cluster.Hosts(), hostname.Of)
+	return hostname.Find(capture, c.Hosts(), hostname.Of)
 }

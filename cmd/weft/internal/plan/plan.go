@@ -76,7 +76,7 @@ func New(ctx context.Context, g *mgd.Graph, c *cluster.Cluster, opts Options) (*
 		}
 	}
 	for _, text := range opts.Hostnames {
-		if err := p.nameHost(text); err != nil {
+		if err := NameHost(p.Cluster, text); err != nil {
 			return nil, fmt.Errorf("--hostname %q: %w", text, err)
 		}
 	}

@@ -1,4 +1,4 @@
-// Command gen writes ../mgd.pb.go. Compiler and plugin are both Go modules that
+// Command gen writes the Go messages of a .proto file beside it. Compiler and plugin are both Go modules that
 // go.mod pins, so the output is the same on every machine and protoc is not needed.
 package main
 
@@ -19,7 +19,7 @@ import (
 )
 
 func main() {
-	if err := generate("..", "mgd.proto"); err != nil {
+	if err := generate(filepath.Split(os.Args[1])); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -1,7 +1,8 @@
-package mgd
+package textproto
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -22,39 +23,25 @@ type block struct {
 	children []block
 }
 
-// renamed maps "Message.field" in an older spelling to today's field.
-var renamed = map[string]protoreflect.Name{
-	"TorusTopology.types":      "dim_types",
-	"GraphDescriptor.topology": "graph_topology",
-	"MeshDescriptor.id":        "name",
-	"GraphDescriptor.id":       "name",
-	"MeshRef.id":               "mesh_id",
-	"GraphRef.id":              "graph_id",
-}
-
-// superseded maps the older fields that the schema still holds to today's form.
-var superseded = map[string]string{
-	"MeshDescriptor.skip_links": "express_links",
-	"GraphDescriptor.channels":  "graph_topology.channels",
-	"GraphRef.mesh":             "sub_ref { mesh }",
-	"GraphRef.graph":            "sub_ref { graph }",
-}
-
 type scanner struct {
-	*reader
-	text   []byte
-	token  string // "" at the end
-	start  int    // of the token
-	line   int
-	modern []byte // text[:copied] in today's spelling, on the same lines
-	copied int
-	fields int
+	*Decoder
+	text    []byte
+	token   string // "" at the end
+	start   int    // of the token
+	line    int
+	modern  []byte // text[:copied] in today's spelling, on the same lines
+	copied  int
+	fields  int
+	unknown int // fields that the schema lacks
 }
 
-func (r *reader) outline(text []byte, schema protoreflect.MessageDescriptor) (blocks []block, modern []byte) {
-	s := &scanner{reader: r, text: text, line: 1}
+func (d *Decoder) outline(text []byte, schema protoreflect.MessageDescriptor) (blocks []block, modern []byte) {
+	s := &scanner{Decoder: d, text: text, line: 1}
 	s.advance()
 	blocks = s.message(schema, 0)
+	if s.unknown > maxUnknown {
+		d.Warn(0, codes.UnknownField, fmt.Sprintf("and %d more unknown fields", s.unknown-maxUnknown))
+	}
 	return blocks, append(s.modern, text[s.copied:]...)
 }
 
@@ -114,14 +101,14 @@ func (s *scanner) respell(with string) {
 func (s *scanner) stop() { s.start, s.token = len(s.text), "" }
 
 func (s *scanner) refuse(format string, limit int) {
-	s.problems.Addf(s.line, format, limit)
+	s.Problems.Addf(s.line, format, limit)
 	s.stop()
 }
 
 // message reads fields up to a closing brace. The schema is nil inside an unknown field.
 func (s *scanner) message(schema protoreflect.MessageDescriptor, depth int) (blocks []block) {
-	if depth > maxTextDepth {
-		s.refuse("messages nest deeper than the limit of %d", maxTextDepth)
+	if depth > maxDepth {
+		s.refuse("messages nest deeper than the limit of %d", maxDepth)
 	}
 	for s.atValue() || s.token == "[" {
 		line := s.line
@@ -151,12 +138,12 @@ func (s *scanner) fieldName(schema protoreflect.MessageDescriptor) protoreflect.
 		return nil
 	}
 	key := string(schema.Name()) + "." + name
-	if today, ok := renamed[key]; ok {
+	if today, ok := s.Renamed[key]; ok {
 		s.oldSpelling(name, string(today))
 		s.respell(string(today))
 		return schema.Fields().ByName(today)
 	}
-	if today, ok := superseded[key]; ok {
+	if today, ok := s.Superseded[key]; ok {
 		s.oldSpelling(name, today)
 	}
 	field := schema.Fields().ByName(protoreflect.Name(name))
@@ -167,29 +154,28 @@ func (s *scanner) fieldName(schema protoreflect.MessageDescriptor) protoreflect.
 }
 
 func (s *scanner) oldSpelling(old, today string) {
-	s.warnf(s.line, codes.OldSpelling, "%q is read as %s; today's tt-metal does not read this older spelling", old, today)
+	s.Warn(s.line, codes.OldSpelling, fmt.Sprintf("%q is read as %s; today's tt-metal does not read this older spelling", old, today))
 }
 
 func (s *scanner) unknownField(name string, schema protoreflect.MessageDescriptor) {
-	if len(s.graph.Warnings) == maxWarnings {
-		s.unshown++
+	if s.unknown++; s.unknown > maxUnknown {
 		return
 	}
 	var known []string
 	for i := range schema.Fields().Len() {
 		field := string(schema.Fields().Get(i).Name())
-		if _, old := superseded[string(schema.Name())+"."+field]; !old {
+		if _, old := s.Superseded[string(schema.Name())+"."+field]; !old {
 			known = append(known, field)
 		}
 	}
-	s.warnf(s.line, codes.UnknownField, "unknown field %.80q in %s is ignored; the nearest known name is %q",
-		name, schema.Name(), spelling.Nearest(name, known))
+	s.Warn(s.line, codes.UnknownField, fmt.Sprintf("unknown field %.80q in %s is ignored; the nearest known name is %q",
+		name, schema.Name(), spelling.Nearest(name, known)))
 }
 
 func (s *scanner) value(blocks []block, field protoreflect.FieldDescriptor, line, depth int) []block {
 	s.fields++
-	if s.fields > maxFields {
-		s.refuse("the file has more than the limit of %d values", maxFields)
+	if s.fields > s.MaxValues {
+		s.refuse("the file has more than the limit of %d values", s.MaxValues)
 	}
 	var schema protoreflect.MessageDescriptor
 	if field != nil {
@@ -214,12 +200,8 @@ func (s *scanner) value(blocks []block, field protoreflect.FieldDescriptor, line
 }
 
 func (s *scanner) scalar(field protoreflect.FieldDescriptor) {
-	if field != nil && (field.Name() == "graph_topology" || field.Name() == "layout_type") {
-		today := strings.ReplaceAll(s.token, "ALL-TO-ALL", "ALL_TO_ALL")
-		if field.Name() == "graph_topology" {
-			today = "{ layout_type: " + today + " }"
-		}
-		if today != s.token {
+	if field != nil && s.Respell != nil {
+		if today := s.Respell(field.Name(), s.token); today != s.token {
 			s.oldSpelling(s.token, today)
 			s.respell(today)
 		}
@@ -233,7 +215,7 @@ func (s *scanner) scalar(field protoreflect.FieldDescriptor) {
 }
 
 // locate records the line of every message below m.
-func (r *reader) locate(m protoreflect.Message, blocks []block) {
+func (lines Lines) locate(m protoreflect.Message, blocks []block) {
 	seen := map[protoreflect.FieldNumber]int{}
 	for _, b := range blocks {
 		if !m.Has(b.field) {
@@ -248,7 +230,7 @@ func (r *reader) locate(m protoreflect.Message, blocks []block) {
 			seen[b.field.Number()]++
 			value = value.List().Get(i)
 		}
-		r.lines[value.Message().Interface()] = b.line
-		r.locate(value.Message(), b.children)
+		lines[value.Message().Interface()] = b.line
+		lines.locate(value.Message(), b.children)
 	}
 }

@@ -1,4 +1,4 @@
-module github.com/weftfabric/weft/fabric/mgd/internal/mgdpb/_gen
+module github.com/weftfabric/weft/fabric/internal/textproto/_gen
 
 go 1.26.0
 

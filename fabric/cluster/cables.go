@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weftfabric/weft/fabric/cluster/internal/clusterpb"
+	"github.com/weftfabric/weft/fabric/internal/board"
+)
+
+var connectors = append([]string{board.QSFP, board.Warp100, board.Warp400}, linkingBoards...)
+
+// socket is a port of a board in a cabling descriptor.
+type socket struct {
+	board     *describedBoard
+	connector string
+	port      uint32
+}
+
+func (s socket) String() string {
+	return fmt.Sprintf("%s tray %d %s port %d", s.board.host.name, s.board.tray, s.connector, s.port)
+}
+
+// checkConnectors checks the keys of a map of cables, and gives them today's spelling.
+func (r *cablingReader) checkConnectors(entries []*clusterpb.ConnectorEntry) {
+	for _, entry := range entries {
+		if entry.Key == "QSFP" {
+			entry.Key = board.QSFP
+		}
+		if !slices.Contains(connectors, entry.Key) {
+			r.Addf(r.lines[entry], "unknown connector %.40q; known are %s", entry.Key, strings.Join(connectors, ", "))
+		}
+	}
+	byKey(r, entries)
+}
+
+func (r *cablingReader) addTraces(b *describedBoard, line int) {
+	for _, trace := range b.Traces {
+		r.addLink(line, b.lane(trace[0]), b.lane(trace[1]))
+	}
+}
+
+func (b *describedBoard) lane(l board.Lane) lane { return lane{b.chips[l.Location], l.Channel} }
+
+// addCables adds the cables of a template or node type to one instance. Those that are built in are at builtInLine.
+func (r *cablingReader) addCables(in *instance, entries []*clusterpb.ConnectorEntry, builtInLine int) {
+	for _, entry := range entries {
+		for _, cable := range entry.Value.Connections {
+			line := cmp.Or(r.lines[cable], builtInLine)
+			if cable.PortA == nil || cable.PortB == nil {
+				r.Addf(line, "a connection needs port_a and port_b")
+				continue
+			}
+			a, from := r.plug(line, in, entry.Key, cable.PortA)
+			b, to := r.plug(line, in, entry.Key, cable.PortB)
+			if from == nil || to == nil {
+				continue
+			}
+			if len(from) != len(to) {
+				r.Addf(line, "%v has %d lanes, and %v has %d", a, len(from), b, len(to))
+				continue
+			}
+			if entry.Key == board.Warp400 {
+				to = slices.Concat(to[2:], to[:2])
+				r.notef(0, "the channel numbers of WARP400 cables are unconfirmed, since tt-metal's table for the P300 lists one channel twice")
+			}
+			for i := range from {
+				r.addLink(line, a.board.lane(from[i]), b.board.lane(to[i]))
+			}
+		}
+	}
+}
+
+// plug takes a port for a cable, and returns its lanes. There are none after an error.
+func (r *cablingReader) plug(line int, in *instance, connector string, port *clusterpb.Port) (socket, []board.Lane) {
+	for _, name := range port.Path {
+		if in = in.children[name]; in == nil {
+			break
+		}
+	}
+	if in == nil || in.host == nil {
+		r.Addf(line, "the path %.80q does not lead to a host", strings.Join(port.Path, "/"))
+		return socket{}, nil
+	}
+	s := socket{r.findBoard(line, in.host, port.TrayId), connector, port.PortId}
+	if s.board == nil {
+		return s, nil
+	}
+	if other, taken := r.plugged[s]; taken {
+		r.Addf(line, "%v already has a cable, from line %d", s, other)
+		return s, nil
+	}
+	r.plugged[s] = line
+	lanes := s.board.Lanes(connector, int(port.PortId))
+	if lanes == nil {
+		r.Addf(line, "there is no %v: that board is %s", s, s.board.Name)
+	}
+	return s, lanes
+}
