@@ -3,7 +3,6 @@ package fabric
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/weftfabric/weft/fabric/cluster"
@@ -36,13 +35,6 @@ func Expect(c, expected *cluster.Cluster) (*cluster.Cluster, error) {
 				Chip: known.Chips[a].UniqueID, Channel: link.A.Channel, FarChip: known.Chips[b].UniqueID, FarChannel: link.B.Channel})
 		}
 	}
-	known.Hostnames = map[string]string{}
-	for host, twin := range have.HostTwin {
-		if want.Sources[twin] != cluster.Captured {
-			known.Hostnames[host] = want.Hostname(twin)
-		}
-	}
-	maps.Copy(known.Hostnames, c.Hostnames)
 	known.Warnings = slices.Concat(c.Warnings,
 		unmatched(want, "expected and not in the cluster"), unmatched(have, "in the cluster and not expected"))
 	return known, nil

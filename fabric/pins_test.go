@@ -29,6 +29,7 @@ func TestAPinningThatFailsForWantOfTraysSaysWhy(t *testing.T) {
 		expect.NoError(t, err)
 		if c.cutAt != "" {
 			text, _, _ = bytes.Cut(text, []byte(c.cutAt))
+			text = bytes.Replace(text, []byte("\nchips:\n  {}"), nil, 1) // as if written by hand, and so not cut short
 		}
 		capture, err := cluster.Parse("f", text)
 		expect.NoError(t, err)

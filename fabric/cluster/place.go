@@ -37,8 +37,11 @@ func (c *Cluster) Label(host string) string {
 	return fmt.Sprintf("%s (%s)", c.Hostname(host), strings.Join(parts, ", "))
 }
 
-// Placed returns e with the place of its host.
+// Placed returns e with the name and place of its host, if a descriptor gives them.
 func (c *Cluster) Placed(e CableEnd) CableEnd {
-	e.Place = c.Places[e.Host]
+	if place, ok := c.Places[e.Host]; ok {
+		e.Place = place
+		e.Hostname = c.Hostname(e.Host)
+	}
 	return e
 }

@@ -141,7 +141,8 @@ func (d *differ) addCable(kind Kind, c *cable, what string) {
 	if c.IsTrace() && (kind == CableLost || kind == LanesLost) {
 		what += "; nobody can reseat a trace"
 	}
-	d.add(kind, len(c.lanes), c.ends(), "the %s from %s to %s %s", c.Noun(), d.describe(c, 0), d.describe(c, 1), what)
+	describe := d.describer()
+	d.add(kind, len(c.lanes), c.ends(), "the %s from %s to %s %s", c.Noun(), describe(c, 0), describe(c, 1), what)
 }
 
 func (c *cable) end(i int) cluster.CableEnd {
@@ -160,9 +161,18 @@ func (c *cable) ends() []cluster.CableEnd {
 	return []cluster.CableEnd{c.end(0), c.end(1)}
 }
 
-func (d *differ) describe(c *cable, end int) string {
-	if c.Cable[end] == outside {
-		return "a host outside the captures"
+// describer returns a function that words the ends of one message, and gives each host's place once.
+func (d *differ) describer() func(c *cable, end int) string {
+	placed := map[string]bool{}
+	return func(c *cable, end int) string {
+		e := c.end(end)
+		switch {
+		case c.Cable[end] == outside:
+			return "a host outside the captures"
+		case placed[e.Host]:
+			return d.now.Hostname(e.Host) + " " + cabling.OnHost(e)
+		}
+		placed[e.Host] = true
+		return cabling.Describe(d.now.Cluster, e)
 	}
-	return cabling.Describe(d.now.Cluster, c.end(end))
 }

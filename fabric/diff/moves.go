@@ -89,7 +89,8 @@ func findMoves(lost, added []*cable) (origins map[*cable]*cable) {
 
 func (d *differ) moved(was, is *cable, origins map[*cable]*cable) {
 	old, now, _ := sharedEnd(was, is)
-	message := fmt.Sprintf("the %s from %s moved from %s to %s", is.Noun(), d.describe(is, now), d.describe(was, 1-old), d.describe(is, 1-now))
+	describe := d.describer()
+	message := fmt.Sprintf("the %s from %s moved from %s to %s", is.Noun(), describe(is, now), describe(was, 1-old), describe(is, 1-now))
 	if len(is.lanes) != len(was.lanes) {
 		message += fmt.Sprintf(", and has %s where it had %d", plural(len(is.lanes), "link"), len(was.lanes))
 	}

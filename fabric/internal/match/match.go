@@ -16,7 +16,7 @@ const None = -1
 
 // Side is one of the two clusters. Chips are indexes into its Chips.
 type Side struct {
-	// Cluster is a copy, which has gained the places of hosts and the slots of cards that only the other side knows.
+	// Cluster is a copy, which has gained the names and places of hosts, and the slots of cards that only the other side knows.
 	*cluster.Cluster
 	ByID     map[uint64]int
 	ChipsOf  map[string][]int
@@ -59,6 +59,8 @@ func newSide(c *cluster.Cluster) (*Side, error) {
 	own := *c
 	own.Chips, own.Places = slices.Clone(c.Chips), map[string]cluster.Place{}
 	maps.Copy(own.Places, c.Places)
+	own.Hostnames = map[string]string{}
+	maps.Copy(own.Hostnames, c.Hostnames)
 	s := &Side{Cluster: &own, ByID: map[uint64]int{}, ChipsOf: map[string][]int{}, HostTwin: map[string]string{}}
 	for i, chip := range c.Chips {
 		s.ByID[chip.UniqueID], s.ChipsOf[chip.Host], s.Twin = i, append(s.ChipsOf[chip.Host], i), append(s.Twin, None)
@@ -71,10 +73,18 @@ func newSide(c *cluster.Cluster) (*Side, error) {
 	return s, nil
 }
 
-// learn takes over the places and slots that s lacks.
+// learn takes over the names, places and slots that s lacks.
 func (s *Side) learn(other *Side) {
 	for host, twin := range s.HostTwin {
-		if theirs, ok := other.Places[twin]; ok && s.Places[host] == (cluster.Place{Hostname: s.Places[host].Hostname}) {
+		theirs, named := other.Places[twin]
+		if !named {
+			continue
+		}
+		own, ownName := s.Places[host]
+		if !ownName {
+			s.Hostnames[host] = cmp.Or(s.Hostnames[host], other.Hostname(twin))
+		}
+		if own == (cluster.Place{Hostname: own.Hostname}) {
 			s.Places[host] = theirs
 		}
 	}
