@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/internal/search"
 	"github.com/weftfabric/weft/fabric/mgd"
 	"github.com/weftfabric/weft/internal/planner/codes"
@@ -108,29 +109,25 @@ func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 // nearest returns a placement that lacks few links, or nil. It prefers one that cables
 // in empty ports could mend. As a last resort it may drop the pinnings.
 func (m *mapper) nearest(ctx context.Context, mender *mender, mayUnpin bool) (*survey, error) {
-	const maxEmptyPorts = 32
-	vacancies, listed := m.panel().Vacancies(maxEmptyPorts)
-	enough, proven := mender.singles(ctx, vacancies)
-	m.repairs.complete = listed && proven
-	if len(enough) > 0 {
+	var enough []cabling.Vacancy
+	if enough, m.repairs = mender.singles(ctx); len(enough) > 0 {
 		if found := mender.place(ctx, enough[0]); found != nil {
-			for _, v := range enough {
-				m.repairs.cables = append(m.repairs.cables, v.Cables...)
-			}
 			return m.shortOfLinks(found)
 		}
 	}
 	m.addSkeletons(mender.problem)
+	found, _ := search.Nearest(ctx, mender.problem)
 	var s *survey
-	if found, _ := search.Nearest(ctx, mender.problem); found != nil {
+	if found != nil {
 		var err error
-		if s, err = m.shortOfLinks(found); err != nil || !slices.ContainsFunc(s.deadPairs(), deadPair.misfit) {
-			return s, err
+		if s, err = m.shortOfLinks(found); err != nil {
+			return nil, err
 		}
 	}
-	if len(vacancies) > 0 && mender.verdict(ctx, vacancies...) == search.Fits {
-		if found := mender.place(ctx, mender.fewest(ctx, vacancies)...); found != nil {
-			return m.shortOfLinks(found)
+	if several := mender.several(ctx, s); several != nil {
+		if mended := mender.place(ctx, several...); mended != nil {
+			m.repairs = mender.substitutes(ctx, several)
+			return m.shortOfLinks(mended)
 		}
 	}
 	if s == nil && mayUnpin && len(m.graph.Pinnings) > 0 {

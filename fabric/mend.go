@@ -4,14 +4,16 @@ import (
 	"context"
 	"slices"
 
+	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/internal/search"
 )
 
-// repairs are the cables between empty ports of which any one would make a descriptor fit.
+// repairs are the cables between empty ports that could give a descriptor the links it lacks, however its meshes are placed.
 type repairs struct {
-	cables   []cabling.Cable
-	complete bool // all others were ruled out
+	cables []cabling.Cable
+	// complete is set if any one of them is enough, and no other is.
+	complete bool
 }
 
 // mender asks whether a problem would have a solution if the cluster had more cables.
@@ -19,6 +21,8 @@ type repairs struct {
 type mender struct {
 	index     []int           // the problem's number for each chip of the cluster, or gone
 	problem   *search.Problem // with the links that are certainly missing
+	vacancies []cabling.Vacancy
+	listed    bool // the vacancies are all there are
 	undecided int
 }
 
@@ -34,6 +38,8 @@ func (m *mapper) newMender(problem *search.Problem) *mender {
 		}
 	}
 	d.problem = d.with(lost...)
+	const maxEmptyPorts = 32 // each two are a search
+	d.vacancies, d.listed = m.panel().Vacancies(maxEmptyPorts)
 	return d
 }
 
@@ -82,27 +88,74 @@ func (d *mender) place(ctx context.Context, cables ...cabling.Vacancy) search.Pl
 	return found.Placement
 }
 
-// singles returns the vacancies in which one cable would be enough. It reports whether it could rule out all the others.
-func (d *mender) singles(ctx context.Context, vacancies []cabling.Vacancy) (enough []cabling.Vacancy, proven bool) {
-	proven = true
-	for _, v := range vacancies {
-		switch d.verdict(ctx, v) {
+// singles returns the vacancies in which one cable would be enough, besides some others.
+func (d *mender) singles(ctx context.Context, besides ...cabling.Vacancy) (enough []cabling.Vacancy, r repairs) {
+	r.complete = d.listed
+	for _, v := range d.vacancies {
+		switch d.verdict(ctx, append(slices.Clip(besides), v)...) {
 		case search.Fits:
-			enough = append(enough, v)
+			enough, r.cables = append(enough, v), append(r.cables, v.Cables...)
 		case search.Undecided:
-			proven = false
+			r.complete = false
 		case search.NoFit:
 		}
 	}
-	return enough, proven
+	return enough, r
 }
 
-// fewest drops each of some vacancies that the problem fits without.
-func (d *mender) fewest(ctx context.Context, vacancies []cabling.Vacancy) []cabling.Vacancy {
-	for i := len(vacancies) - 1; i >= 0; i-- {
-		if fewer := slices.Delete(slices.Clone(vacancies), i, i+1); d.verdict(ctx, fewer...) == search.Fits {
-			vacancies = fewer
+// several returns vacancies that would be enough together and are all needed, or nil.
+// It keeps to the candidates of the nearest placement, if there is one that they could mend.
+func (d *mender) several(ctx context.Context, nearest *survey) []cabling.Vacancy {
+	needed := d.vacancies
+	if nearest != nil && !slices.ContainsFunc(nearest.deadPairs(), deadPair.misfit) {
+		needed = slices.DeleteFunc(slices.Clone(needed), func(v cabling.Vacancy) bool {
+			return !slices.ContainsFunc(nearest.findings, func(f Finding) bool { return f.lists(v.Cables[0][0]) && f.lists(v.Cables[0][1]) })
+		})
+	}
+	if len(needed) == 0 || d.verdict(ctx, needed...) != search.Fits {
+		return nil
+	}
+	for i := len(needed) - 1; i >= 0; i-- {
+		if fewer := slices.Delete(slices.Clone(needed), i, i+1); d.verdict(ctx, fewer...) == search.Fits {
+			needed = fewer
 		}
 	}
-	return vacancies
+	return needed
+}
+
+func (f Finding) lists(s cabling.Socket) bool {
+	return slices.ContainsFunc(f.Cables, func(end cluster.CableEnd) bool { return cabling.SocketOf(end) == s })
+}
+
+// substitutes returns the cables that could stand in for one of a few that are needed.
+func (d *mender) substitutes(ctx context.Context, needed []cabling.Vacancy) (all repairs) {
+	if len(needed) > fewCables {
+		return all
+	}
+	for i, v := range needed {
+		enough, _ := d.singles(ctx, slices.Delete(slices.Clone(needed), i, i+1)...)
+		for _, other := range enough {
+			if other.Chips != v.Chips {
+				all.cables = append(all.cables, other.Cables...)
+			}
+		}
+	}
+	return all
+}
+
+// repairsToHealth returns the single cables that would bring all the links which a descriptor wants.
+func (m *mapper) repairsToHealth(ctx context.Context) repairs {
+	problem := m.problem(m.pins)
+	for _, shape := range problem.Meshes {
+		shape.Need = shape.Want
+	}
+	for i := range problem.Connections {
+		problem.Connections[i].Need = problem.Connections[i].Want
+	}
+	mender := m.newMender(problem)
+	if len(mender.vacancies) == 0 || mender.verdict(ctx) != search.NoFit {
+		return repairs{}
+	}
+	_, r := mender.singles(ctx)
+	return r
 }
