@@ -64,6 +64,9 @@ func (m *mapper) whyNot(ctx context.Context, known bool) error {
 	if len(relaxations) == 0 {
 		return m.explain(ctx, m.problem(m.pins))
 	}
+	if s := m.whereExpected(ctx); s != nil {
+		return m.noFit(s.findings, s)
+	}
 	solve := search.Solve
 	if known {
 		solve = search.SolveBriefly
@@ -89,5 +92,5 @@ func (m *mapper) whyNot(ctx context.Context, known bool) error {
 	if statusOf(s.findings) != Failed {
 		return searchFault(errors.New("a placement was ruled out, and then found"))
 	}
-	return m.noFit(s.findings, s)
+	return m.noFit(append(s.findings, m.cablesBehindRules(ctx)...), s)
 }

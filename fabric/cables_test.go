@@ -251,3 +251,36 @@ func TestALinkThatOneEndListsNamesItsCable(t *testing.T) {
 	c.Loose = append(c.Loose, cluster.LooseLink{Chip: c.Chips[link.A.Chip].UniqueID, Channel: link.A.Channel, FarChip: c.Chips[link.B.Chip].UniqueID, FarChannel: link.B.Channel})
 	wantOnce(t, checked(t, corpusDescriptor(t, podTorus), c), "check the cable", "d03u02 tray 1 QSFP_DD port 1", "d03u08 tray 2 QSFP_DD port 1")
 }
+
+// The three boxes are a chain, whose last one could as well have hung on the first.
+func TestCandidatesCoverOtherPlacements(t *testing.T) {
+	g, whole := sharedCase(t, "boxes-3-2", "boxes-3-2-before")
+	cables := slices.DeleteFunc(cablesOf(whole), func(c cabling.Cable) bool { return c[0].Connector != "QSFP_DD" })
+	for i, one := range cables {
+		for _, other := range cables[:i+1] {
+			findings := checked(t, g, pulled(whole, one, other))
+			named, candidates := claims(findings)
+			if len(named) > 0 || slices.ContainsFunc(slices.Concat(one[:], other[:]), func(s cabling.Socket) bool { return !candidates[s] }) {
+				t.Errorf("pulled %v and %v, got\n%s", one, other, messagesOf(findings))
+			}
+		}
+	}
+}
+
+func TestADegradedJobNamesTheOnlyCable(t *testing.T) {
+	g := relaxed(corpusDescriptor(t, "mgd/dual_t3k_mesh_graph_descriptor.textproto"))
+	whole := corpusCapture(t, "clusters/wormhole/t3k_dual_host")
+	cables := cablesOf(whole)
+	cable := cables[slices.IndexFunc(cables, func(c cabling.Cable) bool { return c[0].Host != c[1].Host })]
+	findings := checked(t, g, pulled(whole, cable))
+	if named, _ := claims(findings); statusOf(findings) != Degraded || !maps.Equal(named, map[cabling.Cable]bool{cable: true}) {
+		t.Errorf("pulled %v, got\n%s", cable, messagesOf(findings))
+	}
+}
+
+// The mesh still fits the torus, but only with its corners off location 1.
+func TestADeadTraceIsNamedBesideTheRuleThatItBreaks(t *testing.T) {
+	c := corpusCapture(t, wormholeGalaxy)
+	findings := checked(t, corpusDescriptor(t, galaxyMesh), unplugged(c, linksOn(c, []int{6}, []int{0, 1, 2, 3})))
+	wantOnce(t, findings, "corner-off: ", "cable-missing: another placement", "4 links wanted, 0 found", "is a trace in the board")
+}

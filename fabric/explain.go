@@ -2,13 +2,11 @@ package fabric
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/internal/search"
 	"github.com/weftfabric/weft/fabric/mgd"
 	"github.com/weftfabric/weft/internal/planner/codes"
@@ -79,14 +77,8 @@ func (m *mapper) smallHosts() []Finding {
 // explain says why a problem has no solution. If ctx ends meanwhile, some reasons are left out.
 func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 	mender := m.newMender(problem)
-	if len(m.panel().Faults) > 0 {
-		if found := mender.place(ctx); found != nil { // what is certainly missing explains it all
-			s, err := m.shortOfLinks(found)
-			if err != nil {
-				return err
-			}
-			return m.noFit(s.findings, s)
-		}
+	if s := m.overFaults(ctx, mender); s != nil {
+		return m.noFit(s.findings, s)
 	}
 	pins := m.blamePins(ctx)
 	hints := slices.Concat(m.blameExclusion(ctx), m.blameHosts(ctx))
@@ -104,49 +96,6 @@ func (m *mapper) explain(ctx context.Context, problem *search.Problem) error {
 		message += " before the time ran out"
 	}
 	return m.noFit([]Finding{{Severity: SeverityError, Code: codes.NoPlacement, Message: message}}, nil)
-}
-
-// nearest returns a placement that lacks few links, or nil. It prefers one that cables
-// in empty ports could mend. As a last resort it may drop the pinnings.
-func (m *mapper) nearest(ctx context.Context, mender *mender, mayUnpin bool) (*survey, error) {
-	var enough []cabling.Vacancy
-	if enough, m.repairs = mender.singles(ctx); len(enough) > 0 {
-		if found := mender.place(ctx, enough[0]); found != nil {
-			return m.shortOfLinks(found)
-		}
-	}
-	m.addSkeletons(mender.problem)
-	found, _ := search.Nearest(ctx, mender.problem)
-	var s *survey
-	if found != nil {
-		var err error
-		if s, err = m.shortOfLinks(found); err != nil {
-			return nil, err
-		}
-	}
-	if several := mender.several(ctx, s); several != nil {
-		if mended := mender.place(ctx, several...); mended != nil {
-			m.repairs = mender.substitutes(ctx, several)
-			return m.shortOfLinks(mended)
-		}
-	}
-	if s == nil && mayUnpin && len(m.graph.Pinnings) > 0 {
-		unpinned := m.problem(make([]meshPins, len(m.pins)))
-		m.addSkeletons(unpinned)
-		if found, _ := search.Nearest(ctx, unpinned); found != nil {
-			return m.verified(found, codes.LinksShort, codes.PinningUnmet)
-		}
-	}
-	return s, nil
-}
-
-// shortOfLinks surveys a placement for a problem that has no solution.
-func (m *mapper) shortOfLinks(found search.Placement) (*survey, error) {
-	s, err := m.verified(found, codes.LinksShort)
-	if err == nil && statusOf(s.findings) != Failed {
-		return nil, searchFault(errors.New("a placement was ruled out, and then found"))
-	}
-	return s, err
 }
 
 // judgeNearest reports the nearest placement only if cables could mend it. One that

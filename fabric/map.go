@@ -61,7 +61,12 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 		return nil, err
 	}
 	if statusOf(s.findings) == Degraded {
-		s.doubts = doubts(found.Proof)
+		if m.repairs = m.repairsToHealth(ctx); len(m.repairs.cables) > 0 { // word the findings again
+			if s, err = m.surveyed(found.Placement, false); err != nil {
+				return nil, err
+			}
+		}
+		s.doubts, s.toHealth = doubts(found.Proof), m.repairs
 	}
 	s.findings = slices.Concat(s.findings, beyondTTMetal(s.findings), s.launchWarnings(), s.doubts, inputFindings(g, c))
 	s.findings = append(s.findings, w.otherMissingCables(s.findings)...)

@@ -14,6 +14,7 @@ type repairs struct {
 	cables []cabling.Cable
 	// complete is set if any one of them is enough, and no other is.
 	complete bool
+	on       *cluster.Cluster // that they hold for
 }
 
 // mender asks whether a problem would have a solution if the cluster had more cables.
@@ -120,6 +121,22 @@ func (d *mender) several(ctx context.Context, nearest *survey) []cabling.Vacancy
 			needed = fewer
 		}
 	}
+	return d.shortened(ctx, needed)
+}
+
+// shortened replaces two of a few needed cables with one, as long as it can.
+func (d *mender) shortened(ctx context.Context, needed []cabling.Vacancy) []cabling.Vacancy {
+	if len(needed) <= fewCables || len(needed) > 2*fewCables {
+		return needed
+	}
+	for i := range needed {
+		for k := range i {
+			rest := slices.Concat(needed[:k], needed[k+1:i], needed[i+1:])
+			if enough, _ := d.singles(ctx, rest...); len(enough) > 0 {
+				return d.shortened(ctx, append(rest, enough[0]))
+			}
+		}
+	}
 	return needed
 }
 
@@ -157,5 +174,6 @@ func (m *mapper) repairsToHealth(ctx context.Context) repairs {
 		return repairs{}
 	}
 	_, r := mender.singles(ctx)
+	r.on = m.cluster
 	return r
 }

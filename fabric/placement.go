@@ -24,6 +24,7 @@ type Placement struct {
 	chips    [][]cluster.Chip // by mesh index and logical chip, as they were when placed
 	findings []Finding
 	doubts   []Finding // those that no survey can repeat: what the search left unproven
+	toHealth repairs
 }
 
 // Chip returns the physical chip of a node, or false if the descriptor has no such node.

@@ -39,6 +39,9 @@ func (p *Placement) survey(c *cluster.Cluster) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.toHealth.on == c {
+		w.repairs = p.toHealth
+	}
 	return newSurvey(p, w), nil
 }
 

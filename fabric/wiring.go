@@ -18,7 +18,7 @@ type wiring struct {
 	cables  [][]cable // of each chip, by peer and then by its own channel
 	// panel is made only if links are missing.
 	panel func() *cabling.Panel
-	// repairs is set only while a failure is explained.
+	// repairs is set only where Map has looked for them.
 	repairs repairs
 }
 
