@@ -90,7 +90,7 @@ for rows in 1 2 3; do
 	for MPIRUN in "${launchers[@]}"; do
 		export MPIRUN
 		echo "-- $("$MPIRUN" --version | sed -n 1p), $rows ranks a host"
-		starts "$(documented '^tt-run .*rankfile')" .hostname '$id'
+		starts "$(documented '^tt-run .*rankfile')" .hostname "$rows - 1 - \$id" # the addresses fall as the ids rise
 		starts "$(documented '^tt-run .*--mock')" '"near"' '$id'
 	done
 done

@@ -34,7 +34,7 @@ func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
 	if len(errs) == 0 {
 		warnings = append(warnings, beyondTTMetal(warnings)...)
 	}
-	warnings = slices.Concat(warnings, s.brokenRules(configuring), s.launchWarnings(), p.doubts, inputFindings(p.graph, c))
+	warnings = slices.Concat(warnings, s.brokenRules(configuring), s.launchWarnings(), s.unknownDevices(), p.doubts, inputFindings(p.graph, c))
 	findings := slices.Concat(errs, warnings)
 	f.report = s.report(append(findings, s.otherMissingCables(findings)...))
 	if f.report.Status == Failed {

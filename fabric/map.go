@@ -68,7 +68,7 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 		}
 		s.doubts, s.toHealth = doubts(found.Proof), m.repairs
 	}
-	s.findings = slices.Concat(s.findings, beyondTTMetal(s.findings), s.launchWarnings(), s.doubts, inputFindings(g, c))
+	s.findings = slices.Concat(s.findings, beyondTTMetal(s.findings), s.launchWarnings(), s.unknownDevices(), s.doubts, inputFindings(g, c))
 	s.findings = append(s.findings, w.otherMissingCables(s.findings)...)
 	return s.Placement, nil
 }

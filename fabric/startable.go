@@ -114,5 +114,5 @@ func notLaunchable(why string) Finding {
 
 // stopsLaunch reports whether a finding keeps tt-metal from starting the job.
 func stopsLaunch(f Finding) bool {
-	return isError(f) || slices.Contains([]string{codes.NotLaunchable, codes.TwoFaces, codes.CornerOff, codes.BeyondTTMetal}, f.Code)
+	return isError(f) || slices.Contains([]string{codes.NotLaunchable, codes.TwoFaces, codes.CornerOff, codes.BeyondTTMetal, codes.DevicesUnknown}, f.Code)
 }

@@ -88,7 +88,7 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if f.bindings != "" {
-		if err := f.writeBindings(cmd, p, append(args, f.Placement)); err != nil {
+		if err := f.writeBindings(cmd, p, slices.Concat(args, f.Expect, []string{f.Placement})); err != nil {
 			return err
 		}
 	}
@@ -105,7 +105,7 @@ func (f *checkFlags) fails(r *fabric.Report) bool {
 }
 
 func (f *checkFlags) writeBindings(cmd *cobra.Command, p *plan.Plan, inputs []string) error {
-	ranks, err := bindings.Write(f.bindings, p, inputs)
+	written, err := bindings.Write(f.bindings, p, inputs)
 	if err != nil {
 		err = fmt.Errorf("--bindings: nothing was written: %w", err)
 	}
@@ -122,8 +122,11 @@ func (f *checkFlags) writeBindings(cmd *cobra.Command, p *plan.Plan, inputs []st
 			cmd.PrintErrf("weft: the rankfile has %s for a host name; give the real one with --hostname\n", name)
 		}
 	}
+	if written.Uncaptured != "" {
+		cmd.PrintErrf("weft: there are no files for a mock run, which needs a capture of %s\n", written.Uncaptured)
+	}
 	if !f.json {
-		cmd.Printf("\nwrote the launch files in %q, for ranks 0 to %d\n", f.bindings, ranks-1)
+		cmd.Printf("\nwrote the launch files in %q, for ranks 0 to %d\n", f.bindings, written.Ranks-1)
 	}
 	return nil
 }

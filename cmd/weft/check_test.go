@@ -1,6 +1,14 @@
 package main
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/weftfabric/weft/internal/testutil/sharedtest"
+)
 
 func TestCheckAndRouteExitCodes(t *testing.T) {
 	t.Chdir("testdata/plan")
@@ -52,4 +60,16 @@ func TestFailOnAndBindingsExitCodes(t *testing.T) {
 		"check strict.textproto --ideal" + bindings:         exitBadInput,
 		"check strict.textproto unplugged.yaml" + bindings:  exitFailed,
 	})
+}
+
+func TestDevicesGoByAddressOnHardware(t *testing.T) {
+	job := t.TempDir()
+	t.Chdir(sharedtest.Path(t, "cases", "fabric"))
+	checkCommand(t, "check pair-and-one.textproto bus-order.yaml --bindings "+job, exitOK, "for ranks 0 to 1")
+	for file, want := range map[string]string{"rank_bindings.yaml": `"1,2" "0"`, "mock_rank_bindings.yaml": `"0,1" "2"`} {
+		text, err := os.ReadFile(filepath.Join(job, file))
+		if got := strings.Join(regexp.MustCompile(`"[0-9,]+"`).FindAllString(string(text), -1), " "); err != nil || got != want {
+			t.Errorf("%s has the devices %s (%v), want %s", file, got, err, want)
+		}
+	}
 }

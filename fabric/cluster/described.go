@@ -260,6 +260,7 @@ func (c *describedChip) finished(id int, revision string) Chip {
 	chip := Chip{UniqueID: c.uniqueID, Host: b.host.name, ID: id, Arch: b.Arch, Location: c.location, BoardType: b.Name, PCIe: b.OnPCIe(c.location)}
 	if b.Galaxy {
 		chip.Tray, chip.Revision = b.tray, revision
+		chip.PCIAddress = busAddress(trayBuses[b.Arch][b.tray-1] | uint64(c.location)) // inferred: tt-metal gets both from the bus
 	} else {
 		chip.Slot = b.tray
 	}

@@ -27,6 +27,7 @@ const (
 	NoRoute         = "no-route"
 	RankOffGroup    = "rank-off-group"
 	BoardSplit      = "board-split"
+	DevicesUnknown  = "devices-unknown"
 	NotProvenBest   = "not-proven-best"
 	HostTopology    = "host-topology"
 	HostExcluded    = "host-excluded"

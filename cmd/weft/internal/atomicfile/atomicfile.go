@@ -58,8 +58,8 @@ func Write(path string, write func(io.Writer) error) error {
 }
 
 // WriteFolder writes texts, by file name, into a folder that it makes if need be. None replaces an old file
-// until all are written. Neither the folder nor a file may be one of the inputs.
-func WriteFolder(dir string, files map[string]string, inputs ...string) error {
+// until all are written and the stale files are removed. Neither the folder nor any of those may be one of the inputs.
+func WriteFolder(dir string, files map[string]string, stale []string, inputs ...string) error {
 	if info, err := os.Stat(dir); err == nil && sameAsOne(info, inputs) != "" {
 		return fmt.Errorf("cannot write in %s: it is an input", dir)
 	} else if err == nil && !info.IsDir() {
@@ -85,9 +85,28 @@ func WriteFolder(dir string, files map[string]string, inputs ...string) error {
 			return failure(path, err)
 		}
 	}
+	if err := removeAll(dir, stale, inputs); err != nil {
+		return err
+	}
 	for i, d := range drafts {
 		if err := d.commit(); err != nil {
 			return failure(filepath.Join(dir, names[i]), err)
+		}
+	}
+	return nil
+}
+
+// removeAll removes those of some files that exist, unless one is an input or a folder.
+func removeAll(dir string, names, inputs []string) error {
+	for _, name := range names {
+		if err := Check(filepath.Join(dir, name), inputs...); err != nil {
+			return err
+		}
+	}
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) && err != nil {
+			return failure(path, err)
 		}
 	}
 	return nil

@@ -4,13 +4,11 @@ package bindings
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/weftfabric/weft/cmd/weft/internal/plan"
-	"github.com/weftfabric/weft/fabric/cluster"
-	"github.com/weftfabric/weft/internal/planner/card"
-	"github.com/weftfabric/weft/internal/planner/codes"
+	"github.com/weftfabric/weft/fabric"
+	"github.com/weftfabric/weft/internal/planner/devices"
 )
 
 // ErrUnlaunchable is matched by an error that is the placement's fault, and not the command line's.
@@ -20,22 +18,15 @@ var ErrUnlaunchable = errors.New("the placement cannot be launched")
 type process struct {
 	mesh, hostRank int
 	host, hostname string
-	devices        []int // the ids of its chips on PCIe, ascending
+	chips          []uint64 // unique ids
+	devices        devices.Visible
 }
-
-func (p *process) String() string { return fmt.Sprintf("mesh %d host rank %d", p.mesh, p.hostRank) }
 
 // processesOf lists the processes by mesh and then by host rank.
 func processesOf(p *plan.Plan) ([]*process, error) {
-	if p.Fabric == nil {
-		return nil, fmt.Errorf("%w: its status is %s", ErrUnlaunchable, p.Report.Status)
+	if !p.Report.Launchable {
+		return nil, fmt.Errorf("%w: %s", ErrUnlaunchable, reason(p.Report))
 	}
-	for _, f := range p.Report.Findings {
-		if f.Code == codes.ChipMissing {
-			return nil, fmt.Errorf("%w: %v is gone, and tt-metal needs every chip of a mesh; map again", ErrUnlaunchable, f.Between[0])
-		}
-	}
-	b := newBoards(p.Captured)
 	var all []*process
 	for i, mesh := range p.Report.Meshes {
 		ranks := make([]*process, p.Graph.Meshes[i].HostRows*p.Graph.Meshes[i].HostCols)
@@ -43,51 +34,30 @@ func processesOf(p *plan.Plan) ([]*process, error) {
 			if ranks[site.HostRank] == nil {
 				ranks[site.HostRank] = &process{mesh: mesh.ID, hostRank: site.HostRank, host: site.Host, hostname: site.Hostname}
 			}
-			if err := b.give(ranks[site.HostRank], site.UniqueID); err != nil {
-				return nil, fmt.Errorf("%w: %w", ErrUnlaunchable, err)
-			}
-		}
-		for _, rank := range ranks {
-			slices.Sort(rank.devices)
-			rank.devices = slices.Compact(rank.devices)
+			ranks[site.HostRank].chips = append(ranks[site.HostRank].chips, site.UniqueID)
 		}
 		all = append(all, ranks...)
+	}
+	table := devices.New(p.Captured)
+	for _, rank := range all {
+		var err error
+		if rank.devices, err = table.Of(rank.host, rank.chips); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrUnlaunchable, err)
+		}
 	}
 	return all, checkHostnames(all)
 }
 
-// boards hands out the chips of a cluster a whole board at a time.
-type boards struct {
-	chips  []cluster.Chip
-	mates  []int
-	byID   map[uint64]int
-	holder []*process // by chip
-}
-
-func newBoards(c *cluster.Cluster) *boards {
-	b := &boards{c.Chips, card.Mates(c.Chips), map[uint64]int{}, make([]*process, len(c.Chips))}
-	for i, chip := range c.Chips {
-		b.byID[chip.UniqueID] = i
-	}
-	return b
-}
-
-func (b *boards) give(p *process, uniqueID uint64) error {
-	i := b.byID[uniqueID]
-	chip, mate := b.chips[i], b.chips[b.mates[i]]
-	if other := b.holder[b.mates[i]]; other != nil && other != p {
-		return fmt.Errorf("%v and %v share the board of chips %d and %d on %s, and a process gets whole boards", other, p, mate.ID, chip.ID, p.hostname)
-	}
-	b.holder[i] = p
+// reason quotes the first finding that stands in the way of a launch.
+func reason(r *fabric.Report) string {
+	why := r.WhyNotLaunchable()
 	switch {
-	case !chip.PCIe && mate.PCIe:
-		p.devices = append(p.devices, mate.ID)
-	case chip.PCIe || chip.Revision != "" || chip.Arch != "wormhole_b0": // only Wormhole cards have chips off PCIe
-		p.devices = append(p.devices, chip.ID)
-	default:
-		return fmt.Errorf("the capture of %s does not say how chip %d is reached: chips_with_mmio lists no chip of its entry in boards", p.hostname, chip.ID)
+	case r.Status != fabric.Healthy && r.Status != fabric.Degraded || len(why) == 0:
+		return fmt.Sprintf("its status is %s", r.Status)
+	case len(why) > 1:
+		return fmt.Sprintf("%s (and %d more in the report)", why[0].Message, len(why)-1)
 	}
-	return nil
+	return why[0].Message
 }
 
 func checkHostnames(processes []*process) error {

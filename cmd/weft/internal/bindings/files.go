@@ -12,47 +12,65 @@ import (
 
 	"github.com/weftfabric/weft/cmd/weft/internal/atomicfile"
 	"github.com/weftfabric/weft/cmd/weft/internal/plan"
+	"github.com/weftfabric/weft/fabric/cluster"
 )
 
-// The names that tt-metal's own generator gives the files.
+// All but mockBindingsFile have the names that tt-metal's own generator gives them.
 const (
-	bindingsFile = "rank_bindings.yaml"
-	rankFile     = "rankfile"
-	mockFile     = "phase2_mock_mapping.yaml"
+	bindingsFile     = "rank_bindings.yaml"
+	rankFile         = "rankfile"
+	mockBindingsFile = "mock_rank_bindings.yaml"
+	mockMappingFile  = "phase2_mock_mapping.yaml"
 )
 
-// Write puts the rank bindings, the rankfile and the mock mapping in a folder, which it makes if need be.
-// It writes all or none, and never over the inputs, which may be folders. It returns the number of ranks.
-func Write(dir string, p *plan.Plan, inputs []string) (ranks int, err error) {
-	processes, err := processesOf(p)
-	if err != nil {
-		return 0, err
-	}
-	bindings, err := bindingsText(processes, p.Graph.File)
-	if err != nil {
-		return 0, err
-	}
-	mock, err := mockText(processes, p.Captured.Files)
-	if err != nil {
-		return 0, err
-	}
-	files := map[string]string{bindingsFile: bindings, rankFile: rankText(processes), mockFile: mock}
-	return len(processes), atomicfile.WriteFolder(dir, files, slices.AppendSeq(slices.Clone(inputs), maps.Values(p.Captured.Files))...)
+// Written tells what [Write] wrote.
+type Written struct {
+	Ranks int
+	// Uncaptured names a host that no capture describes. With one, there are no files for a mock run.
+	Uncaptured string
 }
 
-func bindingsText(processes []*process, descriptor string) (string, error) {
+// Write puts the launch files in a folder, which it makes if need be. It writes all or none, and never over
+// the inputs, which may be folders. Where there can be no mock run, it removes the mock files of an earlier job.
+func Write(dir string, p *plan.Plan, inputs []string) (Written, error) {
+	processes, err := processesOf(p)
+	if err != nil {
+		return Written{}, err
+	}
+	descriptor, err := quotedPath(p.Graph.File)
+	if err != nil {
+		return Written{}, err
+	}
+	files := map[string]string{
+		bindingsFile: bindingsText(processes, descriptor, func(p *process) []int { return p.devices.Hardware }),
+		rankFile:     rankText(processes),
+	}
+	written := Written{Ranks: len(processes)}
+	var stale []string
+	if i := slices.IndexFunc(processes, func(r *process) bool { return p.Captured.Sources[r.host] != cluster.Captured }); i >= 0 {
+		written.Uncaptured, stale = processes[i].hostname, []string{mockBindingsFile, mockMappingFile}
+	} else {
+		files[mockBindingsFile] = bindingsText(processes, descriptor, func(p *process) []int { return p.devices.Mock })
+		files[mockMappingFile], err = mockText(processes, p.Captured.Files)
+		if err != nil {
+			return Written{}, err
+		}
+	}
+	return written, atomicfile.WriteFolder(dir, files, stale, slices.AppendSeq(slices.Clone(inputs), maps.Values(p.Captured.Files))...)
+}
+
+func bindingsText(processes []*process, quotedDescriptor string, devicesOf func(*process) []int) string {
 	var text strings.Builder
 	text.WriteString("rank_bindings:\n")
 	for rank, p := range processes {
-		devices := make([]string, len(p.devices))
-		for i, id := range p.devices {
-			devices[i] = strconv.Itoa(id)
+		var devices []string
+		for _, number := range devicesOf(p) {
+			devices = append(devices, strconv.Itoa(number))
 		}
 		fmt.Fprintf(&text, "  - rank: %d\n    mesh_id: %d\n    mesh_host_rank: %d\n    env_overrides:\n      TT_VISIBLE_DEVICES: %q\n",
 			rank, p.mesh, p.hostRank, strings.Join(devices, ","))
 	}
-	path, err := quotedPath(descriptor)
-	return text.String() + "mesh_graph_desc_path: " + path + "\n", err
+	return text.String() + "mesh_graph_desc_path: " + quotedDescriptor + "\n"
 }
 
 // allCores is a slot list that leaves a rank every core of its host. Open MPI binds a rank to its slots, version 4 even
