@@ -270,6 +270,10 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add(blockCard)
 	f.Add(flowCard)
+	f.Add(factory)
+	f.Add(global)
+	f.Add(twoBoxes)
+	f.Add(oneNode("N300_LB"))
 	f.Add(host(1, [3]int{1, 9, 2}) + "chip_to_boardtype: {0: ubb}\nchip_to_bus_id: {0: 0x41}\nasic_locations: {1: 1}")
 	f.Fuzz(func(t *testing.T, text string) {
 		c, err := Parse("f", []byte(text))
@@ -279,12 +283,17 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		ids, ports := map[uint64]bool{}, map[Port]bool{}
+		type use struct {
+			Port
+			betweenHosts bool
+		}
+		ids, ports := map[uint64]bool{}, map[use]bool{}
 		for _, chip := range c.Chips {
 			ids[chip.UniqueID] = true
 		}
 		for _, l := range c.Links {
-			ports[l.A], ports[l.B] = true, true
+			between := c.Chips[l.A.Chip].Host != c.Chips[l.B.Chip].Host
+			ports[use{l.A, between}], ports[use{l.B, between}] = true, true
 			if c.Chips[l.A.Chip] == c.Chips[l.B.Chip] {
 				t.Fatalf("link %v is a loop", l)
 			}

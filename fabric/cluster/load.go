@@ -91,7 +91,7 @@ func Parse(name string, data []byte) (*Cluster, error) {
 	l := newLoader()
 	l.add(f)
 	c, err := l.cluster()
-	if err == nil {
+	if err == nil && f.kind == input.Capture { // a capture in memory cannot serve as a mock
 		c.Files = nil
 	}
 	return c, err

@@ -2,11 +2,9 @@ package cluster
 
 import (
 	"bytes"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -44,30 +42,22 @@ func TestWholeCapturesDrawNoWarning(t *testing.T) {
 	}
 }
 
-func TestACutIsNoticedOrLosesNothing(t *testing.T) {
+// The strides are in bytes, so that cuts fall within lines as well as between them.
+func TestACutIsAnErrorOrLosesNoLink(t *testing.T) {
 	for path, stride := range map[string]int{
-		"clusters/wormhole/t3k_cluster_desc/t3k_cluster_desc.yaml":      1,
-		"clusters/wormhole/n300_cluster_desc/n300_cluster_desc.yaml":    1,
-		"umd-examples/wormhole_N300_pci_bdf.yaml":                       1,
-		"umd-examples/wormhole_N300.yaml":                               1,
-		"clusters/blackhole/bh_6u_cluster_desc/bh_6u_cluster_desc.yaml": 97,
+		"clusters/wormhole/n300_cluster_desc/n300_cluster_desc.yaml":                                        1,
+		"umd-examples/wormhole_N300_pci_bdf.yaml":                                                           1,
+		"umd-examples/wormhole_N300.yaml":                                                                   1,
+		"clusters/wormhole/t3k_dual_host/t3k_dual_host_cluster_desc/t3k_dual_host_cluster_desc_rank_0.yaml": 13,
+		"clusters/blackhole/bh_6u_cluster_desc/bh_6u_cluster_desc.yaml":                                     397,
 	} {
 		text, err := os.ReadFile(sharedtest.Path(t, "corpus", path))
 		expect.NoError(t, err)
 		whole, err := Parse("f", text)
 		expect.NoError(t, err)
-		lines := bytes.SplitAfter(text, []byte("\n"))
-		for n := 2; n < len(lines); n += stride {
-			c, err := Parse("f", bytes.Join(lines[:n], nil))
-			if err == nil && cmp.Equal(c, whole) {
-				continue
-			}
-			said := fmt.Sprint(err)
-			if err == nil {
-				said = fmt.Sprint(c.Warnings)
-			}
-			if !strings.Contains(said, "looks cut short") && !strings.Contains(said, "YAML syntax error") && !strings.Contains(said, "empty") {
-				t.Errorf("the first %d lines of %s: %s", n, path, said)
+		for n := 0; n < len(text); n += stride {
+			if c, err := Parse("f", text[:n]); err == nil && !(cmp.Equal(c.Links, whole.Links) && cmp.Equal(c.Loose, whole.Loose) && cmp.Equal(c.Chips, whole.Chips)) {
+				t.Errorf("the first %d bytes of %s load as another cluster", n, path)
 			}
 		}
 	}

@@ -98,6 +98,8 @@ func OnHost(e cluster.CableEnd) string {
 		text += fmt.Sprintf(" tray %d", e.Tray)
 	case e.Slot != 0 && e.Port != 0:
 		text += fmt.Sprintf(" tray %d", e.Slot)
+	case e.Slot != 0 && e.HostChip != nil:
+		text += fmt.Sprintf(" tray %d chip %d", e.Slot, *e.HostChip)
 	case e.HostChip != nil && e.Port != 0 && e.BoardID != 0:
 		text += fmt.Sprintf(" board %#x (PCIe chip %d)", e.BoardID, *e.HostChip)
 	case e.HostChip != nil:
