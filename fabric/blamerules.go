@@ -58,39 +58,35 @@ func (m *mapper) relaxations() (distinct []rules) {
 }
 
 // whyNot explains a descriptor that has no placement under all the rules. If it has none without them either, links or chips are lacking.
-// The search for one without them is only brief if the cause is known already.
-func (m *mapper) whyNot(ctx context.Context, known bool) error {
+func (m *mapper) whyNot(ctx context.Context) error {
 	relaxations := m.relaxations()
 	if len(relaxations) == 0 {
 		return m.explain(ctx, m.problem(m.pins))
 	}
-	if s := m.whereExpected(ctx); s != nil {
-		return m.noFit(s.findings, s)
-	}
-	solve := search.Solve
-	if known {
-		solve = search.SolveBriefly
-	}
-	found, err := solve(ctx, m.problem(m.pins))
-	if found.Verdict == search.NoFit {
+	found, verdict := search.SolveBriefly(ctx, m.problem(m.pins))
+	if verdict == search.NoFit {
 		return m.explain(ctx, m.problem(m.pins))
 	}
-	if err != nil || found.Verdict != search.Fits {
-		return m.noFit([]Finding{{Severity: SeverityError, Code: codes.NoPlacement,
-			Message: "no placement has the links needed and keeps tt-metal's rules for ports, faces and corners, and no near one was found"}}, nil)
-	}
 	for _, r := range relaxations[:len(relaxations)-1] {
-		if nearer, _ := search.SolveBriefly(ctx, m.problemUnder(r)); nearer.Verdict == search.Fits {
-			found = nearer
+		if nearer, nearerVerdict := search.SolveBriefly(ctx, m.problemUnder(r)); nearerVerdict == search.Fits {
+			found, verdict = nearer, search.Fits
 			break
 		}
 	}
-	s, err := m.surveyed(found.Placement, false, codes.LinksShort, codes.TwoFaces, codes.CornerOff)
+	if verdict != search.Fits {
+		problem := m.problemUnder(allRules)
+		m.addSkeletons(problem)
+		if found, _ = search.Nearest(ctx, problem); found == nil {
+			return m.noFit([]Finding{{Severity: SeverityError, Code: codes.NoPlacement,
+				Message: "no placement has the links needed and keeps tt-metal's rules for ports, faces and corners, and no near one was found"}}, nil)
+		}
+	}
+	s, err := m.surveyed(found, false, codes.LinksShort, codes.TwoFaces, codes.CornerOff)
 	if err != nil {
 		return err
 	}
 	if statusOf(s.findings) != Failed {
 		return searchFault(errors.New("a placement was ruled out, and then found"))
 	}
-	return m.noFit(append(s.findings, m.cablesBehindRules(ctx)...), s)
+	return m.noFit(s.findings, s)
 }

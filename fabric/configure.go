@@ -31,10 +31,11 @@ func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
 	f.joinMeshes(s)
 
 	errs, warnings := splitErrors(slices.Concat(s.replacedTrays(), s.misplacements(), s.shortfalls(configuring), f.cutOffs(s)))
+	warnings = append(warnings, s.brokenRules(configuring)...)
 	if len(errs) == 0 {
-		warnings = append(warnings, beyondTTMetal(warnings)...)
+		warnings = append(warnings, s.wouldNotStart(warnings)...)
 	}
-	warnings = slices.Concat(warnings, s.brokenRules(configuring), s.launchWarnings(), s.unknownDevices(), p.doubts, inputFindings(p.graph, c))
+	warnings = slices.Concat(warnings, s.launchWarnings(), p.doubts, inputFindings(p.graph, c))
 	findings := slices.Concat(errs, warnings)
 	f.report = s.report(append(findings, s.otherMissingCables(findings)...))
 	if f.report.Status == Failed {

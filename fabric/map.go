@@ -45,14 +45,14 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 		return nil, m.noFit(reasons, nil)
 	}
 	if conflict := m.namedConflict(ctx); conflict != nil {
-		return nil, m.withConflict(m.whyNot(ctx, true), conflict)
+		return nil, m.withConflict(m.whyNot(ctx), conflict)
 	}
 	found, err := search.Solve(ctx, m.problemUnder(allRules))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrUndecided, err)
 	case found.Verdict == search.NoFit:
-		return nil, m.whyNot(ctx, false)
+		return nil, m.whyNot(ctx)
 	case found.Verdict == search.Undecided:
 		return nil, fmt.Errorf("%w within the search's limit of steps", ErrUndecided)
 	}
@@ -68,7 +68,7 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 		}
 		s.doubts, s.toHealth = doubts(found.Proof), m.repairs
 	}
-	s.findings = slices.Concat(s.findings, beyondTTMetal(s.findings), s.launchWarnings(), s.unknownDevices(), s.doubts, inputFindings(g, c))
+	s.findings = slices.Concat(s.findings, s.wouldNotStart(s.findings), s.launchWarnings(), s.unknownDevices(), s.doubts, inputFindings(g, c))
 	s.findings = append(s.findings, w.otherMissingCables(s.findings)...)
 	return s.Placement, nil
 }

@@ -232,8 +232,8 @@ func TestMidSizedCasesAgreeWithSAT(t *testing.T) {
 		if want == search.Undecided {
 			continue
 		}
-		if got, err := search.SolveBriefly(t.Context(), m.problemUnder(allRules)); err != nil || got.Verdict != want {
-			t.Errorf("seed %d: the search says %d and SAT %d\n%+v", seed, got.Verdict, want, g)
+		if _, got := search.SolveBriefly(t.Context(), m.problemUnder(allRules)); got != want {
+			t.Errorf("seed %d: the search says %d and SAT %d\n%+v", seed, got, want, g)
 		}
 		verdicts[want]++
 	}

@@ -73,6 +73,15 @@ func (k chipKind) mayBeCorner() bool {
 	return k.revision == "" || k.Location == 0 || k.Location == startup.CornerLocation
 }
 
+// wouldNotStart says why tt-metal would not, or might not, start a placement that works and has these findings.
+func (s *survey) wouldNotStart(findings []Finding) []Finding {
+	reasons := beyondTTMetal(findings)
+	if len(reasons) > 0 || slices.ContainsFunc(findings, stopsLaunch) {
+		return reasons
+	}
+	return s.failingMirror()
+}
+
 // beyondTTMetal says which of the shortfalls that the policy allows tt-metal would not start with.
 func beyondTTMetal(shortfalls []Finding) (findings []Finding) {
 	var dead, named, unlinked []string

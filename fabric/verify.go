@@ -51,7 +51,7 @@ func (s *survey) misplacements() (findings []Finding) {
 		pins := resolvePins(pinnings, kinds)
 		// Where chips are gone, their positions may have gone with them.
 		if whole := !slices.Contains(s.at[mesh], gone); whole || !pins.vanished() && !pins.alternatives {
-			findings = append(findings, s.brokenPins(mesh, &pins, kindIndex)...)
+			findings = append(findings, s.brokenPins(mesh, s.at[mesh], &pins, kindIndex)...)
 			if whole {
 				findings = append(findings, pins.absentFindings(s.graph)...)
 			}
@@ -83,16 +83,17 @@ func (s *survey) splitRanks(mesh int) (findings []Finding) {
 	return findings
 }
 
-func (s *survey) brokenPins(mesh int, pins *meshPins, kindIndex map[chipKind]int) (findings []Finding) {
+// brokenPins checks a mesh that lies on the given chips.
+func (s *survey) brokenPins(mesh int, at []int, pins *meshPins, kindIndex map[chipKind]int) (findings []Finding) {
 	kindAt := func(i int) int { return kindIndex[kindOf(s.cluster.Chips[i])] }
 	anyBinds := false
 	for _, p := range pins.binding {
-		if pins.alternatives && !slices.ContainsFunc(s.at[mesh], func(i int) bool { return p.listed[kindAt(i)] }) {
+		if pins.alternatives && !slices.ContainsFunc(at, func(i int) bool { return p.listed[kindAt(i)] }) {
 			continue
 		}
 		anyBinds = true
 		for _, chip := range p.Chips {
-			if i := s.at[mesh][chip]; i != gone && !p.allowed[kindAt(i)] {
+			if i := at[chip]; i != gone && !p.allowed[kindAt(i)] {
 				findings = append(findings, s.chipError(codes.PinningUnmet, slot{mesh, chip}, "breaks %s", p.describe(s.graph)))
 				break
 			}

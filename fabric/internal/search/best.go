@@ -25,7 +25,7 @@ const (
 
 // optimise leaves the best valid placement that it finds in the assignment.
 func (s *solver) optimise() Verdict {
-	if s.spareChips() < 0 || !s.allHavePorts(false) {
+	if s.spareChips() < 0 || !s.portsSuffice() {
 		return NoFit
 	}
 	var best ranked

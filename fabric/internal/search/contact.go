@@ -98,10 +98,27 @@ func (t *contacts) mostOnPair(connection, a, b int) int {
 	return links
 }
 
-// allHavePorts is hasPorts for all meshes, while none is placed.
-func (a *assignment) allHavePorts(full bool) bool {
+// portsSuffice counts, while no mesh is placed, the ports of each mesh and the links that fit a port.
+func (a *assignment) portsSuffice() bool {
+	if !a.Ports {
+		return true
+	}
+	narrow := 0
+	for _, edges := range a.Edges {
+		a.spend(len(edges))
+		for _, edge := range edges {
+			if edge.Links <= a.Job.Lanes {
+				narrow += edge.Links
+			}
+		}
+	}
+	for i, c := range a.Connections {
+		if a.Job.BorderOf[i] != startup.NoBorder && a.Job.MostLinks(i, narrow/2, true) < c.Need {
+			return false
+		}
+	}
 	for mesh := range a.Meshes {
-		if !a.hasPorts(mesh, full) {
+		if !a.hasPorts(mesh, false) {
 			return false
 		}
 	}

@@ -29,11 +29,33 @@ func (s *solver) place() Verdict {
 	default:
 		s.proof = Unproven
 	}
+	x.steady()
 	s.load(x.best.placed)
-	o := s.newOrienter()
-	o.steady(s.after(s.shortBudget))
-	s.load(o.chosen)
 	return Fits
+}
+
+// steady prefers, among placements as good as the best, the one whose mirror images lose the fewest links.
+func (x *exactSearch) steady() {
+	x.load(x.best.placed)
+	o := x.newOrienter()
+	least := o.steady(x.after(x.shortBudget))
+	x.best.placed = o.chosen
+	if least == 0 || least == unlimited {
+		return
+	}
+	x.selectWith(x.best.total == 0, x.shortBudget, func() bool {
+		if other := x.ranked(); other.keep(x.best) { // it is worse
+			return false
+		}
+		o := x.newOrienter()
+		if o.descend(x.after(x.shortBudget/16)) > x.best.total {
+			return false
+		}
+		if risk := o.steady(x.after(x.shortBudget / 8)); risk < least {
+			least, x.best.placed = risk, o.chosen
+		}
+		return least == 0
+	})
 }
 
 // exactSearch looks for a placement whose exact cost reaches that of the best one by the bound.
@@ -98,22 +120,30 @@ func (x *exactSearch) retry(deadline int64) {
 	}
 }
 
-// selectUpTo goes through the catalog for a placement whose exact cost is within a goal: 0, or any that is valid.
+// selectUpTo looks for a placement whose exact cost is within a goal: 0, or any that is valid.
 func (x *exactSearch) selectUpTo(goal cost, steps int64) outcome {
+	sure := true
+	result := x.selectWith(goal == 0, steps, func() bool {
+		result := x.offer(goal)
+		sure = sure && result != cutShort
+		return result == satisfied
+	})
+	if result == exhausted && (!sure || !x.catalog.complete) {
+		return cutShort
+	}
+	return result
+}
+
+// selectWith puts the selector's placements in the assignment, one after another, until one is accepted.
+func (x *exactSearch) selectWith(full bool, steps int64, accept func() bool) outcome {
 	x.load(nil)
 	if x.catalog == nil || !x.catalog.complete {
 		if x.catalog, _ = x.listCandidates(steps); x.catalog == nil {
 			x.catalog = x.sampleCandidates(steps)
 		}
 	}
-	sel, sure := newSelector(x.assignment, x.catalog, goal == 0), x.catalog.complete
-	sel.accept = func() bool {
-		result := x.offer(goal)
-		sure = sure && result != cutShort
-		return result == satisfied
-	}
-	if _, result := sel.run(steps); result != exhausted || sure {
-		return result
-	}
-	return cutShort
+	sel := newSelector(x.assignment, x.catalog, full)
+	sel.accept = accept
+	_, result := sel.run(steps)
+	return result
 }

@@ -66,16 +66,21 @@ func (o *orienter) choose(mesh int, e embedding) {
 }
 
 // price returns the exact cost of the chosen orientations.
-func (o *orienter) price() (total cost) {
+func (o *orienter) price() cost {
 	for border, ends := range o.ends {
-		o.spend(10 + 25*len(ends))
 		o.bundles[border] = o.bundles[border][:0]
 		for _, end := range ends {
 			o.bundles[border] = append(o.bundles[border], startup.Bundle{Chips: [2]int{o.logical[end[0]], o.logical[end[1]]}, Width: end[2]})
 		}
 	}
 	o.Job.Assign(o.bundles)
-	for border, bundles := range o.bundles {
+	return o.judge(o.bundles)
+}
+
+// judge returns the exact cost of the placement, were these its bundles and their ports.
+func (o *orienter) judge(assigned [][]startup.Bundle) (total cost) {
+	for border, bundles := range assigned {
+		o.spend(10 + 25*len(bundles))
 		o.shortage[border] = 0
 		if o.Faces {
 			for range o.Job.Faces(border, bundles) {
@@ -91,7 +96,7 @@ func (o *orienter) price() (total cost) {
 		exact := bound
 		if border != startup.NoBorder {
 			if o.Ports {
-				exact = c.price(startup.Resolved(o.Job.Serving(i, o.bundles)))
+				exact = c.price(startup.Resolved(o.Job.Serving(i, assigned)))
 			}
 			o.shortage[border] += exact
 			o.excess[border] += exact - bound

@@ -9,23 +9,18 @@ const seatedBudgets = 8 // the short budgets after which a seating is given up
 
 // Solve looks for a valid placement. It prefers, in this order, one whose shapes are seated, that lacks no link,
 // that takes the fewest hosts, and that lacks the fewest links. The error is the context's, if that ended first.
-func Solve(ctx context.Context, p *Problem) (Answer, error) { return solveWithin(ctx, p, solveBudgets) }
-
-// SolveBriefly is a Solve that gives up far sooner.
-func SolveBriefly(ctx context.Context, p *Problem) (Answer, error) { return solveWithin(ctx, p, 2) }
-
-func solveWithin(ctx context.Context, p *Problem, budgets int64) (Answer, error) {
-	root := newSolver(ctx, p, budgets)
+func Solve(ctx context.Context, p *Problem) (Answer, error) {
+	root := newSolver(ctx, p, solveBudgets)
 	s, verdict := root, Undecided
 	for _, meshes := range root.seatings() {
-		s = root.variant(&Problem{p.Hardware, meshes, p.Connections, p.Rules}, root.shortBudget, min(seatedBudgets, budgets))
+		s = root.variant(&Problem{p.Hardware, meshes, p.Connections, p.Rules}, root.shortBudget, seatedBudgets)
 		verdict = s.place()
 		if verdict == Fits {
 			break
 		}
 	}
 	if verdict != Fits {
-		s, root.limit = root, root.after(budgets*root.shortBudget)
+		s, root.limit = root, root.after(solveBudgets*root.shortBudget)
 		verdict = s.place()
 	}
 	answer := Answer{Verdict: verdict, Proof: s.proof}

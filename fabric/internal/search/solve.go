@@ -81,6 +81,17 @@ func Probe(ctx context.Context, p *Problem) Verdict {
 	return newSolver(ctx, p, 1).decide()
 }
 
+// SolveBriefly is a Solve that seats no shape, and gives up far sooner. There is a placement if it fits.
+func SolveBriefly(ctx context.Context, p *Problem) (Placement, Verdict) {
+	s := newSolver(ctx, p, 1)
+	s.shortBudget /= 4
+	verdict := s.place()
+	if s.err != nil {
+		return nil, Undecided
+	}
+	return s.placement(), verdict
+}
+
 // Nearest returns the placement that lacks the fewest links of those it tries, or nil
 // if it finds none that keeps to ranks and pins. It also reports whether that one is valid.
 func Nearest(ctx context.Context, p *Problem) (Placement, bool) {
@@ -121,7 +132,7 @@ func (s *solver) placement() (chips Placement) {
 
 // decide leaves a valid placement in the assignment, if it finds one.
 func (s *solver) decide() Verdict {
-	if s.spareChips() < 0 || !s.allHavePorts(false) {
+	if s.spareChips() < 0 || !s.portsSuffice() {
 		return NoFit
 	}
 	if s.takeInOrder() {

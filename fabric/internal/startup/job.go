@@ -65,6 +65,7 @@ type chip struct {
 	allowance   int               // the counts of the connections that name it on their low side
 	left        int               // what remains of that
 	latest      *Bundle
+	named       bool
 }
 
 // NewJob needs a graph whose connections name only meshes and chips that it has.
@@ -118,6 +119,7 @@ func (j *Job) add(connection int) {
 		return
 	}
 	b.named = [2][]int{append(b.named[0], chips[0]), append(b.named[1], chips[1])}
+	j.chip(meshes[0], chips[0]).named, j.chip(meshes[1], chips[1]).named = true, true
 	j.chip(meshes[0], chips[0]).allowance += c.Channels.Count
 }
 

@@ -2,7 +2,6 @@ package startup
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/weftfabric/weft/fabric/mgd"
 )
@@ -67,41 +66,4 @@ func Corners(m *mgd.Mesh) []int {
 		return nil
 	}
 	return []int{0, m.Cols - 1, n - m.Cols, n - 1}
-}
-
-// Mirrors returns the other ways in which tt-metal may lay a mesh on its chips, pinnings aside.
-// Each gives, for every chip, the chip whose place it takes. Launch files fix only a chip's host rank.
-func Mirrors(m *mgd.Mesh) (mirrors [][]int) {
-	express := map[mgd.Pair]bool{}
-	for _, pair := range m.Express {
-		express[pair] = true
-	}
-	const rows, cols, transpose = 1, 2, 4
-	for turn := 1; turn <= rows|cols|transpose; turn++ {
-		if turn&rows != 0 && m.Rows == 1 || turn&cols != 0 && m.Cols == 1 ||
-			turn&transpose != 0 && (m.Rows != m.Cols || m.Rows == 1 || m.WrapY != m.WrapX) {
-			continue
-		}
-		mirror, keepsRanks := make([]int, m.Chips()), true
-		for chip := range mirror {
-			row, col := chip/m.Cols, chip%m.Cols
-			if turn&rows != 0 {
-				row = m.Rows - 1 - row
-			}
-			if turn&cols != 0 {
-				col = m.Cols - 1 - col
-			}
-			if turn&transpose != 0 {
-				row, col = col, row
-			}
-			mirror[chip] = row*m.Cols + col
-			keepsRanks = keepsRanks && m.Rank(mirror[chip]) == m.Rank(chip)
-		}
-		if keepsRanks && !slices.ContainsFunc(m.Express, func(p mgd.Pair) bool {
-			return !express[mgd.Pair{A: min(mirror[p.A], mirror[p.B]), B: max(mirror[p.A], mirror[p.B])}]
-		}) {
-			mirrors = append(mirrors, mirror)
-		}
-	}
-	return mirrors
 }

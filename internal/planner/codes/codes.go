@@ -9,6 +9,7 @@ const (
 	ChipMissing     = "chip-missing"
 	NoPort          = "no-port"
 	TooFewPorts     = "too-few-ports"
+	MirrorFails     = "mirror-fails"
 	TwoFaces        = "two-faces"
 	CornerOff       = "corner-off"
 	NotLaunchable   = "not-launchable"
