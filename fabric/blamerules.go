@@ -57,18 +57,22 @@ func (m *mapper) relaxations() (distinct []rules) {
 	return distinct[1:]
 }
 
-// whyNot explains a descriptor that has no placement under all the rules. If it has none without them either, links or chips are lacking.
-func (m *mapper) whyNot(ctx context.Context) error {
+// whyNot explains a descriptor that has no placement under all the rules. If it has none without them either, links or chips are lacking,
+// and showing that takes about as many steps as the first proof did.
+func (m *mapper) whyNot(ctx context.Context, proofSteps int64) error {
 	relaxations := m.relaxations()
 	if len(relaxations) == 0 {
 		return m.explain(ctx, m.problem(m.pins))
 	}
-	found, verdict := search.SolveBriefly(ctx, m.problem(m.pins))
+	if s := m.whereExpected(ctx); s != nil {
+		return m.noFit(s.findings, s)
+	}
+	found, verdict := search.SolveBriefly(ctx, m.problem(m.pins), proofSteps)
 	if verdict == search.NoFit {
 		return m.explain(ctx, m.problem(m.pins))
 	}
 	for _, r := range relaxations[:len(relaxations)-1] {
-		if nearer, nearerVerdict := search.SolveBriefly(ctx, m.problemUnder(r)); nearerVerdict == search.Fits {
+		if nearer, nearerVerdict := search.SolveBriefly(ctx, m.problemUnder(r), 0); nearerVerdict == search.Fits {
 			found, verdict = nearer, search.Fits
 			break
 		}
@@ -88,5 +92,5 @@ func (m *mapper) whyNot(ctx context.Context) error {
 	if statusOf(s.findings) != Failed {
 		return searchFault(errors.New("a placement was ruled out, and then found"))
 	}
-	return m.noFit(s.findings, s)
+	return m.noFit(append(s.findings, m.cablesBehindRules(ctx)...), s)
 }

@@ -45,14 +45,14 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 		return nil, m.noFit(reasons, nil)
 	}
 	if conflict := m.namedConflict(ctx); conflict != nil {
-		return nil, m.withConflict(m.whyNot(ctx), conflict)
+		return nil, m.withConflict(m.whyNot(ctx, 0), conflict)
 	}
 	found, err := search.Solve(ctx, m.problemUnder(allRules))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrUndecided, err)
 	case found.Verdict == search.NoFit:
-		return nil, m.whyNot(ctx)
+		return nil, m.whyNot(ctx, found.Steps)
 	case found.Verdict == search.Undecided:
 		return nil, fmt.Errorf("%w within the search's limit of steps", ErrUndecided)
 	}

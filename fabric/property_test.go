@@ -232,7 +232,7 @@ func TestMidSizedCasesAgreeWithSAT(t *testing.T) {
 		if want == search.Undecided {
 			continue
 		}
-		if _, got := search.SolveBriefly(t.Context(), m.problemUnder(allRules)); got != want {
+		if _, got := search.SolveBriefly(t.Context(), m.problemUnder(allRules), 0); got != want {
 			t.Errorf("seed %d: the search says %d and SAT %d\n%+v", seed, got, want, g)
 		}
 		verdicts[want]++

@@ -81,10 +81,11 @@ func Probe(ctx context.Context, p *Problem) Verdict {
 	return newSolver(ctx, p, 1).decide()
 }
 
-// SolveBriefly is a Solve that seats no shape, and gives up far sooner. There is a placement if it fits.
-func SolveBriefly(ctx context.Context, p *Problem) (Placement, Verdict) {
+// SolveBriefly is a Solve that seats no shape, and gives up far sooner: after a short budget, or about
+// so many steps if that is more. There is a placement if it fits.
+func SolveBriefly(ctx context.Context, p *Problem, steps int64) (Placement, Verdict) {
 	s := newSolver(ctx, p, 1)
-	s.shortBudget /= 4
+	s.limit, s.shortBudget = max(s.limit, steps), min(max(steps/2, s.shortBudget/4), s.shortBudget)
 	verdict := s.place()
 	if s.err != nil {
 		return nil, Undecided
