@@ -88,8 +88,7 @@ func (n *cableNamer) linksShort(a, b End, want mgd.Channels, have int, at stage)
 		clauses = append(clauses, "none of their links is down and no ports are free, so the descriptor asks for more than is cabled")
 	}
 	f.Message = strings.Join(clauses, "; ")
-	f.Message += n.places(f)
-	return f
+	return n.withPlaces(f)
 }
 
 // proves reports whether the one candidate for some links must be the cable. Empty ports are no proof
@@ -132,20 +131,30 @@ func (n *cableNamer) addCandidates(f *Finding, b cabling.Blame) (clauses []strin
 	return clauses
 }
 
-// places says where the hosts at a finding's ends stand, as far as that is known and its message does not.
-func (w *wiring) places(f Finding) string {
-	var labels []string
+// withPlaces says once in a finding's message where each of its hosts stands, as far as that is known.
+func (w *wiring) withPlaces(f Finding) Finding {
+	var hosts, unsaid []string
 	for _, end := range f.Between {
-		for _, host := range append([]string{end.Host}, end.Hosts...) {
-			if label := w.cluster.Label(host); label != w.cluster.Hostname(host) && !strings.Contains(f.Message, label) && !slices.Contains(labels, label) {
-				labels = append(labels, label)
-			}
+		hosts = append(append(hosts, end.Host), end.Hosts...)
+	}
+	for _, end := range f.Cables {
+		hosts = append(hosts, end.Host)
+	}
+	for _, host := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
+		label, name := w.cluster.Label(host), w.cluster.Hostname(host)
+		if label == name {
+			continue
+		}
+		if before, after, said := strings.Cut(f.Message, label); said {
+			f.Message = before + label + strings.ReplaceAll(after, label, name)
+		} else {
+			unsaid = append(unsaid, label)
 		}
 	}
-	if len(labels) == 0 {
-		return ""
+	if len(unsaid) > 0 {
+		f.Message += "; at " + listOf(unsaid)
 	}
-	return "; at " + listOf(labels)
+	return f
 }
 
 // describeOnce names a cable once. Some carry links of two pairs, and the second refers to the first.
@@ -168,7 +177,11 @@ func (w *wiring) describeFault(fault cabling.Fault) string {
 	if fault.IsTrace() {
 		return fmt.Sprintf("the link from %s to %s is a trace in the board, which nobody can reseat", from, to)
 	}
-	return fmt.Sprintf("check the %s from %s to %s", fault.Noun(), from, to)
+	text := fmt.Sprintf("check the %s from %s to %s", fault.Noun(), from, to)
+	for _, stray := range fault.Instead {
+		text += fmt.Sprintf("; %s is plugged into %s", w.describeSocket(stray[0]), w.describeSocket(stray[1]))
+	}
+	return text
 }
 
 func (w *wiring) describeSocket(s cabling.Socket) string { return cabling.Describe(w.cluster, s.End()) }

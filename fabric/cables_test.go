@@ -257,6 +257,9 @@ func TestCandidatesCoverOtherPlacements(t *testing.T) {
 	g, whole := sharedCase(t, "boxes-3-2", "boxes-3-2-before")
 	cables := slices.DeleteFunc(cablesOf(whole), func(c cabling.Cable) bool { return c[0].Connector != "QSFP_DD" })
 	for i, one := range cables {
+		if testing.Short() && i%3 != 1 {
+			continue
+		}
 		for _, other := range cables[:i+1] {
 			findings := checked(t, g, pulled(whole, one, other))
 			named, candidates := claims(findings)

@@ -82,8 +82,8 @@ func (w *wiring) otherMissingCables(findings []Finding) (others []Finding) {
 	}
 	for _, fault := range w.panel().Faults {
 		if !named[fault.Sorted()] {
-			others = append(others, Finding{Severity: SeverityWarning, Code: codes.CableMissing, Cables: w.endsOf(fault),
-				Message: fmt.Sprintf("%s missing: %s", plural(len(fault.Lost), "expected link"), w.describeFault(fault))})
+			others = append(others, w.withPlaces(Finding{Severity: SeverityWarning, Code: codes.CableMissing, Cables: w.endsOf(fault),
+				Message: fmt.Sprintf("%s missing: %s", plural(len(fault.Lost), "expected link"), w.describeFault(fault))}))
 		}
 	}
 	return others

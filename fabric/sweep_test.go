@@ -20,7 +20,7 @@ func cablesOf(c *cluster.Cluster) []cabling.Cable {
 	for _, link := range c.Links {
 		cables[layout.Cable(link).Sorted()] = true
 	}
-	return slices.SortedFunc(maps.Keys(cables), func(x, y cabling.Cable) int { return slices.CompareFunc(x[:], y[:], cabling.Socket.Compare) })
+	return slices.SortedFunc(maps.Keys(cables), cabling.Cable.Compare)
 }
 
 func pulled(c *cluster.Cluster, cables ...cabling.Cable) *cluster.Cluster {
@@ -77,7 +77,7 @@ func TestEachPulledCable(t *testing.T) {
 	} {
 		g, whole := corpusDescriptor(t, x.descriptor), corpusCapture(t, x.capture)
 		for i, cable := range slices.DeleteFunc(cablesOf(whole), cabling.Cable.IsTrace) {
-			if testing.Short() && i%11 != 0 {
+			if testing.Short() && i%17 != 0 {
 				continue
 			}
 			c, only := pulled(whole, cable), map[cabling.Cable]bool{cable: true}

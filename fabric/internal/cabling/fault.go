@@ -1,6 +1,7 @@
 package cabling
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/weftfabric/weft/fabric/cluster"
@@ -12,6 +13,8 @@ type Fault struct {
 	Cable
 	// Lost runs from the first end to the second. Its channels are known only for links that were expected.
 	Lost []cluster.Link
+	// Instead lists the live cables that are not expected, and that take one of its ports or join the same two hosts.
+	Instead []Cable
 }
 
 // Ends returns the two ends as reports hold them.
@@ -24,7 +27,7 @@ func (f Fault) Ends() (ends [2]cluster.CableEnd) {
 }
 
 func (f Fault) reversed() Fault {
-	back := Fault{Cable: Cable{f.Cable[1], f.Cable[0]}}
+	back := Fault{Cable: Cable{f.Cable[1], f.Cable[0]}, Instead: f.Instead}
 	for _, link := range f.Lost {
 		back.Lost = append(back.Lost, cluster.Link{A: link.B, B: link.A})
 	}
@@ -37,16 +40,34 @@ func linksBetween(a, b, n int) []cluster.Link {
 
 // notLive compares by port, and knows a lane by its first end, since the lanes of a cable may cross.
 func (p *Panel) notLive(expected []cluster.Link) (faults []Fault) {
-	for cable, lanes := range p.byCable(expected) {
+	cables, strays := p.byCable(expected), map[string][]Cable{}
+	for _, cable := range slices.SortedFunc(maps.Keys(p.live), Cable.Compare) {
+		if cables[cable] == nil {
+			strays[cable[0].Host] = append(strays[cable[0].Host], cable)
+			strays[cable[1].Host] = append(strays[cable[1].Host], cable)
+		}
+	}
+	for cable, lanes := range cables {
 		live := p.live[cable]
 		if lost := len(lanes) - len(live); lost > 0 {
 			lanes = slices.DeleteFunc(lanes, func(l cluster.Link) bool {
 				return slices.ContainsFunc(live, func(k cluster.Link) bool { return k.A == l.A })
 			})
-			faults = append(faults, Fault{cable, lanes[:min(lost, len(lanes))]})
+			faults = append(faults, Fault{cable, lanes[:min(lost, len(lanes))], instead(cable, strays)})
 		}
 	}
 	return faults
+}
+
+// instead needs sorted cables, and the unexpected ones by host.
+func instead(cable Cable, strays map[string][]Cable) (found []Cable) {
+	for _, stray := range slices.Concat(strays[cable[0].Host], strays[cable[1].Host]) {
+		sameHosts := cable[0].Host != cable[1].Host && stray[0].Host == cable[0].Host && stray[1].Host == cable[1].Host
+		if (sameHosts || slices.Contains(stray[:], cable[0]) || slices.Contains(stray[:], cable[1])) && !slices.Contains(found, stray) {
+			found = append(found, stray)
+		}
+	}
+	return found
 }
 
 func (p *Panel) deadTraces() (faults []Fault) {
@@ -59,7 +80,7 @@ func (p *Panel) deadTraces() (faults []Fault) {
 			copper := board.Row{Connector: board.Trace}
 			cable := Cable{p.socketOf(a, copper), p.socketOf(b, copper)}
 			if lost := p.traceLinks(a, b) - len(p.live[cable.Sorted()]); lost > 0 {
-				faults = append(faults, Fault{cable, linksBetween(a, b, lost)})
+				faults = append(faults, Fault{Cable: cable, Lost: linksBetween(a, b, lost)})
 			}
 		}
 		onBoard[p.boards[b]] = append(onBoard[p.boards[b]], b)
@@ -84,7 +105,7 @@ func (p *Panel) deadLinkingBoards() (faults []Fault) {
 		}
 		if empty := slices.DeleteFunc(ports, func(o opening) bool { return !o.empty }); len(empty) == 2 {
 			a, b := empty[0], empty[1]
-			faults = append(faults, Fault{Cable{a.Socket, b.Socket}, linksBetween(a.chips[0], b.chips[0], a.lanes)})
+			faults = append(faults, Fault{Cable: Cable{a.Socket, b.Socket}, Lost: linksBetween(a.chips[0], b.chips[0], a.lanes)})
 		}
 	}
 	return faults

@@ -65,7 +65,7 @@ func NewPanel(c *cluster.Cluster) *Panel {
 	} else {
 		p.Faults = slices.Concat(p.deadTraces(), p.deadLinkingBoards(), p.deadLanes(slices.Concat(c.Links, listed)))
 	}
-	slices.SortFunc(p.Faults, func(x, y Fault) int { return slices.CompareFunc(x.Cable[:], y.Cable[:], Socket.Compare) })
+	slices.SortFunc(p.Faults, func(x, y Fault) int { return x.Compare(y.Cable) })
 	return p
 }
 

@@ -37,6 +37,9 @@ func (c Cable) Sorted() Cable {
 	return c
 }
 
+// Compare orders cables by their first end, and then by their second.
+func (c Cable) Compare(d Cable) int { return cmp.Or(c[0].Compare(d[0]), c[1].Compare(d[1])) }
+
 // Fixed reports whether the cable is part of the machine, and so can join no other sockets.
 func (c Cable) Fixed() bool { return c[0].Connector == board.Trace || c[0].onLinkingBoard() }
 
