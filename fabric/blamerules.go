@@ -92,5 +92,5 @@ func (m *mapper) whyNot(ctx context.Context, proofSteps int64) error {
 	if statusOf(s.findings) != Failed {
 		return searchFault(errors.New("a placement was ruled out, and then found"))
 	}
-	return m.noFit(append(s.findings, m.cablesBehindRules(ctx)...), s)
+	return m.noFit(append(s.findings, m.cablesBehindRules(ctx, s.findings)...), s)
 }

@@ -282,8 +282,12 @@ func TestADegradedJobNamesTheOnlyCable(t *testing.T) {
 }
 
 // The mesh still fits the torus, but only with its corners off location 1.
-func TestADeadTraceIsNamedBesideTheRuleThatItBreaks(t *testing.T) {
+func TestMissingLinksAreToldBesideTheRuleThatTheyBreak(t *testing.T) {
 	c := corpusCapture(t, wormholeGalaxy)
 	findings := checked(t, corpusDescriptor(t, galaxyMesh), unplugged(c, linksOn(c, []int{6}, []int{0, 1, 2, 3})))
 	wantOnce(t, findings, "corner-off: ", "cable-missing: another placement", "4 links wanted, 0 found", "is a trace in the board")
+
+	c = corpusCapture(t, "clusters/blackhole/bh_galaxy_xyz_cluster_desc")
+	findings = checked(t, corpusDescriptor(t, "mgd/express_links_8x4_mesh_graph_descriptor.textproto"), unplugged(c, linksOn(c, []int{3}, []int{0, 1})))
+	wantOnce(t, findings, "corner-off: ", "cable-missing: another placement", "tray 1 QSFP_DD port 5")
 }

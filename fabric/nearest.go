@@ -3,6 +3,7 @@ package fabric
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/internal/search"
@@ -30,12 +31,19 @@ func (m *mapper) whereExpected(ctx context.Context) *survey {
 	return m.overFaults(ctx, m.newMender(m.problemUnder(allRules)))
 }
 
-// cablesBehindRules warns of what the captures prove to be down, if a job would keep the start-up rules with that mended.
-func (m *mapper) cablesBehindRules(ctx context.Context) (behind []Finding) {
+// cablesBehindRules warns of the links that a job lacks where it would keep the start-up rules, if they are
+// proven to be down or, for the corners, few. The findings are those of the placement that breaks the rules.
+func (m *mapper) cablesBehindRules(ctx context.Context, findings []Finding) (behind []Finding) {
 	if m.cluster.Expected != nil {
 		return nil
 	}
 	s := m.overFaults(ctx, m.newMender(m.problemUnder(allRules)))
+	if s == nil && slices.ContainsFunc(findings, func(f Finding) bool { return f.Code == codes.CornerOff }) {
+		s, _ = m.nearest(ctx, m.newMender(m.problemUnder(rules{corners: true})), false)
+		if s != nil && (len(s.deadPairs()) > fewCables || slices.ContainsFunc(s.deadPairs(), deadPair.impossible)) {
+			return nil
+		}
+	}
 	if s == nil {
 		return nil
 	}
