@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,19 +37,21 @@ func (r *cablingReader) checkConnectors(entries []*clusterpb.ConnectorEntry) {
 	byKey(r, entries)
 }
 
-func (r *cablingReader) addTraces(b *describedBoard, line int) {
-	for _, trace := range b.Traces {
-		r.addLink(line, b.lane(trace[0]), b.lane(trace[1]))
-	}
-}
-
 func (b *describedBoard) lane(l board.Lane) lane { return lane{b.chips[l.Location], l.Channel} }
 
-// addCables adds the cables of a template or node type to one instance. Those that are built in are at builtInLine.
-func (r *cablingReader) addCables(in *instance, entries []*clusterpb.ConnectorEntry, builtInLine int) {
-	for _, entry := range entries {
+// addLinks adds the traces of an instance that is a host, and the cables of its node type or template.
+func (r *cablingReader) addLinks(in *instance) {
+	if in.host != nil {
+		for _, tray := range slices.Sorted(maps.Keys(in.host.boards)) {
+			b := in.host.boards[tray]
+			for _, trace := range b.Traces {
+				r.addLink(in.line, b.lane(trace[0]), b.lane(trace[1]))
+			}
+		}
+	}
+	for _, entry := range in.cables {
 		for _, cable := range entry.Value.Connections {
-			line := cmp.Or(r.lines[cable], builtInLine)
+			line := cmp.Or(r.lines[cable], in.line)
 			if cable.PortA == nil || cable.PortB == nil {
 				r.Addf(line, "a connection needs port_a and port_b")
 				continue

@@ -22,6 +22,7 @@ type cablingReader struct {
 	nodes      map[string]*clusterpb.Node
 	deployment *deployment    // nil if there is none
 	mapped     map[uint32]int // the line that uses each host_id
+	instances  []*instance
 	plugged    map[socket]int // the line of the cable in each port
 }
 
@@ -35,6 +36,8 @@ type deployment struct {
 type instance struct {
 	host     *describedHost
 	children map[string]*instance
+	cables   []*clusterpb.ConnectorEntry
+	line     int // stands for those of built-in cables
 }
 
 // readCabling reads a cabling descriptor. One that has a single host needs no deployment descriptor.
@@ -52,6 +55,11 @@ func readCabling(f, hosts *file) (*Cluster, error) {
 	}
 	if !r.Any() {
 		r.expand(cabling.RootInstance, nil)
+	}
+	for _, in := range r.instances { // only now, when the chips are known to be within the limit
+		if !r.Any() {
+			r.addLinks(in)
+		}
 	}
 	if r.deployment != nil { // the hosts take its order
 		r.hosts = nil
@@ -111,7 +119,7 @@ func (r *cablingReader) define(cabling *clusterpb.CablingDescriptor) {
 	}
 }
 
-// expand adds the hosts and cables of an instance, which is within instances of some other templates.
+// expand adds the hosts of an instance, which is within instances of some other templates.
 func (r *cablingReader) expand(at *clusterpb.Instance, within []string) *instance {
 	name, line := at.TemplateName, r.lines[at]
 	template := r.templates[name]
@@ -120,7 +128,7 @@ func (r *cablingReader) expand(at *clusterpb.Instance, within []string) *instanc
 		return nil
 	}
 	within = append(within, name)
-	self, mappings := &instance{children: map[string]*instance{}}, byKey(r, at.ChildMappings)
+	self, mappings := &instance{children: map[string]*instance{}, cables: template.InternalConnections, line: line}, byKey(r, at.ChildMappings)
 	for _, child := range template.Children {
 		mapping, inner := mappings[child.Name], child.GraphRef.GetGraphTemplate()
 		switch {
@@ -136,7 +144,7 @@ func (r *cablingReader) expand(at *clusterpb.Instance, within []string) *instanc
 		case child.NodeRef != nil && (mapping.HostId == nil || mapping.SubInstance != nil):
 			r.Addf(r.lines[mapping], "%q is a host, so its mapping needs host_id alone", child.Name)
 		case child.NodeRef != nil:
-			self.children[child.Name] = &instance{host: r.addNode(child.NodeRef, mapping)}
+			self.children[child.Name] = r.addNode(child.NodeRef, mapping)
 		case mapping.SubInstance == nil || mapping.HostId != nil || mapping.SubInstance.TemplateName != inner:
 			r.Addf(r.lines[mapping], "%q is a graph, so its mapping needs only a sub_instance whose template_name is %.80q", child.Name, inner)
 		default:
@@ -151,7 +159,7 @@ func (r *cablingReader) expand(at *clusterpb.Instance, within []string) *instanc
 			r.Addf(r.lines[entry], "the template %q has no child named %q", name, entry.Key)
 		}
 	}
-	r.addCables(self, template.InternalConnections, line)
+	r.instances = append(r.instances, self)
 	return self
 }
 
@@ -159,8 +167,8 @@ func nearestKey[V any](name string, known map[string]V) string {
 	return spelling.Nearest(name, slices.Sorted(maps.Keys(known)))
 }
 
-// addNode adds a host with its boards, their traces and its own cables.
-func (r *cablingReader) addNode(ref *clusterpb.Template_NodeRef, mapping *clusterpb.Instance_Mapping) *describedHost {
+// addNode adds a host with its boards.
+func (r *cablingReader) addNode(ref *clusterpb.Template_NodeRef, mapping *clusterpb.Instance_Mapping) *instance {
 	nodeType, line := ref.NodeDescriptor, r.lines[ref]
 	node := r.nodes[nodeType]
 	if node == nil {
@@ -176,14 +184,11 @@ func (r *cablingReader) addNode(ref *clusterpb.Template_NodeRef, mapping *cluste
 	}
 	host.motherboard, host.line = node.Motherboard, r.lines[mapping]
 	for _, entry := range node.Boards.GetBoard() {
-		if b := r.planBoard(r.lines[entry], host, entry.TrayId, entry.BoardType); b != nil {
-			r.addTraces(b, line)
-		}
+		r.planBoard(r.lines[entry], host, entry.TrayId, entry.BoardType)
 	}
-	if !r.Any() {
-		r.addCables(&instance{host: host}, node.PortTypeConnections, line)
-	}
-	return host
+	self := &instance{host: host, cables: node.PortTypeConnections, line: line}
+	r.instances = append(r.instances, self)
+	return self
 }
 
 // findHost returns the host with a host_id, or nil after an error.

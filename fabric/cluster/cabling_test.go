@@ -142,6 +142,21 @@ func TestBrokenCabling(t *testing.T) {
 	}
 }
 
+func TestAPlanPastTheLimitIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plans 262,144 chips")
+	}
+	var children, mappings, hosts strings.Builder
+	for i := range maxChips/32 + 1 {
+		fmt.Fprintf(&children, `children { name: "%d" node_ref { node_descriptor: "WH_GALAXY" } }`, i)
+		fmt.Fprintf(&mappings, `child_mappings { key: "%d" value { host_id: %[1]d } }`, i)
+		fmt.Fprintf(&hosts, `hosts { host: "%d" }`, i)
+	}
+	at := writeTree(t, map[string]string{"c": fmt.Sprintf(`graph_templates { value { %s } } root_instance { %s }`, &children, &mappings), "d": hosts.String()})
+	_, err := Load(at("c"), at("d"))
+	expect.Error(t, err, nil, "the limit of 262144 chips")
+}
+
 // Forty templates that each hold the next twice stand for 2^40 hosts.
 func TestNestedTemplatesDoNotBlowUp(t *testing.T) {
 	text := `root_instance { template_name: "0" }`

@@ -147,6 +147,7 @@ func brokenFiles() map[string]string {
 		"channel 0 is already linked":         links("[{chip: 0, chan: 0}, {chip: 1, chan: 0}], [{chip: 0, chan: 0}, {chip: 1, chan: 1}]"),
 		"both on this host":                   twoChips + oneLink + "ethernet_connections_to_remote_devices: [[{chip: 1, chan: 0}, {remote_chip_id: 0, chan: 0}]]",
 		"with its aliases expanded":           aliasBomb(),
+		"more than the limit of 2097152":      twoChips + "boards: [&a " + strings.Repeat("x", 1<<16) + strings.Repeat(", *a", 1<<12) + "]",
 		"the alias *a contains itself":        twoChips + "boards: &a [*a]",
 		"nest deeper than the limit of 32":    twoChips + "boards: " + strings.Repeat("[", 40) + strings.Repeat("]", 40),
 		"f: the file has more than the limit": twoChips + "boards: " + strings.Repeat("[", maxNodes),

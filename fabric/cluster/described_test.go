@@ -47,7 +47,7 @@ func TestSystemDescriptors(t *testing.T) {
 	equal(t, found.Chips, []Chip{
 		{UniqueID: 1<<64 - 1, Host: "a", Arch: archWormhole, BoardType: "n300", PCIe: true, Slot: 1},
 		{UniqueID: 7, Host: "a", ID: 1, Arch: archWormhole, Location: 1, BoardType: "n300", Slot: 1},
-		{UniqueID: 9, Host: "b", Arch: archWormhole, Tray: 2, Location: 5, Revision: "WH", BoardType: "ubb", PCIe: true},
+		{UniqueID: 9, Host: "b", Arch: archWormhole, Tray: 2, Location: 5, Revision: "WH", BoardType: "ubb", PCIe: true, PCIAddress: "0000:85:00.0"},
 	})
 }
 

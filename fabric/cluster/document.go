@@ -113,7 +113,7 @@ func resolve(n *yaml.Node, depth int, anchored map[*yaml.Node]int) (int, error) 
 		}
 		return size, nil
 	}
-	size := 1
+	size := 1 + len(n.Value)/64 // each use of a long text costs its length
 	for i, child := range n.Content {
 		below, err := resolve(child, depth+1, anchored)
 		if err != nil {

@@ -56,7 +56,7 @@ func TestACutIsAnErrorOrLosesNoLink(t *testing.T) {
 		whole, err := Parse("f", text)
 		expect.NoError(t, err)
 		for n := 0; n < len(text); n += stride {
-			if c, err := Parse("f", text[:n]); err == nil && !(cmp.Equal(c.Links, whole.Links) && cmp.Equal(c.Loose, whole.Loose) && cmp.Equal(c.Chips, whole.Chips)) {
+			if c, err := Parse("f", text[:n]); err == nil && (!cmp.Equal(c.Links, whole.Links) || !cmp.Equal(c.Loose, whole.Loose) || !cmp.Equal(c.Chips, whole.Chips)) {
 				t.Errorf("the first %d bytes of %s load as another cluster", n, path)
 			}
 		}

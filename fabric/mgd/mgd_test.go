@@ -235,7 +235,7 @@ func brokenFiles() map[string]string {
 		"f: the file is empty": " \n",
 		"f: not a text file":   "a\x00b",
 		"f: is a capture of a host, not a mesh graph descriptor; the arguments may be swapped": "arch:\n  0: blackhole\nethernet_connections:\n  []\n",
-		"f:2: syntax error: the file ends too early":                                      meshM + "top_level_instance {\n",
+		"f:2: syntax error: the file ends too early":                                           meshM + "top_level_instance {\n",
 		"f:2: syntax error":                                        meshM + "// a comment\n" + rootM,
 		"f:1: syntax error: invalid value for enum":                meshWith("count: 2", "count: 2 policy: relaxed"),
 		`non-repeated field "count" is repeated`:                   meshWith("count: 2", "count: 2 count: 3"),
