@@ -11,10 +11,7 @@ import (
 )
 
 // rules says which of tt-metal's start-up rules a search keeps.
-type rules struct {
-	corners, faces, ports bool
-	anyLink               bool // one link with a port is enough for a connection
-}
+type rules struct{ corners, faces, ports bool }
 
 var allRules = rules{corners: true, faces: true, ports: true}
 
@@ -23,11 +20,6 @@ func (m *mapper) problemUnder(r rules) *search.Problem {
 	p := m.problemWith(m.pins, r.corners)
 	if (r.faces || r.ports) && len(p.Connections) > 0 {
 		p.Rules = search.Rules{Job: startup.NewJob(m.graph), Ports: r.ports, Faces: r.faces}
-	}
-	for i := range p.Connections {
-		if r.anyLink {
-			p.Connections[i].Need = 1
-		}
 	}
 	return p
 }
@@ -45,11 +37,10 @@ func (m *mapper) relaxations() (distinct []rules) {
 		{faces: true, ports: true},
 		{corners: true, ports: true},
 		{ports: true},
-		{corners: true, faces: true, ports: true, anyLink: true},
 		{corners: true, faces: true},
 		{},
 	} {
-		r = rules{r.corners && hasCorners, r.faces && hasBorders, r.ports && hasBorders, r.anyLink && hasBorders}
+		r = rules{r.corners && hasCorners, r.faces && hasBorders, r.ports && hasBorders}
 		if !slices.Contains(distinct, r) {
 			distinct = append(distinct, r)
 		}
@@ -71,13 +62,9 @@ func (m *mapper) whyNot(ctx context.Context, proofSteps int64) error {
 	if verdict == search.NoFit {
 		return m.explain(ctx, m.problem(m.pins))
 	}
-	for _, r := range relaxations[:len(relaxations)-1] {
-		if nearer, nearerVerdict := search.SolveBriefly(ctx, m.problemUnder(r), 0); nearerVerdict == search.Fits {
-			found, verdict = nearer, search.Fits
-			break
-		}
-	}
-	if verdict != search.Fits {
+	if nearer := m.firstFit(ctx, relaxations[:len(relaxations)-1]); nearer != nil {
+		found = nearer
+	} else if verdict != search.Fits {
 		problem := m.problemUnder(allRules)
 		m.addSkeletons(problem)
 		if found, _ = search.Nearest(ctx, problem); found == nil {
@@ -85,6 +72,21 @@ func (m *mapper) whyNot(ctx context.Context, proofSteps int64) error {
 				Message: "no placement has the links needed and keeps tt-metal's rules for ports, faces and corners, and no near one was found"}}, nil)
 		}
 	}
+	return m.failsRules(ctx, found)
+}
+
+// firstFit returns a placement under the first rules that a brief search can keep, or nil.
+func (m *mapper) firstFit(ctx context.Context, relaxations []rules) search.Placement {
+	for _, r := range relaxations {
+		if found, verdict := search.SolveBriefly(ctx, m.problemUnder(r), 0); verdict == search.Fits {
+			return found
+		}
+	}
+	return nil
+}
+
+// failsRules returns the failure of a descriptor that has no placement under all the rules, given the nearest.
+func (m *mapper) failsRules(ctx context.Context, found search.Placement) error {
 	s, err := m.surveyed(found, false, codes.LinksShort, codes.TwoFaces, codes.CornerOff)
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
 	if len(errs) == 0 {
 		warnings = append(warnings, s.wouldNotStart(warnings)...)
 	}
-	warnings = slices.Concat(warnings, s.launchWarnings(), p.doubts, inputFindings(p.graph, c))
+	warnings = slices.Concat(warnings, s.launchWarnings(), s.unknownDevices(), p.doubts, inputFindings(p.graph, c))
 	findings := slices.Concat(errs, warnings)
 	f.report = s.report(append(findings, s.otherMissingCables(findings)...))
 	if f.report.Status == Failed {

@@ -44,8 +44,8 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 	if reasons := m.plainReasons(); len(reasons) > 0 {
 		return nil, m.noFit(reasons, nil)
 	}
-	if conflict := m.namedConflict(ctx); conflict != nil {
-		return nil, m.withConflict(m.whyNot(ctx, 0), conflict)
+	if err := m.blameNamedChips(ctx); err != nil {
+		return nil, err
 	}
 	found, err := search.Solve(ctx, m.problemUnder(allRules))
 	switch {

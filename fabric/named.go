@@ -12,9 +12,8 @@ import (
 	"github.com/weftfabric/weft/internal/planner/codes"
 )
 
-// namedConflict returns a few connections between named chips that no placement can give their links together,
-// or nil if it proves none such. They are indexes into the graph's.
-func (m *mapper) namedConflict(ctx context.Context) []int {
+// blameNamedChips returns a failure if it proves that some connections between named chips cannot hold together, and else nil.
+func (m *mapper) blameNamedChips(ctx context.Context) error {
 	var named []int
 	for i, c := range m.graph.Connections {
 		if c.A.Chip != mgd.AnyChip {
@@ -24,25 +23,71 @@ func (m *mapper) namedConflict(ctx context.Context) []int {
 	if len(named) == 0 {
 		return nil
 	}
-	problem := m.problemUnder(allRules)
-	if cycle := search.OddCycle(problem); cycle != nil {
-		return cycle
+	if conflict := m.namedFaces(named); conflict != nil {
+		var err error = m.noFit(nil, nil)
+		if found := m.firstFit(ctx, []rules{{corners: true, ports: true}}); found != nil {
+			err = m.failsRules(ctx, found)
+		}
+		return m.withConflict(err, conflict, "on any cluster, since they give a chip two faces")
 	}
-	verdict := search.Probe(ctx, problem)
-	if verdict == search.Fits {
+	problem := m.problemUnder(allRules)
+	if conflict := search.OddCycle(problem); conflict != nil {
+		return m.withConflict(m.noFit(nil, nil), conflict, "as the cluster is cabled: with the pairs of their meshes they close a cycle of an odd number of chips, and it has none")
+	}
+	conflict := m.probeConflict(ctx, problem, named)
+	if conflict == nil {
+		return nil
+	}
+	// Where the other meshes are many, their nearest placement would be a poor one, and hide the cause.
+	const fewMeshes = 8
+	var err error = m.noFit(nil, nil)
+	if len(m.graph.Meshes) <= fewMeshes || len(m.panel().Faults) > 0 {
+		err = m.whyNot(ctx, 0)
+	}
+	return m.withConflict(err, conflict, "as the cluster is cabled, wherever the meshes lie")
+}
+
+// namedFaces returns two of some connections that join one chip to two chips of one host rank, or nil.
+func (m *mapper) namedFaces(connections []int) []int {
+	type face struct {
+		near       slot
+		mesh, rank int
+	}
+	type use struct{ connection, far int }
+	seen := map[face]use{}
+	for _, i := range connections {
+		c := m.graph.Connections[i]
+		for _, ends := range [][2]mgd.End{{c.A, c.B}, {c.B, c.A}} {
+			near, far := ends[0], ends[1]
+			key := face{slot{near.Meshes[0], near.Chip}, far.Meshes[0], m.graph.Meshes[far.Meshes[0]].Rank(far.Chip)}
+			if first, known := seen[key]; known && first.far != far.Chip {
+				return []int{first.connection, i}
+			}
+			seen[key] = use{i, far.Chip}
+		}
+	}
+	return nil
+}
+
+// probeConflict searches briefly for a few of some connections that rule out every placement of their own meshes.
+func (m *mapper) probeConflict(ctx context.Context, whole *search.Problem, named []int) []int {
+	if search.Probe(ctx, whole) == search.Fits {
 		return nil
 	}
 	const maxProbes = 24
 	probes := 0
 	ruledOut := func(connections []int) bool {
-		probes++
-		return probes <= maxProbes && search.Probe(ctx, m.part(connections, true).problemUnder(allRules)) == search.NoFit
+		if probes++; probes > maxProbes {
+			return false
+		}
+		part := m.part(connections, true).problemUnder(allRules)
+		fused := search.Fuse(part)
+		return fused != nil && search.Probe(ctx, fused) == search.NoFit || search.Probe(ctx, part) == search.NoFit
 	}
 	suspects := m.neighbourhoods(named)
-	at := slices.IndexFunc(suspects[:min(len(suspects), maxProbes/2)], ruledOut)
-	if at >= 0 {
+	if at := slices.IndexFunc(suspects[:min(len(suspects), maxProbes/2)], ruledOut); at >= 0 {
 		named = suspects[at]
-	} else if verdict != search.NoFit || len(named) > maxProbes/2 || !ruledOut(named) {
+	} else if len(named) > maxProbes/2 || !ruledOut(named) {
 		return nil
 	}
 	for i := len(named) - 1; i >= 0 && len(named) > 1; i-- {
@@ -117,7 +162,7 @@ func (m *mapper) part(connections []int, joined bool) *mapper {
 }
 
 // withConflict adds a conflict of connections to the reasons for a failure: first, unless the findings have cables that may be the cause.
-func (m *mapper) withConflict(err error, conflict []int) error {
+func (m *mapper) withConflict(err error, conflict []int, why string) error {
 	e, ok := errors.AsType[*NoFitError](err)
 	if !ok || e.Nearest != nil && len(conflict) == 1 { // a finding names that one already
 		return err
@@ -142,7 +187,7 @@ func (m *mapper) withConflict(err error, conflict []int) error {
 		at = len(errs)
 	}
 	e.Findings = slices.Insert(findings, at, Finding{
-		Severity: SeverityError, Code: codes.ConnectionUnmet, Message: what + " as the cluster is cabled, wherever the meshes lie"})
+		Severity: SeverityError, Code: codes.ConnectionUnmet, Message: what + " " + why})
 	if e.Nearest != nil {
 		e.Nearest.findings, e.report.Findings = e.Findings, e.Findings
 	}

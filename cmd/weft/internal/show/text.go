@@ -18,7 +18,7 @@ import (
 func Text(w io.Writer, p *plan.Plan) error {
 	v := newView(p)
 	var text strings.Builder
-	fmt.Fprintln(&text, v.headline()+replacedTrays(p.Report))
+	fmt.Fprintln(&text, v.headline()+replacedTrays(p.Report)+launchVerdict(p))
 	fmt.Fprintf(&text, "descriptor  %s (%s)\n", printable(filepath.Base(p.Graph.File)), p.Graph.Arch)
 	fmt.Fprintf(&text, "cluster     %s\n", v.describeCluster())
 	if v.placed {
@@ -37,7 +37,7 @@ func Text(w io.Writer, p *plan.Plan) error {
 		text.WriteString("\n" + strings.Join(lines, "\n") + "\n")
 	}
 	if p.ConfiguresAnyway() {
-		text.WriteString("\nMapping needs a link on every pair. To route round those with none, save this\nreport with --json and pass it to --placement.\n")
+		text.WriteString("\nWeft's own fabric can run this placement, though tt-metal would not start it.\nFor that, save this report with --json and pass it to --placement.\n")
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
@@ -55,6 +55,17 @@ func replacedTrays(r *fabric.Report) string {
 		return ""
 	}
 	return fmt.Sprintf("; %s, so map again", plural(trays, "new tray"))
+}
+
+// launchVerdict ends the headline of a fabric that works in Weft, and cannot be launched.
+func launchVerdict(p *plan.Plan) string {
+	switch {
+	case p.Fabric == nil || p.Report.Launchable:
+		return ""
+	case slices.ContainsFunc(p.Report.WhyNotLaunchable(), func(f fabric.Finding) bool { return f.Code != codes.DevicesUnknown }):
+		return "; tt-metal would not start the job"
+	}
+	return "; no launch files can be written, so tt-metal would not start the job"
 }
 
 // hostList names hosts after a label, in lines that fit the screen.
@@ -117,7 +128,7 @@ func shownPerCode(code string) int {
 	switch code {
 	case codes.RankOffGroup, codes.BoardSplit: // each names a rank
 		return 64
-	case codes.LinksShort, codes.CableMissing, codes.ChipMissing, codes.TrayReplaced, codes.UnknownField: // each is something to go and mend
+	case codes.LinksShort, codes.NoPort, codes.TwoFaces, codes.CableMissing, codes.ChipMissing, codes.TrayReplaced, codes.UnknownField: // each is something to go and mend
 		return 64
 	}
 	return 3

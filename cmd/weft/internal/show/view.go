@@ -129,10 +129,14 @@ func (joins joinSet) sorted() []*join {
 }
 
 func (v *view) findJoins(live plan.LiveLinks) {
-	joins := joinSet{}
+	joins, counted := joinSet{}, v.countedLinks()
 	for _, c := range v.Graph.Connections {
 		found := join{pairs: live.Serving(v.Graph, c)}
-		s := v.supply(found.links(), c.Channels)
+		have, isShort := counted[[2]fabric.Node{v.firstNode(c.A), v.firstNode(c.B)}]
+		if !isShort || len(c.A.Meshes)+len(c.B.Meshes) > 2 {
+			have = found.links()
+		}
+		s := v.supply(have, c.Channels)
 		if !v.placed || s.state == dead {
 			joins.note(c.A.Meshes[0], c.B.Meshes[0], s)
 			continue
@@ -148,6 +152,29 @@ func (v *view) findJoins(live plan.LiveLinks) {
 		}
 	}
 	v.joins = joins.sorted()
+}
+
+// countedLinks returns the links of what is short between two meshes or chips, by its ends. Those without a port are left out.
+func (v *view) countedLinks() map[[2]fabric.Node]int {
+	counted := map[[2]fabric.Node]int{}
+	for _, f := range v.Report.Findings {
+		if f.Code != codes.LinksShort || len(f.Between[0].Meshes)+len(f.Between[1].Meshes) > 2 {
+			continue
+		}
+		var ends [2]fabric.Node
+		for i, end := range f.Between {
+			ends[i] = fabric.Node{Mesh: end.Mesh, Chip: end.Chip}
+			if len(end.Meshes) > 0 {
+				ends[i].Chip = mgd.AnyChip
+			}
+		}
+		counted[ends] = f.Have
+	}
+	return counted
+}
+
+func (v *view) firstNode(e mgd.End) fabric.Node {
+	return fabric.Node{Mesh: v.Graph.Meshes[e.Meshes[0]].ID, Chip: e.Chip}
 }
 
 func (j *join) links() (total int) {

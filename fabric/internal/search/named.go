@@ -79,3 +79,35 @@ func twoColour(n int, neighbours func(int) []int) (colour []int, ok bool) {
 	}
 	return colour, true
 }
+
+// Fuse returns a looser problem with one shape, in which the connections between named chips are pairs, or nil if those
+// do not join all meshes. One shape is ruled out far sooner than several, since each of its chips forces the next.
+func Fuse(p *Problem) *Problem {
+	fused := &Shape{Demand: Demand{1, 1}}
+	first, oneSize := make([]int, len(p.Meshes)), true
+	for mesh, shape := range p.Meshes {
+		first[mesh] = fused.size()
+		for x, neighbours := range shape.Neighbours {
+			shifted := make([]int, len(neighbours))
+			for i, y := range neighbours {
+				shifted[i] = first[mesh] + y
+			}
+			fused.Neighbours, fused.Rank = append(fused.Neighbours, shifted), append(fused.Rank, fused.Ranks+shape.Rank[x])
+		}
+		fused.Ranks += shape.Ranks
+		oneSize = oneSize && shape.size()/shape.Ranks == p.Meshes[0].size()/p.Meshes[0].Ranks
+	}
+	for _, c := range p.Connections {
+		if x, y := first[c.A.Meshes[0]]+c.A.Chip, first[c.B.Meshes[0]]+c.B.Chip; c.A.Chip != AnyChip && !slices.Contains(fused.Neighbours[x], y) {
+			fused.Neighbours[x], fused.Neighbours[y] = append(fused.Neighbours[x], y), append(fused.Neighbours[y], x)
+		}
+	}
+	if slices.Contains((&pattern{Shape: fused}).distances(0), -1) {
+		return nil
+	}
+	h := p.Hardware
+	if !oneSize {
+		h.Host, fused.Rank, fused.Ranks = make([]int, len(h.Host)), make([]int, fused.size()), 1
+	}
+	return &Problem{Hardware: h, Meshes: []*Shape{fused}}
+}
