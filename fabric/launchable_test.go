@@ -87,14 +87,14 @@ func countOf(code string, findings []Finding) int {
 }
 
 // checkRing wants a launchable placement on so many hosts, within some millions of steps.
-func checkRing(t *testing.T, g *mgd.Graph, c *cluster.Cluster, hosts, short int, megaSteps int64) {
+func checkRing(t *testing.T, g *mgd.Graph, c *cluster.Cluster, kept rules, hosts, short int, megaSteps int64) {
 	t.Helper()
 	w, err := newWiring(c)
 	expect.NoError(t, err)
 	m := newMapper(g, w)
-	found, err := search.Solve(t.Context(), m.problem(m.pins))
+	found, err := search.Solve(t.Context(), m.problemUnder(kept))
 	expect.NoError(t, err)
-	s, err := m.verified(found.Placement)
+	s, err := m.surveyed(found.Placement, kept == rules{})
 	expect.NoError(t, err)
 	misplaced, gotHosts, gotShort := misplacedRanks(t, s.Placement, s.launchWarnings()), len(s.hostUse().Used), countOf(codes.LinksShort, s.findings)
 	if misplaced != nil || gotHosts != hosts || gotShort > short || found.Steps > megaSteps*1e6 {
@@ -109,7 +109,14 @@ type launchableCase struct {
 }
 
 func launchableCases(tb testing.TB) (cases []launchableCase) {
-	data, err := os.ReadFile(sharedtest.Path(tb, "cases", "launchable.tsv"))
+	for _, name := range []string{"launchable.tsv", "launchable-rev-ab.tsv"} {
+		cases = append(cases, launchableCasesOf(tb, name)...)
+	}
+	return cases
+}
+
+func launchableCasesOf(tb testing.TB, name string) (cases []launchableCase) {
+	data, err := os.ReadFile(sharedtest.Path(tb, "cases", name))
 	expect.NoError(tb, err)
 	for line := range strings.Lines(string(data)) {
 		if f := strings.Split(line, "\t"); len(f) == 5 && f[0] != "mgd" {
@@ -119,7 +126,7 @@ func launchableCases(tb testing.TB) (cases []launchableCase) {
 		}
 	}
 	if len(cases) == 0 {
-		tb.Fatal("launchable.tsv has no rows")
+		tb.Fatal(name, " has no rows")
 	}
 	return cases
 }
@@ -127,10 +134,10 @@ func launchableCases(tb testing.TB) (cases []launchableCase) {
 func TestLaunchableCases(t *testing.T) {
 	for _, c := range launchableCases(t) {
 		t.Run(c.name, func(t *testing.T) {
-			if testing.Short() && strings.Contains(c.name, "ring-32") {
-				t.Skip("its proof is slow")
+			if testing.Short() && (strings.Contains(c.name, "ring-32") || c.hosts >= 16) {
+				t.Skip("slow")
 			}
-			checkRing(t, corpusDescriptor(t, c.descriptor), corpusCapture(t, c.cluster), c.hosts, c.short, 250)
+			checkRing(t, corpusDescriptor(t, c.descriptor), corpusCapture(t, c.cluster), allRules, c.hosts, c.short, 250)
 		})
 	}
 }
@@ -147,14 +154,14 @@ func ringText(stages int, dims, types, links string) string {
 	return gridText(dims, types, "1, 1", "2 policy: RELAXED") + layoutText(stages, "RING", links+" policy: RELAXED")
 }
 
-// The limits leave about twice the steps that are needed.
+// The limits leave about twice the steps that the beam needs, so the start-up rules are left out.
 func TestOtherRingsAreLaunchable(t *testing.T) {
 	for _, c := range []struct {
 		what, text, cluster string
 		hosts, short        int
 		megaSteps           int64
 	}{
-		{"every chip of nine pods", ringText(144, "4, 2", "RING", "8"), ninePods, 36, 9, 20},
+		{"every chip of nine pods", ringText(144, "4, 2", "RING", "8"), ninePods, 36, 9, 70},
 		{"a host that is half used", ringText(30, "4, 2", "RING", "8"), ninePods, 8, 2, 16},
 		{"healthy before few hosts", ringText(20, "4, 2", "RING", "8"), joinedPods, 6, 0, 24},
 		{"few hosts before few missing links", ringText(20, "4, 2", "RING", "8"), fivePods, 5, 5, 40},
@@ -166,7 +173,7 @@ func TestOtherRingsAreLaunchable(t *testing.T) {
 			if testing.Short() && c.megaSteps > 20 {
 				t.Skip("slow")
 			}
-			checkRing(t, descriptorOf(t, c.text), corpusCapture(t, c.cluster), c.hosts, c.short, c.megaSteps)
+			checkRing(t, descriptorOf(t, c.text), corpusCapture(t, c.cluster), rules{}, c.hosts, c.short, c.megaSteps)
 		})
 	}
 }

@@ -5,13 +5,16 @@ import "math/bits"
 // annealer improves the placement of a solver by local moves, some of them uphill.
 type annealer struct {
 	*solver
-	tolerant bool // a mesh that fits nowhere is placed with pairs short
-	widest   cost // the most links that anything asks for
+	tolerant  bool // a mesh that fits nowhere is placed with pairs short
+	reseating bool // meshes are placed on their seats where they can be
+	widest    cost // the most links that anything asks for
 
 	best       []embedding
 	bestAbsent int
 	bestTotal  cost
 	improvedAt int64
+
+	retiling, swapping int64 // steps, shared out evenly
 
 	undo      []lifted
 	conflicts []int
@@ -76,22 +79,12 @@ func (a *annealer) refine(steps int64) {
 // run moves meshes for so many steps, or until a whole placement costs no more than goal.
 func (a *annealer) run(steps int64, goal cost) {
 	a.record()
-	var retiling, swapping int64 // steps, shared out evenly
+	a.retiling, a.swapping = 0, 0
 	for deadline := a.after(steps); !a.past(deadline) && (a.bestAbsent > 0 || a.bestTotal > goal); {
-		before, start := a.energy(), a.steps
-		// The chance of accepting an uphill move falls exponentially with its size.
-		ceiling := before + cost(bits.LeadingZeros64(a.random.Uint64()))*brokenEnergy/6
-		a.undo = a.undo[:0]
+		start, leeway := a.steps, a.leeway()
+		ceiling := a.energy() + leeway
 		mesh, other := a.pickConflict()
-		spent := &swapping
-		if other == noMesh || !a.has(mesh) || retiling < swapping {
-			spent = &retiling
-			if other == noMesh || !a.has(mesh) || a.pick(2) == 0 || !a.slide(mesh, other) {
-				a.retile(mesh, other)
-			}
-		} else {
-			a.swap(mesh, other, ceiling-before)
-		}
+		spent := a.move(mesh, other, leeway)
 		if a.energy() <= ceiling {
 			a.record()
 		} else {
@@ -99,6 +92,24 @@ func (a *annealer) run(steps int64, goal cost) {
 		}
 		*spent += a.steps - start
 	}
+}
+
+// leeway returns how far uphill the next move may go. The chance falls exponentially with the size.
+func (a *annealer) leeway() cost {
+	return cost(bits.LeadingZeros64(a.random.Uint64())) * brokenEnergy / 6
+}
+
+// move moves a mesh, towards other if that is one. It returns the count to which its steps are to be added.
+func (a *annealer) move(mesh, other int, leeway cost) (spent *int64) {
+	a.undo = a.undo[:0]
+	if other != noMesh && a.has(mesh) && a.retiling >= a.swapping {
+		a.swap(mesh, other, leeway)
+		return &a.swapping
+	}
+	if other == noMesh || !a.has(mesh) || a.pick(2) == 0 || !a.slide(mesh, other) {
+		a.retile(mesh, other)
+	}
+	return &a.retiling
 }
 
 // pickConflict picks a mesh to move and, if it has one, a placed mesh that it should touch.

@@ -11,6 +11,9 @@ type atlas struct {
 	onHost  []bitset // the candidates that have a chip on each host
 	room    []int    // by host: the chips that the meshes could fill
 	largest int      // of room
+
+	alwaysOff int   // ranks that are off their seats whichever candidates their meshes take
+	rates     []int // ascending: each share of a spot's off that falls on one chip, in parts of offScale
 }
 
 type spot struct {
@@ -18,6 +21,8 @@ type spot struct {
 	wide       bitset // the neighbours to which some bundle is wider than a port
 	overlaps   bitset // itself too
 	atoms      []int
+	off        int // its ranks that are off their seats, beyond the least of its class
+	rate       int // an index into rates
 	hosts      []int
 	key        uint64 // a hash of its chips, such that disjoint sets combine by exclusive or
 }
@@ -49,6 +54,7 @@ func (s *solver) newAtlas(c *catalog, most int) *atlas {
 		a.spots[id].overlaps, a.spots[id].wide = newBitset(len(a.spots)), newBitset(len(a.spots))
 	}
 	a.findAtoms(s)
+	a.findRates()
 	var counts []int
 	with := make([]contact, len(a.spots))
 	for id := range a.spots {
@@ -63,6 +69,27 @@ func (s *solver) newAtlas(c *catalog, most int) *atlas {
 		a.levels = append(a.levels, a.newLevel(s, counts[i], thin))
 	}
 	return a
+}
+
+func (a *atlas) findRates() {
+	for _, class := range a.classes {
+		least := class.pattern.Ranks
+		for _, id := range class.candidates {
+			least = min(least, a.candidates[id].off)
+		}
+		for _, id := range class.candidates {
+			a.spots[id].off = a.candidates[id].off - least
+		}
+		a.alwaysOff += least * class.meshes
+	}
+	rates := make([]int, len(a.spots))
+	for id, c := range a.candidates {
+		rates[id] = a.spots[id].off * offScale / len(c.image)
+	}
+	a.rates = slices.Compact(slices.Sorted(slices.Values(rates)))
+	for id, rate := range rates {
+		a.spots[id].rate = slices.Index(a.rates, rate)
+	}
 }
 
 func (a *atlas) findAtoms(s *solver) {

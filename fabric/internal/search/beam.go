@@ -20,12 +20,14 @@ type beam struct {
 	width  int
 
 	// Of one sweep.
+	maxOff   int
 	maxHosts int
 	ceiling  cost
 	salt     uint64
 
 	outlook
 	homeward
+	pruner
 }
 
 // path is a placement of the first meshes.
@@ -34,6 +36,8 @@ type path struct {
 	cost        cost
 	key         uint64 // of its chips
 	hosts       int
+	off         int    // ranks that are off their seats
+	leastOff    int    // that it can end with
 	used        bitset // hosts
 	open        bitset // candidates that share no chip with it
 	near        bitset // candidates with a chip on a used host
@@ -41,16 +45,17 @@ type path struct {
 
 // stride extends a path by one candidate.
 type stride struct {
-	from, to int32 // an index into the paths before, and a candidate
-	cost     cost
-	least    cost // that it can end with
-	hosts    int  // how far it is bound to new hosts: on the way home, and by what it owes
-	tie      uint64
-	turn     int64 // to be kept
+	from, to      int32 // an index into the paths before, and a candidate
+	off, leastOff int   // as in path, but the second is known only of the path before
+	cost          cost
+	least         cost // that it can end with
+	hosts         int  // how far it is bound to new hosts: on the way home, and by what it owes
+	tie           uint64
+	turn          int64 // to be kept
 }
 
 func (s *solver) newBeam(c *catalog, order []int, closed bool, best *ranked) *beam {
-	b := &beam{solver: s, best: best, order: order, closed: closed, joints: make([][]side, len(order))}
+	b := &beam{solver: s, best: best, order: order, closed: closed, maxOff: len(s.Host), joints: make([][]side, len(order))}
 	most := 0
 	for i, mesh := range order {
 		for _, side := range s.sides[mesh] {
@@ -63,6 +68,7 @@ func (s *solver) newBeam(c *catalog, order []int, closed bool, best *ranked) *be
 	b.atlas = s.newAtlas(c, most)
 	b.prepareOutlook()
 	b.prepareHomeward()
+	b.preparePruner()
 	return b
 }
 
@@ -78,24 +84,23 @@ func (b *beam) sweep(hosts int, ceiling cost, deadline int64) (found []int, whol
 	for i := range b.order {
 		b.lookFrom(i + 1)
 		strides := b.rate(paths, b.strides(paths, i), i, deadline)
+		b.spend(40 * len(strides))
+		slices.SortFunc(strides, func(x, y stride) int {
+			return cmp.Or(x.leastOff-y.leastOff, cmp.Compare(x.least, y.least), x.hosts-y.hosts, cmp.Compare(x.tie, y.tie), cmp.Compare(x.from, y.from), cmp.Compare(x.to, y.to))
+		})
+		if len(strides) > b.width {
+			b.share(strides)
+		}
+		spare = b.newPaths(spare, min(b.width, len(strides)))
+		kept, all := b.takeStrides(spare, paths, strides, i, deadline)
+		whole = whole && all
 		if b.past(deadline) {
 			return nil, false
 		}
-		if len(strides) == 0 {
+		if len(kept) == 0 {
 			return nil, whole
 		}
-		b.spend(40 * len(strides))
-		slices.SortFunc(strides, func(x, y stride) int {
-			return cmp.Or(cmp.Compare(x.least, y.least), x.hosts-y.hosts, cmp.Compare(x.tie, y.tie), cmp.Compare(x.from, y.from), cmp.Compare(x.to, y.to))
-		})
-		if len(strides) > b.width {
-			strides, whole = b.narrow(strides), false
-		}
-		spare = b.newPaths(spare, len(strides))
-		for k, st := range strides {
-			b.advance(&spare[k], &paths[st.from], st, i)
-		}
-		paths, spare, history = spare, paths, append(history, strides)
+		paths, spare, history = spare[:len(kept)], paths, append(history, kept)
 	}
 	found = make([]int, len(b.order))
 	at := int32(0)
@@ -105,20 +110,33 @@ func (b *beam) sweep(hosts int, ceiling cost, deadline int64) (found []int, whol
 	return found, whole
 }
 
-// narrow cuts sorted strides down to the width. The n-th cheapest cost gets a share of one in n, since
+// takeStrides fills next with the first paths that survive pruning. It returns their strides, and whether it left out no other.
+func (b *beam) takeStrides(next, paths []path, strides []stride, i int, deadline int64) (kept []stride, all bool) {
+	for _, st := range strides {
+		if len(kept) == len(next) || b.past(deadline) {
+			return kept, false
+		}
+		p := &next[len(kept)]
+		if b.advance(p, &paths[st.from], st, i); b.chipsLeft == 0 || !b.pruning || b.prune(p) {
+			kept = append(kept, st)
+		}
+	}
+	return kept, true
+}
+
+// share orders sorted strides by their turn to be kept. The n-th cheapest cost gets a share of one in n, since
 // the cheapest paths may all be bound for a dead end that is still out of sight.
-func (b *beam) narrow(strides []stride) []stride {
+func (b *beam) share(strides []stride) {
 	b.spend(30 * len(strides))
 	class, place := 0, 0
 	for i := range strides {
-		if i == 0 || strides[i].least != strides[i-1].least {
+		if i == 0 || strides[i].least != strides[i-1].least || strides[i].leastOff != strides[i-1].leastOff {
 			class, place = class+1, 0
 		}
 		place++
 		strides[i].turn = int64(class) * int64(place)
 	}
 	slices.SortStableFunc(strides, func(x, y stride) int { return cmp.Compare(x.turn, y.turn) })
-	return slices.Clone(strides[:b.width])
 }
 
 // newPaths returns n paths, and uses the memory of old ones.
@@ -138,7 +156,7 @@ func (b *beam) strides(paths []path, i int) (strides []stride) {
 	class := b.classOf[b.order[i]]
 	if i == 0 {
 		for _, id := range b.classes[class].candidates {
-			strides = append(strides, stride{to: int32(id), cost: b.candidates[id].cost, tie: b.tieOf(b.spots[id].key, id, id)})
+			strides = append(strides, stride{to: int32(id), off: b.spots[id].off, leastOff: b.spots[id].off, cost: b.candidates[id].cost, tie: b.tieOf(b.spots[id].key, id, id)})
 		}
 		return strides
 	}
@@ -151,7 +169,8 @@ func (b *beam) strides(paths []path, i int) (strides []stride) {
 				continue
 			}
 			b.spend(30)
-			st := stride{from: int32(k), to: int32(edge.To), tie: b.tieOf(p.key^b.spots[edge.To].key, p.first, edge.To)}
+			st := stride{from: int32(k), to: int32(edge.To), off: p.off + b.spots[edge.To].off}
+			st.leastOff, st.tie = max(st.off, p.leastOff), b.tieOf(p.key^b.spots[edge.To].key+uint64(st.off)<<32, p.first, edge.To)
 			st.cost = p.cost + b.candidates[edge.To].cost + b.jointPrice(i, p.last, edge.To, edge.Links)
 			if at, listed := known[st.tie]; listed && st.cost < strides[at].cost {
 				strides[at] = st
@@ -207,7 +226,7 @@ func (b *beam) rateOne(p *path, st *stride, left int) (possible bool) {
 	if ring {
 		st.hosts = b.hostsToHome(p, min(spareHosts, left*b.meshHosts))
 	}
-	if spareHosts < 0 || st.hosts == noWay {
+	if st.off > b.maxOff || spareHosts < 0 || st.hosts == noWay {
 		return false
 	}
 	st.least = st.cost + b.leastToEnd(p)
@@ -227,6 +246,7 @@ func (b *beam) advance(p, from *path, st stride, i int) {
 	spot := &b.spots[st.to]
 	b.spend(15 + 2*len(p.open))
 	p.first, p.last, p.cost, p.key, p.hosts = from.first, int(st.to), st.cost, from.key^spot.key, from.hosts
+	p.off, p.leastOff = st.off, st.leastOff
 	if i == 0 {
 		p.first = p.last
 	}

@@ -45,11 +45,14 @@ func (s *solver) optimise() Verdict {
 	}
 	fresh := verdict == Fits && best.keep(s.ranked())
 	s.load(nil)
-	if !listFirst && (best.total > 0 || best.hosts > s.fewestHosts()) {
+	if fresh && best.off > 0 || !listFirst && (best.total > 0 || best.hosts > s.fewestHosts()) {
 		s.searchListed(&best)
 	}
 	if fresh && s.proof < NoneBetter {
 		s.gather(&best)
+	}
+	if best.off > 0 && s.proof < NoneBetter {
+		s.reseat(&best)
 	}
 	if best.total > 0 && s.proof == Unproven && !s.shapesCanFit(true) {
 		s.proof = NoneHealthy
@@ -84,6 +87,7 @@ func (s *solver) searchListed(best *ranked) Verdict {
 // ranked is a valid placement with what it is judged by. The zero value is none.
 type ranked struct {
 	placed []embedding
+	off    int // ranks that are off their seats
 	hosts  int
 	total  cost
 }
@@ -91,8 +95,9 @@ type ranked struct {
 func (s *solver) ranked() ranked {
 	r, used := ranked{placed: slices.Clone(s.placed), total: s.total}, &s.embedder.seen
 	used.reset()
-	for _, e := range s.placed {
+	for mesh, e := range s.placed {
 		s.spend(len(e.image))
+		r.off += s.ranksOff(s.Meshes[mesh], e.image)
 		for _, chip := range e.image {
 			if used.add(s.Host[chip]) {
 				r.hosts++
@@ -104,7 +109,7 @@ func (s *solver) ranked() ranked {
 
 // keep takes the other placement if that is better, and reports whether it is.
 func (r *ranked) keep(other ranked) bool {
-	order := cmp.Or(cmp.Compare(min(other.total, 1), min(r.total, 1)), other.hosts-r.hosts, cmp.Compare(other.total, r.total))
+	order := cmp.Or(other.off-r.off, cmp.Compare(min(other.total, 1), min(r.total, 1)), other.hosts-r.hosts, cmp.Compare(other.total, r.total))
 	if r.placed != nil && order >= 0 {
 		return false
 	}

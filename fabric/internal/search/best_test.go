@@ -73,7 +73,7 @@ func merit(p *Problem, placed Placement) []int {
 	if !valid {
 		return nil
 	}
-	return []int{min(missing, 1), bits.OnesCount(hosts), missing}
+	return []int{ranksOffGroup(p, placed), min(missing, 1), bits.OnesCount(hosts), missing}
 }
 
 // bestMerit tries every way to place the meshes that are left.
@@ -118,8 +118,8 @@ func TestSmallRingsGetTheBestOfAllPlacements(t *testing.T) {
 			}
 			continue
 		}
-		degraded += uint64(want[0])
-		if got.Verdict != Fits || !slices.Equal(merit(p, got.Placement), want) || want[0] > 0 && got.Proof != NoneBetter {
+		degraded += uint64(want[1])
+		if got.Verdict != Fits || !slices.Equal(merit(p, got.Placement), want) || want[1] > 0 && got.Proof != NoneBetter {
 			t.Errorf("seed %d: got %+v of merit %v, want %v", seed, got, merit(p, got.Placement), want)
 		}
 	}

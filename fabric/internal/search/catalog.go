@@ -16,11 +16,12 @@ type class struct {
 	candidates []int
 }
 
-// candidate is an acceptable embedding. It stands for all that cover the same chips
+// candidate is an acceptable embedding. It stands for all that cover the same chips, have as many ranks off,
 // and put the same chips where connections name one, since no other mesh can tell those apart.
 type candidate struct {
 	embedding
 	class int
+	off   int // its ranks that are off their seats
 }
 
 // catalog lists candidates.
@@ -141,7 +142,8 @@ func (c *catalog) offer(s *solver, class int, image []int) {
 	for _, x := range c.classes[class].named {
 		c.sorted = append(c.sorted, image[x])
 	}
-	c.sorted = append(c.sorted, class)
+	off := s.ranksOff(pattern.Shape, image)
+	c.sorted = append(c.sorted, class, off)
 	c.key = appendInts(c.key[:0], c.sorted)
 	at, listed := c.known[string(c.key)]
 	if listed && c.candidates[at].cost == 0 {
@@ -151,7 +153,7 @@ func (c *catalog) offer(s *solver, class int, image []int) {
 	if price := s.priceOf(pattern.Shape, image); !listed {
 		id := len(c.candidates)
 		c.known[string(c.key)] = id
-		c.candidates = append(c.candidates, candidate{embedding{slices.Clone(image), price}, class})
+		c.candidates = append(c.candidates, candidate{embedding{slices.Clone(image), price}, class, off})
 		c.stored += len(image) + 8
 		c.classes[class].candidates = append(c.classes[class].candidates, id)
 		for _, chip := range image {

@@ -10,6 +10,8 @@
 //   - The beam lays a chain or ring of meshes over a catalog of candidates: each shape's embeddings,
 //     one for each set of chips. It needs the whole catalog, which seated shapes keep small. It bounds
 //     the links and hosts that a path still needs, and so often proves its answer the best.
+//     Where a job nearly fills the hardware, it prunes the paths that leave some chips out of reach.
+//     What it cannot prove, it improves by splices: it lifts a few meshes and joins the rest anew.
 //   - The selector backtracks over a catalog, for any other connections or where the beam
 //     finds nothing. It steers a ring of meshes back to its start. Only a complete catalog can
 //     show that nothing fits; where there are too many candidates to list, it searches a sample.
@@ -17,6 +19,10 @@
 //     tiles patches anew. It takes turns with the selector.
 //
 // What the last two find is then gathered on fewer hosts, by solving again on sets of them.
+//
+// Ranks are first held to their seats, which are tray groups and whole cards. If that finds nothing, any
+// embedding is a candidate, and the ranks that are off their seats are counted before all else.
+// The beam and its splices keep them few in a chain or ring, and the annealer and the selector elsewhere.
 //
 // All effort is counted in steps and all arithmetic is on integers, so an answer depends on the
 // problem alone. Each heuristic has an input that needs it, in heuristics_test.go

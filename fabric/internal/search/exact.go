@@ -67,7 +67,7 @@ type exactSearch struct {
 
 func (x *exactSearch) done() bool {
 	bound := x.bound
-	return x.best.placed != nil && (x.best.total <= bound.total && x.best.hosts <= bound.hosts || bound.keep(x.best))
+	return x.best.placed != nil && (x.best.off <= bound.off && x.best.total <= bound.total && x.best.hosts <= bound.hosts || bound.keep(x.best))
 }
 
 // offer orients the placement in the assignment, and keeps it if it is the best so far.

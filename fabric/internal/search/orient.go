@@ -118,16 +118,19 @@ func (o *orienter) orientationsOf(mesh int) *orientations {
 	found := &orientations{all: []embedding{placed}}
 	starts := o.embedder.open(o.patternOf(shape), placed.image, shape.Need, false)
 	result, deadline := exhausted, o.after(40_000*int64(shape.size()))
+	off, skipped := o.ranksOff(shape, placed.image), false
 	for i := 0; i < len(starts) && result == exhausted; i++ {
 		result = o.embedder.from(starts[i], deadline, func(image []int) bool {
 			o.spend(6 * o.embedder.pairs)
-			if !slices.Equal(image, placed.image) && !slices.ContainsFunc(named, func(x int) bool { return image[x] != placed.image[x] }) {
+			if o.ranksOff(shape, image) > off {
+				skipped = true
+			} else if !slices.Equal(image, placed.image) && !slices.ContainsFunc(named, func(x int) bool { return image[x] != placed.image[x] }) {
 				found.all = append(found.all, embedding{slices.Clone(image), o.priceOf(shape, image)})
 			}
 			return len(found.all) > maxOrientations
 		})
 	}
-	found.complete, o.listed[mesh] = result == exhausted, found
+	found.complete, o.listed[mesh] = result == exhausted && !skipped, found
 	return found
 }
 

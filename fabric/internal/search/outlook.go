@@ -10,12 +10,15 @@ import (
 // of a dead end. Hosts that are not used yet count as one piece for each island, which can only flatter.
 type outlook struct {
 	// Of the meshes that are left.
-	chipsLeft int
-	base      cost     // what they cost in any case
-	thinPrice [][]cost // by level, and by the number of thin edges: what that adds
-	meshChips int      // of the largest mesh
+	chipsLeft            int
+	base                 cost     // what they cost in any case
+	thinPrice            [][]cost // by level, and by the number of thin edges: what that adds
+	leastWant, leastNeed int      // of their connections
+	wanted               bitset   // the candidates of their classes
+	meshChips            int      // of the largest mesh
 
-	cheapest []cost // by class
+	cheapest []cost   // by class
+	ofClass  []bitset // the candidates, by class
 
 	// Scratch, for one path.
 	toLast, toFirst []int // links, by candidate
@@ -42,13 +45,16 @@ func (b *beam) prepareOutlook() {
 	n := len(b.spots)
 	b.outlook = outlook{
 		thinPrice: make([][]cost, len(b.levels)), toLast: make([]int, n), toFirst: make([]int, n), degree: make([]int, n),
-		inner: newBitset(n), unseen: newBitset(n), seenAtoms: newMarks(len(b.atoms)),
+		wanted: newBitset(n), inner: newBitset(n), unseen: newBitset(n), seenAtoms: newMarks(len(b.atoms)),
 	}
 	for _, class := range b.classes {
 		cheapest := unacceptable
 		for _, id := range class.candidates {
 			cheapest = min(cheapest, b.candidates[id].cost)
 		}
+		members := newBitset(n)
+		members.add(class.candidates...)
+		b.ofClass = append(b.ofClass, members)
 		b.cheapest, b.meshChips = append(b.cheapest, cheapest), max(b.meshChips, class.pattern.size())
 	}
 }
@@ -56,10 +62,12 @@ func (b *beam) prepareOutlook() {
 // lookFrom prepares for paths of so many meshes. Thin edges are taken to fall on the connections that want the least.
 func (b *beam) lookFrom(placed int) {
 	b.chipsLeft, b.base = 0, 0
+	clear(b.wanted)
 	var wants, needs []int
 	for i, joint := range b.joints {
 		if i >= placed {
 			b.chipsLeft += b.Meshes[b.order[i]].size()
+			b.wanted.unite(b.ofClass[b.classOf[b.order[i]]])
 			b.base += b.cheapest[b.classOf[b.order[i]]]
 		}
 		if len(joint) > 0 && (i >= placed || i == 0) {
@@ -71,9 +79,12 @@ func (b *beam) lookFrom(placed int) {
 			wants, needs = append(wants, d.Want), append(needs, d.Need)
 		}
 	}
-	b.spend(len(b.joints) * (10 + 2*len(b.levels)))
+	b.spend(len(b.joints) * (10 + 2*len(b.levels) + len(b.wanted)))
 	slices.Sort(wants)
 	slices.Sort(needs)
+	if len(wants) > 0 {
+		b.leastWant, b.leastNeed = wants[0], needs[0]
+	}
 	thickest := 0
 	for l, level := range b.levels {
 		price := append(b.thinPrice[l][:0], 0)

@@ -146,7 +146,17 @@ func (a *annealer) retile(mesh, other int) {
 
 // placeIn puts a mesh on the best of a few random embeddings in a region, if it finds any.
 func (a *annealer) placeIn(mesh int, region []int, tolerant bool) {
-	p, e := a.patternOf(a.Meshes[mesh]), a.embedder
+	shape := a.Meshes[mesh]
+	if a.reseating && len(shape.Seated) > 0 && a.pick(8) > 0 {
+		a.placeAs(mesh, shape.seat(), region, false)
+	}
+	if !a.has(mesh) {
+		a.placeAs(mesh, shape, region, tolerant)
+	}
+}
+
+func (a *annealer) placeAs(mesh int, shape *Shape, region []int, tolerant bool) {
+	p, e := a.patternOf(shape), a.embedder
 	var best embedding
 	var bestEnergy cost
 	bestTie, seen := 0, 0
@@ -155,6 +165,9 @@ func (a *annealer) placeIn(mesh int, region []int, tolerant bool) {
 		found := embedding{image, a.priceOf(p.Shape, image)}
 		a.put(mesh, found)
 		energy, tie := a.energy(), a.freeLinks(mesh)
+		if a.reseating {
+			energy += offEnergy * cost(a.ranksOff(a.Meshes[mesh], image))
+		}
 		a.lift(mesh)
 		seen++
 		if best.image == nil || energy < bestEnergy || energy == bestEnergy && tie < bestTie {

@@ -35,9 +35,18 @@ func (s *solver) chainOrder() (order []int, closed bool) {
 	return order, closed
 }
 
-// run settles one preference after another: whether no link need be missing, the hosts, and then the links.
-// Its verdict is NoFit or Undecided.
+// run settles one preference after another: the ranks that are off their seats, whether no link need be missing,
+// the hosts, and then the links. Its verdict is NoFit or Undecided.
 func (b *beam) run() Verdict {
+	if len(b.rates) > 1 {
+		if b.best.placed == nil && b.widenAnew(len(b.room), unacceptable-1, 2*b.shortBudget) == exhausted {
+			return NoFit
+		}
+		if b.best.placed == nil {
+			return Undecided
+		}
+		b.withFewestOff()
+	}
 	healthSettled := b.onFewestHosts(0, b.shortBudget)
 	if b.best.placed != nil && b.best.total == 0 {
 		if healthSettled {
@@ -62,8 +71,33 @@ func (b *beam) run() Verdict {
 	if result == exhausted && healthSettled && hostsSettled {
 		b.proof = NoneBetter
 	}
+	if result == cutShort {
+		b.splice(b.bestOff(), 1)
+	}
 	return Undecided
 }
+
+// withFewestOff improves the best placement until as few ranks are off their seats as it can manage,
+// and holds later sweeps to that number. Splices mend a tour locally; only a sweep finds another way through the pods.
+func (b *beam) withFewestOff() {
+	low := b.fewestOff()
+	b.splice(low, 0)
+	for tried, deadline := false, b.after(6*b.shortBudget); low < b.bestOff() && !b.past(deadline); tried = true {
+		// The bound is often met, and prunes the most. Failing that, the gap is halved.
+		if b.maxOff = low; tried {
+			b.maxOff = (low + b.bestOff()) / 2
+		}
+		if b.widenAnew(len(b.room), unacceptable-1, 2*b.shortBudget) == satisfied {
+			b.splice(low, 0)
+		} else {
+			low = b.maxOff + 1
+		}
+	}
+	b.maxOff = b.bestOff()
+}
+
+// bestOff returns the ranks of the best placement that are off their seats, less those that are so on every candidate.
+func (b *beam) bestOff() int { return b.best.off - b.alwaysOff }
 
 // onFewestHosts looks for a placement that costs no more than a ceiling, on as few hosts as it can.
 // It reports whether it ruled out all on fewer, or all if it has none.
@@ -81,11 +115,24 @@ func (b *beam) onFewestHosts(ceiling cost, steps int64) (proven bool) {
 		if low > high {
 			return proven
 		}
-		b.width = 1
-		if result := b.widen(hosts, ceiling, steps); result != satisfied {
+		if result := b.widenAnew(hosts, ceiling, steps); result != satisfied {
 			low, proven = hosts+1, result == exhausted
 		}
 	}
+}
+
+// offer keeps the placement on some candidates, if it is the best so far.
+func (b *beam) offer(tour []int) {
+	for i, id := range tour {
+		b.put(b.order[i], b.candidates[id].embedding)
+	}
+	b.best.keep(b.ranked())
+	b.load(nil)
+}
+
+func (b *beam) widenAnew(hosts int, ceiling cost, steps int64) outcome {
+	b.width = 1
+	return b.widen(hosts, ceiling, steps)
 }
 
 // widen sweeps ever wider beams, until one finds a placement or leaves nothing out, or the next would take too many steps.
@@ -96,11 +143,8 @@ func (b *beam) widen(hosts int, ceiling cost, steps int64) outcome {
 		start := b.steps
 		found, whole := b.sweep(hosts, ceiling, deadline)
 		if found != nil {
-			for i, id := range found {
-				b.put(b.order[i], b.candidates[id].embedding)
-			}
-			b.best.keep(b.ranked())
-			b.load(nil)
+			b.offer(found)
+			b.maxOff = b.bestOff()
 			b.width /= growth
 			return satisfied
 		}

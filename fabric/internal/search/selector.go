@@ -13,6 +13,9 @@ type selector struct {
 	// accept, if set, has the last word on each whole placement.
 	accept   func() bool
 	rejected int
+	// If limited, only so many more ranks may be off their seats, and the fewest are tried first.
+	limited  bool
+	spareOff int
 
 	blocked   []int // by candidate: its chips that are taken, plus 1 if it is ruled out
 	cover     []int // by chip: open candidates that cover it
@@ -90,12 +93,14 @@ func (s *selector) extend(k int, found *[]embedding) outcome {
 	for ; tried < len(choices) && result == exhausted; tried++ {
 		id, rejected := choices[tried].candidate, s.rejected
 		s.take(mesh, id)
+		s.spareOff -= choices[tried].off
 		if s.past(s.deadline) {
 			result = cutShort
 		} else if s.uncovered <= s.slack && s.keepsLinks(mesh) {
 			result = s.extend(k+1, found)
 		}
 		s.leave(mesh)
+		s.spareOff += choices[tried].off
 		if s.rejected == rejected { // what fails for a mesh fails for its twins, unless ports went by their ids
 			s.refuted[[2]int{s.twins[mesh], id}] = true
 		}
@@ -108,6 +113,7 @@ func (s *selector) extend(k int, found *[]embedding) outcome {
 
 type choice struct {
 	candidate int
+	off       int
 	excess    int
 	cost      cost
 	tie       int
@@ -120,7 +126,11 @@ func (s *selector) choices(mesh int) (choices []choice) {
 	}
 	for _, id := range s.openCandidates(mesh) {
 		s.spend(10)
-		if s.refuted[[2]int{s.twins[mesh], id}] {
+		off := 0
+		if s.limited {
+			off = s.candidates[id].off
+		}
+		if s.refuted[[2]int{s.twins[mesh], id}] || off > s.spareOff {
 			continue
 		}
 		excess, possible := s.excess(s.candidates[id].image)
@@ -134,13 +144,13 @@ func (s *selector) choices(mesh int) (choices []choice) {
 			if s.attempts > 0 {
 				tie += s.pick(4 + tie/4)
 			}
-			choices = append(choices, choice{id, excess, s.total, tie})
+			choices = append(choices, choice{id, off, excess, s.total, tie})
 		}
 		s.lift(mesh)
 	}
 	s.spend(30 * len(choices))
 	slices.SortFunc(choices, func(a, b choice) int {
-		return cmp.Or(a.excess-b.excess, cmp.Compare(a.cost, b.cost), a.tie-b.tie, a.candidate-b.candidate)
+		return cmp.Or(a.off-b.off, a.excess-b.excess, cmp.Compare(a.cost, b.cost), a.tie-b.tie, a.candidate-b.candidate)
 	})
 	return choices
 }

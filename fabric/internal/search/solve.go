@@ -36,6 +36,7 @@ type solver struct {
 	shortBudget int64
 	limit       int64 // the deadline of the whole search
 	proof       Proof
+	seating     bool // ranks that are off their seats count
 }
 
 func newSolver(ctx context.Context, p *Problem, budgets int64) *solver {
@@ -52,6 +53,7 @@ func (s *solver) variant(p *Problem, shortBudget, budgets int64) *solver {
 	v := &solver{
 		assignment: newAssignment(s.budget, p), embedder: newEmbedder(s.budget, &p.Hardware), patterns: s.patterns,
 		kindSizes: s.kindSizes, everything: make([]int, len(p.Host)), shortBudget: shortBudget, limit: s.after(budgets * shortBudget),
+		seating: s.seating,
 	}
 	for chip := range v.everything {
 		v.everything[chip] = chip
@@ -291,7 +293,7 @@ func (s *solver) prefer() {
 			result := s.embedder.restarting(starts, s.after(50_000*int64(shape.size())), func(image []int) bool {
 				s.spend(6 * s.embedder.pairs)
 				s.put(mesh, embedding{image, s.priceOf(shape, image)})
-				free := s.total <= limit
+				free := s.total <= limit && s.ranksOff(shape, image) <= s.ranksOff(shape, best.image)
 				if turned := s.lift(mesh); free {
 					best = embedding{slices.Clone(image), turned.cost}
 				}
