@@ -52,7 +52,7 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrUndecided, err)
 	case found.Verdict == search.NoFit:
-		return nil, m.whyNot(ctx, found.Steps)
+		return nil, m.blameAllNamedChips(ctx, m.whyNot(ctx, found.Steps))
 	case found.Verdict == search.Undecided:
 		return nil, fmt.Errorf("%w within the search's limit of steps", ErrUndecided)
 	}

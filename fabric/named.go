@@ -14,12 +14,7 @@ import (
 
 // blameNamedChips returns a failure if it proves that some connections between named chips cannot hold together, and else nil.
 func (m *mapper) blameNamedChips(ctx context.Context) error {
-	var named []int
-	for i, c := range m.graph.Connections {
-		if c.A.Chip != mgd.AnyChip {
-			named = append(named, i)
-		}
-	}
+	named := m.namedConnections()
 	if len(named) == 0 {
 		return nil
 	}
@@ -41,10 +36,36 @@ func (m *mapper) blameNamedChips(ctx context.Context) error {
 	// Where the other meshes are many, their nearest placement would be a poor one, and hide the cause.
 	const fewMeshes = 8
 	var err error = m.noFit(nil, nil)
-	if len(m.graph.Meshes) <= fewMeshes || len(m.panel().Faults) > 0 {
+	if len(m.graph.Meshes)-len(m.part(conflict, false).graph.Meshes) <= fewMeshes || len(m.panel().Faults) > 0 {
 		err = m.whyNot(ctx, 0)
 	}
-	return m.withConflict(err, conflict, "as the cluster is cabled, wherever the meshes lie")
+	return m.withConflict(err, conflict, asCabled)
+}
+
+const asCabled = "as the cluster is cabled, wherever the meshes lie"
+
+// blameAllNamedChips names all connections in place of the cluster's shape, if they all name chips and the meshes fit without them.
+func (m *mapper) blameAllNamedChips(ctx context.Context, err error) error {
+	e, ok := errors.AsType[*NoFitError](err)
+	if !ok || !slices.ContainsFunc(e.Findings, blamesShape) || len(m.graph.Connections) == 0 || len(m.namedConnections()) < len(m.graph.Connections) {
+		return err
+	}
+	alone := m.problem(m.pins)
+	if alone.Connections = nil; search.Probe(ctx, alone) != search.Fits {
+		return err
+	}
+	return m.withConflict(err, m.namedConnections(), asCabled)
+}
+
+func blamesShape(f Finding) bool { return f.Code == codes.ShapeMismatch || f.Code == codes.NoPlacement }
+
+func (m *mapper) namedConnections() (named []int) {
+	for i, c := range m.graph.Connections {
+		if c.A.Chip != mgd.AnyChip {
+			named = append(named, i)
+		}
+	}
+	return named
 }
 
 // namedFaces returns two of some connections that join one chip to two chips of one host rank, or nil.
@@ -87,7 +108,7 @@ func (m *mapper) probeConflict(ctx context.Context, whole *search.Problem, named
 	suspects := m.neighbourhoods(named)
 	if at := slices.IndexFunc(suspects[:min(len(suspects), maxProbes/2)], ruledOut); at >= 0 {
 		named = suspects[at]
-	} else if len(named) > maxProbes/2 || !ruledOut(named) {
+	} else if !ruledOut(named) {
 		return nil
 	}
 	for i := len(named) - 1; i >= 0 && len(named) > 1; i-- {
@@ -164,13 +185,16 @@ func (m *mapper) part(connections []int, joined bool) *mapper {
 // withConflict adds a conflict of connections to the reasons for a failure: first, unless the findings have cables that may be the cause.
 func (m *mapper) withConflict(err error, conflict []int, why string) error {
 	e, ok := errors.AsType[*NoFitError](err)
-	if !ok || e.Nearest != nil && len(conflict) == 1 { // a finding names that one already
+	if !ok || e.Nearest != nil && len(conflict) == 1 && !slices.ContainsFunc(e.Findings, blamesShape) { // a finding names that one already
 		return err
 	}
 	var names []string
 	for _, i := range conflict {
 		c := m.graph.Connections[i]
 		names = append(names, fmt.Sprintf("%v to %v", Node{m.graph.Meshes[c.A.Meshes[0]].ID, c.A.Chip}, Node{m.graph.Meshes[c.B.Meshes[0]].ID, c.B.Chip}))
+	}
+	if shown := 32; len(names) > shown {
+		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
 	}
 	var what string
 	switch len(names) {
@@ -181,7 +205,7 @@ func (m *mapper) withConflict(err error, conflict []int, why string) error {
 	default:
 		what = fmt.Sprintf("the connections %s cannot all hold", strings.Join(names, ", "))
 	}
-	findings := slices.DeleteFunc(slices.Clone(e.Findings), func(f Finding) bool { return f.Code == codes.ShapeMismatch || f.Code == codes.NoPlacement })
+	findings := slices.DeleteFunc(slices.Clone(e.Findings), blamesShape)
 	at := 0
 	if errs, _ := splitErrors(findings); slices.ContainsFunc(errs, func(f Finding) bool { return len(f.Cables) > 0 }) {
 		at = len(errs)

@@ -103,19 +103,18 @@ func (a *assignment) portsSuffice() bool {
 	if !a.Ports {
 		return true
 	}
-	narrow := 0
+	narrow, narrowest := 0, math.MaxInt16
 	for _, edges := range a.Edges {
 		a.spend(len(edges))
 		for _, edge := range edges {
+			narrowest = min(narrowest, edge.Links)
 			if edge.Links <= a.Job.Lanes {
 				narrow += edge.Links
 			}
 		}
 	}
-	for i, c := range a.Connections {
-		if a.Job.BorderOf[i] != startup.NoBorder && a.Job.MostLinks(i, narrow/2, true) < c.Need {
-			return false
-		}
+	if !a.Job.MayServe(narrow/2, narrowest, func(connection int) int { return a.Connections[connection].Need }) {
+		return false
 	}
 	for mesh := range a.Meshes {
 		if !a.hasPorts(mesh, false) {
