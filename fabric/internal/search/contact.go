@@ -23,13 +23,12 @@ type contact struct {
 	chip, far int // of the latest bundle; chip counts from 1
 }
 
-// contacts applies the rules to bundles, a chip's in a row.
+// contacts applies the rules to bundles: a chip's in a row, and of those a host's in a row.
 type contacts struct {
 	*Problem
 	lanes     int
 	hostChips []int
-	faced     marks // far chips of the mesh's bundles so far
-	facedBy   []int
+	faced     marks // the chips that the mesh's bundles so far start from
 }
 
 func newContacts(p *Problem) contacts {
@@ -38,7 +37,7 @@ func newContacts(p *Problem) contacts {
 		t.lanes = p.Job.Lanes
 	}
 	if p.Faces {
-		t.hostChips, t.faced, t.facedBy = p.hostSizes(), newMarks(len(p.Host)), make([]int, len(p.Host))
+		t.hostChips, t.faced = p.hostSizes(), newMarks(len(p.Host))
 	}
 	return t
 }
@@ -54,9 +53,10 @@ func (t *contacts) facedAgain(shape *Shape, chip, far int) bool {
 	if !t.Faces {
 		return false
 	}
-	again := !t.faced.add(far) && t.oneRank(shape, t.facedBy[far], chip)
-	t.facedBy[far] = chip
-	return again
+	t.faced.add(chip)
+	return slices.ContainsFunc(t.Edges[far], func(edge Edge) bool {
+		return edge.To != chip && t.faced.has(edge.To) && t.oneRank(shape, edge.To, chip)
+	})
 }
 
 // add counts a bundle towards the contact with a mesh of the far shape.
