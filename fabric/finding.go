@@ -25,7 +25,7 @@ const (
 // Finding is one thing that an operator should know.
 type Finding struct {
 	Severity Severity `json:"severity"`
-	Code     string   `json:"code"` // stable, such as "links-short"; docs/planner.md lists them
+	Code     string   `json:"code"` // stable, such as "links-short"; docs/planner-reference.md lists them
 	Message  string   `json:"message"`
 	// Want and Have count links or chips. Both are 0 where nothing is counted.
 	Want int `json:"want"`

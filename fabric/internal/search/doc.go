@@ -1,5 +1,5 @@
 // Package search places connected graphs ("meshes") on disjoint chips of a physical graph.
-// It knows nothing of files, names or grids.
+// It knows nothing of files or names, and of grids only what package startup tells it.
 //
 // Counting comes first, and rules out what it can: chips, degrees, two-colouring, cuts between
 // hosts, and packing within them. Then four parts do the work:
@@ -23,6 +23,10 @@
 // Ranks are first held to their seats, which are tray groups and whole cards. If that finds nothing, any
 // embedding is a candidate, and the ranks that are off their seats are counted before all else.
 // The beam and its splices keep them few in a chain or ring, and the annealer and the selector elsewhere.
+//
+// Under tt-metal's start-up rules, all these go by a bound on a connection's links that holds however
+// the meshes are turned. The orienter then lays each mesh anew on its chips, for the exact count. Where that
+// stays under the bound, the selector goes on, and puts each whole placement to the orienter.
 //
 // All effort is counted in steps and all arithmetic is on integers, so an answer depends on the
 // problem alone. Each heuristic has an input that needs it, in heuristics_test.go

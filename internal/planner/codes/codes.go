@@ -1,4 +1,4 @@
-// Package codes names the codes of findings, which docs/planner.md explains. They are stable.
+// Package codes names the codes of findings, which docs/planner-reference.md explains. They are stable.
 package codes
 
 // The codes.
