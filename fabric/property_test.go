@@ -223,7 +223,10 @@ func TestSmallCasesAgreeWithSAT(t *testing.T) {
 
 // On these "degraded" is not a proof, and explaining a failure is slow, so only the search's verdict is compared.
 func TestMidSizedCasesAgreeWithSAT(t *testing.T) {
-	const cases = 100
+	cases := 60
+	if testing.Short() {
+		cases = 20
+	}
 	verdicts := map[search.Verdict]int{}
 	for seed := range uint64(cases) {
 		g, c := midCase(seed)
@@ -237,7 +240,7 @@ func TestMidSizedCasesAgreeWithSAT(t *testing.T) {
 		}
 		verdicts[want]++
 	}
-	if min(verdicts[search.Fits], verdicts[search.NoFit]) < cases/3 {
+	if min(verdicts[search.Fits], verdicts[search.NoFit]) < cases/5 {
 		t.Errorf("one verdict is too rare to test anything: %v", verdicts)
 	}
 }

@@ -172,7 +172,7 @@ func TestExpressMeshesJoinedAndFaulty(t *testing.T) {
 
 func TestExitsOfExpressMeshes(t *testing.T) {
 	exitOf := func(m mgd.Mesh, from, a, b int) int {
-		bed := newRouteBed(t, []mgd.Mesh{m, relaxedGrid(1, 2, false, false)}, chipLevel(0, a, 1, 0), chipLevel(0, b, 1, 1))
+		bed := newRouteBed(t, []mgd.Mesh{m, relaxedGrid(1, 1, false, false)}, chipLevel(0, a, 1, 0), chipLevel(0, b, 1, 0))
 		bed.checkRoutes(t)
 		route, err := bed.configure(t).Route(Node{Chip: from}, Node{Mesh: 1})
 		expect.NoError(t, err)
@@ -186,6 +186,7 @@ func TestExitsOfExpressMeshes(t *testing.T) {
 	// By rows plus columns, the tables would circle here.
 	line, err := expressMesh(16, 4, "LINE", everyFour, everyEight)
 	expect.NoError(t, err)
+	line.WrapX = false // so that chip 28 has a port beside its express link
 	if got := exitOf(line, 0, 18, 28); got != 28 {
 		t.Errorf("the exit is chip %d, want chip 28, one hop away", got)
 	}

@@ -144,6 +144,36 @@ func TestRingsOnGalaxiesAreDecidedAndStart(t *testing.T) {
 	}
 }
 
+// Each of these is undecided without some count of ports or links.
+func TestCountingRulesOutWhatPortsCannotServe(t *testing.T) {
+	lines := func(lanes string, meshes int, count string) *mgd.Graph {
+		g := descriptorOf(t, gridText("8, 1", "", "1, 1", lanes)+layoutText(meshes, "RING", count))
+		g.Arch = "wormhole_b0"
+		return g
+	}
+	onlyZ := lines("4", 4, "20")
+	for i := range onlyZ.Connections {
+		onlyZ.Connections[i].AssignZ = true
+	}
+	sharing := func(lanes string) *mgd.Graph {
+		g := lines(lanes, 3, "2")
+		g.Connections = []mgd.Connection{chipLevel(0, 0, 1, 0), chipLevel(0, 0, 2, 0)}
+		return g
+	}
+	w, err := newWiring(corpusCapture(t, wormholeGalaxy))
+	expect.NoError(t, err)
+	for what, g := range map[string]*mgd.Graph{
+		"all bundles are too wide":                   lines("2", 4, "4"),
+		"too few Z ports":                            onlyZ,
+		"a named chip's allowance is too wide":       sharing("2"),
+		"a named chip's first bundle takes it whole": sharing("4"),
+	} {
+		if _, verdict := search.SolveBriefly(t.Context(), newMapper(g, w).problemUnder(allRules), 0); verdict != search.NoFit {
+			t.Errorf("%s: verdict %d", what, verdict)
+		}
+	}
+}
+
 func TestTheNearestToABrokenRuleConfiguresAndIsNotLaunchable(t *testing.T) {
 	galaxy := corpusCapture(t, wormholeGalaxy)
 	// The mesh fits this torus only if its edge runs along the dead pair, which lies within a tray.
