@@ -174,6 +174,33 @@ func TestCountingRulesOutWhatPortsCannotServe(t *testing.T) {
 	}
 }
 
+// Where only Z serves, the bound on a connection's links is often out of reach. Each row fails without what it names.
+func TestScarcePortsAreSettledWithinFewSteps(t *testing.T) {
+	for _, c := range []struct {
+		needs, text, cluster string
+		want                 search.Verdict
+		megaSteps            int64
+	}{
+		{"the count of a placed mesh's ports", gridText("4, 2", "", "1, 1", "4") + layoutText(3, "RING", "16"), wormholeGalaxy, search.NoFit, 80},
+		{"turning one mesh at a time", gridText("2, 2", "", "1, 1", "2") + layoutText(16, "RING", "4"), subtorusPod, search.Fits, 120},
+	} {
+		g, capture := descriptorOf(t, c.text), corpusCapture(t, c.cluster)
+		g.Arch = capture.Chips[0].Arch
+		for i := range g.Connections {
+			g.Connections[i].AssignZ = true
+		}
+		w, err := newWiring(capture)
+		expect.NoError(t, err)
+		m := newMapper(g, w)
+		found, err := search.Solve(t.Context(), m.problemUnder(allRules))
+		if err != nil || found.Verdict != c.want || found.Steps > c.megaSteps*1e6 {
+			t.Errorf("%s: verdict %d after %d million steps: %v", c.needs, found.Verdict, found.Steps/1e6, err)
+		} else if s, _ := m.surveyed(found.Placement, false); c.want == search.Fits && (s == nil || s.launchWarnings() != nil) {
+			t.Errorf("%s: the placement is not the best", c.needs)
+		}
+	}
+}
+
 func TestTheNearestToABrokenRuleConfiguresAndIsNotLaunchable(t *testing.T) {
 	galaxy := corpusCapture(t, wormholeGalaxy)
 	// The mesh fits this torus only if its edge runs along the dead pair, which lies within a tray.
@@ -271,6 +298,23 @@ func TestMirrorImagesStartTooOrAreWarnedOf(t *testing.T) {
 		if warned := countOf(codes.MirrorFails, p.Findings()) > 0; (failing == 0) != ring.steady || warned == ring.steady {
 			t.Errorf("%s: %d of 256 mirror images fail; warned: %t", ring.text, failing, warned)
 		}
+	}
+}
+
+// These meshes are cubes, which have more orientations than mirror images, and only some of those are safe.
+func TestMeshesAreTurnedForTheirMirrorImages(t *testing.T) {
+	g := descriptorOf(t, gridText("4, 2", "RING", "1, 1", "2")+layoutText(4, "ALL_TO_ALL", "4"))
+	for i := range g.Connections {
+		g.Connections[i].AssignZ = true
+	}
+	w, err := newWiring(corpusCapture(t, xyzGalaxy))
+	expect.NoError(t, err)
+	m := newMapper(g, w)
+	found, _ := search.SolveBriefly(t.Context(), m.problemUnder(allRules), 0)
+	s, err := m.surveyed(found, false)
+	expect.NoError(t, err)
+	if warnings := s.failingMirror(); warnings != nil {
+		t.Error(messagesOf(warnings))
 	}
 }
 

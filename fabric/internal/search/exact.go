@@ -87,9 +87,8 @@ func (x *exactSearch) offer(goal cost) outcome {
 	return result
 }
 
-// run takes turns between other placements that are as good by the bound, and the selector, which can show that there is none.
+// run looks for any valid placement if there is none yet, and then for a healthy one if the bound allows that.
 func (x *exactSearch) run() Verdict {
-	x.retry(x.after(2 * x.shortBudget))
 	for turn := x.shortBudget; x.best.placed == nil; turn = min(2*turn, (x.limit-x.steps)/2+x.shortBudget) {
 		if x.selectUpTo(unacceptable-1, turn) == exhausted {
 			return NoFit
@@ -97,27 +96,11 @@ func (x *exactSearch) run() Verdict {
 		if x.best.placed == nil && x.past(x.limit) {
 			return Undecided
 		}
-		if x.best.placed == nil {
-			x.retry(x.after(turn))
-		}
 	}
 	if x.best.total > 0 && x.bound.total == 0 {
 		x.noneHealthy = x.selectUpTo(0, 2*x.shortBudget) == exhausted
 	}
 	return Fits
-}
-
-// retry searches anew. Ties are broken at random, so that gives other placements.
-func (x *exactSearch) retry(deadline int64) {
-	const most = 16
-	for i := 0; i < most && !x.done() && !x.past(deadline); i++ {
-		x.load(nil)
-		x.proof = Unproven
-		if x.optimise() == Fits {
-			x.prefer()
-			x.offer(x.total)
-		}
-	}
 }
 
 // selectUpTo looks for a placement whose exact cost is within a goal: 0, or any that is valid.

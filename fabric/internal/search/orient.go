@@ -17,7 +17,6 @@ type orienter struct {
 	logical  []int       // by chip
 	ends     [][][3]int  // by border: its bundles, as the low chip, the high chip and the width
 	bundles  [][]startup.Bundle
-	borders  [][]int // by mesh
 	listed   []*orientations
 	excess   []cost // by border, after price: what it costs beyond its bound
 	shortage []cost // by border, after price: what it costs
@@ -34,15 +33,10 @@ func (s *solver) newOrienter() *orienter {
 	borders := len(s.Job.Borders)
 	o := &orienter{
 		solver: s, chosen: make([]embedding, len(s.Meshes)), logical: make([]int, len(s.Host)),
-		ends: make([][][3]int, borders), bundles: make([][]startup.Bundle, borders), borders: make([][]int, len(s.Meshes)),
+		ends: make([][][3]int, borders), bundles: make([][]startup.Bundle, borders),
 		listed: make([]*orientations, len(s.Meshes)), excess: make([]cost, borders), shortage: make([]cost, borders),
 	}
 	s.spend(len(s.Host) + 50*borders)
-	for border, b := range s.Job.Borders {
-		for _, mesh := range b.Meshes {
-			o.borders[mesh] = append(o.borders[mesh], border)
-		}
-	}
 	for mesh, e := range s.placed {
 		o.choose(mesh, e)
 		for _, chip := range e.image {
@@ -134,29 +128,21 @@ func (o *orienter) orientationsOf(mesh int) *orientations {
 	return found
 }
 
-// culprits returns the meshes whose orientation bears on a border first: its own, and those of borders that share a chip with it.
+// culprits returns the meshes whose orientation bears most on a border: its own, and the others that its chips have links to.
 func (o *orienter) culprits(border int) []int {
 	meshes := slices.Clone(o.Job.Borders[border].Meshes[:])
-	for _, other := range o.rivals(border) {
-		meshes = append(meshes, o.Job.Borders[other].Meshes[:]...)
-	}
-	return meshes
-}
-
-// rivals returns the other borders that have a bundle on a chip of this one.
-func (o *orienter) rivals(border int) (rivals []int) {
 	for _, end := range o.ends[border] {
 		for _, chip := range end[:2] {
 			o.spend(4 * len(o.Edges[chip]))
 			for _, edge := range o.Edges[chip] {
 				a, b := o.owner[chip], o.owner[edge.To]
-				if other, ok := o.Job.Border(min(a, b), max(a, b)); ok && other != border && !slices.Contains(rivals, other) {
-					rivals = append(rivals, other)
+				if _, connected := o.Job.Border(min(a, b), max(a, b)); connected && !slices.Contains(meshes, b) {
+					meshes = append(meshes, b)
 				}
 			}
 		}
 	}
-	return rivals
+	return meshes
 }
 
 // faulty returns the borders whose entry is above zero.
@@ -202,62 +188,30 @@ func (o *orienter) descend(deadline int64) cost {
 	return least
 }
 
-// exhaust tries all orientations, until some cost no more than a goal. It leaves those chosen.
-// Borders that share no chip cannot affect each other, so it first tries the groups that are at fault alone.
-func (o *orienter) exhaust(goal cost, deadline int64) outcome {
-	o.price()
-	grouped := make([]bool, len(o.ends))
-	for border, shortage := range slices.Clone(o.shortage) {
-		if shortage <= goal || grouped[border] {
-			continue
-		}
-		group := []int{border}
-		grouped[border] = true
-		for i := 0; i < len(group); i++ {
-			for _, rival := range o.rivals(group[i]) {
-				if !grouped[rival] {
-					grouped[rival], group = true, append(group, rival)
-				}
-			}
-		}
-		if o.enumerate(group, goal, deadline, func(cost) bool {
-			return !slices.ContainsFunc(group, func(border int) bool { return o.shortage[border] > goal })
-		}) == exhausted {
-			return exhausted
-		}
-	}
-	all := make([]int, len(o.ends))
-	for border := range all {
-		all[border] = border
-	}
-	return o.enumerate(all, goal, deadline, func(total cost) bool { return total <= goal })
-}
-
-// enumerate goes through the orientations that some borders can tell apart, until enough is true.
+// exhaust tries all orientations, until some cost no more than a goal, and leaves those chosen.
 // It does not begin if the end is out of reach.
-func (o *orienter) enumerate(borders []int, goal cost, deadline int64, enough func(total cost) bool) outcome {
+func (o *orienter) exhaust(goal cost, deadline int64) outcome {
 	var meshes []int
-	for _, border := range borders {
-		meshes = append(meshes, o.Job.Borders[border].Meshes[:]...)
+	for _, border := range o.Job.Borders {
+		meshes = append(meshes, border.Meshes[:]...)
 	}
 	slices.Sort(meshes)
 	meshes = slices.Compact(meshes)
 	before := o.steps
 	o.price()
 	steps, complete := o.steps-before, true
-	choices := make([][]embedding, len(meshes))
-	for i, mesh := range meshes {
-		choices[i], complete = o.distinct(mesh, borders, goal), complete && o.orientationsOf(mesh).complete
-		if steps *= int64(len(choices[i])); steps > deadline-o.steps {
+	for _, mesh := range meshes {
+		listed := o.orientationsOf(mesh)
+		if steps, complete = steps*int64(len(listed.all)), complete && listed.complete; steps > deadline-o.steps {
 			return cutShort
 		}
 	}
 	var from func(i int) bool
 	from = func(i int) bool {
 		if i == len(meshes) {
-			return enough(o.price())
+			return o.price() <= goal
 		}
-		return slices.ContainsFunc(choices[i], func(e embedding) bool {
+		return slices.ContainsFunc(o.orientationsOf(meshes[i]).all, func(e embedding) bool {
 			o.choose(meshes[i], e)
 			return from(i + 1)
 		})
@@ -269,41 +223,4 @@ func (o *orienter) enumerate(borders []int, goal cost, deadline int64, enough fu
 		return exhausted
 	}
 	return cutShort
-}
-
-// distinct returns the orientations of a mesh that cost no more than a goal, one of each that some borders can tell apart.
-func (o *orienter) distinct(mesh int, borders []int, goal cost) (found []embedding) {
-	was, seen := o.chosen[mesh], map[string]bool{}
-	for _, e := range o.orientationsOf(mesh).all {
-		o.choose(mesh, e)
-		var key []byte
-		for _, border := range o.borders[mesh] {
-			if slices.Contains(borders, border) {
-				key = o.appendView(key, mesh, border)
-			}
-		}
-		if e.cost <= goal && !seen[string(key)] {
-			seen[string(key)], found = true, append(found, e)
-		}
-	}
-	o.choose(mesh, was)
-	return found
-}
-
-// appendView appends all that the rules see of a mesh at one border: each bundle's
-// ports and rank, and its place in the order wherever this mesh's ids decide that.
-func (o *orienter) appendView(key []byte, mesh, border int) []byte {
-	side, ends := slices.Index(o.Job.Borders[border].Meshes[:], mesh), o.ends[border]
-	o.spend(len(ends) * (10 + len(ends)))
-	for _, end := range ends {
-		x, place := o.logical[end[side]], 0
-		for _, other := range ends {
-			if o.logical[other[side]] < x && (side == 0 || other[0] == end[0]) {
-				place++
-			}
-		}
-		ports := o.Job.Ports(mesh, x)
-		key = appendInts(key, []int{(ports & startup.Compass).Len(), ports.Len(), o.Meshes[mesh].Rank[x], place})
-	}
-	return key
 }
