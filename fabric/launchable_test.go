@@ -86,20 +86,30 @@ func countOf(code string, findings []Finding) int {
 	return len(slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Code != code }))
 }
 
-// checkRing wants a launchable placement on so many hosts, within some millions of steps.
-func checkRing(t *testing.T, g *mgd.Graph, c *cluster.Cluster, kept rules, hosts, short int, megaSteps int64) {
+// solved returns the placement that the search finds under some rules, and the steps that it took.
+func solved(t *testing.T, g *mgd.Graph, c *cluster.Cluster, kept rules) (*survey, int64) {
 	t.Helper()
 	w, err := newWiring(c)
 	expect.NoError(t, err)
 	m := newMapper(g, w)
 	found, err := search.Solve(t.Context(), m.problemUnder(kept))
 	expect.NoError(t, err)
+	if found.Verdict != search.Fits {
+		t.Fatalf("verdict %d", found.Verdict)
+	}
 	s, err := m.surveyed(found.Placement, kept == rules{})
 	expect.NoError(t, err)
+	return s, found.Steps
+}
+
+// checkRing wants a launchable placement on so many hosts, within some millions of steps.
+func checkRing(t *testing.T, g *mgd.Graph, c *cluster.Cluster, kept rules, hosts, short int, megaSteps int64) {
+	t.Helper()
+	s, steps := solved(t, g, c, kept)
 	misplaced, gotHosts, gotShort := misplacedRanks(t, s.Placement, s.launchWarnings()), len(s.hostUse().Used), countOf(codes.LinksShort, s.findings)
-	if misplaced != nil || gotHosts != hosts || gotShort > short || found.Steps > megaSteps*1e6 {
+	if misplaced != nil || gotHosts != hosts || gotShort > short || steps > megaSteps*1e6 {
 		t.Errorf("%d hosts, %d short and %q misplaced after %d million steps; want %d hosts, and at most %d and %d",
-			gotHosts, gotShort, misplaced, found.Steps/1e6, hosts, short, megaSteps)
+			gotHosts, gotShort, misplaced, steps/1e6, hosts, short, megaSteps)
 	}
 }
 

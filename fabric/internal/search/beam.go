@@ -170,9 +170,13 @@ func (b *beam) strides(paths []path, i int) (strides []stride) {
 			}
 			b.spend(30)
 			st := stride{from: int32(k), to: int32(edge.To), off: p.off + b.spots[edge.To].off}
-			st.leastOff, st.tie = max(st.off, p.leastOff), b.tieOf(p.key^b.spots[edge.To].key+uint64(st.off)<<32, p.first, edge.To)
+			key := p.key ^ b.spots[edge.To].key
+			if b.best.placed != nil { // only then is there a limit on the ranks that are off
+				key += uint64(st.off) << 32
+			}
+			st.leastOff, st.tie = max(st.off, p.leastOff), b.tieOf(key, p.first, edge.To)
 			st.cost = p.cost + b.candidates[edge.To].cost + b.jointPrice(i, p.last, edge.To, edge.Links)
-			if at, listed := known[st.tie]; listed && st.cost < strides[at].cost {
+			if at, listed := known[st.tie]; listed && cmp.Or(st.off-strides[at].off, cmp.Compare(st.cost, strides[at].cost)) < 0 {
 				strides[at] = st
 			} else if !listed && st.cost <= b.ceiling {
 				known[st.tie], strides = len(strides), append(strides, st)

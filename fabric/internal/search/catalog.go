@@ -16,7 +16,7 @@ type class struct {
 	candidates []int
 }
 
-// candidate is an acceptable embedding. It stands for all that cover the same chips, have as many ranks off,
+// candidate is an acceptable embedding. It stands for all that cover the same chips
 // and put the same chips where connections name one, since no other mesh can tell those apart.
 type candidate struct {
 	embedding
@@ -142,15 +142,18 @@ func (c *catalog) offer(s *solver, class int, image []int) {
 	for _, x := range c.classes[class].named {
 		c.sorted = append(c.sorted, image[x])
 	}
-	off := s.ranksOff(pattern.Shape, image)
-	c.sorted = append(c.sorted, class, off)
+	c.sorted = append(c.sorted, class)
+	if s.seating && pattern.Seated != nil && pattern.Ranks > 1 { // a dearer way to turn it may have fewer ranks off
+		s.spend(6 * pattern.pairs)
+		c.sorted = append(c.sorted, int(s.priceOf(pattern.Shape, image)))
+	}
 	c.key = appendInts(c.key[:0], c.sorted)
 	at, listed := c.known[string(c.key)]
-	if listed && c.candidates[at].cost == 0 {
+	if listed && c.candidates[at].cost == 0 && c.candidates[at].off == 0 {
 		return
 	}
 	s.spend(6 * pattern.pairs)
-	if price := s.priceOf(pattern.Shape, image); !listed {
+	if price, off := s.priceOf(pattern.Shape, image), s.ranksOff(pattern.Shape, image); !listed {
 		id := len(c.candidates)
 		c.known[string(c.key)] = id
 		c.candidates = append(c.candidates, candidate{embedding{slices.Clone(image), price}, class, off})
@@ -159,9 +162,9 @@ func (c *catalog) offer(s *solver, class int, image []int) {
 		for _, chip := range image {
 			c.onChip[chip] = append(c.onChip[chip], id)
 		}
-	} else if price < c.candidates[at].cost {
+	} else if price < c.candidates[at].cost || off < c.candidates[at].off {
 		copy(c.candidates[at].image, image)
-		c.candidates[at].cost = price
+		c.candidates[at].cost, c.candidates[at].off = price, off
 	}
 }
 

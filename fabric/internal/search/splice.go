@@ -35,12 +35,13 @@ func (b *beam) splice(least int, linkPrice cost) {
 		usable: slices.Repeat([]bool{linkPrice == 0}, len(b.room)),
 	}
 	for _, mesh := range b.order {
-		id := b.candidateOf(mesh, b.best.placed[mesh].image)
+		id := b.candidateOf(mesh, b.best.placed[mesh])
 		s.tour = append(s.tour, id)
 		for _, host := range b.spots[id].hosts {
 			s.usable[host] = true
 		}
 	}
+	b.offer(s.tour)
 	size, price := 4, s.priceOfTour()
 	patience := min(b.shortBudget, 20*int64(len(b.spots))*int64(len(s.tour)*len(s.tour))) // a short tour has few splices
 	for end, deadline := b.after(4*patience), b.after(patience); price > cost(least)*offPrice && !b.past(min(end, deadline)); {
@@ -63,14 +64,14 @@ func (b *beam) splice(least int, linkPrice cost) {
 	}
 }
 
-// candidateOf returns the candidate that stands for a mesh's chips.
-func (b *beam) candidateOf(mesh int, image []int) int {
-	class := b.classOf[mesh]
+// candidateOf returns a candidate that stands for a mesh's embedding.
+func (b *beam) candidateOf(mesh int, e embedding) int {
+	class, image := b.classOf[mesh], e.image
 	chips := slices.Sorted(slices.Values(image))
 	off, ids := b.ranksOff(b.Meshes[mesh], image), b.onChip[image[0]]
 	return ids[slices.IndexFunc(ids, func(id int) bool {
 		c := b.candidates[id]
-		return c.class == class && c.off == off && slices.Equal(slices.Sorted(slices.Values(c.image)), chips) &&
+		return c.class == class && c.off <= off && c.cost <= e.cost && slices.Equal(slices.Sorted(slices.Values(c.image)), chips) &&
 			!slices.ContainsFunc(b.classes[class].named, func(x int) bool { return c.image[x] != image[x] })
 	})]
 }
