@@ -1,25 +1,29 @@
 package search
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+)
 
 // atlas is a complete catalog as a graph: candidates that share no chip are neighbours if links join them.
 type atlas struct {
 	*catalog
 	spots   []spot // by candidate
 	atoms   []atom
-	levels  []level  // by ascending links
-	onHost  []bitset // the candidates that have a chip on each host
-	room    []int    // by host: the chips that the meshes could fill
-	largest int      // of room
+	levels  []level          // by ascending links
+	onHost  []*bitset.BitSet // the candidates that have a chip on each host
+	room    []int            // by host: the chips that the meshes could fill
+	largest int              // of room
 
 	alwaysOff int   // ranks that are off their seats whichever candidates their meshes take
 	rates     []int // ascending: each share of a spot's off that falls on one chip, in parts of offScale
 }
 
 type spot struct {
-	neighbours []Edge // with the most links that a connection could get; the most first
-	wide       bitset // the neighbours to which some bundle is wider than a port
-	overlaps   bitset // itself too
+	neighbours []Edge         // with the most links that a connection could get; the most first
+	wide       *bitset.BitSet // the neighbours to which some bundle is wider than a port
+	overlaps   *bitset.BitSet // itself too
 	atoms      []int
 	off        int // its ranks that are off their seats, beyond the least of its class
 	rate       int // an index into rates
@@ -48,10 +52,10 @@ func (s *solver) newAtlas(c *catalog, most int) *atlas {
 	a := &atlas{catalog: c, spots: make([]spot, len(c.candidates)), room: s.hostRoom()}
 	a.largest = slices.Max(a.room)
 	for range a.room {
-		a.onHost = append(a.onHost, newBitset(len(a.spots)))
+		a.onHost = append(a.onHost, bitset.New(uint(len(a.spots))))
 	}
 	for id := range a.spots {
-		a.spots[id].overlaps, a.spots[id].wide = newBitset(len(a.spots)), newBitset(len(a.spots))
+		a.spots[id].overlaps, a.spots[id].wide = bitset.New(uint(len(a.spots))), bitset.New(uint(len(a.spots)))
 	}
 	a.findAtoms(s)
 	a.findRates()
@@ -117,11 +121,11 @@ func (a *atlas) addAtom(s *solver, at atom) {
 	for _, id := range at.candidates {
 		spot := &a.spots[id]
 		spot.atoms = append(spot.atoms, len(a.atoms))
-		if !a.onHost[at.host].has(id) {
-			a.onHost[at.host].add(id)
+		if !a.onHost[at.host].Test(uint(id)) {
+			a.onHost[at.host].Set(uint(id))
 			spot.hosts = append(spot.hosts, at.host)
 		}
-		spot.overlaps.add(at.candidates...)
+		setAll(spot.overlaps, at.candidates)
 	}
 	a.atoms = append(a.atoms, at)
 }
@@ -136,7 +140,7 @@ func (a *atlas) findNeighbours(s *solver, id int, with []contact) {
 			s.spend(2 + len(a.onChip[edge.To]))
 			again := s.contacts.facedAgain(shapeOf(id), chip, edge.To)
 			for _, other := range a.onChip[edge.To] {
-				if spot.overlaps.has(other) {
+				if spot.overlaps.Test(uint(other)) {
 					continue
 				}
 				if with[other] == (contact{}) {
@@ -148,7 +152,7 @@ func (a *atlas) findNeighbours(s *solver, id int, with []contact) {
 	}
 	for i, edge := range spot.neighbours {
 		if with[edge.To].wide {
-			spot.wide.add(edge.To)
+			spot.wide.Set(uint(edge.To))
 		}
 		spot.neighbours[i].Links, with[edge.To] = s.contacts.most(with[edge.To]), contact{}
 	}
@@ -159,17 +163,17 @@ func (a *atlas) findNeighbours(s *solver, id int, with []contact) {
 
 func (a *atlas) newLevel(s *solver, links, thin int) level {
 	l := level{links: links, thin: thin, island: make([]int, len(a.spots)), shares: make([][]share, len(a.room))}
-	seen := newBitset(len(a.spots))
+	seen := bitset.New(uint(len(a.spots)))
 	var queue []int
 	reach := func(id int) {
 		s.spend(2)
-		if !seen.has(id) {
-			seen.add(id)
+		if !seen.Test(uint(id)) {
+			seen.Set(uint(id))
 			l.island[id], queue = l.islands, append(queue, id)
 		}
 	}
 	for seed := range a.spots {
-		if seen.has(seed) {
+		if seen.Test(uint(seed)) {
 			continue
 		}
 		for reach(seed); len(queue) > 0; queue = queue[1:] {
@@ -178,8 +182,8 @@ func (a *atlas) newLevel(s *solver, links, thin int) level {
 					reach(edge.To)
 				}
 			}
-			for other := range a.spots[queue[0]].overlaps.all() {
-				reach(other)
+			for other := range a.spots[queue[0]].overlaps.EachSet() {
+				reach(int(other))
 			}
 		}
 		l.islands++
@@ -193,4 +197,10 @@ func (a *atlas) newLevel(s *solver, links, thin int) level {
 		}
 	}
 	return l
+}
+
+func setAll(set *bitset.BitSet, members []int) {
+	for _, i := range members {
+		set.Set(uint(i))
+	}
 }

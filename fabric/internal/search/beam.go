@@ -3,6 +3,8 @@ package search
 import (
 	"cmp"
 	"slices"
+
+	"github.com/bits-and-blooms/bitset"
 )
 
 // maxBeamCandidates bounds the tables that are square in the candidates.
@@ -36,11 +38,11 @@ type path struct {
 	cost        cost
 	key         uint64 // of its chips
 	hosts       int
-	off         int    // ranks that are off their seats
-	leastOff    int    // that it can end with
-	used        bitset // hosts
-	open        bitset // candidates that share no chip with it
-	near        bitset // candidates with a chip on a used host
+	off         int            // ranks that are off their seats
+	leastOff    int            // that it can end with
+	used        *bitset.BitSet // hosts
+	open        *bitset.BitSet // candidates that share no chip with it
+	near        *bitset.BitSet // candidates with a chip on a used host
 }
 
 // stride extends a path by one candidate.
@@ -77,7 +79,7 @@ func (b *beam) sweep(hosts int, ceiling cost, deadline int64) (found []int, whol
 	b.maxHosts, b.ceiling, b.salt, whole = hosts, ceiling, b.random.Uint64(), true
 	paths := b.newPaths(nil, 1)
 	for id := range b.spots {
-		paths[0].open.add(id)
+		paths[0].open.Set(uint(id))
 	}
 	var history [][]stride
 	var spare []path
@@ -145,7 +147,7 @@ func (b *beam) newPaths(old []path, n int) []path {
 	for i := range paths {
 		if paths[i].open == nil {
 			b.spend(60)
-			paths[i] = path{used: newBitset(len(b.room)), open: newBitset(len(b.spots)), near: newBitset(len(b.spots))}
+			paths[i] = path{used: bitset.New(uint(len(b.room))), open: bitset.New(uint(len(b.spots))), near: bitset.New(uint(len(b.spots)))}
 		}
 	}
 	return paths
@@ -165,7 +167,7 @@ func (b *beam) strides(paths []path, i int) (strides []stride) {
 		p := &paths[k]
 		b.spend(2 * len(b.spots[p.last].neighbours))
 		for _, edge := range b.spots[p.last].neighbours {
-			if !p.open.has(edge.To) || b.candidates[edge.To].class != class {
+			if !p.open.Test(uint(edge.To)) || b.candidates[edge.To].class != class {
 				continue
 			}
 			b.spend(30)
@@ -200,7 +202,7 @@ func (b *beam) jointPrice(i, before, id, links int) (total cost) {
 	for _, side := range b.joints[i] {
 		have := 0
 		if side.mine.Chip == AnyChip {
-			have = b.contacts.mostFor(side.connection, links, b.spots[before].wide.has(id))
+			have = b.contacts.mostFor(side.connection, links, b.spots[before].wide.Test(uint(id)))
 		} else if links > 0 {
 			have = b.contacts.mostOnPair(side.connection, b.candidates[id].image[side.mine.Chip], b.candidates[before].image[side.other.Chip])
 		}
@@ -248,25 +250,24 @@ func (b *beam) rateOne(p *path, st *stride, left int) (possible bool) {
 // advance sets p to a path with one more stride, which places the i-th mesh.
 func (b *beam) advance(p, from *path, st stride, i int) {
 	spot := &b.spots[st.to]
-	b.spend(15 + 2*len(p.open))
+	b.spend(15 + 2*len(p.open.Words()))
 	p.first, p.last, p.cost, p.key, p.hosts = from.first, int(st.to), st.cost, from.key^spot.key, from.hosts
 	p.off, p.leastOff = st.off, st.leastOff
 	if i == 0 {
 		p.first = p.last
 	}
-	copy(p.used, from.used)
-	copy(p.near, from.near)
+	from.used.Copy(p.used)
+	from.near.Copy(p.near)
 	for _, host := range spot.hosts {
-		if !p.used.has(host) {
-			p.used.add(host)
+		if !p.used.Test(uint(host)) {
+			p.used.Set(uint(host))
 			p.hosts++
-			p.near.unite(b.onHost[host])
+			p.near.InPlaceUnion(b.onHost[host])
 		}
 	}
-	for w := range p.open {
-		p.open[w] = from.open[w] &^ spot.overlaps[w]
-		if p.hosts == b.maxHosts {
-			p.open[w] &= p.near[w]
-		}
+	from.open.Copy(p.open)
+	p.open.InPlaceDifference(spot.overlaps)
+	if p.hosts == b.maxHosts {
+		p.open.InPlaceIntersection(p.near)
 	}
 }

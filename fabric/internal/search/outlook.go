@@ -3,6 +3,8 @@ package search
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/bits-and-blooms/bitset"
 )
 
 // outlook bounds what the rest of a chain or ring must cost. At each level of the atlas the open
@@ -11,19 +13,19 @@ import (
 type outlook struct {
 	// Of the meshes that are left.
 	chipsLeft            int
-	base                 cost     // what they cost in any case
-	thinPrice            [][]cost // by level, and by the number of thin edges: what that adds
-	leastWant, leastNeed int      // of their connections
-	wanted               bitset   // the candidates of their classes
-	meshChips            int      // of the largest mesh
+	base                 cost           // what they cost in any case
+	thinPrice            [][]cost       // by level, and by the number of thin edges: what that adds
+	leastWant, leastNeed int            // of their connections
+	wanted               *bitset.BitSet // the candidates of their classes
+	meshChips            int            // of the largest mesh
 
-	cheapest []cost   // by class
-	ofClass  []bitset // the candidates, by class
+	cheapest []cost           // by class
+	ofClass  []*bitset.BitSet // the candidates, by class
 
 	// Scratch, for one path.
 	toLast, toFirst []int // links, by candidate
 	degree          []int
-	inner, unseen   bitset
+	inner, unseen   *bitset.BitSet
 	seenAtoms       marks
 	pieces          []piece // first one for each island
 	queue, members  []int
@@ -45,15 +47,15 @@ func (b *beam) prepareOutlook() {
 	n := len(b.spots)
 	b.outlook = outlook{
 		thinPrice: make([][]cost, len(b.levels)), toLast: make([]int, n), toFirst: make([]int, n), degree: make([]int, n),
-		wanted: newBitset(n), inner: newBitset(n), unseen: newBitset(n), seenAtoms: newMarks(len(b.atoms)),
+		wanted: bitset.New(uint(n)), inner: bitset.New(uint(n)), unseen: bitset.New(uint(n)), seenAtoms: newMarks(len(b.atoms)),
 	}
 	for _, class := range b.classes {
 		cheapest := unacceptable
 		for _, id := range class.candidates {
 			cheapest = min(cheapest, b.candidates[id].cost)
 		}
-		members := newBitset(n)
-		members.add(class.candidates...)
+		members := bitset.New(uint(n))
+		setAll(members, class.candidates)
 		b.ofClass = append(b.ofClass, members)
 		b.cheapest, b.meshChips = append(b.cheapest, cheapest), max(b.meshChips, class.pattern.size())
 	}
@@ -62,12 +64,12 @@ func (b *beam) prepareOutlook() {
 // lookFrom prepares for paths of so many meshes. Thin edges are taken to fall on the connections that want the least.
 func (b *beam) lookFrom(placed int) {
 	b.chipsLeft, b.base = 0, 0
-	clear(b.wanted)
+	b.wanted.ClearAll()
 	var wants, needs []int
 	for i, joint := range b.joints {
 		if i >= placed {
 			b.chipsLeft += b.Meshes[b.order[i]].size()
-			b.wanted.unite(b.ofClass[b.classOf[b.order[i]]])
+			b.wanted.InPlaceUnion(b.ofClass[b.classOf[b.order[i]]])
 			b.base += b.cheapest[b.classOf[b.order[i]]]
 		}
 		if len(joint) > 0 && (i >= placed || i == 0) {
@@ -79,7 +81,7 @@ func (b *beam) lookFrom(placed int) {
 			wants, needs = append(wants, d.Want), append(needs, d.Need)
 		}
 	}
-	b.spend(len(b.joints) * (10 + 2*len(b.levels) + len(b.wanted)))
+	b.spend(len(b.joints) * (10 + 2*len(b.levels) + len(b.wanted.Words())))
 	slices.Sort(wants)
 	slices.Sort(needs)
 	if len(wants) > 0 {
@@ -105,9 +107,8 @@ func (b *beam) leastToEnd(p *path) cost {
 	if b.chipsLeft == 0 {
 		return b.jointPrice(0, p.last, p.first, b.toLast[p.first])
 	}
-	for w := range b.inner {
-		b.inner[w] = p.open[w] & p.near[w]
-	}
+	p.open.Copy(b.inner)
+	b.inner.InPlaceIntersection(p.near)
 	least := b.base
 	for l := range b.levels {
 		if p.cost+least > b.ceiling {
@@ -141,7 +142,7 @@ func (b *beam) findPieces(p *path, l *level) {
 	b.spend(20 + 3*l.islands + 2*len(b.room))
 	if p.hosts < b.maxHosts {
 		for host, shares := range l.shares {
-			if !p.used.has(host) {
+			if !p.used.Test(uint(host)) {
 				for _, sh := range shares {
 					b.pieces[sh.island].outer += sh.chips
 				}
@@ -149,19 +150,19 @@ func (b *beam) findPieces(p *path, l *level) {
 		}
 		for _, end := range [2]int{p.last, p.first} {
 			for _, edge := range b.spots[end].neighbours {
-				if p.open.has(edge.To) && !p.near.has(edge.To) {
+				if p.open.Test(uint(edge.To)) && !p.near.Test(uint(edge.To)) {
 					b.pieces[l.island[edge.To]].ends |= b.endsAt(edge.To, l)
 				}
 			}
 		}
 	}
-	copy(b.unseen, b.inner)
+	b.inner.Copy(b.unseen)
 	b.seenAtoms.reset()
-	for seed := range b.inner.all() {
-		if !b.unseen.has(seed) {
+	for seed := range b.inner.EachSet() {
+		if !b.unseen.Test(seed) {
 			continue
 		}
-		if found, outward := b.flood(p, l, seed); outward {
+		if found, outward := b.flood(p, l, int(seed)); outward {
 			whole := &b.pieces[l.island[seed]]
 			*whole = piece{whole.inner + found.inner, whole.outer, whole.lack + found.lack, whole.ends | found.ends}
 		} else {
@@ -184,8 +185,8 @@ func (b *beam) endsAt(id int, l *level) (ends int) {
 func (b *beam) flood(p *path, l *level, seed int) (found piece, outward bool) {
 	queue, atoms, steps := b.queue[:0], b.members[:0], 0
 	reach := func(id int) {
-		if b.unseen.has(id) {
-			b.unseen.remove(id)
+		if b.unseen.Test(uint(id)) {
+			b.unseen.Clear(uint(id))
 			queue = append(queue, id)
 		}
 	}
@@ -200,16 +201,16 @@ func (b *beam) flood(p *path, l *level, seed int) (found piece, outward bool) {
 				break
 			}
 			steps++
-			if p.open.has(edge.To) {
+			if p.open.Test(uint(edge.To)) {
 				degree++
-				outward = outward || !p.near.has(edge.To)
+				outward = outward || !p.near.Test(uint(edge.To))
 				reach(edge.To)
 			}
 		}
 		b.degree[id] = degree
 		steps += 6 + len(b.spots[id].atoms)
 		for _, at := range b.spots[id].atoms {
-			if !p.used.has(b.atoms[at].host) {
+			if !p.used.Test(uint(b.atoms[at].host)) {
 				outward = true
 			} else if b.seenAtoms.add(at) {
 				atoms = append(atoms, at)
@@ -222,7 +223,7 @@ func (b *beam) flood(p *path, l *level, seed int) (found piece, outward bool) {
 	for _, at := range atoms {
 		lack := 2
 		for _, id := range b.atoms[at].candidates {
-			if p.open.has(id) {
+			if p.open.Test(uint(id)) {
 				lack = max(0, min(lack, 2-b.degree[id]))
 			}
 		}

@@ -76,10 +76,11 @@ func (b *beam) connect(p *path) {
 		b.ends[0] = b.loose
 	}
 	minLinks := max(b.leastNeed, b.leastWant-int(min(b.ceiling-p.cost, maxMissing)))
-	for w := range p.open {
-		p.open[w] &= b.wanted[w]
+	p.open.InPlaceIntersection(b.wanted)
+	b.live = b.live[:0]
+	for v := range p.open.EachSet() {
+		b.live = append(b.live, int(v))
 	}
-	b.live = slices.AppendSeq(b.live[:0], p.open.all())
 	for _, v := range b.ends {
 		b.adjacent[v], b.forced[v] = b.adjacent[v][:0], b.forced[v][:0]
 	}
@@ -90,7 +91,7 @@ func (b *beam) connect(p *path) {
 			if edge.Links < minLinks {
 				break
 			}
-			if p.open.has(edge.To) {
+			if p.open.Test(uint(edge.To)) {
 				adjacent = append(adjacent, edge.To)
 			} else if b.isEnd(edge.To) {
 				adjacent, b.adjacent[edge.To] = append(adjacent, edge.To), append(b.adjacent[edge.To], v)
@@ -113,7 +114,7 @@ func (b *beam) unlink(v, from int) {
 
 // shut closes a candidate.
 func (b *beam) shut(p *path, v int) {
-	p.open.remove(v)
+	p.open.Clear(uint(v))
 	for _, next := range b.adjacent[v] {
 		b.unlink(v, next)
 	}
@@ -153,7 +154,7 @@ func (b *beam) keepBlock(p *path) {
 		b.number[v] = inBlock
 	}
 	for _, v := range b.live {
-		if p.open.has(v) && (b.number[v] != inBlock || len(b.adjacent[v]) < 2) {
+		if p.open.Test(uint(v)) && (b.number[v] != inBlock || len(b.adjacent[v]) < 2) {
 			b.shut(p, v)
 		}
 	}
@@ -196,7 +197,7 @@ func (b *beam) priceAtoms() (least, dearest, slack int) {
 // cover checks that the open candidates hold the meshes that are left, within the ranks that may be off.
 // It closes those that would put too many off, and follows up those that the path cannot do without.
 func (b *beam) cover(p *path) bool {
-	b.live = slices.DeleteFunc(b.live, func(v int) bool { return !p.open.has(v) })
+	b.live = slices.DeleteFunc(b.live, func(v int) bool { return !p.open.Test(uint(v)) })
 	least, dearest, slack := b.priceAtoms()
 	p.leastOff = p.off + ceilDiv(least, offScale)
 	spare := (b.maxOff-p.off)*offScale - least
@@ -229,7 +230,7 @@ func (b *beam) onlyCandidate(p *path, at int) int {
 	only := -1
 	for _, v := range b.atoms[at].candidates {
 		b.spend(1)
-		if p.open.has(v) {
+		if p.open.Test(uint(v)) {
 			if only >= 0 {
 				return -1
 			}
@@ -244,7 +245,7 @@ func (b *beam) require(p *path, v int) bool {
 	for _, at := range b.spots[v].atoms {
 		b.spend(len(b.atoms[at].candidates))
 		for _, other := range b.atoms[at].candidates {
-			if other != v && p.open.has(other) {
+			if other != v && p.open.Test(uint(other)) {
 				b.shut(p, other)
 			}
 		}

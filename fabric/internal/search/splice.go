@@ -1,6 +1,10 @@
 package search
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+)
 
 // splicer improves a chain or ring by large-neighbourhood search. It lifts a few meshes that lie near each other,
 // and backtracks over the ways to join the segments that are left, in any order and direction, through new candidates.
@@ -11,12 +15,12 @@ type splicer struct {
 	linkPrice cost   // 1 if missing links count beside the ranks that are off, and else 0
 
 	// Of one splice.
-	holder   []int    // by atom: the place in the tour that covers it, or noMesh
-	lifted   marks    // places
-	kept     [][2]int // by candidate of a segment: its neighbours there, or noMesh
-	entries  bitset   // the ends of the segments that are still to be joined
-	taken    []bool   // by atom
-	start    int      // the place from which trial is filled
+	holder   []int          // by atom: the place in the tour that covers it, or noMesh
+	lifted   marks          // places
+	kept     [][2]int       // by candidate of a segment: its neighbours there, or noMesh
+	entries  *bitset.BitSet // the ends of the segments that are still to be joined
+	taken    []bool         // by atom
+	start    int            // the place from which trial is filled
 	trial    []int
 	found    []int
 	most     cost // that a trial may cost
@@ -31,7 +35,7 @@ const offPrice = unacceptable
 func (b *beam) splice(least int, linkPrice cost) {
 	s := &splicer{
 		beam: b, linkPrice: linkPrice, holder: make([]int, len(b.atoms)), lifted: newMarks(len(b.order)), kept: make([][2]int, len(b.spots)),
-		entries: newBitset(len(b.spots)), taken: make([]bool, len(b.atoms)), trial: make([]int, len(b.order)),
+		entries: bitset.New(uint(len(b.spots))), taken: make([]bool, len(b.atoms)), trial: make([]int, len(b.order)),
 		usable: slices.Repeat([]bool{linkPrice == 0}, len(b.room)),
 	}
 	for _, mesh := range b.order {
@@ -142,7 +146,7 @@ func (s *splicer) liftNear(size int) {
 // rejoin looks for another tour through the segments that costs no more than most.
 func (s *splicer) rejoin() {
 	n, fixed, lifted := len(s.tour), cost(0), 0
-	clear(s.entries)
+	s.entries.ClearAll()
 	keptAt := func(i int) int {
 		if (s.closed || i >= 0 && i < n) && !s.lifted.has((i+n)%n) {
 			return s.tour[(i+n)%n]
@@ -159,7 +163,7 @@ func (s *splicer) rejoin() {
 		s.occupy(id, true)
 		s.kept[id] = [2]int{keptAt(i - 1), keptAt(i + 1)}
 		if s.kept[id][0] == noMesh || s.kept[id][1] == noMesh {
-			s.entries.add(id)
+			s.entries.Set(uint(id))
 		}
 		if s.closed && s.kept[id][0] == noMesh {
 			s.start = i
@@ -185,7 +189,7 @@ func (s *splicer) occupy(id int, taken bool) {
 func (s *splicer) enter(k, id int, price cost, left int) {
 	s.spend(4)
 	switch {
-	case s.entries.has(id):
+	case s.entries.Test(uint(id)):
 		last, before := id, noMesh
 		for ; ; k++ {
 			if price = s.set(k, last, price); price > s.most {
@@ -200,10 +204,10 @@ func (s *splicer) enter(k, id int, price cost, left int) {
 			}
 			before, last = last, next
 		}
-		s.entries.remove(id)
-		s.entries.remove(last)
+		s.entries.Clear(uint(id))
+		s.entries.Clear(uint(last))
 		s.goOn(k+1, price, left)
-		s.entries.add(id, last)
+		s.entries.Set(uint(id)).Set(uint(last))
 	case left > 0 && !slices.ContainsFunc(s.spots[id].atoms, func(at int) bool { return s.taken[at] }):
 		if price = s.set(k, id, price+s.priceOfSpot(id)); price <= s.most {
 			s.occupy(id, true)
