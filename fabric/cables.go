@@ -181,6 +181,9 @@ func (w *wiring) describeFault(fault cabling.Fault) string {
 	for _, stray := range fault.Instead {
 		text += fmt.Sprintf("; %s is plugged into %s", w.describeSocket(stray[0]), w.describeSocket(stray[1]))
 	}
+	if host := w.panel().Misreported(fault); host != "" {
+		text += fmt.Sprintf("; but %s lists some channels twice, so the cable may be right and its capture wrong", w.cluster.Hostname(host))
+	}
 	return text
 }
 

@@ -35,7 +35,9 @@ func Expect(c, expected *cluster.Cluster) (*cluster.Cluster, error) {
 				Chip: known.Chips[a].UniqueID, Channel: link.A.Channel, FarChip: known.Chips[b].UniqueID, FarChannel: link.B.Channel})
 		}
 	}
-	known.Warnings = slices.Concat(c.Warnings,
+	// A misspelt field of the plan may hold cables, which would then go unchecked.
+	skipped := slices.DeleteFunc(slices.Clone(expected.Warnings), func(w cluster.Warning) bool { return w.Code != codes.UnknownField })
+	known.Warnings = slices.Concat(c.Warnings, skipped,
 		unmatched(want, "expected and not in the cluster"), unmatched(have, "in the cluster and not expected"))
 	return known, nil
 }
@@ -67,6 +69,16 @@ func unmatched(s *match.Side, what string) (warnings []cluster.Warning) {
 			Message: fmt.Sprintf("%s: %s, so no cable there is checked", subject, what)})
 	}
 	return warnings
+}
+
+// MissingCables warns of each cable that lacks links which [Expect] has given c. It needs no
+// placement, and so serves where [Map] is undecided. Map and [Configure] name these cables themselves.
+func MissingCables(c *cluster.Cluster) ([]Finding, error) {
+	w, err := newWiring(c)
+	if err != nil {
+		return nil, err
+	}
+	return w.otherMissingCables(nil), nil
 }
 
 // otherMissingCables warns of the expected cables that lack links, and that none of some findings names.

@@ -13,13 +13,14 @@ import (
 	"github.com/weftfabric/weft/internal/testutil/sharedtest"
 )
 
-// Nine cables of these captures are in other ports than planned.
+// These captures show nine cables in other ports than planned, each on a host that lists channels twice.
 func TestAPlanNamesTheCableAndItsRack(t *testing.T) {
 	plan, err := cluster.Load(sharedtest.Path(t, "cabling", "16_n300_lb_cluster.textproto"), sharedtest.Path(t, "cabling", "16_lb_deployment.textproto"))
 	expect.NoError(t, err)
 	g, whole := corpusDescriptor(t, "mgd/16_n300_lb_closetbox_auto_mgd.textproto"), corpusCapture(t, closetbox)
 	findings := checked(t, g, mustExpect(t, whole, plan))
-	if text := messagesOf(findings); statusOf(findings) != Healthy || strings.Count(text, "cable-missing: ") != 9 || strings.Count(text, "is plugged into") < 9 {
+	if text := messagesOf(findings); statusOf(findings) != Healthy || strings.Count(text, "cable-missing: ") != 9 || strings.Count(text, "is plugged into") < 9 ||
+		strings.Count(text, "lists some channels twice") != 9 {
 		t.Error(text)
 	}
 
@@ -30,7 +31,7 @@ func TestAPlanNamesTheCableAndItsRack(t *testing.T) {
 	short := shortOnes(checked(t, g, mustExpect(t, pulled(whole, cable), plan)))
 	wantOnce(t, short, "check the cable from", "metal-wh-03 (hall SC_Floor_5, aisle A, rack 1, shelf 12)")
 	want := cluster.Place{Hostname: "metal-wh-03", Hall: "SC_Floor_5", Aisle: "A", Rack: 1, Shelf: 12}
-	if len(short) != 1 || len(short[0].Cables) != 2 || short[0].Cables[1].Place != want || short[0].Cables[1].Port != cable[0].Port {
+	if len(short) != 1 || len(short[0].Cables) != 2 || strings.Contains(short[0].Message, "twice") || short[0].Cables[1].Place != want || short[0].Cables[1].Port != cable[0].Port {
 		t.Errorf("pulled %v, got %+v", cable, short)
 	}
 }

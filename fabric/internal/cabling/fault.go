@@ -59,11 +59,28 @@ func (p *Panel) notLive(expected []cluster.Link) (faults []Fault) {
 	return faults
 }
 
+// Misreported returns a host whose capture may show the cable of a fault in another port than it is in, or "".
+func (p *Panel) Misreported(f Fault) string {
+	cable := f.Sorted()
+	if slices.ContainsFunc(f.Instead, cable.joinsSameHosts) {
+		for _, end := range cable {
+			if p.unsure[end.Host] {
+				return end.Host
+			}
+		}
+	}
+	return ""
+}
+
+// joinsSameHosts reports whether two sorted cables run between the same two hosts.
+func (c Cable) joinsSameHosts(other Cable) bool {
+	return c[0].Host != c[1].Host && other[0].Host == c[0].Host && other[1].Host == c[1].Host
+}
+
 // instead needs sorted cables, and the unexpected ones by host.
 func instead(cable Cable, strays map[string][]Cable) (found []Cable) {
 	for _, stray := range slices.Concat(strays[cable[0].Host], strays[cable[1].Host]) {
-		sameHosts := cable[0].Host != cable[1].Host && stray[0].Host == cable[0].Host && stray[1].Host == cable[1].Host
-		if (sameHosts || slices.Contains(stray[:], cable[0]) || slices.Contains(stray[:], cable[1])) && !slices.Contains(found, stray) {
+		if (cable.joinsSameHosts(stray) || slices.Contains(stray[:], cable[0]) || slices.Contains(stray[:], cable[1])) && !slices.Contains(found, stray) {
 			found = append(found, stray)
 		}
 	}

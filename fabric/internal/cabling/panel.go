@@ -14,8 +14,8 @@ type Panel struct {
 	live  map[Cable][]cluster.Link // by sorted cable, from its first end to its second
 	plugs map[Socket][]Plug
 	odd   []bool // by chip: the tables do not explain it
-	// unsurePorts is set if two links share a channel. Such captures have the wrong one of a card's QSFP ports for some cables.
-	unsurePorts bool
+	// unsure holds the hosts on which two links share a channel. Such captures have the wrong QSFP port of a card for some cables.
+	unsure map[string]bool
 
 	// Expected is set if the cluster says which links it should have. Nothing is inferred then.
 	Expected bool
@@ -42,11 +42,15 @@ func NewPanel(c *cluster.Cluster) *Panel {
 	if !p.Expected && !slices.Contains(p.odd, false) {
 		return p
 	}
-	p.live = p.byCable(c.Links)
+	p.live, p.unsure = p.byCable(c.Links), map[string]bool{}
 	taken := make(map[cluster.Port]bool, 2*len(c.Links))
 	for _, link := range c.Links {
-		p.unsurePorts = p.unsurePorts || taken[link.A] || taken[link.B]
-		taken[link.A], taken[link.B] = true, true
+		for _, end := range []cluster.Port{link.A, link.B} {
+			if taken[end] {
+				p.unsure[c.Chips[end.Chip].Host] = true
+			}
+			taken[end] = true
+		}
 		p.plug(link)
 	}
 	listed := p.within(c.Loose)
@@ -129,7 +133,7 @@ func (p *Panel) openings(chips []int) (found []opening) {
 			plugs := p.plugs[socket]
 			index[socket], found = len(found), append(found, opening{socket, []int{chip}, len(row.Channels), len(row.Locations) > 1, plugs, len(plugs) == 0})
 		}
-		if p.unsurePorts && p.chips[chip].Tray == 0 {
+		if len(p.unsure) > 0 && p.chips[chip].Tray == 0 {
 			poolPorts(found[first:])
 		}
 	}

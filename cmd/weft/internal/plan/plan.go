@@ -171,6 +171,11 @@ func (p *Plan) refused(err error) (*Plan, error) {
 	}
 	p.Report = &fabric.Report{Version: 1, Status: fabric.Undecided, Meshes: []fabric.MeshReport{}}
 	p.warn(string(fabric.Undecided), strings.TrimPrefix(err.Error(), "undecided: "))
+	missing, err := fabric.MissingCables(p.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	p.Report.Findings = append(p.Report.Findings, missing...)
 	for _, w := range p.Graph.Warnings {
 		p.warn(w.Code, w.String())
 	}
