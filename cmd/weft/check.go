@@ -12,6 +12,7 @@ import (
 	"github.com/weftfabric/weft/cmd/weft/internal/plan"
 	"github.com/weftfabric/weft/cmd/weft/internal/show"
 	"github.com/weftfabric/weft/fabric"
+	"github.com/weftfabric/weft/fabric/cluster"
 )
 
 type checkFlags struct {
@@ -36,7 +37,8 @@ func newCheckCommand() *cobra.Command {
 		Long: `Say whether a descriptor fits a cluster, how healthy it is, and which cable is missing.
 
 MGD is a Mesh Graph Descriptor; its channels.policy alone says how strict to be.
-CLUSTER is one or more host descriptors, a folder of them, or a mapping file.
+CLUSTER is the captures of hosts, a folder of them, a mapping file, a factory or global
+system descriptor, or a cabling descriptor with its deployment descriptor.
 
 Exit codes: 0 healthy or degraded, 1 failed, 2 bad input, 3 undecided.`,
 		Example: `  weft check torus.textproto captures/ --svg torus.svg
@@ -49,7 +51,7 @@ Exit codes: 0 healthy or degraded, 1 failed, 2 bad input, 3 undecided.`,
 	}
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.ideal, "ideal", false, "use a perfect cluster made to fit, in place of CLUSTER")
-	cmd.Flags().StringArrayVar(&flags.Expect, "expect", nil, "name missing cables from this `CLUSTER`, a plan or an earlier capture (repeatable)")
+	cmd.Flags().StringArrayVar(&flags.Expect, "expect", nil, "name missing cables from this `CLUSTER`, a plan or an earlier capture (once for each path)")
 	cmd.Flags().StringVar(&flags.svg, "svg", "", "draw the meshes, hosts and links in `FILE`")
 	cmd.Flags().StringVar(&flags.bindings, "bindings", "", "write tt-run's rank bindings, rankfile and mock mapping in `DIR`")
 	cmd.Flags().StringArrayVar(&flags.Hostnames, "hostname", nil, "give a capture's machine its name, as `CAPTURE=NAME` (repeatable)")
@@ -118,7 +120,9 @@ func (f *checkFlags) writeBindings(cmd *cobra.Command, p *plan.Plan, inputs []st
 		return err
 	}
 	for _, host := range p.Report.Hosts.Used {
-		if name := p.Cluster.Hostname(host); name == host && strings.Contains(host, "cluster_desc") {
+		_, placed := p.Cluster.Places[host]
+		nameless := p.Cluster.Sources[host] == cluster.Planned && !placed
+		if name := p.Cluster.Hostname(host); name == host && (nameless || strings.Contains(host, "cluster_desc")) {
 			cmd.PrintErrf("weft: the rankfile has %s for a host name; give the real one with --hostname\n", name)
 		}
 	}

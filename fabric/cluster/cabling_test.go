@@ -27,7 +27,7 @@ node_descriptors { key: "desk" value { motherboard: "X12DPG-QT6"
 `
 	threeHosts = `hosts: { hall: "H" aisle: "A" rack: 1 host: "west" }
 hosts { host: "spare" }
-hosts { rack: 2 shelf_u: 8 host: "east" }
+hosts { shelf_u: 8 host: "east" }
 `
 )
 
@@ -58,7 +58,7 @@ func TestCablingWithItsDeployment(t *testing.T) {
 			"east/1/0:10 east/2/0:7", "east/1/0:11 west/2/0:6", "east/1/0:8 east/2/0:5", "east/1/0:9 west/2/0:4", "west/1/0:10 west/2/0:7", "west/1/0:8 west/2/0:5",
 		})
 		equal(t, c.Hosts(), []string{"west", "east"})
-		equal(t, []string{c.Label("west"), c.Label("east")}, []string{"west (hall H, aisle A, rack 1, shelf 0)", "east (rack 2, shelf 8)"})
+		equal(t, []string{c.Label("west"), c.Label("east")}, []string{"west (hall H, aisle A, rack 1, shelf 0)", "east (rack 0, shelf 8)"})
 		equal(t, c.Chips[3], Chip{UniqueID: c.Chips[3].UniqueID, Host: "east", ID: 1, Arch: archBlackhole, BoardType: "p150", PCIe: true, Slot: 2})
 		equal(t, c.Sources, map[string]Source{"west": Planned, "east": Planned})
 		equal(t, c.Warnings, nil)

@@ -236,6 +236,9 @@ func (l *loader) cluster() (*Cluster, error) {
 // described reads the descriptors, which must be one account of the whole cluster.
 func (l *loader) described() (*Cluster, error) {
 	files := l.descriptors
+	if len(l.captures) > 0 && len(files) == 1 && files[0].kind == input.Deployment {
+		return nil, fmt.Errorf("%s: is a deployment descriptor, which goes with its cabling descriptor, and not with captures such as %s", files[0].path, l.captures[0].file)
+	}
 	if len(l.captures) > 0 {
 		return nil, fmt.Errorf("%s: is %s, which describes a whole cluster and cannot be joined with captures such as %s; give one or the other", files[0].path, files[0].kind, l.captures[0].file)
 	}

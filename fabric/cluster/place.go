@@ -25,11 +25,8 @@ func (c *Cluster) Label(host string) string {
 	if place.Aisle != "" {
 		parts = append(parts, "aisle "+place.Aisle)
 	}
-	if place.Rack != 0 {
-		parts = append(parts, fmt.Sprint("rack ", place.Rack))
-	}
-	if place.Rack != 0 || place.Shelf != 0 { // shelves count from 0
-		parts = append(parts, fmt.Sprint("shelf ", place.Shelf))
+	if place.Rack != 0 || place.Shelf != 0 { // a descriptor leaves out the one that is 0
+		parts = append(parts, fmt.Sprint("rack ", place.Rack), fmt.Sprint("shelf ", place.Shelf))
 	}
 	if len(parts) == 0 {
 		return c.Hostname(host)
