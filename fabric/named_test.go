@@ -25,7 +25,7 @@ func TestConnectionsThatCannotHoldAreNamed(t *testing.T) {
 		{startCase(t, "impossible-connection"), "../cases/fabric/box.yaml", "M0D0 to M1D0 and M0D3 to M1D1 cannot both hold"},
 		{chain(40, chipLevel(20, 3, 21, 4)), fourPods, "M20D3 to M21D4 and M20D1 to M21D0 cannot both hold as the cluster is cabled: with the pairs of their meshes they close a cycle of an odd number"},
 		{chain(40, chipLevel(20, 1, 21, 4)), fourPods, "M20D1 to M21D4 and M20D1 to M21D0 cannot both hold"}, // two faces
-		{chain(40, chipLevel(20, 3, 21, 5)), fourPods, ""},                                                   // too far apart
+		{chain(40, chipLevel(20, 3, 21, 5)), fourPods, ""}, // too far apart
 		{chain(3, chipLevel(2, 1, 0, 1)), onePod, "M2D1 to M0D1, M0D1 to M1D0, M1D1 to M2D0 cannot all hold"},
 	} {
 		text := messagesOf(mustNotFit(t, c.g, corpusCapture(t, c.cluster)).Findings)

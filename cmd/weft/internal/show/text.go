@@ -65,7 +65,7 @@ func launchVerdict(p *plan.Plan) string {
 	case slices.ContainsFunc(p.Report.WhyNotLaunchable(), func(f fabric.Finding) bool { return f.Code != codes.DevicesUnknown }):
 		return "; tt-metal would not start the job"
 	}
-	return "; no launch files can be written, so tt-metal would not start the job"
+	return "; no launch files can be written"
 }
 
 // hostList names hosts after a label, in lines that fit the screen.
