@@ -85,7 +85,7 @@ func (n *cableNamer) linksShort(a, b End, want mgd.Channels, have int, at stage)
 	case len(blame.Candidates[0]) > 0:
 		clauses = append(clauses, n.addCandidates(&f, blame)...)
 	case !blame.Unknown && have > 0 && len(blame.Faults) == 0:
-		clauses = append(clauses, "none of their links is down and no ports are free, so the descriptor asks for more than is cabled")
+		clauses = append(clauses, "none of their links is down and no connectors are free, so the descriptor asks for more than is cabled")
 	}
 	f.Message = strings.Join(clauses, "; ")
 	return n.withPlaces(f)

@@ -15,7 +15,7 @@ const (
 
 // Ideal returns a perfect cluster made to fit g: a host for every host rank,
 // exactly the links that g asks for, and chips where its pinnings want them.
-// Between whole meshes it lays no more than a port's lanes on each chip.
+// A connection of whole meshes gets fewer if its chips would have two faces.
 // Its chips stand in the order of g's. It fails if g asks for over four million links,
 // or if its pinnings are far beyond those of any real system in number or in overlap.
 func Ideal(g *mgd.Graph) (*cluster.Cluster, error) {

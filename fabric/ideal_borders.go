@@ -10,9 +10,14 @@ type exitPicker struct {
 	*idealBuilder
 	job    *startup.Job
 	free   []startup.Directions // by chip
-	facing map[[2]int]bool      // a chip, and a mesh that it has links to
-	next   []int                // by mesh: the place in exitOrder to try first
+	facing map[face]bool
+	next   []int // by mesh: the place in exitOrder to try first
 }
+
+// face is a chip, and a host rank of a mesh that it has links to. The rank may be anyRank.
+type face struct{ chip, mesh, rank int }
+
+const anyRank = -1
 
 // withoutPort is the kind of the links that are left when the ports have run out. They are cabled, so that the report says why they do not count.
 const withoutPort startup.Directions = 0
@@ -22,7 +27,7 @@ func (b *idealBuilder) connectMeshes() {
 	if len(b.graph.Connections) == 0 {
 		return
 	}
-	p := &exitPicker{idealBuilder: b, job: startup.NewJob(b.graph), facing: map[[2]int]bool{}, next: make([]int, len(b.first))}
+	p := &exitPicker{idealBuilder: b, job: startup.NewJob(b.graph), facing: map[face]bool{}, next: make([]int, len(b.first))}
 	for mesh := range b.first {
 		for chip := range b.graph.Meshes[mesh].Chips() {
 			p.free = append(p.free, p.job.Ports(mesh, chip))
@@ -62,8 +67,8 @@ func (p *exitPicker) connectChips(connection int) {
 	p.link(from, to, c.Channels.Count)
 	for _, kind := range p.choices(connection) {
 		if p.free[from]&kind != 0 && p.free[to]&kind != 0 {
-			p.take(from, c.B.Meshes[0], kind)
-			p.take(to, c.A.Meshes[0], kind)
+			p.take(from, c.B.Meshes[0], to, kind)
+			p.take(to, c.A.Meshes[0], from, kind)
 			return
 		}
 	}
@@ -77,11 +82,14 @@ func (p *exitPicker) connectWhole(connection int) {
 		for ; left > 0; left -= p.job.Lanes {
 			from, to := p.find(a, b, kind), p.find(b, a, kind)
 			if from == gone || to == gone {
+				from, to = p.findAcrossRanks(a, b, kind)
+			}
+			if from == gone {
 				break
 			}
 			p.link(from, to, min(left, p.job.Lanes))
-			p.take(from, b, kind)
-			p.take(to, a, kind)
+			p.take(from, b, to, kind)
+			p.take(to, a, from, kind)
 			p.next[a]++
 			p.next[b]++
 		}
@@ -103,7 +111,7 @@ func (p *exitPicker) connectGroups(connection int) {
 // find returns the next chip of a mesh that has a free port of some kind and no links to the peer, or gone.
 func (p *exitPicker) find(mesh, peer int, kind startup.Directions) int {
 	for range p.graph.Meshes[mesh].Chips() {
-		if chip := p.exitOrder(mesh, p.next[mesh]); (kind == withoutPort || p.free[chip]&kind != 0) && !p.facing[[2]int{chip, peer}] {
+		if chip := p.exitOrder(mesh, p.next[mesh]); p.has(chip, kind) && !p.facing[face{chip, peer, anyRank}] {
 			return chip
 		}
 		p.next[mesh]++
@@ -111,10 +119,32 @@ func (p *exitPicker) find(mesh, peer int, kind startup.Directions) int {
 	return gone
 }
 
-func (p *exitPicker) take(chip, peer int, kind startup.Directions) {
+// findAcrossRanks is for small meshes that have run out of chips: one may face a mesh again, in another of its ranks.
+func (p *exitPicker) findAcrossRanks(a, b int, kind startup.Directions) (from, to int) {
+	const maxPairs = 1 << 10
+	n, m := p.graph.Meshes[a].Chips(), p.graph.Meshes[b].Chips()
+	for i := 0; n <= maxPairs/m && i < n*m; i++ {
+		from, to = p.first[a]+i/m, p.first[b]+i%m
+		if p.has(from, kind) && p.has(to, kind) && !p.facing[p.faceOf(from, b, to)] && !p.facing[p.faceOf(to, a, from)] {
+			return from, to
+		}
+	}
+	return gone, gone
+}
+
+func (p *exitPicker) has(chip int, kind startup.Directions) bool {
+	return kind == withoutPort || p.free[chip]&kind != 0
+}
+
+func (p *exitPicker) faceOf(chip, peer, far int) face {
+	return face{chip, peer, p.graph.Meshes[peer].Rank(far - p.first[peer])}
+}
+
+// take gives a chip's first free port of some kind to its links with a far chip of the peer.
+func (p *exitPicker) take(chip, peer, far int, kind startup.Directions) {
 	ports := p.free[chip] & kind
 	p.free[chip] &^= ports & -ports
-	p.facing[[2]int{chip, peer}] = true
+	p.facing[face{chip, peer, anyRank}], p.facing[p.faceOf(chip, peer, far)] = true, true
 }
 
 // exitOrder returns the n-th chip down the first column of a mesh, then down the last, and then down the others.

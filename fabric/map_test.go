@@ -38,6 +38,7 @@ func TestShuffledPerfectClustersMap(t *testing.T) {
 		gridText("64, 32", "RING, RING", "8, 8", "1") + rootIsM,
 		gridText("40, 50", "", "1, 1", "1") + rootIsM,
 		gridText("1, 1000", "LINE, RING", "1, 125", "1") + rootIsM,
+		gridText("1, 2", "", "1, 2", "2") + layoutText(2, "RING", "8"), // each chip faces both ranks
 		gridText("2, 4", "", "1, 1", "2") + layoutText(200, "RING", "3"),
 		gridText("2, 4", "", "1, 2", "2") + layoutText(13, "ALL_TO_ALL", "1"),
 	} {

@@ -18,12 +18,19 @@ func (m *mapper) blameNamedChips(ctx context.Context) error {
 	if len(named) == 0 {
 		return nil
 	}
-	if conflict := m.namedFaces(named); conflict != nil {
+	// A rule that the descriptor itself breaks is shown on a placement that keeps the others.
+	breaks := func(conflict []int, others rules, why string) error {
 		var err error = m.noFit(nil, nil)
-		if found := m.firstFit(ctx, []rules{{corners: true, ports: true}}); found != nil {
+		if found := m.firstFit(ctx, []rules{others}); found != nil {
 			err = m.failsRules(ctx, found)
 		}
-		return m.withConflict(err, conflict, "on any cluster, since they give a chip two faces")
+		return m.withConflict(err, conflict, why)
+	}
+	if conflict := m.namedFaces(named); conflict != nil {
+		return breaks(conflict, rules{corners: true, ports: true}, "on any cluster, since they give a chip two faces")
+	}
+	if conflict := m.namedPorts(named); conflict != nil {
+		return breaks(conflict, rules{corners: true, faces: true}, "on this cluster, since too few links would get a port")
 	}
 	problem := m.problemUnder(allRules)
 	if conflict := search.OddCycle(problem); conflict != nil {
@@ -66,28 +73,6 @@ func (m *mapper) namedConnections() (named []int) {
 		}
 	}
 	return named
-}
-
-// namedFaces returns two of some connections that join one chip to two chips of one host rank, or nil.
-func (m *mapper) namedFaces(connections []int) []int {
-	type face struct {
-		near       slot
-		mesh, rank int
-	}
-	type use struct{ connection, far int }
-	seen := map[face]use{}
-	for _, i := range connections {
-		c := m.graph.Connections[i]
-		for _, ends := range [][2]mgd.End{{c.A, c.B}, {c.B, c.A}} {
-			near, far := ends[0], ends[1]
-			key := face{slot{near.Meshes[0], near.Chip}, far.Meshes[0], m.graph.Meshes[far.Meshes[0]].Rank(far.Chip)}
-			if first, known := seen[key]; known && first.far != far.Chip {
-				return []int{first.connection, i}
-			}
-			seen[key] = use{i, far.Chip}
-		}
-	}
-	return nil
 }
 
 // probeConflict searches briefly for a few of some connections that rule out every placement of their own meshes.

@@ -34,3 +34,26 @@ func TestConnectionsThatCannotHoldAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestNamedChipsThatCannotGetPortsAreNamed(t *testing.T) {
+	for _, c := range []struct {
+		what, lanes string
+		counts      [2]int
+		onlyZ       bool
+		want        string
+	}{
+		{"one Z port for two meshes", "4", [2]int{4, 4}, true, "port Z (taken by mesh 1)"},
+		{"an allowance that is wider than a port", "2", [2]int{2, 2}, false, "too narrow"},
+		{"a first bundle that takes more than its count", "4", [2]int{1, 4}, false, "gave them to its other links first"},
+	} {
+		g := descriptorOf(t, gridText("2, 2", "", "1, 1", c.lanes)+layoutText(6, "RING", "2"))
+		g.Arch, g.Connections = "wormhole_b0", []mgd.Connection{chipLevel(0, 0, 1, 0), chipLevel(0, 0, 2, 0), chipLevel(3, 0, 4, 0)}
+		for i, count := range c.counts {
+			g.Connections[i].Channels, g.Connections[i].AssignZ = mgd.Channels{Count: count, Policy: mgd.Strict}, c.onlyZ
+		}
+		text := messagesOf(mustNotFit(t, g, corpusCapture(t, wormholeGalaxy)).Findings)
+		if !strings.Contains(text, "M0D0 to M1D0 and M0D0 to M2D0 cannot both hold") || !strings.Contains(text, c.want) {
+			t.Errorf("%s: want %q, got\n%s", c.what, c.want, text)
+		}
+	}
+}

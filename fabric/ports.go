@@ -69,7 +69,7 @@ func (s *survey) noPort(connection int) Finding {
 	b := s.borders()
 	border := b.BorderOf[connection]
 	refused := slices.DeleteFunc(slices.Clone(b.Serving(connection, b.bundles)), func(x startup.Bundle) bool { return x.Links == x.Width })
-	first := &refused[max(0, slices.IndexFunc(refused, func(x startup.Bundle) bool { return x.Refusal != startup.NotWanted }))]
+	first := &refused[max(0, slices.IndexFunc(refused, func(x startup.Bundle) bool { return x.Refusal != startup.NotRefused }))]
 	ends := b.ends(border, first)
 	from, to := s.chipEnd(ends[0], s.live(ends[0], ends[1])), s.chipEnd(ends[1], s.live(ends[1], ends[0]))
 	var why string
@@ -83,7 +83,7 @@ func (s *survey) noPort(connection int) Finding {
 			rule = "a port serves one mesh, and assign_z_direction allows only Z"
 		}
 		why = fmt.Sprintf("%s has %s, and %s has %s; %s", from.name(), s.listPorts(border, ends[0], true), to.name(), s.listPorts(border, ends[1], true), rule)
-	case startup.NotWanted:
+	case startup.NotRefused:
 		why = fmt.Sprintf("tt-metal adds up the counts that name %s, and gave them to its other links first", from.name())
 	}
 	message := fmt.Sprintf("no port takes %s from %v to %v: %s", plural(first.Width-first.Links, "link"), from, to, why)
@@ -93,7 +93,7 @@ func (s *survey) noPort(connection int) Finding {
 	return Finding{Severity: SeverityWarning, Code: codes.NoPort, Message: message, Between: []End{from, to}}
 }
 
-// listPorts words the ports that a chip could use at a border, as in "ports W (full, to mesh 2) and Z (free)".
+// listPorts words the ports that a chip could use at a border, as in "ports W (taken by mesh 2) and Z (free)".
 func (s *survey) listPorts(border int, x slot, withUse bool) string {
 	b := s.borders()
 	var words []string
@@ -105,7 +105,7 @@ func (s *survey) listPorts(border int, x slot, withUse bool) string {
 		case !withUse:
 			words = append(words, d.String())
 		case inUse:
-			words = append(words, fmt.Sprintf("%v (full, to mesh %d)", d, s.graph.Meshes[peer].ID))
+			words = append(words, fmt.Sprintf("%v (taken by mesh %d)", d, s.graph.Meshes[peer].ID))
 		default:
 			words = append(words, fmt.Sprintf("%v (free)", d))
 		}

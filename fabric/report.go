@@ -13,7 +13,7 @@ const reportVersion = 1
 type Report struct {
 	Version int    `json:"version"`
 	Status  Status `json:"status"`
-	// Launchable says whether tt-metal would start the job on this placement, going by its source.
+	// Launchable says whether launch files can be written for this placement, and tt-metal would start it, going by its source.
 	Launchable bool `json:"launchable"`
 	// Meshes is the placement. After a failure it is the nearest one, or empty.
 	Meshes   []MeshReport `json:"meshes"`
@@ -58,7 +58,7 @@ func (s *survey) report(findings []Finding) *Report {
 	return r
 }
 
-// WhyNotLaunchable returns the findings that keep tt-metal from starting the job.
+// WhyNotLaunchable returns the findings that make Launchable false.
 func (r *Report) WhyNotLaunchable() []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !stopsLaunch(f) })
 }

@@ -121,7 +121,7 @@ func notLaunchable(why string) Finding {
 	return Finding{Severity: SeverityWarning, Code: codes.NotLaunchable, Message: "tt-metal would not start the job: " + why}
 }
 
-// stopsLaunch reports whether a finding keeps tt-metal from starting the job.
+// stopsLaunch reports whether a finding rules out a launch.
 func stopsLaunch(f Finding) bool {
 	return isError(f) || slices.Contains([]string{codes.NotLaunchable, codes.TwoFaces, codes.CornerOff, codes.BeyondTTMetal, codes.DevicesUnknown}, f.Code)
 }

@@ -75,7 +75,7 @@ func TestAFindingNamesThePort(t *testing.T) {
 	c := corpusCapture(t, wormholeGalaxy)
 	for name, wants := range map[string][]string{
 		"too-wide": {"4 links wanted", "0 with a port", "too narrow", "of 2 lanes each"},
-		"z-twice":  {"port Z (full, to mesh ", "mesh 1 has 2 Z ports of 4 lanes for other meshes, and its connections with assign_z_direction take 4"},
+		"z-twice":  {"port Z (taken by mesh ", "mesh 1 has 2 Z ports of 4 lanes for other meshes, and its connections with assign_z_direction take 4"},
 	} {
 		text := messagesOf(mustNotFit(t, startCase(t, name), c).Findings)
 		if strings.Contains(text, "cable") || slices.ContainsFunc(wants, func(want string) bool { return !strings.Contains(text, want) }) {
@@ -155,18 +155,11 @@ func TestCountingRulesOutWhatPortsCannotServe(t *testing.T) {
 	for i := range onlyZ.Connections {
 		onlyZ.Connections[i].AssignZ = true
 	}
-	sharing := func(lanes string) *mgd.Graph {
-		g := lines(lanes, 3, "2")
-		g.Connections = []mgd.Connection{chipLevel(0, 0, 1, 0), chipLevel(0, 0, 2, 0)}
-		return g
-	}
 	w, err := newWiring(corpusCapture(t, wormholeGalaxy))
 	expect.NoError(t, err)
 	for what, g := range map[string]*mgd.Graph{
-		"all bundles are too wide":                   lines("2", 4, "4"),
-		"too few Z ports":                            onlyZ,
-		"a named chip's allowance is too wide":       sharing("2"),
-		"a named chip's first bundle takes it whole": sharing("4"),
+		"all bundles are too wide": lines("2", 4, "4"),
+		"too few Z ports":          onlyZ,
 	} {
 		if _, verdict := search.SolveBriefly(t.Context(), newMapper(g, w).problemUnder(allRules), 0); verdict != search.NoFit {
 			t.Errorf("%s: verdict %d", what, verdict)

@@ -86,14 +86,14 @@ func (t *contacts) mostFor(connection, most int, wide bool) int {
 	if !wide || most == 0 {
 		return most
 	}
-	return t.Job.MostLinks(connection, most-t.lanes, true)
+	return t.Job.MostLinks(connection, most-t.lanes)
 }
 
 // mostOnPair returns the most links that a connection between two chips could get of their bundle.
 func (t *contacts) mostOnPair(connection, a, b int) int {
 	links := t.links(a, b)
 	if links > t.lanes {
-		return t.Job.MostLinks(connection, 0, true)
+		return t.Job.MostLinks(connection, 0)
 	}
 	return links
 }
@@ -103,18 +103,19 @@ func (a *assignment) portsSuffice() bool {
 	if !a.Ports {
 		return true
 	}
-	narrow, narrowest := 0, math.MaxInt16
+	narrow := 0
 	for _, edges := range a.Edges {
 		a.spend(len(edges))
 		for _, edge := range edges {
-			narrowest = min(narrowest, edge.Links)
 			if edge.Links <= a.Job.Lanes {
 				narrow += edge.Links
 			}
 		}
 	}
-	if !a.Job.MayServe(narrow/2, narrowest, func(connection int) int { return a.Connections[connection].Need }) {
-		return false
+	for i, c := range a.Connections {
+		if a.Job.BorderOf[i] != startup.NoBorder && a.Job.MostLinks(i, narrow/2) < c.Need {
+			return false
+		}
 	}
 	for mesh := range a.Meshes {
 		if !a.hasPorts(mesh, false) {

@@ -12,9 +12,9 @@ type Refusal uint8
 
 // The refusals.
 const (
-	NotWanted Refusal = iota // no allowance was left for it, or it did get a port
-	TooWide                  // for any port, and a bundle is never split
-	PortsFull                // its chips have no free ports that go together
+	NotRefused Refusal = iota // it got a port, or no allowance was left for it
+	TooWide                   // for any port, and a bundle is never split
+	PortsFull                 // its chips have no free ports that go together
 )
 
 // Assign sorts the bundles of each border and gives them ports, greedily. Nothing is ever undone.
@@ -41,10 +41,11 @@ func compareChips(b Bundle, chips [2]int) int {
 // that name chips one after another, and the others in rounds of one bundle each.
 func (j *Job) enqueue(bundles [][]Bundle) {
 	j.queue = j.queue[:0]
-	waiting := j.left[:0] // borders; Count is filled in below
+	waiting := j.waiting[:0]
 	for border, all := range bundles {
 		slices.SortFunc(all, func(a, b Bundle) int { return compareChips(a, b.Chips) })
 		at := &j.Borders[border]
+		j.left[border] = at.Count
 		for i := range all {
 			b := &all[i]
 			*b = Bundle{Chips: b.Chips, Width: b.Width, border: border}
@@ -60,14 +61,12 @@ func (j *Job) enqueue(bundles [][]Bundle) {
 			waiting = append(waiting, border)
 		}
 	}
+	j.waiting = waiting
 	for round := 0; len(waiting) > 0; round++ {
 		waiting = slices.DeleteFunc(waiting, func(border int) bool {
 			j.queue = append(j.queue, &bundles[border][round])
 			return round+1 == len(bundles[border])
 		})
-	}
-	for border := range j.Borders {
-		j.left[border] = j.Borders[border].Count
 	}
 }
 
@@ -100,7 +99,7 @@ func (j *Job) try(b *Bundle, tried Directions) {
 		b.Refusal = PortsFull
 		return
 	}
-	b.Links, b.Directions, b.Refusal = links, [2]Direction{from, to}, NotWanted
+	b.Links, b.Directions, b.Refusal = links, [2]Direction{from, to}, NotRefused
 	low.peers[from], high.peers[to] = int32(at.Meshes[1]), int32(at.Meshes[0])
 	low.used[from] += int32(links)
 	high.used[to] += int32(links)

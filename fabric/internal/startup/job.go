@@ -27,10 +27,11 @@ type Job struct {
 	// BorderOf gives each connection's border, or NoBorder if an end is a group of meshes, which tt-metal does not run.
 	BorderOf []int
 
-	first []int  // by mesh: its place in chips
-	chips []chip // of all meshes
-	queue []*Bundle
-	left  []int // by border: what remains of Count
+	first   []int  // by mesh: its place in chips
+	chips   []chip // of all meshes
+	queue   []*Bundle
+	waiting []int // borders that have bundles left, while the queue is made
+	left    []int // by border: what remains of Count
 }
 
 // NoBorder is the border of a connection to which no rule applies.
