@@ -194,6 +194,26 @@ func TestScarcePortsAreSettledWithinFewSteps(t *testing.T) {
 	}
 }
 
+// A chip of a torus often has links to two chips of a mesh, which is fine if they are of two ranks.
+func TestTwoFacesGoByRank(t *testing.T) {
+	halves, single := relaxedGrid(4, 2, false, false), relaxedGrid(1, 1, false, false)
+	halves.HostCols = 2
+	g := &mgd.Graph{Arch: "blackhole", Meshes: []mgd.Mesh{single, halves, single, single, halves, single}}
+	for mesh := range g.Meshes {
+		g.Meshes[mesh].ID = mesh
+	}
+	for _, pair := range [][2]int{{1, 0}, {0, 4}, {4, 5}, {5, 2}, {2, 3}} {
+		c := meshLevel(pair[0], pair[1])
+		c.Channels.Count = 4
+		g.Connections = append(g.Connections, c)
+	}
+	w, err := newWiring(corpusCapture(t, xyzGalaxy))
+	expect.NoError(t, err)
+	if _, verdict := search.SolveBriefly(t.Context(), newMapper(g, w).problemUnder(allRules), 0); verdict != search.Fits {
+		t.Errorf("verdict %d", verdict)
+	}
+}
+
 func TestTheNearestToABrokenRuleConfiguresAndIsNotLaunchable(t *testing.T) {
 	galaxy := corpusCapture(t, wormholeGalaxy)
 	// The mesh fits this torus only if its edge runs along the dead pair, which lies within a tray.

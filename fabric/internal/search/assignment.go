@@ -6,7 +6,7 @@ const noMesh = -1
 
 // assignment is a partial placement of whole meshes, with its cost kept up to date.
 // An absent mesh has no links, so its connections cost in full. Under [Rules] the cost is
-// a bound, the same however the meshes are turned on their chips.
+// a bound, the same however the meshes are turned on the chips of their ranks.
 type assignment struct {
 	*budget
 	*Problem
@@ -154,12 +154,13 @@ func (a *assignment) account(mesh, sign int) {
 
 // findContacts fills contactWith for the meshes in near.
 func (a *assignment) findContacts(mesh int) {
-	a.contacts.faced.reset()
+	a.contacts.near.reset()
+	on := func(mesh int) placedShape { return placedShape{a.Meshes[mesh], a.placed[mesh].image} }
 	for _, chip := range a.placed[mesh].image {
 		a.spend(len(a.Edges[chip]))
 		for _, edge := range a.Edges[chip] {
 			if other := a.owner[edge.To]; other != noMesh {
-				a.contacts.add(&a.contactWith[other], chip, edge, a.Meshes[other], a.contacts.facedAgain(a.Meshes[mesh], chip, edge.To))
+				a.contacts.add(&a.contactWith[other], chip, edge, on(other), a.contacts.facedAgain(on(mesh), chip, edge.To))
 			}
 		}
 	}

@@ -133,12 +133,14 @@ func (a *atlas) addAtom(s *solver, at atom) {
 // findNeighbours counts in with, which is all zero before and after.
 func (a *atlas) findNeighbours(s *solver, id int, with []contact) {
 	spot := &a.spots[id]
-	shapeOf := func(id int) *Shape { return a.classes[a.candidates[id].class].pattern.Shape }
-	s.contacts.faced.reset()
+	on := func(id int) placedShape {
+		return placedShape{a.classes[a.candidates[id].class].pattern.Shape, a.candidates[id].image}
+	}
+	s.contacts.near.reset()
 	for _, chip := range a.candidates[id].image {
 		for _, edge := range s.Edges[chip] {
 			s.spend(2 + len(a.onChip[edge.To]))
-			again := s.contacts.facedAgain(shapeOf(id), chip, edge.To)
+			again := !slices.Contains(a.onChip[edge.To], id) && s.contacts.facedAgain(on(id), chip, edge.To)
 			for _, other := range a.onChip[edge.To] {
 				if spot.overlaps.Test(uint(other)) {
 					continue
@@ -146,7 +148,7 @@ func (a *atlas) findNeighbours(s *solver, id int, with []contact) {
 				if with[other] == (contact{}) {
 					spot.neighbours = append(spot.neighbours, Edge{To: other})
 				}
-				s.contacts.add(&with[other], chip, edge, shapeOf(other), again)
+				s.contacts.add(&with[other], chip, edge, on(other), again)
 			}
 		}
 	}

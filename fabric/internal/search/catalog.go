@@ -17,7 +17,8 @@ type class struct {
 }
 
 // candidate is an acceptable embedding. It stands for all that cover the same chips
-// and put the same chips where connections name one, since no other mesh can tell those apart.
+// and put the same chips where connections name one, and under the rule for faces in one rank,
+// since no other mesh can tell those apart.
 type candidate struct {
 	embedding
 	class int
@@ -138,6 +139,16 @@ func (c *catalog) offer(s *solver, class int, image []int) {
 	pattern := c.classes[class].pattern
 	s.spend(30 + 12*len(image))
 	c.sorted = append(c.sorted[:0], image...)
+	if s.Faces && pattern.Ranks > 1 { // two faces go by which chips share a rank
+		s.spend(12 * len(image))
+		least := slices.Repeat([]int{len(s.Host)}, pattern.Ranks)
+		for x, chip := range image {
+			least[pattern.Rank[x]] = min(least[pattern.Rank[x]], chip)
+		}
+		for x, chip := range image {
+			c.sorted[x] = least[pattern.Rank[x]]*len(s.Host) + chip
+		}
+	}
 	slices.Sort(c.sorted)
 	for _, x := range c.classes[class].named {
 		c.sorted = append(c.sorted, image[x])

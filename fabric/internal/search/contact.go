@@ -14,21 +14,25 @@ type Rules struct {
 	Faces bool         // no chip has two faces
 }
 
-// contact is the links from one mesh to another, as far as the rules can be applied without knowing how either is turned.
+// contact is the links from one mesh to another, as far as the rules can be applied without the ids of their chips.
 type contact struct {
 	narrow   int  // links in bundles that fit a port
 	wide     bool // there are other bundles
 	twoFaces bool
-
-	chip, far int // of the latest bundle; chip counts from 1
+	latest   int // the near chip of the latest bundle, counted from 1
 }
 
-// contacts applies the rules to bundles: a chip's in a row, and of those a host's in a row.
+// contacts applies the rules to the bundles of one mesh, a chip's in a row.
 type contacts struct {
 	*Problem
-	lanes     int
-	hostChips []int
-	faced     marks // the chips that the mesh's bundles so far start from
+	lanes int
+	near  marks // the chips of the mesh that have had a bundle
+}
+
+// placedShape is a shape on its chips.
+type placedShape struct {
+	*Shape
+	image []int
 }
 
 func newContacts(p *Problem) contacts {
@@ -37,37 +41,40 @@ func newContacts(p *Problem) contacts {
 		t.lanes = p.Job.Lanes
 	}
 	if p.Faces {
-		t.hostChips, t.faced = p.hostSizes(), newMarks(len(p.Host))
+		t.near = newMarks(len(p.Host))
 	}
 	return t
 }
 
-// oneRank reports whether two chips of a mesh are in one rank, however it is turned.
-func (t *contacts) oneRank(shape *Shape, a, b int) bool {
-	return t.Host[a] == t.Host[b] && (shape.Ranks == 1 || t.hostChips[t.Host[a]] < 2*shape.size()/shape.Ranks)
+// oneRank reports whether a second chip is in the same rank as a chip of a mesh.
+func (t *contacts) oneRank(mesh placedShape, chip, second int) bool {
+	if chip == second || t.Host[chip] != t.Host[second] {
+		return false
+	}
+	x := slices.Index(mesh.image, second)
+	return x >= 0 && mesh.Rank[x] == mesh.Rank[slices.Index(mesh.image, chip)]
 }
 
 // facedAgain notes a bundle of a mesh, and reports whether the far chip has one to the same rank already.
-// The caller resets faced for each mesh.
-func (t *contacts) facedAgain(shape *Shape, chip, far int) bool {
+// The caller resets near for each mesh.
+func (t *contacts) facedAgain(mesh placedShape, chip, far int) bool {
 	if !t.Faces {
 		return false
 	}
-	t.faced.add(chip)
-	return slices.ContainsFunc(t.Edges[far], func(edge Edge) bool {
-		return edge.To != chip && t.faced.has(edge.To) && t.oneRank(shape, edge.To, chip)
-	})
+	t.near.add(chip)
+	return slices.ContainsFunc(t.Edges[far], func(edge Edge) bool { return t.near.has(edge.To) && t.oneRank(mesh, chip, edge.To) })
 }
 
-// add counts a bundle towards the contact with a mesh of the far shape.
-func (t *contacts) add(c *contact, chip int, edge Edge, far *Shape, facedAgain bool) {
+// add counts a bundle towards the contact with a far mesh.
+func (t *contacts) add(c *contact, chip int, edge Edge, far placedShape, facedAgain bool) {
 	if edge.Links > t.lanes {
 		c.wide = true
 	} else {
 		c.narrow += edge.Links
 	}
-	c.twoFaces = c.twoFaces || facedAgain || t.Faces && c.chip == chip+1 && t.oneRank(far, c.far, edge.To)
-	c.chip, c.far = chip+1, edge.To
+	c.twoFaces = c.twoFaces || facedAgain ||
+		t.Faces && c.latest == chip+1 && slices.ContainsFunc(t.Edges[chip], func(other Edge) bool { return t.oneRank(far, edge.To, other.To) })
+	c.latest = chip + 1
 }
 
 // most returns the most links that a contact could give to any connection.
