@@ -134,25 +134,31 @@ func (e *embedder) innerEdges() (ends int) {
 	return ends
 }
 
+// outline overwrites chips with all that other meshes can tell of an embedding.
+func (s *solver) outline(chips []int, c *class, image []int) []int {
+	chips = append(chips[:0], image...)
+	if shape := c.pattern; s.Faces && shape.Ranks > 1 { // two faces go by which chips share a rank
+		s.spend(12 * len(image))
+		least := slices.Repeat([]int{len(s.Host)}, shape.Ranks)
+		for x, chip := range image {
+			least[shape.Rank[x]] = min(least[shape.Rank[x]], chip)
+		}
+		for x := range image {
+			chips[x] += least[shape.Rank[x]] * len(s.Host)
+		}
+	}
+	slices.Sort(chips)
+	for _, x := range c.named {
+		chips = append(chips, image[x])
+	}
+	return chips
+}
+
 // offer lists an embedding, unless a candidate that costs no more stands for it.
 func (c *catalog) offer(s *solver, class int, image []int) {
 	pattern := c.classes[class].pattern
 	s.spend(30 + 12*len(image))
-	c.sorted = append(c.sorted[:0], image...)
-	if s.Faces && pattern.Ranks > 1 { // two faces go by which chips share a rank
-		s.spend(12 * len(image))
-		least := slices.Repeat([]int{len(s.Host)}, pattern.Ranks)
-		for x, chip := range image {
-			least[pattern.Rank[x]] = min(least[pattern.Rank[x]], chip)
-		}
-		for x, chip := range image {
-			c.sorted[x] = least[pattern.Rank[x]]*len(s.Host) + chip
-		}
-	}
-	slices.Sort(c.sorted)
-	for _, x := range c.classes[class].named {
-		c.sorted = append(c.sorted, image[x])
-	}
+	c.sorted = s.outline(c.sorted, &c.classes[class], image)
 	c.sorted = append(c.sorted, class)
 	if s.seating && pattern.Seated != nil && pattern.Ranks > 1 { // a dearer way to turn it may have fewer ranks off
 		s.spend(6 * pattern.pairs)

@@ -71,12 +71,11 @@ func (b *beam) splice(least int, linkPrice cost) {
 // candidateOf returns a candidate that stands for a mesh's embedding.
 func (b *beam) candidateOf(mesh int, e embedding) int {
 	class, image := b.classOf[mesh], e.image
-	chips := slices.Sorted(slices.Values(image))
+	chips := b.outline(nil, &b.classes[class], image)
 	off, ids := b.ranksOff(b.Meshes[mesh], image), b.onChip[image[0]]
 	return ids[slices.IndexFunc(ids, func(id int) bool {
 		c := b.candidates[id]
-		return c.class == class && c.off <= off && c.cost <= e.cost && slices.Equal(slices.Sorted(slices.Values(c.image)), chips) &&
-			!slices.ContainsFunc(b.classes[class].named, func(x int) bool { return c.image[x] != image[x] })
+		return c.class == class && c.off <= off && c.cost <= e.cost && slices.Equal(b.outline(nil, &b.classes[class], c.image), chips)
 	})]
 }
 
