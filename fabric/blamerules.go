@@ -2,7 +2,6 @@ package fabric
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/weftfabric/weft/fabric/internal/search"
@@ -25,7 +24,7 @@ func (m *mapper) problemUnder(r rules) *search.Problem {
 }
 
 // relaxations lists the rules to keep in search of the nearest placement, most first. The last keeps none.
-// The first three give placements that Configure takes.
+// Those that keep the ports come first, since Configure takes their placements.
 func (m *mapper) relaxations() (distinct []rules) {
 	hasBorders := len(m.graph.Connections) > 0
 	hasCorners := false
@@ -87,12 +86,9 @@ func (m *mapper) firstFit(ctx context.Context, relaxations []rules) search.Place
 
 // failsRules returns the failure of a descriptor that has no placement under all the rules, given the nearest.
 func (m *mapper) failsRules(ctx context.Context, found search.Placement) error {
-	s, err := m.surveyed(found, false, codes.LinksShort, codes.TwoFaces, codes.CornerOff)
+	s, err := mustFail(m.surveyed(found, false, codes.LinksShort, codes.TwoFaces, codes.CornerOff))
 	if err != nil {
 		return err
-	}
-	if statusOf(s.findings) != Failed {
-		return searchFault(errors.New("a placement was ruled out, and then found"))
 	}
 	return m.noFit(append(s.findings, m.cablesBehindRules(ctx, s.findings)...), s)
 }

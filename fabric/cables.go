@@ -58,17 +58,21 @@ func (s *survey) chipsAt(e End) (chips []int) {
 	return slices.DeleteFunc(chips, func(i int) bool { return i == gone })
 }
 
-// linksShort makes the finding for two ends that lack links.
-func (n *cableNamer) linksShort(a, b End, want mgd.Channels, have int, at stage) Finding {
+// linksShort makes the finding for two ends that lack links. Of their live links, they have those that get a port.
+func (n *cableNamer) linksShort(a, b End, want mgd.Channels, live, have int, at stage) Finding {
+	found := fmt.Sprintf("%d found", live)
+	if have < live {
+		found += fmt.Sprintf(", %d with a port", have)
+	}
 	f := Finding{
 		Severity: severityOf(judge(want, have, at)), Code: codes.LinksShort, Want: want.Count, Have: have, Between: []End{a, b}, Cables: []cluster.CableEnd{},
-		Message: fmt.Sprintf("%s to %s: %s wanted, %d found (%s)", n.describeEnd(a), n.describeEnd(b), plural(want.Count, "link"), have, want.Policy),
+		Message: fmt.Sprintf("%s to %s: %s wanted, %s (%s)", n.describeEnd(a), n.describeEnd(b), plural(want.Count, "link"), found, want.Policy),
 	}
 	from, to := n.chipsAt(a), n.chipsAt(b)
-	if len(from) == 0 || len(to) == 0 {
+	if live >= want.Count || len(from) == 0 || len(to) == 0 {
 		return f
 	}
-	blame := n.blame(from, to, want.Count-have)
+	blame := n.blame(from, to, want.Count-live)
 	if n.proves(blame) {
 		only := cabling.Fault{Cable: cabling.Cable{blame.Candidates[0][0], blame.Candidates[1][0]}}
 		blame = cabling.Blame{Faults: append(blame.Faults, only)}
@@ -84,7 +88,7 @@ func (n *cableNamer) linksShort(a, b End, want mgd.Channels, have int, at stage)
 		clauses = append(clauses, fmt.Sprintf("the expected cluster lacks %s there too", plural(blame.Open, "link")))
 	case len(blame.Candidates[0]) > 0:
 		clauses = append(clauses, n.addCandidates(&f, blame)...)
-	case !blame.Unknown && have > 0 && len(blame.Faults) == 0:
+	case !blame.Unknown && live > 0 && len(blame.Faults) == 0:
 		clauses = append(clauses, "none of their links is down and no connectors are free, so the descriptor asks for more than is cabled")
 	}
 	f.Message = strings.Join(clauses, "; ")

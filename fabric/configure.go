@@ -31,13 +31,7 @@ func Configure(p *Placement, c *cluster.Cluster) (*Fabric, error) {
 	f.joinMeshes(s)
 
 	errs, warnings := splitErrors(slices.Concat(s.replacedTrays(), s.misplacements(), s.shortfalls(configuring), f.cutOffs(s)))
-	warnings = append(warnings, s.brokenRules(configuring)...)
-	if len(errs) == 0 {
-		warnings = append(warnings, s.wouldNotStart(warnings)...)
-	}
-	warnings = slices.Concat(warnings, s.launchWarnings(), s.unknownDevices(), p.doubts, inputFindings(p.graph, c))
-	findings := slices.Concat(errs, warnings)
-	f.report = s.report(append(findings, s.otherMissingCables(findings)...))
+	f.report = s.report(s.withWarnings(slices.Concat(errs, warnings, s.brokenRules(configuring))))
 	if f.report.Status == Failed {
 		return nil, &NoFitError{Findings: f.report.Findings, Nearest: p, report: f.report}
 	}

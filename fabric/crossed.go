@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"github.com/weftfabric/weft/fabric/cluster"
-	"github.com/weftfabric/weft/fabric/internal/board"
 	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/internal/startup"
 )
 
 // crossedCables returns the cables whose crossed lanes give chips two faces. Some ports carry
 // a lane of each of two chips, and a cable should join first to first and second to second.
-func (s *survey) crossedCables(layout *cabling.Layout, border int, all []startup.TwoFaces) (crossed []cabling.Cable) {
+func (s *survey) crossedCables(border int, all []startup.TwoFaces) (crossed []cabling.Cable) {
+	layout := s.panel().Layout
 	for _, faces := range all {
 		for i, bundle := range faces.Bundles {
 			ends, other := s.borders().ends(border, bundle), s.borders().ends(border, faces.Bundles[1-i])[1-faces.Side]
@@ -21,25 +21,11 @@ func (s *survey) crossedCables(layout *cabling.Layout, border int, all []startup
 				to, straight := cluster.Port{Chip: link.peer, Channel: link.far}, cluster.Port{Chip: s.at[other.mesh][other.chip], Channel: link.far}
 				cable := layout.Cable(cluster.Link{A: from, B: to}).Sorted()
 				// Were its lanes straight, the link would reach the other face.
-				if lane := s.laneOf(from); lane >= 0 && lane == s.laneOf(straight) && layout.Socket(straight) == layout.Socket(to) && !slices.Contains(crossed, cable) {
+				if lane := layout.Lane(from); lane >= 0 && lane == layout.Lane(straight) && layout.Socket(straight) == layout.Socket(to) && !slices.Contains(crossed, cable) {
 					crossed = append(crossed, cable)
 				}
 			}
 		}
 	}
 	return crossed
-}
-
-// laneOf returns a chip's place among those that share a port, or -1 if it shares none.
-func (w *wiring) laneOf(p cluster.Port) int {
-	chip := &w.cluster.Chips[p.Chip]
-	for _, row := range board.TrayPorts(chip.Arch) {
-		if lane := slices.Index(row.Locations, chip.Location); chip.Tray != 0 && lane >= 0 && slices.Contains(row.Channels, p.Channel) {
-			if row.Connector != board.QSFP || len(row.Locations) == 1 {
-				break
-			}
-			return lane
-		}
-	}
-	return -1
 }

@@ -68,8 +68,7 @@ func Map(ctx context.Context, g *mgd.Graph, c *cluster.Cluster) (*Placement, err
 		}
 		s.doubts, s.toHealth = doubts(found.Proof), m.repairs
 	}
-	s.findings = slices.Concat(s.findings, s.wouldNotStart(s.findings), s.launchWarnings(), s.unknownDevices(), s.doubts, inputFindings(g, c))
-	s.findings = append(s.findings, w.otherMissingCables(s.findings)...)
+	s.findings = s.withWarnings(s.findings)
 	return s.Placement, nil
 }
 

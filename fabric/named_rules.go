@@ -17,14 +17,14 @@ func (m *mapper) namedFaces(connections []int) []int {
 	type use struct{ connection, far int }
 	seen := map[face]use{}
 	for _, i := range connections {
-		c := m.graph.Connections[i]
-		for _, ends := range [][2]mgd.End{{c.A, c.B}, {c.B, c.A}} {
-			near, far := ends[0], ends[1]
-			key := face{slot{near.Meshes[0], near.Chip}, far.Meshes[0], m.graph.Meshes[far.Meshes[0]].Rank(far.Chip)}
-			if first, known := seen[key]; known && first.far != far.Chip {
+		ends := namedEnds(m.graph.Connections[i])
+		for side, near := range ends {
+			far := ends[1-side]
+			key := face{near, far.mesh, m.graph.Meshes[far.mesh].Rank(far.chip)}
+			if first, known := seen[key]; known && first.far != far.chip {
 				return []int{first.connection, i}
 			}
-			seen[key] = use{i, far.Chip}
+			seen[key] = use{i, far.chip}
 		}
 	}
 	return nil

@@ -90,9 +90,13 @@ func (m *mapper) nearest(ctx context.Context, mender *mender, mayUnpin bool) (*s
 	return s, nil
 }
 
-// shortOfLinks surveys a placement for a problem that has no solution.
+// shortOfLinks surveys a placement for a problem that has no solution even without the start-up rules.
 func (m *mapper) shortOfLinks(found search.Placement) (*survey, error) {
-	s, err := m.verified(found, codes.LinksShort)
+	return mustFail(m.verified(found, codes.LinksShort))
+}
+
+// mustFail passes on the survey of a placement for a problem that has no solution. One that works is a fault of the search.
+func mustFail(s *survey, err error) (*survey, error) {
 	if err == nil && statusOf(s.findings) != Failed {
 		return nil, searchFault(errors.New("a placement was ruled out, and then found"))
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weftfabric/weft/fabric/cluster"
 	"github.com/weftfabric/weft/fabric/internal/startup"
 	"github.com/weftfabric/weft/fabric/mgd"
 	"github.com/weftfabric/weft/internal/planner/codes"
@@ -51,17 +50,11 @@ func (n *cableNamer) checkConnection(findings []Finding, connection int, at stag
 		return findings
 	}
 	a, b := n.connectionEnds(c)
-	if have == live {
-		return append(findings, n.linksShort(a, b, c.Channels, live, at))
+	findings = append(findings, n.linksShort(a, b, c.Channels, live, have, at))
+	if have < live {
+		findings = append(findings, n.noPort(connection))
 	}
-	f := Finding{Code: codes.LinksShort, Want: c.Channels.Count, Between: []End{a, b}, Cables: []cluster.CableEnd{},
-		Message: fmt.Sprintf("%s to %s: %s wanted, %d found (%s)", n.describeEnd(a), n.describeEnd(b), plural(c.Channels.Count, "link"), live, c.Channels.Policy)}
-	if live < c.Channels.Count {
-		f = n.linksShort(a, b, c.Channels, live, at)
-	}
-	f.Severity, f.Have = severityOf(judge(c.Channels, have, at)), have
-	f.Message = strings.Replace(f.Message, fmt.Sprintf(" %d found ", live), fmt.Sprintf(" %d found, %d with a port ", live, have), 1)
-	return append(findings, f, n.noPort(connection))
+	return findings
 }
 
 // noPort says why the bundles of a connection that is short got no port, and names the first.

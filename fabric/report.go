@@ -44,6 +44,15 @@ func newReport(status Status, findings []Finding) *Report {
 	return &Report{Version: reportVersion, Status: status, Meshes: []MeshReport{}, Findings: append([]Finding{}, findings...)}
 }
 
+// withWarnings adds to the verdicts on a placement all else that Map and Configure say of it.
+func (s *survey) withWarnings(findings []Finding) []Finding {
+	if statusOf(findings) != Failed {
+		findings = append(findings, s.wouldNotStart(findings)...)
+	}
+	findings = slices.Concat(findings, s.launchWarnings(), s.unknownDevices(), s.doubts, inputFindings(s.graph, s.cluster))
+	return append(findings, s.otherMissingCables(findings)...)
+}
+
 // report describes the surveyed placement; its status follows from the findings.
 func (s *survey) report(findings []Finding) *Report {
 	r := newReport(statusOf(findings), findings)

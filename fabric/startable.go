@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/internal/startup"
 	"github.com/weftfabric/weft/internal/planner/codes"
 )
@@ -26,7 +24,7 @@ func (s *survey) brokenRules(at stage) []Finding {
 
 // twoFaces gives a finding for each border that has such chips, and names the first of them and all cables whose lanes cross.
 func (s *survey) twoFaces() (findings []Finding) {
-	b, layout := s.borders(), sync.OnceValue(func() *cabling.Layout { return cabling.NewLayout(s.cluster) })
+	b := s.borders()
 	for border, bundles := range b.bundles {
 		all := slices.Collect(b.Faces(border, bundles))
 		if len(all) == 0 {
@@ -44,7 +42,7 @@ func (s *survey) twoFaces() (findings []Finding) {
 		if len(all) > 1 {
 			f.Message += fmt.Sprintf(" (and %d more between these meshes)", len(all)-1)
 		}
-		for _, cable := range s.crossedCables(layout(), border, all) {
+		for _, cable := range s.crossedCables(border, all) {
 			f.Cables = append(f.Cables, cable[0].End(), cable[1].End())
 			f.Message += fmt.Sprintf("; the lanes of the cable from %s to %s are crossed", s.describeSocket(cable[0]), s.describeSocket(cable[1]))
 		}

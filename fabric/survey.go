@@ -148,7 +148,7 @@ func (n *cableNamer) checkPair(findings []Finding, a, b slot, want mgd.Channels,
 	if judge(want, len(cables), at) == Healthy {
 		return findings
 	}
-	return append(findings, n.linksShort(n.chipEnd(a, cables), n.chipEnd(b, n.live(b, a)), want, len(cables), at))
+	return append(findings, n.linksShort(n.chipEnd(a, cables), n.chipEnd(b, n.live(b, a)), want, len(cables), len(cables), at))
 }
 
 // describeEnd is [End.String] with the names that the cluster has for its hosts.

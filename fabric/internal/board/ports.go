@@ -2,6 +2,8 @@
 // The facts are those of tt-metal's tools/scaleout/board/board.cpp.
 package board
 
+import "slices"
+
 // Row says which channels a port carries: these, of each of these locations, in the order of its lanes.
 // The first row that has a channel holds.
 type Row struct {
@@ -79,6 +81,16 @@ func trayTraces(channels int) Row {
 		row.Channels = append(row.Channels, channel)
 	}
 	return row
+}
+
+// RowOf returns the row of a table that has a channel of the chip at a location, or the zero row.
+func RowOf(table []Row, location, channel int) Row {
+	for _, row := range table {
+		if slices.Contains(row.Locations, location) && slices.Contains(row.Channels, channel) {
+			return row
+		}
+	}
+	return Row{}
 }
 
 // TrayPorts returns the table of a Galaxy's tray, or nil.

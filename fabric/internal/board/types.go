@@ -88,10 +88,5 @@ func (t Type) Lanes(connector string, port int) (lanes []Lane) {
 
 // Connector returns the one by which a channel leaves its chip, or "".
 func (t Type) Connector(location, channel int) string {
-	for _, row := range t.ports {
-		if slices.Contains(row.Locations, location) && slices.Contains(row.Channels, channel) {
-			return row.Connector
-		}
-	}
-	return ""
+	return RowOf(t.ports, location, channel).Connector
 }

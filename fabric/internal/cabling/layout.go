@@ -56,12 +56,15 @@ func (l *Layout) lanes(p cluster.Port) int { return len(l.row(p).Channels) }
 // row returns the zero row for a channel that no table has.
 func (l *Layout) row(p cluster.Port) board.Row {
 	chip := &l.chips[p.Chip]
-	for _, row := range portsOf(chip) {
-		if slices.Contains(row.Channels, p.Channel) && slices.Contains(row.Locations, chip.Location) {
-			return row
-		}
+	return board.RowOf(portsOf(chip), chip.Location, p.Channel)
+}
+
+// Lane returns a chip's place among those that share a QSFP port, or -1 if it shares none.
+func (l *Layout) Lane(p cluster.Port) int {
+	if row := l.row(p); row.Connector == board.QSFP && len(row.Locations) > 1 {
+		return slices.Index(row.Locations, l.chips[p.Chip].Location)
 	}
-	return board.Row{}
+	return -1
 }
 
 func (l *Layout) socketOf(chip int, row board.Row) Socket {

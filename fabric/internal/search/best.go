@@ -107,10 +107,14 @@ func (s *solver) ranked() ranked {
 	return r
 }
 
+// beats reports whether r is strictly better than another placement.
+func (r *ranked) beats(other ranked) bool {
+	return cmp.Or(r.off-other.off, cmp.Compare(min(r.total, 1), min(other.total, 1)), r.hosts-other.hosts, cmp.Compare(r.total, other.total)) < 0
+}
+
 // keep takes the other placement if that is better, and reports whether it is.
 func (r *ranked) keep(other ranked) bool {
-	order := cmp.Or(other.off-r.off, cmp.Compare(min(other.total, 1), min(r.total, 1)), other.hosts-r.hosts, cmp.Compare(other.total, r.total))
-	if r.placed != nil && order >= 0 {
+	if r.placed != nil && !other.beats(*r) {
 		return false
 	}
 	*r = other

@@ -44,7 +44,7 @@ func (x *exactSearch) steady() {
 		return
 	}
 	x.selectWith(x.best.total == 0, x.shortBudget, func() bool {
-		if other := x.ranked(); other.keep(x.best) { // it is worse
+		if x.best.beats(x.ranked()) {
 			return false
 		}
 		o := x.newOrienter()
@@ -65,10 +65,7 @@ type exactSearch struct {
 	noneHealthy bool
 }
 
-func (x *exactSearch) done() bool {
-	bound := x.bound
-	return x.best.placed != nil && (x.best.off <= bound.off && x.best.total <= bound.total && x.best.hosts <= bound.hosts || bound.keep(x.best))
-}
+func (x *exactSearch) done() bool { return x.best.placed != nil && !x.bound.beats(x.best) }
 
 // offer orients the placement in the assignment, and keeps it if it is the best so far.
 // It says whether some orientation costs no more than a goal.
