@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weftfabric/weft/fabric/internal/cabling"
 	"github.com/weftfabric/weft/fabric/internal/startup"
 	"github.com/weftfabric/weft/internal/planner/codes"
 )
@@ -43,10 +44,10 @@ func (s *survey) twoFaces() (findings []Finding) {
 			f.Message += fmt.Sprintf(" (and %d more between these meshes)", len(all)-1)
 		}
 		for _, cable := range s.crossedCables(border, all) {
-			f.Cables = append(f.Cables, cable[0].End(), cable[1].End())
+			f.Cables = append(f.Cables, s.endsOf(cabling.Fault{Cable: cable})...)
 			f.Message += fmt.Sprintf("; the lanes of the cable from %s to %s are crossed", s.describeSocket(cable[0]), s.describeSocket(cable[1]))
 		}
-		findings = append(findings, f)
+		findings = append(findings, s.withPlaces(f))
 	}
 	return findings
 }

@@ -273,6 +273,12 @@ func TestCrossedLanesAreNamed(t *testing.T) {
 		!strings.Contains(f.Message, "the lanes of the cable from a tray 1 QSFP_DD port 11 to b tray 1 QSFP_DD port 11 are crossed") {
 		t.Error(messagesOf(findings))
 	}
+
+	c.Places = map[string]cluster.Place{"b": {Hostname: "b", Aisle: "C", Rack: 3, Shelf: 12}}
+	f := mustNotFit(t, descriptorOf(t, gridText("1, 2", "", "1, 1", "2")+layoutText(2, "RING", "2")), c).Findings[0]
+	if f.Cables[1].Place != c.Places["b"] || !strings.Contains(f.Message, "b (aisle C, rack 3, shelf 12)") {
+		t.Errorf("the host's place is missing: %s: %+v", f.Message, f.Cables)
+	}
 }
 
 func TestMirrorImagesStartTooOrAreWarnedOf(t *testing.T) {
