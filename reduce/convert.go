@@ -19,18 +19,19 @@ func Widen[T NarrowFloat](dst []float32, src []T) error {
 	if err := checkConversion(dst, src); err != nil {
 		return err
 	}
-	kernel.Widen(narrowType[T](), data(dst), data(src), len(dst))
+	kernel.Widen(typeOf[T](), data(dst), data(src), len(dst))
 	return nil
 }
 
-// Narrow rounds every src[i] into dst[i], as [NewBFloat16] and its like do. It does not allocate.
+// Narrow rounds every src[i] into dst[i], as [NewBFloat16] and its like do, except that a NaN loses its sign and payload.
+// It does not allocate.
 //
 // The lengths must be equal, and the slices must share no memory. After an error dst is untouched.
 func Narrow[T NarrowFloat](dst []T, src []float32) error {
 	if err := checkConversion(dst, src); err != nil {
 		return err
 	}
-	kernel.Narrow(narrowType[T](), data(dst), data(src), len(dst))
+	kernel.Narrow(typeOf[T](), data(dst), data(src), len(dst))
 	return nil
 }
 
@@ -43,11 +44,4 @@ func checkConversion[D, S Element](dst []D, src []S) error {
 		return ErrOverlap
 	}
 	return kernel.Err()
-}
-
-func narrowType[T NarrowFloat]() kernel.Type {
-	if unsafe.Sizeof(*new(T)) == 1 {
-		return typeOf1((*T)(nil))
-	}
-	return typeOf2((*T)(nil))
 }

@@ -3,7 +3,7 @@
 // It also defines the element types and operations of Weft's collectives, among them the 16- and 8-bit floats of
 // machine learning, and converts those to and from float32.
 //
-// Every kernel gives the same bits, apart from the payload of a NaN, whatever the thread's flush-to-zero or rounding mode.
+// Every kernel gives the same bits, NaNs included, whatever the thread's flush-to-zero or rounding mode.
 // The fastest kernel family for the CPU is chosen when the program starts; the environment variable WEFT_KERNEL forces one
 // of asm/avx512, asm/avx2, c/avx512, c/avx2, c/neon and go. All functions may be called from many goroutines at once.
 package reduce
@@ -51,25 +51,26 @@ var ErrOverlap = errors.New("reduce: dst overlaps a source")
 // The three lengths must be equal. dst may be exactly a or b; any other overlap with dst is an [ErrOverlap].
 // An unknown op, [Avg] of integers and an unknown or unavailable WEFT_KERNEL are errors too. After an error dst is untouched.
 func Into[T Element](dst, a, b []T, op Op) error {
-	// This body is just small enough to be inlined, and a short call needs that: see BenchmarkShortInPlace in bench/peers.
-	return dispatch(unsafe.SliceData(dst), unsafe.Pointer(unsafe.SliceData(a)), unsafe.Pointer(unsafe.SliceData(b)),
-		len(dst), len(a), len(b), unsafe.Sizeof(dst[0])<<8|uintptr(op))
+	t, n := typeOf[T](), len(dst)
+	d, x, y := data(dst), data(a), data(b)
+	switch last := uintptr(n)*unsafe.Sizeof(dst[0]) - 1; {
+	case len(a) != n || len(b) != n:
+		return fmt.Errorf("reduce: lengths differ: dst has %d elements, a %d and b %d", n, len(a), len(b))
+	case n > 0 && (!sameOrApart(d, x, last) || !sameOrApart(d, y, last)):
+		return ErrOverlap
+	case op < abi.NumOps && n <= kernel.Direct[t][op].Limit:
+		kernel.Direct[t][op].Reduce(borrow(d), borrow(x), borrow(y), n)
+		return nil
+	}
+	return reduceLong(t, op, d, x, y, n)
 }
 
 // streamBytes is the size from which a result would only push its own operands out of the caches.
 const streamBytes = 32 << 20
 
-// into is [Into] in as few words as will do: first points to the start of dst, and so also gives its type.
-func into(first any, a, b unsafe.Pointer, n, lenA, lenB int, sizeAndOp uintptr) error {
-	dst, size, op := wordsOf(&first).pointer, sizeAndOp>>8, Op(sizeAndOp)
-	t := typeOf(first, size)
-	switch last := uintptr(n)*size - 1; {
-	case lenA != n || lenB != n:
-		return fmt.Errorf("reduce: lengths differ: dst has %d elements, a %d and b %d", n, lenA, lenB)
-	case n > 0 && (!sameOrApart(dst, a, last) || !sameOrApart(dst, b, last)):
-		return ErrOverlap
-	case op < abi.NumOps && n <= kernel.Direct[t][op].Limit:
-		kernel.Direct[t][op].Reduce(abi.Borrow(dst), abi.Borrow(a), abi.Borrow(b), n)
+// reduceLong does the calls that [kernel.Direct] does not take, among them those with an operation or a family to refuse.
+func reduceLong(t kernel.Type, op Op, dst, a, b unsafe.Pointer, n int) error {
+	switch {
 	case !kernel.Op(op).Valid():
 		return fmt.Errorf("reduce: unknown operation %v: want %s", op, kernel.OpChoices())
 	case !kernel.Applies(t, kernel.Op(op)):
@@ -84,7 +85,15 @@ func into(first any, a, b unsafe.Pointer, n, lenA, lenB int, sizeAndOp uintptr) 
 	return nil
 }
 
+func typeOf[T Element]() kernel.Type {
+	return kernel.TypeOf[T, Float16, BFloat16, Float8E4M3, Float8E4M3FN, Float8E5M2]()
+}
+
 func data[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
+
+// borrow gets [abi.Borrow] inlined into [Into], which is compiled in the caller's package and there sees only the
+// bodies that this package has inlined.
+func borrow(p unsafe.Pointer) unsafe.Pointer { return abi.Borrow(p) }
 
 // sameOrApart reports whether two ranges of last+1 bytes are the same, or share nothing.
 func sameOrApart(p, q unsafe.Pointer, last uintptr) bool {
