@@ -10,6 +10,8 @@ import (
 	"github.com/weftfabric/weft/internal/kernel/abi"
 )
 
+var tables = map[string]*abi.Table{"avx2": &tableAVX2, "avx512": &tableAVX512}
+
 var tableAVX2 = abi.Table{
 	Ops: [abi.NumTypes][abi.NumOps]abi.Kernels{
 		abi.Float64: {
@@ -117,12 +119,7 @@ var tableAVX2 = abi.Table{
 		abi.Float8E5M2:   narrowFloat8E5M2AVX2,
 	},
 	CopyStream: copyStreamAVX2,
-	Entries:    &entriesAVX2,
 }
-
-var entriesAVX2 abi.Entries
-
-func init() { tables["avx2"] = &tableAVX2 }
 
 var tableAVX512 = abi.Table{
 	Ops: [abi.NumTypes][abi.NumOps]abi.Kernels{
@@ -231,18 +228,10 @@ var tableAVX512 = abi.Table{
 		abi.Float8E5M2:   narrowFloat8E5M2AVX512,
 	},
 	CopyStream: copyStreamAVX512,
-	Entries:    &entriesAVX512,
 }
-
-var entriesAVX512 abi.Entries
-
-func init() { tables["avx512"] = &tableAVX512 }
 
 //go:noescape
 func addFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -260,9 +249,6 @@ func addFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -276,9 +262,6 @@ func maxFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -296,9 +279,6 @@ func minFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -314,16 +294,10 @@ func avgFloat64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -341,9 +315,6 @@ func addFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -357,9 +328,6 @@ func maxFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -377,9 +345,6 @@ func minFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -395,16 +360,10 @@ func avgFloat32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -422,9 +381,6 @@ func addFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -438,9 +394,6 @@ func maxFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -458,9 +411,6 @@ func minFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -476,16 +426,10 @@ func avgFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addBFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -503,9 +447,6 @@ func addBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxBFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -519,9 +460,6 @@ func maxBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minBFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -539,9 +477,6 @@ func minBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgBFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -557,16 +492,10 @@ func avgBFloat16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodBFloat16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodBFloat16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodBFloat16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat8E4M3ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -584,9 +513,6 @@ func addFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E4M3ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -600,9 +526,6 @@ func maxFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat8E4M3ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -620,9 +543,6 @@ func minFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat8E4M3ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -638,16 +558,10 @@ func avgFloat8E4M3TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E4M3ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat8E4M3ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat8E4M3ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat8E4M3FNReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -665,9 +579,6 @@ func addFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E4M3FNReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -681,9 +592,6 @@ func maxFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat8E4M3FNReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -701,9 +609,6 @@ func minFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat8E4M3FNReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -719,16 +624,10 @@ func avgFloat8E4M3FNTwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E4M3FNReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat8E4M3FNReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat8E4M3FNManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat8E5M2ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -746,9 +645,6 @@ func addFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E5M2ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -762,9 +658,6 @@ func maxFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat8E5M2ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -782,9 +675,6 @@ func minFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat8E5M2ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -800,16 +690,10 @@ func avgFloat8E5M2TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E5M2ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat8E5M2ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat8E5M2ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxInt8ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -827,9 +711,6 @@ func maxInt8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt8ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minInt8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -843,9 +724,6 @@ func minInt8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxInt16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -863,9 +741,6 @@ func maxInt16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minInt16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -879,9 +754,6 @@ func minInt16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxInt32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -899,9 +771,6 @@ func maxInt32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minInt32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -915,9 +784,6 @@ func minInt32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxInt64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -935,9 +801,6 @@ func maxInt64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minInt64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -951,9 +814,6 @@ func minInt64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addUint8ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -971,9 +831,6 @@ func addUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint8ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -987,9 +844,6 @@ func maxUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minUint8ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1007,9 +861,6 @@ func minUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func addUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1023,9 +874,6 @@ func addUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxUint16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1043,9 +891,6 @@ func maxUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minUint16ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1059,9 +904,6 @@ func minUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addUint32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1079,9 +921,6 @@ func addUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1095,9 +934,6 @@ func maxUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minUint32ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1115,9 +951,6 @@ func minUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func addUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1133,9 +966,6 @@ func addUint64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1149,9 +979,6 @@ func maxUint64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minUint64ReduceEntryAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1202,9 +1029,6 @@ func copyStreamAVX2(dst, src unsafe.Pointer, n int)
 func addFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addFloat64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func addFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1218,9 +1042,6 @@ func addFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxFloat64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1238,9 +1059,6 @@ func maxFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minFloat64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1254,9 +1072,6 @@ func minFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func avgFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func avgFloat64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func avgFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1274,16 +1089,10 @@ func avgFloat64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1301,9 +1110,6 @@ func addFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1317,9 +1123,6 @@ func maxFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1337,9 +1140,6 @@ func minFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1355,16 +1155,10 @@ func avgFloat32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1382,9 +1176,6 @@ func addFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1398,9 +1189,6 @@ func maxFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1418,9 +1206,6 @@ func minFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1436,16 +1221,10 @@ func avgFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addBFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1463,9 +1242,6 @@ func addBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxBFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1479,9 +1255,6 @@ func maxBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minBFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1499,9 +1272,6 @@ func minBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgBFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1517,16 +1287,10 @@ func avgBFloat16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodBFloat16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodBFloat16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodBFloat16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat8E4M3ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1544,9 +1308,6 @@ func addFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E4M3ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1560,9 +1321,6 @@ func maxFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat8E4M3ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1580,9 +1338,6 @@ func minFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat8E4M3ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1598,16 +1353,10 @@ func avgFloat8E4M3TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E4M3ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat8E4M3ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat8E4M3ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat8E4M3FNReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1625,9 +1374,6 @@ func addFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E4M3FNReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1641,9 +1387,6 @@ func maxFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat8E4M3FNReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1661,9 +1404,6 @@ func minFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat8E4M3FNReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1679,16 +1419,10 @@ func avgFloat8E4M3FNTwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E4M3FNReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat8E4M3FNReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat8E4M3FNManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func addFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addFloat8E5M2ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1706,9 +1440,6 @@ func addFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxFloat8E5M2ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1722,9 +1453,6 @@ func maxFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minFloat8E5M2ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1742,9 +1470,6 @@ func minFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func avgFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func avgFloat8E5M2ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func avgFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1760,16 +1485,10 @@ func avgFloat8E5M2TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func prodFloat8E5M2ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func prodFloat8E5M2ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func prodFloat8E5M2ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
 func maxInt8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxInt8ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1787,9 +1506,6 @@ func maxInt8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt8ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minInt8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1803,9 +1519,6 @@ func minInt8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxInt16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1823,9 +1536,6 @@ func maxInt16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minInt16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1839,9 +1549,6 @@ func minInt16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxInt32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1859,9 +1566,6 @@ func maxInt32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minInt32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1875,9 +1579,6 @@ func minInt32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxInt64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxInt64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1895,9 +1596,6 @@ func maxInt64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minInt64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minInt64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minInt64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1911,9 +1609,6 @@ func minInt64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addUint8ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1931,9 +1626,6 @@ func addUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint8ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1947,9 +1639,6 @@ func maxUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minUint8ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -1967,9 +1656,6 @@ func minUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func addUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -1983,9 +1669,6 @@ func addUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func maxUint16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func maxUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -2003,9 +1686,6 @@ func maxUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func minUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func minUint16ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func minUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -2019,9 +1699,6 @@ func minUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func addUint32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -2039,9 +1716,6 @@ func addUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -2055,9 +1729,6 @@ func maxUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minUint32ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
@@ -2075,9 +1746,6 @@ func minUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func addUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func addUint64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func addUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -2093,9 +1761,6 @@ func addUint64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 func maxUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
-func maxUint64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
 func maxUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
 
 //go:noescape
@@ -2109,9 +1774,6 @@ func maxUint64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
-
-//go:noescape
-func minUint64ReduceEntryAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)

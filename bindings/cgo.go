@@ -54,11 +54,14 @@ import (
 // This does not compile unless C has as many types and operations as Go.
 var _ [abi.NumTypes][abi.NumOps]C.weft_kernels = C.weft_family{}.ops
 
-func init() {
+// tables holds the families by name.
+var tables = func() map[string]*abi.Table {
+	tables := map[string]*abi.Table{}
 	for i := C.int(0); C.family(i) != nil; i++ {
 		tables[C.GoString(C.family(i).name)] = newTable(C.family(i))
 	}
-}
+	return tables
+}()
 
 func newTable(family *C.weft_family) *abi.Table {
 	table := &abi.Table{CopyStream: unary(family.copy_stream)}

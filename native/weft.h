@@ -41,7 +41,7 @@ typedef enum weft_type {
     WEFT_UINT64 = 14
 } weft_type;
 
-/* Operations. The payload of a NaN result is unspecified. */
+/* Operations. The payload of a NaN result is unspecified, but the same from every kernel family. */
 typedef enum weft_op {
     WEFT_ADD = 0, /* Integers wrap. Narrow floats are added as float and rounded to nearest even. */
     WEFT_MAX = 1, /* A NaN in either operand gives NaN, and -0 is less than +0. */

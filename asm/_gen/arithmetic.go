@@ -21,9 +21,6 @@ type kernel struct {
 func (k kernel) widens() bool { return k.t.Narrow() && k.op.Rounds() }
 
 // reducer emits the arithmetic on one vector of elements. Making one loads its constants.
-//
-// The accumulator is always the first operand, in every form and at every width,
-// so which of two NaNs survives depends on nothing but their order.
 type reducer struct {
 	start  func(s span) (accumulators []vec)
 	fold   func(accumulators []vec, s span)
@@ -59,14 +56,18 @@ func (k kernel) reducer(many bool) reducer {
 		return r
 	}
 	combine := k.combiner()
-	return reducer{
+	r := reducer{
 		start:  func(s span) []vec { return []vec{k.load(s)} },
 		fold:   func(accumulators []vec, s span) { combine(accumulators[0], s) },
 		finish: func(accumulators []vec) []vec { return accumulators },
 	}
+	if k.t.Float() && !k.t.Narrow() && k.op != abi.Max { // the other combiners set their own NaNs
+		return r.then(k.canonical(k.t.Size()))
+	}
+	return r
 }
 
-// then returns r with a last step on each accumulator, before any rounding to a narrow float.
+// then returns r with a step on each accumulator, ahead of those that finish it already.
 func (r reducer) then(step func(vec) vec) reducer {
 	finish := r.finish
 	r.finish = func(accumulators []vec) []vec { return finish(each(accumulators, step)) }
@@ -124,7 +125,6 @@ var (
 	maxUnsigned = byLane{1: VPMAXUB, 2: VPMAXUW, 4: VPMAXUD, 8: VPMAXUQ}
 	minUnsigned = byLane{1: VPMINUB, 2: VPMINUW, 4: VPMINUD, 8: VPMINUQ}
 	addFloat    = byLane{4: VADDPS, 8: VADDPD}
-	subFloat    = byLane{4: VSUBPS, 8: VSUBPD}
 	mulFloat    = byLane{4: VMULPS, 8: VMULPD}
 	divFloat    = byLane{4: VDIVPS, 8: VDIVPD}
 	maxFloat    = byLane{4: VMAXPS, 8: VMAXPD}
@@ -146,7 +146,7 @@ func (k kernel) combiner() combiner {
 	case extreme && k.t.Narrow():
 		return k.narrowExtreme()
 	case extreme && k.t.Float():
-		return k.floatExtreme
+		return k.floatExtreme()
 	case combine == nil:
 		log.Fatalf("no instruction for %v of %v", k.op, k.t)
 	case extreme && k.t.Size() == 8 && k.isa == avx2:
@@ -157,16 +157,23 @@ func (k kernel) combiner() combiner {
 
 // floatExtreme runs x86's max or min both ways round. Those return their second operand
 // when there is a NaN or two zeros, so only then do the two results differ.
-func (k kernel) floatExtreme(a vec, s span) {
-	lane, b := k.t.Size(), k.load(s)
+func (k kernel) floatExtreme() combiner {
+	lane := k.t.Size()
 	if k.op == abi.Min {
-		// The union of the bits is NaN if either is, and -0 if either is.
-		VORPS(k.apply(minFloat[lane], a, b), k.apply(minFloat[lane], b, a), a)
-		return
+		return func(a vec, s span) {
+			// The union of the bits is NaN if either is, and -0 if either is.
+			b := k.load(s)
+			VORPS(k.apply(minFloat[lane], a, b), k.apply(minFloat[lane], b, a), a)
+		}
 	}
-	x, y := k.apply(maxFloat[lane], a, b), k.apply(maxFloat[lane], b, a)
-	// Subtracting the differing bits leaves equal results and NaNs alone, and turns -0 and +0 into +0.
-	subFloat[lane](k.apply(VXORPS, x, y), k.apply(VORPS, x, y), a)
+	setOnes := k.setOnes(lane)
+	return func(a vec, s span) {
+		// The intersection is +0 if either is, but may lose a NaN.
+		b := k.load(s)
+		isNaN := k.unordered(lane, a, b)
+		VANDPS(k.apply(maxFloat[lane], a, b), k.apply(maxFloat[lane], b, a), a)
+		setOnes(a, isNaN)
+	}
 }
 
 // comparedExtreme stands in for the 64-bit max and min that AVX2 lacks.
@@ -192,11 +199,8 @@ func (k kernel) comparedExtreme() combiner {
 // integers the negative values lie above the positive ones, in reverse order, with their NaNs on top.
 func (k kernel) narrowExtreme() combiner {
 	lane := k.t.Size()
-	zero, largest := k.zero(), k.splat(lane, k.t.LargestOrdered())
-	var sign vec
-	if k.op == abi.Max {
-		sign = k.splat(lane, 1<<(8*lane-1))
-	}
+	zero, largest, sign := k.zero(), k.splat(lane, k.t.LargestOrdered()), k.splat(lane, 1<<(8*lane-1))
+	setOnes := k.setOnes(lane)
 	return func(a vec, s span) {
 		b := k.load(s)
 		mostPositive := k.apply(maxSigned[lane], a, b)
@@ -204,23 +208,10 @@ func (k kernel) narrowExtreme() combiner {
 		nearestZero := k.apply(minUnsigned[lane], a, b)
 		if k.op == abi.Max {
 			k.choose(lane, a, k.greater(lane, zero, mostPositive), nearestZero, mostPositive)
-			k.choose(lane, a, k.greater(lane, k.xor(mostNegative, sign), largest), mostNegative, a)
 		} else {
 			k.choose(lane, a, k.greater(lane, zero, mostNegative), mostNegative, nearestZero)
-			k.choose(lane, a, k.greater(lane, mostPositive, largest), mostPositive, a)
 		}
-	}
-}
-
-// quietBFloat16 returns an emitter that makes every NaN safe to round to bfloat16: quiet, and zero in its lower half.
-func (v *isa) quietBFloat16() func(vec) vec {
-	quiet, upper := v.splat(4, 1<<22), v.splat(4, 0xFFFF0000)
-	return func(x vec) vec {
-		const unordered = 3
-		isNaN := v.condition()
-		VCMPPS(U8(unordered), x, x, isNaN)
-		result := v.register()
-		v.choose(4, result, isNaN, v.and(v.or(x, quiet), upper), x)
-		return result
+		magnitude := k.apply(maxSigned[lane], mostPositive, k.xor(mostNegative, sign))
+		setOnes(a, k.greater(lane, magnitude, largest))
 	}
 }

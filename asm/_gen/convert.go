@@ -67,13 +67,13 @@ func (v *isa) orderedWiden(t abi.Type) func(span) []vec {
 // orderedNarrow is the inverse of orderedWiden, for any float32 values.
 func (v *isa) orderedNarrow(t abi.Type) func([]vec) []vec {
 	if t == abi.Float16 {
-		return v.narrowFloat16
+		return v.narrowFloat16()
 	}
 	separate := v.separateHalves()
 	if t == abi.BFloat16 {
-		quiet, round := v.quietBFloat16(), v.roundBFloat16(v.splat(4, 0xFFFF0000))
+		canonical, round := v.canonical(4), v.roundBFloat16(v.splat(4, 0xFFFF0000))
 		return func(floats []vec) []vec {
-			floats = each(floats, quiet)
+			floats = each(floats, canonical)
 			even, odd := v.register(), v.register()
 			VSHUFPS(U8(0b10_00_10_00), floats[1], floats[0], even)
 			VSHUFPS(U8(0b11_01_11_01), floats[1], floats[0], odd)

@@ -19,62 +19,67 @@ type function struct {
 	stem   string
 	lane   int
 	params []string
-	// registers holds the parameters. Those that count elements are converted to bytes.
+	// registers holds the parameters. The loops convert those that count elements to bytes.
 	registers map[string]reg.Register
 	// strides says how far a parameter moves for each byte that n counts.
 	strides map[string]int
-	// inRegisters says that the parameters came in their registers, and not on the stack.
-	inRegisters bool
 	// floats says that the results would depend on the floating-point mode.
 	floats bool
+	// oneVectorFirst gives a call of exactly one vector a path that skips the loops.
+	oneVectorFirst bool
 }
 
+// open begins a kernel that takes any length.
 func (v *isa) open(stem string, t abi.Type, pointers []string, integers ...string) *function {
-	declare(stem+v.name, pointers, integers)
-	f := &function{v, stem, t.Size(), slices.Concat(pointers, integers), map[string]reg.Register{}, map[string]int{}, false, t.Float()}
-	for _, name := range f.params {
-		if name != "divisor" { // only Avg reads it
-			f.registers[name] = GP64()
-		}
+	f := v.declare(stem, t, pointers, integers)
+	if v == avx512 {
+		// Less than a vector goes straight to the AVX2 kernel, so that a short call checks the mode only once.
+		CMPQ(f.slot("n"), immediate(v.bytes/f.lane))
+		JAE(LabelRef("long"))
+		jump(stem + avx2.name)
+		Label("long")
 	}
 	f.loadParams()
+	return f
+}
+
+// openLines begins a kernel that takes whole cache lines.
+func (v *isa) openLines(stem string, t abi.Type, pointers ...string) *function {
+	f := v.declare(stem, t, pointers, []string{"n"})
+	f.loadParams()
+	return f
+}
+
+func (v *isa) declare(stem string, t abi.Type, pointers, integers []string) *function {
+	declare(stem+v.name, pointers, integers)
+	f := &function{
+		isa: v, stem: stem, lane: t.Size(), params: slices.Concat(pointers, integers),
+		registers: map[string]reg.Register{}, strides: map[string]int{}, floats: t.Float(),
+	}
 	for _, name := range pointers {
 		f.strides[name] = 1
 	}
 	return f
 }
 
-// entrySuffix ends the stem of a function that [abi.Entries] lists.
-const entrySuffix = "Entry"
-
-// openEntry opens a kernel of [abi.Entries], after emitting the function by which Go reaches it.
-func (v *isa) openEntry(stem string, t abi.Type) *function {
-	pointers := []string{"dst", "a", "b"}
-	f := &function{
-		v, stem + entrySuffix, t.Size(), append(pointers, "n"),
-		map[string]reg.Register{"dst": reg.RAX, "a": reg.RCX, "b": reg.RDX, "n": reg.RBX}, map[string]int{"dst": 1, "a": 1, "b": 1},
-		true, t.Float(),
-	}
-	declare(stem+v.name, pointers, []string{"n"})
-	f.loadParams()
-	jump(f.stem + v.name)
-	declare(f.stem+v.name, pointers, []string{"n"})
-	return f
-}
+// slot returns the place of a parameter on the stack.
+func (f *function) slot(name string) Mem { return NewParamAddr(name, 8*slices.Index(f.params, name)) }
 
 func (f *function) loadParams() {
-	for i, name := range f.params {
-		if register, ok := f.registers[name]; ok {
-			MOVQ(NewParamAddr(name, 8*i), register)
-			f.scale(SHLQ, name)
+	for _, name := range f.params {
+		if name != "divisor" { // only Avg reads it
+			f.registers[name] = GP64()
+			MOVQ(f.slot(name), f.registers[name])
 		}
 	}
 }
 
-// scale converts a parameter that counts elements to bytes, or back.
-func (f *function) scale(shift instruction, name string) {
-	if (name == "n" || name == "first") && f.lane > 1 {
-		shift(U8(bits.TrailingZeros(uint(f.lane))), f.registers[name])
+// scale converts the parameters that count elements to bytes, or back.
+func (f *function) scale(shift instruction) {
+	for _, name := range []string{"first", "n"} {
+		if register, ok := f.registers[name]; ok && f.lane > 1 {
+			shift(U8(bits.TrailingZeros(uint(f.lane))), register)
+		}
 	}
 }
 
@@ -150,10 +155,15 @@ func (f *function) loops(unroll int, body func(bytes int)) {
 		f.loop(bytes, false, body)
 	}
 	main := unroll * f.bytes
-	if f.isa == avx512 {
-		f.jumpIfUnder(f.bytes, "tail") // first, so that a short call checks the mode only once
-	}
 	f.inDefaultMode(func() {
+		if f.oneVectorFirst {
+			CMPQ(f.registers["n"], immediate(f.bytes/f.lane))
+			JNE(LabelRef("loops"))
+			body(f.bytes)
+			leave()
+			Label("loops")
+		}
+		f.scale(SHLQ)
 		switch {
 		case f.isa == avx2:
 			f.jumpIfUnder(main, under(main))
@@ -165,7 +175,6 @@ func (f *function) loops(unroll int, body func(bytes int)) {
 			step(f.bytes)
 		}
 		if f.isa == avx512 {
-			Label("tail")
 			f.storeParams()
 			jump(f.stem + avx2.name)
 			return
@@ -181,10 +190,10 @@ func (f *function) loops(unroll int, body func(bytes int)) {
 
 // storeParams prepares a jump to a kernel that is to do what remains.
 func (f *function) storeParams() {
-	for i, name := range f.params {
-		if register, ok := f.registers[name]; ok && !f.inRegisters {
-			f.scale(SHRQ, name)
-			MOVQ(register, NewParamAddr(name, 8*i))
+	f.scale(SHRQ)
+	for _, name := range f.params {
+		if register, ok := f.registers[name]; ok {
+			MOVQ(register, f.slot(name))
 		}
 	}
 }
@@ -199,6 +208,7 @@ func symbol(name string) Mem { return NewDataAddr(Symbol{Name: "·" + name}, 0) 
 // wholeLines emits a loop over one or more whole cache lines, and returns from the function.
 func (f *function) wholeLines(stream bool, body func(bytes int)) {
 	f.inDefaultMode(func() {
+		f.scale(SHLQ)
 		alignLoop()
 		Label("line")
 		body(abi.Line)
@@ -257,12 +267,13 @@ func (k kernel) pairwise(f *function, stream bool, targets ...string) func(bytes
 }
 
 func (k kernel) reduce(form string) {
-	f := k.openEntry(k.stem(form), k.t)
+	f := k.open(k.stem(form), k.t, []string{"dst", "a", "b"}, "n")
+	f.oneVectorFirst = k.isa == avx2 // for the collectives of 32 bytes, whose cost is mostly instructions
 	f.loops(k.unroll(), k.pairwise(f, false, "dst"))
 }
 
 func (k kernel) lines(form string, stream bool, targets ...string) {
-	f := k.open(k.stem(form), k.t, append(targets, "a", "b"), "n")
+	f := k.openLines(k.stem(form), k.t, append(targets, "a", "b")...)
 	f.wholeLines(stream, k.pairwise(f, stream, targets...))
 }
 
@@ -273,7 +284,7 @@ func (k kernel) many(form string) {
 	r := k.reducer(true)
 	var divide func(place string, sums []vec)
 	if k.op == abi.Avg {
-		divide = k.divideBy(NewParamAddr("divisor", 8*slices.Index(f.params, "divisor")))
+		divide = k.divideBy(f.slot("divisor"))
 	}
 	spans := func(base reg.Register, bytes int) []span {
 		return k.split(Mem{Base: base, Index: f.registers["first"], Scale: 1}, bytes)
@@ -312,7 +323,7 @@ func (k kernel) many(form string) {
 }
 
 func (v *isa) copyStream(stem string) {
-	f := v.open(stem, abi.Uint8, []string{"dst", "src"}, "n")
+	f := v.openLines(stem, abi.Uint8, "dst", "src")
 	f.wholeLines(true, func(bytes int) {
 		targets := v.split(f.at("dst"), bytes)
 		for i, s := range v.split(f.at("src"), bytes) {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"slices"
-
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -25,14 +23,14 @@ func (f *function) inDefaultMode(rest func()) {
 		return
 	}
 	// A kernel has no frame, but n is in a register by now, which frees its slot.
-	slot, mxcsr := NewParamAddr("n", 8*slices.Index(f.params, "n")), GP64()
+	slot, mxcsr := f.slot("n"), GP64()
 	VSTMXCSR(slot)
 	MOVLQZX(slot, mxcsr)
 	TESTL(U32(denormalsAreZero|roundingControl|flushToZero), mxcsr.As32())
 	JNZ(LabelRef("otherMode"))
 	rest()
 	Label("otherMode")
-	f.storeParams()
+	MOVQ(f.registers["n"], slot)
 	LEAQ(symbol(f.stem+f.name), reg.R11)
 	jump("callInDefaultMode")
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"log"
+	"math"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -11,7 +12,7 @@ import (
 )
 
 // codec converts a vector of narrow floats to several of float32 and back.
-// In between, the elements may be in any order and scaled by a power of two.
+// In between, the elements may be in any order and scaled by a power of two. narrow makes every NaN all ones.
 type codec struct {
 	widen  func(s span) []vec
 	narrow func(floats []vec) (pieces []vec)
@@ -20,17 +21,17 @@ type codec struct {
 // codec returns the conversions around arithmetic on two elements of t, or of many.
 func (v *isa) codec(t abi.Type, many bool) codec {
 	if t == abi.Float16 {
-		return codec{v.widenFloat16, v.narrowFloat16}
+		return codec{v.widenFloat16, v.narrowFloat16()}
 	}
 	if t == abi.BFloat16 {
 		odd := v.splat(4, 0xFFFF0000)
-		round := v.roundBFloat16(odd)
+		round, canonical := v.roundBFloat16(odd), v.canonicalBFloat16()
 		return codec{
 			widen: func(s span) []vec {
 				x := v.load(s)
 				return []vec{v.shift(VPSLLD, x, 16), v.and(x, odd)}
 			},
-			narrow: func(floats []vec) []vec { return []vec{round(floats[0], floats[1])} },
+			narrow: func(floats []vec) []vec { return []vec{canonical(round(floats[0], floats[1]))} },
 		}
 	}
 	widen, narrow := v.widenFloat8(t), v.narrowFloat8(t, many)
@@ -61,10 +62,13 @@ func (v *isa) widenFloat16(s span) []vec {
 	return []vec{v.fromHalves(s.Mem), v.fromHalves(s.Offset(v.bytes / 2))}
 }
 
-func (v *isa) narrowFloat16(floats []vec) []vec { return each(floats, v.toHalves) }
+func (v *isa) narrowFloat16() func([]vec) []vec {
+	canonical := v.canonical(4)
+	return func(floats []vec) []vec { return each(each(floats, canonical), v.toHalves) }
+}
 
 // roundBFloat16 returns an emitter that rounds two vectors of float32 into the even and odd words of one.
-// The lower half of a NaN must be zero, as it is in any result of arithmetic on bfloat16 values.
+// A NaN must be all ones, or have a lower half of zero, as any result of arithmetic on bfloat16 values has.
 //
 // AVX-512's own conversion flushes subnormals. Gathering the halves first lets each integer
 // instruction round both vectors at once.
@@ -75,7 +79,7 @@ func (v *isa) roundBFloat16(oddMask vec) func(even, odd vec) vec {
 		dropped := v.mergeWords(even, v.shift(VPSLLD, odd, 16), oddMask)
 		// The top dropped bit rounds up. Taking one off where the kept half is even clears it in a tie.
 		dropped = v.apply(VPSUBUSW, dropped, v.notAnd(kept, one))
-		return v.apply(VPADDW, kept, v.shift(VPSRLW, dropped, 15))
+		return v.apply(VPADDUSW, kept, v.shift(VPSRLW, dropped, 15))
 	}
 }
 
@@ -122,7 +126,7 @@ func (v *isa) narrowFloat8(t abi.Type, anyValue bool) func([]vec) vec {
 		dropped = 8
 	}
 	magnitude, one, belowHalf := v.constant(2, 0x7FFF), v.constant(2, 1), v.constant(2, 1<<(dropped-1)-1)
-	sign, saturate := v.constant(1, 0x80), v.saturateFloat8(t)
+	sign, saturate := v.constant(1, 0x80), v.saturateFloat8(t, dropped)
 	return func(floats []vec) vec {
 		var halves, rounded [2]vec
 		for i := range halves {
@@ -138,14 +142,16 @@ func (v *isa) narrowFloat8(t abi.Type, anyValue bool) func([]vec) vec {
 	}
 }
 
-// saturateFloat8 returns an emitter that brings rounded float16 magnitudes into the range of t.
-func (v *isa) saturateFloat8(t abi.Type) func(vec) vec {
-	if t != abi.Float8E4M3 {
-		nan := v.constant(1, 0x7F)
-		return func(x vec) vec { return v.apply(VPMINUB, x, nan) }
+// saturateFloat8 returns an emitter that brings float16 magnitudes, less their dropped bits, into the range of t.
+// Those above float16's Inf are NaNs, and become all ones.
+func (v *isa) saturateFloat8(t abi.Type, dropped uint8) func(vec) vec {
+	overflow := v.constant(1, t.Encode32(float32(math.Inf(1))))
+	float16Inf, zero, setOnes := v.constant(1, 0x7C00>>dropped), v.constant(1, 0), v.setOnes(1)
+	return func(x vec) vec {
+		result := v.apply(VPMINUB, x, overflow)
+		setOnes(result, v.greater(1, v.apply(VPSUBUSB, x, float16Inf), zero))
+		return result
 	}
-	inf, float16Inf := v.constant(1, 0x78), v.constant(1, 0x7C00>>7)
-	return func(x vec) vec { return v.or(v.apply(VPMINUB, x, inf), v.apply(VPSUBUSB, x, float16Inf)) }
 }
 
 // roundToOdd returns an emitter that cuts float32 to six bits of precision and sets the last if any were lost.

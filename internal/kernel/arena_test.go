@@ -138,13 +138,13 @@ func operands(typ Type, count, n int) [][]byte {
 	return sources
 }
 
-// requireSame fails unless got and want have the same bits, or both a NaN, in every element.
+// requireSame fails unless got and want have the same bits in every element.
 func requireSame(t testing.TB, what string, typ Type, got, want []byte) {
 	t.Helper()
 	size := typ.Size()
 	for i := 0; i < len(want); i += size {
 		g, w := LoadBits(pointer(got[i:]), size), LoadBits(pointer(want[i:]), size)
-		if g != w && (!typ.IsNaN(g) || !typ.IsNaN(w)) {
+		if g != w {
 			t.Fatalf("%s, %v, -seed %d: element %d is %#x, want %#x", what, typ, *seed, i/size, g, w)
 		}
 	}

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -20,7 +21,12 @@ type conversion struct {
 func newConversion(from, to Type, in []byte) conversion {
 	var want []uint64
 	for element := range slices.Chunk(in, from.Size()) {
-		want = append(want, to.Encode32(from.Decode32(LoadBits(pointer(element), from.Size()))))
+		bits := LoadBits(pointer(element), from.Size())
+		if to.Narrow() && from.IsNaN(bits) {
+			want = append(want, math.MaxUint64)
+		} else {
+			want = append(want, to.Encode32(from.Decode32(bits)))
+		}
 	}
 	return conversion{from, to, in, pack(to, want...)}
 }

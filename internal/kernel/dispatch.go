@@ -28,12 +28,10 @@ type dispatcher struct {
 	short, long         *abi.Table
 	shortName, longName string
 	shortLimit          [abi.NumTypes]int
-	nans                string
 }
 
-// newDispatcher takes two families with the same rule for NaN results.
 func newDispatcher(short, long Family) dispatcher {
-	d := dispatcher{short: short.table, long: long.table, shortName: short.Name, longName: long.Name, nans: long.nans}
+	d := dispatcher{short: short.table, long: long.table, shortName: short.Name, longName: long.Name}
 	for _, t := range Types() {
 		d.shortLimit[t] = DirectBytes / t.Size()
 		if short.table != long.table {

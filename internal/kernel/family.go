@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"runtime"
 	"slices"
@@ -28,9 +27,6 @@ type Family struct {
 	Unavailable error
 
 	table *abi.Table
-	// nans names the rule for NaN results, the only bits in which families differ.
-	// Processes compare it, so it must change whenever a family's NaNs do.
-	nans string
 }
 
 // Families returns every family, the fastest first.
@@ -42,12 +38,12 @@ var (
 	needAVX512 = append(slices.Clone(needAVX2), cpuid.AVX512F, cpuid.AVX512BW, cpuid.AVX512DQ, cpuid.AVX512VL)
 
 	families = []Family{
-		newFamily("asm/avx512", "amd64", portable.Complete(asm.Lookup("avx512")), firstNaN, needAVX512),
-		newFamily("asm/avx2", "amd64", portable.Complete(asm.Lookup("avx2")), firstNaN, needAVX2),
-		newFamily("c/avx512", "amd64", bindings.Lookup("avx512"), allOnesNaN, needAVX512),
-		newFamily("c/avx2", "amd64", bindings.Lookup("avx2"), allOnesNaN, needAVX2),
-		newFamily("c/neon", "arm64", bindings.Lookup("neon"), allOnesNaN, nil),
-		newFamily("go", runtime.GOARCH, portable.Table(), allOnesNaN, nil),
+		newFamily("asm/avx512", "amd64", portable.Complete(asm.Lookup("avx512")), needAVX512),
+		newFamily("asm/avx2", "amd64", portable.Complete(asm.Lookup("avx2")), needAVX2),
+		newFamily("c/avx512", "amd64", bindings.Lookup("avx512"), needAVX512),
+		newFamily("c/avx2", "amd64", bindings.Lookup("avx2"), needAVX2),
+		newFamily("c/neon", "arm64", bindings.Lookup("neon"), nil),
+		newFamily("go", runtime.GOARCH, portable.Table(), nil),
 	}
 
 	active, activeErr = choose(families, os.Getenv(Variable))
@@ -64,19 +60,14 @@ func Features() []string {
 	return features
 }
 
-const (
-	firstNaN   = "x86 operand order 1"
-	allOnesNaN = "all ones 1"
-)
-
-func newFamily(name, arch string, table *abi.Table, nans string, needs []cpuid.FeatureID) Family {
+func newFamily(name, arch string, table *abi.Table, needs []cpuid.FeatureID) Family {
 	var missing []string
 	for _, feature := range needs {
 		if !cpuid.CPU.Supports(feature) {
 			missing = append(missing, feature.String())
 		}
 	}
-	f := Family{Name: name, table: table, nans: nans}
+	f := Family{Name: name, table: table}
 	switch {
 	case arch != runtime.GOARCH:
 		f.Unavailable = fmt.Errorf("it is for %s, and this is %s", arch, runtime.GOARCH)
@@ -129,5 +120,5 @@ func Err() error { return activeErr }
 // Name returns the family that runs calls of this type and size.
 func Name(t Type, bytes int) string { return active.name(t, bytes) }
 
-// Fingerprint is equal in two processes only if their kernels give identical bits, NaNs included.
-func Fingerprint() uint32 { return crc32.ChecksumIEEE([]byte(active.nans)) }
+// Fingerprint is equal in all processes, since every family gives the same bits.
+func Fingerprint() uint32 { return 0 }

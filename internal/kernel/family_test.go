@@ -45,10 +45,11 @@ func TestDefaultFamily(t *testing.T) {
 	}
 }
 
-// TestFingerprints checks that families which claim the same NaNs give the very same bits.
-func TestFingerprints(t *testing.T) {
+// TestFamiliesAgree needs no reference, so it also works under an emulator that rounds wrongly, as Bochs does.
+// There the go family, which rounds in integers, is left out.
+func TestFamiliesAgree(t *testing.T) {
 	const n = 4000
-	seen := map[string][]byte{}
+	var earlier []byte
 	eachFamily(t, func(t *testing.T, d *dispatcher) {
 		var results []byte
 		out := make([]byte, 8*n)
@@ -64,9 +65,9 @@ func TestFingerprints(t *testing.T) {
 			d.narrow(typ, pointer(out[4*n:]), pointer(operands(Float32, 1, n)[0]), n)
 			results = append(results, out[:(4+typ.Size())*n]...)
 		}
-		if earlier, ok := seen[d.nans]; ok && !bytes.Equal(results, earlier) {
-			t.Errorf("the bits differ from those of another family with the NaN rule %q", d.nans)
+		if earlier != nil && !bytes.Equal(results, earlier) {
+			t.Error("the bits differ from those of the family before")
 		}
-		seen[d.nans] = results
+		earlier = results
 	})
 }

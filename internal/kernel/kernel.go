@@ -4,8 +4,8 @@
 // any alignment will do, and a destination may be exactly a source but must not otherwise overlap one.
 // Long inputs go in chunks, so that the garbage collector never waits long, and the race detector is told of every byte.
 //
-// Within one process a result, even the payload of a NaN, depends only on its operands and their order:
-// not on their address, the length, which function computed it, or the thread's floating-point mode.
+// A result depends only on its operands and their order: not on the family, their address, the length, which function
+// computed it, or the thread's floating-point mode. That holds for NaNs too: see [Reference].
 package kernel
 
 import (
@@ -33,14 +33,6 @@ func direct() Shortcuts {
 	return shortcuts
 }
 
-// Entry returns the address that [abi.Entries] has for a shortcut in [Direct], which takes up to [DirectBytes]; or else 0.
-func Entry(t Type, op Op) uintptr {
-	if entries := active.short.Entries; entries != nil && Direct[t][op].Limit*t.Size() >= DirectBytes {
-		return entries[t][op]
-	}
-	return 0
-}
-
 // ReduceStream is [Reduce] with stores that bypass the caches, fenced before it returns.
 func ReduceStream(t Type, op Op, dst, a, b unsafe.Pointer, n int) {
 	active.reduceLong(t, op, dst, a, b, n, true)
@@ -64,9 +56,11 @@ func Finish(t Type, op Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n, operand
 }
 
 // Widen converts n elements of the narrow float t to float32. dst and src must not overlap.
+// A NaN keeps its sign and payload.
 func Widen(t Type, dst, src unsafe.Pointer, n int) { active.widen(t, dst, src, n) }
 
 // Narrow rounds n float32 values to the narrow float t. dst and src must not overlap.
+// A NaN becomes all ones.
 func Narrow(t Type, dst, src unsafe.Pointer, n int) { active.narrow(t, dst, src, n) }
 
 // Copy copies bytes.

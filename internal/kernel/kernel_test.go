@@ -219,7 +219,7 @@ func pack(typ Type, values ...uint64) []byte {
 
 // TestKnownResults holds values worked out from the formats, most of them faults that other libraries shipped.
 func TestKnownResults(t *testing.T) {
-	const nan32, one32, two32 = 0x7FC00000, 0x3F800000, 0x40000000
+	const allOnes, nan32, one32, two32 = 1<<64 - 1, 0x7FC00000, 0x3F800000, 0x40000000
 	overflowing := slices.Repeat([]uint64{0x70}, 19) // in e4m3, 2^133
 	cases := []struct {
 		name    string
@@ -236,9 +236,13 @@ func TestKnownResults(t *testing.T) {
 		{"uint32 is unsigned", Uint32, Min, []uint64{0, 1<<32 - 1}, 0},
 		{"uint64 is unsigned", Uint64, Min, []uint64{0, 1<<64 - 1}, 0},
 		{"int64 is signed", Int64, Max, []uint64{0, 1<<64 - 1}, 0},
-		{"max keeps NaN", Float32, Max, []uint64{nan32, two32}, nan32},
-		{"min keeps NaN", Float32, Min, []uint64{nan32, two32}, nan32},
-		{"max keeps NaN among many", Float32, Max, []uint64{one32, nan32, two32}, nan32},
+		{"max keeps NaN", Float32, Max, []uint64{nan32, two32}, allOnes},
+		{"min keeps NaN", Float32, Min, []uint64{nan32, two32}, allOnes},
+		{"max keeps NaN among many", Float32, Max, []uint64{one32, nan32, two32}, allOnes},
+		{"two payloads give neither", Float32, Add, []uint64{nan32 + 1, nan32 + 2}, allOnes},
+		{"Inf-Inf is all ones", Float64, Add, []uint64{0x7FF0 << 48, 0xFFF0 << 48}, allOnes},
+		{"0*Inf is all ones", BFloat16, Prod, []uint64{0, 0x7F80}, allOnes},
+		{"e4m3fn NaN+0 is all ones", Float8E4M3FN, Add, []uint64{0x7F, 0}, allOnes},
 		{"max of zeros", Float32, Max, []uint64{1 << 31, 0}, 0},
 		{"min of zeros", Float16, Min, []uint64{0x8000, 0}, 0x8000},
 		{"float16 2048+1 ties to even", Float16, Add, []uint64{0x6800, 0x3C00}, 0x6800},
@@ -257,7 +261,7 @@ func TestKnownResults(t *testing.T) {
 		{"the least subnormal is its own average", Float32, Avg, []uint64{1, 1}, 1},
 		{"int8 products wrap", Int8, Prod, []uint64{0xFD, 100}, 0xD4},
 		{"float16 passes through 2^24", Float16, Prod, []uint64{0x6C00, 0x6C00, 0x0C00}, 0x6C00},
-		{"e4m3 overflows where float32 does", Float8E4M3, Prod, slices.Concat(overflowing, []uint64{0}, overflowing), 0x7F},
+		{"e4m3 overflows where float32 does", Float8E4M3, Prod, slices.Concat(overflowing, []uint64{0}, overflowing), allOnes},
 		{"e5m2 8+1+2^-16 rounds once", Float8E5M2, Add, []uint64{0x48, 0x3C, 0x01}, 0x49},
 	}
 	eachFamily(t, func(t *testing.T, d *dispatcher) {

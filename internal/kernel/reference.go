@@ -8,7 +8,9 @@ import (
 )
 
 // Reference is [Many] one element at a time, in plain Go that shares no loop with any kernel.
-// Its NaN payloads may differ from a kernel's.
+//
+// Every kernel gives these very bits. A NaN has all its bits set, whatever the operands were, so that two operands
+// commute. Only a single source, which is copied, and an overflow of Float8E4M3FN, which keeps its sign, give other NaNs.
 func Reference(t Type, op Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n int) {
 	size := t.Size()
 	if len(srcs) == 1 {
@@ -57,7 +59,11 @@ func fold[V float64 | float32 | int64 | uint64](
 		if op == abi.Avg {
 			result /= V(len(srcs))
 		}
-		storeBits(unsafe.Add(dst, offset), size, encode(result))
+		bits := encode(result)
+		if result != result {
+			bits = math.MaxUint64
+		}
+		storeBits(unsafe.Add(dst, offset), size, bits)
 	}
 }
 

@@ -60,6 +60,8 @@ static uint64_t encode(weft_type type, double value) {
 static double accumulated(weft_type type, double x) { return type == WEFT_FLOAT64 ? x : (float)x; }
 
 static uint64_t fold_floats(weft_type type, weft_op op, const uint64_t *values, size_t count) {
+    if (count == 1)
+        return values[0];
     double result = decode(type, values[0]);
     for (size_t i = 1; i < count; i++) {
         const double x = decode(type, values[i]);
@@ -133,7 +135,7 @@ static void set(array a, size_t i, uint64_t bits) {
 
 static void expect(const char *what, array a, size_t i, uint64_t want) {
     const uint64_t got = get(a, i);
-    if (got == want || (is_float(a.type) && isnan(decode(a.type, got)) && isnan(decode(a.type, want))))
+    if (got == want)
         return;
     fprintf(stderr, "%s, type %d: element %zu is %#llx, want %#llx\n", what, a.type, i,
             (unsigned long long)got, (unsigned long long)want);
@@ -205,7 +207,10 @@ static void check_conversions(weft_type type, size_t n) {
     CHECK_IN_RANDOM_MODE(weft_widen((float *)floats.data, narrow.data, n, type));
     for (size_t i = 0; i < n; i++) {
         const double value = decode(type, i & all_bits(type)), next = decode(type, (i + 1) & all_bits(type));
-        expect("widen", floats, i, encode(WEFT_FLOAT32, value));
+        if (isnan(value)) /* it keeps its payload */
+            CHECK(isnan(decode(WEFT_FLOAT32, get(floats, i))));
+        else
+            expect("widen", floats, i, encode(WEFT_FLOAT32, value));
         const uint64_t middle = encode(WEFT_FLOAT32, (value + next) / 2) + random_bits() % 3 - 1;
         set(floats, i, random_bits() % 4 ? middle : operand(WEFT_FLOAT32, middle));
     }

@@ -38,13 +38,7 @@ type Table struct {
 	Widen, Narrow [NumTypes]Unary
 	// CopyStream counts bytes, and otherwise takes what [Kernels.Stream] does.
 	CopyStream Unary
-	// Entries is nil unless the family is Go assembly.
-	Entries *Entries
 }
-
-// Entries holds an address inside each [Kernels.Reduce] that is in assembly, and otherwise 0. Other assembly may jump
-// there with dst in AX, a in CX, b in DX and the length in bytes in BX, which saves passing them through the stack.
-type Entries [NumTypes][NumOps]uintptr
 
 // Borrow returns p, hidden from escape analysis, which assumes that a func value keeps its arguments.
 // Kernels keep none, so callers' buffers may stay on the stack.

@@ -1,7 +1,6 @@
 // Package portable is the kernel family in plain Go.
 //
-// The compiler may swap the operands of an addition, and with them the NaN that survives. So every NaN that
-// these kernels compute has all its bits set, as in the C kernels, which therefore give the very same bits.
+// As in every family, a NaN that these kernels compute has all its bits set.
 package portable
 
 import (
