@@ -27,7 +27,7 @@ check every core's result against the portable reference, and report what each l
 The cores run with lnc's Unchecked option, which turns off its checks of users' kernels and not the check of the result.
 
 MGD is a Mesh Graph Descriptor. Without it, a built-in example runs: a 2x4 mesh that has lost a link.
-CLUSTER is one or more host descriptors, a folder of them, or a mapping file; without it, a perfect one.
+CLUSTER is as in weft check; without it, a perfect one is made to fit.
 
 Collectives: ` + run.Collectives() + `.
 

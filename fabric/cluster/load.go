@@ -14,7 +14,10 @@ import (
 // them by rank; or else one factory or global system descriptor, or a cabling descriptor and its
 // deployment descriptor, or a folder of these. A file is known by its content, and read once
 // however often it is named. The error lists what is wrong with all the files, one
-// "file:line: message" to a line.
+// "file:line: message" to a line, and up to 50 for each.
+//
+// A file may have 16 MiB and 2,097,152 values with aliases expanded, and nest 64 messages or 32 levels of YAML.
+// A cluster may have 262,144 chips and 4,194,304 links. A name in a descriptor has at most 255 bytes.
 func Load(paths ...string) (*Cluster, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no cluster file was given")

@@ -44,7 +44,11 @@ func Load(path string) (*Graph, error) {
 
 // Parse reads a descriptor from memory; name stands for the file in messages.
 // The error lists what is wrong, one "file:line: message" to a line: the first
-// syntax error, or else every broken rule.
+// syntax error, or else every broken rule, up to 50.
+//
+// A descriptor may have 8 MiB, 524,288 values, and nest 64 messages or 16 graphs. It may ask for 65,536 meshes,
+// 262,144 chips, as many connections, and a count of 65,536. Its patterns and references may expand to
+// 8,388,608 items, among which a regular expression counts by its compiled size for each id.
 func Parse(name string, data []byte) (*Graph, error) {
 	text, err := input.Text(name, data, maxFileBytes)
 	if err != nil {
