@@ -5,47 +5,16 @@ import (
 	"errors"
 	"io"
 	"os"
-	"reflect"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/testutil/conformance"
 	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
 )
 
-func TestStalls(t *testing.T) {
-	for _, batch := range conformance.Stalls() {
-		var all sync.WaitGroup
-		for _, p := range []place{{name: "run"}, {name: "join", joined: true}} {
-			for _, test := range batch {
-				all.Go(func() {
-					t.Run(p.name+"/"+test.Name, func(t *testing.T) { expect.NoError(t, errors.Join(p.errorsOf(t, 8, watchdog, test.Run)...)) })
-				})
-			}
-		}
-		all.Wait()
-	}
-}
-
-func TestLongExchangesInPlace(t *testing.T) {
-	for _, p := range []place{{name: "run"}, {name: "join", joined: true}} {
-		t.Run(p.name, func(t *testing.T) {
-			expect.NoError(t, errors.Join(p.errorsOf(t, 3, watchdog, conformance.LongInPlace)...))
-		})
-	}
-}
-
-func expectBlame(t *testing.T, err error, want *weft.RankError) {
-	t.Helper()
-	if got, _ := errors.AsType[*weft.RankError](err); !reflect.DeepEqual(got, want) {
-		t.Errorf("got %#v, want %#v, in: %v", got, want, err)
-	}
-}
-
-func TestRunsResultNamesTheCall(t *testing.T) {
-	err := weft.Run(t.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
+func TestRunErrorNamesTheCall(t *testing.T) {
+	err := weft.Run(t.Context(), 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		child, err := c.Split(ctx, 0, -c.Rank())
 		if err = errors.Join(err, child.Barrier(ctx), child.Barrier(ctx)); err != nil || c.Rank() == 1 {
 			return err
@@ -53,17 +22,17 @@ func TestRunsResultNamesTheCall(t *testing.T) {
 		return weft.Broadcast(ctx, child, []int{0}, 0)
 	})
 	expect.Error(t, err, weft.ErrPeerLost, "rank 0 is world rank 1")
-	expectBlame(t, err, &weft.RankError{Ranks: []int{0}, WorldRanks: []int{1}, Call: "Broadcast", Sequence: 3, Err: weft.ErrPeerLost})
+	ranktest.ExpectBlame(t, err, &weft.RankError{Ranks: []int{0}, WorldRanks: []int{1}, Call: "Broadcast", Sequence: 3, Err: weft.ErrPeerLost})
 }
 
-func TestARankThatFailsItsRunIsBlamedNotTheOneAwaited(t *testing.T) {
+func TestAFailedRankIsBlamedNotTheOneAwaited(t *testing.T) {
 	heard := make(chan struct{})
-	err := weft.Run(t.Context(), 3, watchdog, func(ctx context.Context, c *weft.Comm) error {
+	err := weft.Run(t.Context(), 3, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		switch c.Rank() {
 		case 0:
 			defer close(heard)
 			err := weft.SendRecv(ctx, c, []int{0}, nil, 1, weft.NoRank)
-			expectBlame(t, err, &weft.RankError{Ranks: []int{2}, WorldRanks: []int{2}, Call: "SendRecv", Sequence: 1, Err: weft.ErrPeerLost})
+			ranktest.ExpectBlame(t, err, &weft.RankError{Ranks: []int{2}, WorldRanks: []int{2}, Call: "SendRecv", Sequence: 1, Err: weft.ErrPeerLost})
 		case 1:
 			<-heard
 		case 2:
@@ -72,20 +41,25 @@ func TestARankThatFailsItsRunIsBlamedNotTheOneAwaited(t *testing.T) {
 		return nil
 	})
 	expect.Error(t, err, io.EOF)
-	expectBlame(t, err, nil)
+	ranktest.ExpectBlame(t, err, nil)
 }
 
 func TestARanksOwnErrorsBlameNobody(t *testing.T) {
-	for _, own := range []body{
+	for _, own := range []ranktest.Body{
 		func(ctx context.Context, c *weft.Comm) error { return weft.Broadcast(ctx, c, []int{0}, 9) },
 		func(ctx context.Context, c *weft.Comm) error { return errors.Join(c.Close(), c.Barrier(ctx)) },
 		func(ctx context.Context, c *weft.Comm) error {
 			ctx, cancel := context.WithCancel(ctx)
-			time.AfterFunc(10*time.Millisecond, cancel)
+			go func() {
+				defer cancel()
+				if err := ranktest.UntilWaited(c, 0); err != nil {
+					t.Error(err)
+				}
+			}()
 			return c.Barrier(ctx)
 		},
 	} {
-		errs := places[0].errorsOf(t, 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
+		errs := ranktest.Goroutines.Errors(t, 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 			if c.Rank() == 0 {
 				return own(ctx, c)
 			}
@@ -93,18 +67,39 @@ func TestARanksOwnErrorsBlameNobody(t *testing.T) {
 			return c.Err()
 		})
 		expect.Error(t, errs[0], nil)
-		expectBlame(t, errs[0], nil)
-		expectBlame(t, errs[1], &weft.RankError{Ranks: []int{0}, WorldRanks: []int{0}, Err: weft.ErrPeerLost})
+		ranktest.ExpectBlame(t, errs[0], nil)
+		ranktest.ExpectBlame(t, errs[1], &weft.RankError{Ranks: []int{0}, WorldRanks: []int{0}, Err: weft.ErrPeerLost})
 	}
 }
 
-func TestJoinBlamesTheRankThatNeverComes(t *testing.T) {
-	needLinux(t)
-	_, err := weft.Join(t.Context(), freshName(), 0, 2, weft.Options{Timeout: 10 * time.Millisecond})
-	expectBlame(t, err, &weft.RankError{Ranks: []int{1}, WorldRanks: []int{1}, Call: "Join", Err: context.DeadlineExceeded})
+// Rank 0's stream fails in a child that numbers the ranks backwards, and where rank 2 never calls.
+func TestAStreamPassesOnTheBlameOfAnotherComm(t *testing.T) {
+	heard := make(chan struct{})
+	expect.NoError(t, weft.Run(t.Context(), 3, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
+		backwards, splitErr := c.Split(ctx, 0, -c.Rank())
+		s, err := c.NewStream(ctx)
+		if err := errors.Join(splitErr, err); err != nil {
+			return err
+		}
+		switch c.Rank() {
+		case 0:
+			backwards.SetTimeout(50 * time.Millisecond)
+			<-s.Go(func(ctx context.Context, _ *weft.Comm) error {
+				return weft.SendRecv(ctx, backwards, nil, []int{0}, weft.NoRank, 0)
+			})
+			return c.Close()
+		case 1:
+			defer close(heard)
+			<-c.Done()
+			ranktest.ExpectBlame(t, c.Err(), &weft.RankError{Ranks: []int{2}, WorldRanks: []int{2}, Err: weft.ErrPeerLost})
+		default:
+			<-heard
+		}
+		return nil
+	}))
 }
 
-func TestDoneFollowsTheCommsOwnEnd(t *testing.T) {
+func TestDoneClosesWhenTheCommEnds(t *testing.T) {
 	isDone := func(c *weft.Comm) bool {
 		select {
 		case <-c.Done():
@@ -122,7 +117,7 @@ func TestDoneFollowsTheCommsOwnEnd(t *testing.T) {
 				return c.Barrier(ctx)
 			},
 		} {
-			expect.NoError(t, weft.Run(t.Context(), 1, watchdog, func(_ context.Context, c *weft.Comm) error {
+			expect.NoError(t, weft.Run(t.Context(), 1, ranktest.Watchdog, func(_ context.Context, c *weft.Comm) error {
 				if askedBefore && isDone(c) {
 					return errors.New("a healthy Comm is done")
 				}

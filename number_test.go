@@ -7,6 +7,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
 )
 
 // sumOf compiles only if a caller that is generic over Element can instantiate the calls that take a Number.
@@ -16,7 +17,7 @@ func sumOf[T weft.Element](ctx context.Context, c *weft.Comm, s []T) error {
 }
 
 func TestEveryElementIsANumber(t *testing.T) {
-	expect.NoError(t, weft.Run(t.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
+	expect.NoError(t, weft.Run(t.Context(), 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		s := []uint16{1, 2}
 		err := sumOf(ctx, c, s)
 		if err == nil && !slices.Equal(s, []uint16{2, 4}) {

@@ -2,73 +2,73 @@ package weft_test
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"errors"
 	"runtime/trace"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
 )
 
-func TestWaitsShowInATrace(t *testing.T) {
-	var recording bytes.Buffer
-	if err := trace.Start(&recording); err != nil {
-		t.Skip(err)
-	}
-	first := make(chan *weft.Comm, 1)
-	err := weft.Run(t.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
-		if c.Rank() == 0 {
-			first <- c
-		} else {
-			for other := <-first; other.Stats().Waiting == 0; {
-				time.Sleep(time.Millisecond)
+func TestStatsCountTheTimeSpentWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var early atomic.Pointer[weft.Comm]
+		expectWaiting := func(when string, want time.Duration) {
+			if got := early.Load().Stats().Waiting; got != want {
+				t.Errorf("%s, rank 0 has waited %v of fake time, want %v", when, got, want)
 			}
 		}
-		return weft.AllGather(ctx, c, []int8{1}, make([]int8, 2))
+		expect.NoError(t, weft.Run(t.Context(), 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
+			if c.Rank() == 0 {
+				early.Store(c)
+				err := c.Barrier(ctx)
+				time.Sleep(time.Second)
+				expectWaiting("a second after its call", 2*time.Second)
+				return err
+			}
+			time.Sleep(time.Second)
+			expectWaiting("during its call", time.Second)
+			time.Sleep(time.Second)
+			return c.Barrier(ctx)
+		}))
 	})
-	trace.Stop()
-	expect.NoError(t, err)
-	if !bytes.Contains(recording.Bytes(), []byte("weft: waiting in AllGather")) {
-		t.Error("the trace has no region for the wait")
+}
+
+// One trace stops and another starts during a wait. The region's name is in the first only if the region began,
+// and in the second only if it ended.
+func TestWaitsShowInATrace(t *testing.T) {
+	if trace.IsEnabled() {
+		t.Skip("a trace is already running")
 	}
-}
-
-// A context that has served many sleeps rings the doorbell itself.
-func TestALongLivedContextStillEndsASleep(t *testing.T) {
-	const sleeps = 80
-	ended := make(chan struct{})
-	err := place{tiny: true}.run(t, 2, watchdog, func(ctx context.Context, c *weft.Comm) (err error) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		for range sleeps {
-			time.Sleep(time.Duration(c.Rank()) * 2 * time.Millisecond)
-			err = cmp.Or(err, c.Barrier(ctx))
-		}
+	var begin, end bytes.Buffer
+	expect.NoError(t, trace.Start(&begin))
+	defer trace.Stop()
+	expect.NoError(t, weft.Run(t.Context(), 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		if c.Rank() == 1 {
-			<-ended
-			return err
-		}
-		defer close(ended)
-		time.AfterFunc(5*time.Millisecond, cancel)
-		return cmp.Or(err, c.Barrier(ctx))
-	})
-	expect.Error(t, err, context.Canceled)
-}
-
-// brokenContext panics once a call is under way.
-type brokenContext struct{ context.Context }
-
-func (brokenContext) Done() <-chan struct{} { panic("broken context") }
-
-func TestAPanicInsideACallEndsIt(t *testing.T) {
-	err := weft.Run(t.Context(), 3, watchdog, func(ctx context.Context, c *weft.Comm) error {
-		if c.Rank() > 0 {
-			<-ctx.Done()
+			<-c.Done()
 			return nil
 		}
-		return c.Barrier(brokenContext{ctx})
-	})
-	expect.Error(t, err, nil, "broken context")
+		ctx, cancel := context.WithCancel(ctx)
+		restarted := make(chan error)
+		go func() {
+			err := ranktest.UntilWaited(c, time.Millisecond)
+			trace.Stop()
+			err = errors.Join(err, trace.Start(&end))
+			cancel()
+			restarted <- err
+		}()
+		_ = weft.AllGather(ctx, c, []int8{1}, make([]int8, 2)) // cancelled
+		return <-restarted
+	}))
+	trace.Stop()
+	for event, recording := range map[string][]byte{"begin": begin.Bytes(), "end": end.Bytes()} {
+		if !bytes.Contains(recording, []byte("weft: waiting in AllGather")) {
+			t.Errorf("the wait's region does not %s", event)
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
 )
 
 func streamBarrier(ctx context.Context, c *weft.Comm) error { return c.Barrier(ctx) }
@@ -19,7 +20,7 @@ func streamBarrier(ctx context.Context, c *weft.Comm) error { return c.Barrier(c
 func withStream(t *testing.T, test func(c *weft.Comm, s *weft.Stream, cancel func())) (peer error) {
 	t.Helper()
 	tested, heard := make(chan struct{}), make(chan struct{})
-	expect.NoError(t, weft.Run(t.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
+	expect.NoError(t, weft.Run(t.Context(), 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		s, err := c.NewStream(ctx)
@@ -39,7 +40,7 @@ func withStream(t *testing.T, test func(c *weft.Comm, s *weft.Stream, cancel fun
 	return peer
 }
 
-func mustNotRun(t *testing.T) body {
+func mustNotRun(t *testing.T) ranktest.Body {
 	return func(context.Context, *weft.Comm) error {
 		t.Error("a function ran on a stream that had ended")
 		return nil
@@ -70,7 +71,7 @@ func TestAStreamsCloseFinishesItsWorkInOrder(t *testing.T) {
 }
 
 func TestAStreamsFirstErrorStays(t *testing.T) {
-	for words, f := range map[string]body{
+	for words, f := range map[string]ranktest.Body{
 		"EOF":              func(context.Context, *weft.Comm) error { return io.EOF },
 		"panic: boom":      func(context.Context, *weft.Comm) error { panic("boom") },
 		"goroutine exited": func(context.Context, *weft.Comm) error { runtime.Goexit(); return nil },
@@ -114,7 +115,7 @@ func TestAStreamEndsWithItsContextOrItsParent(t *testing.T) {
 func TestRunOutlastsItsStreams(t *testing.T) {
 	var returned bool
 	var later <-chan error
-	err := weft.Run(t.Context(), 1, watchdog, func(ctx context.Context, c *weft.Comm) error {
+	err := weft.Run(t.Context(), 1, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		s, err := c.NewStream(context.WithoutCancel(ctx))
 		started := make(chan struct{})
 		s.Go(func(ctx context.Context, _ *weft.Comm) error {
@@ -143,7 +144,7 @@ func TestRunReportsAStreamsFailureUnlessItWasReceived(t *testing.T) {
 	closes := func(s *weft.Stream, _ <-chan error, _ func()) { _ = s.Close() }
 	cancels := func(s *weft.Stream, _ <-chan error, cancel func()) { cancel(); _ = s.Close() }
 	for name, test := range map[string]struct {
-		f    body
+		f    ranktest.Body
 		end  ending
 		want string
 	}{
@@ -160,7 +161,7 @@ func TestRunReportsAStreamsFailureUnlessItWasReceived(t *testing.T) {
 		"read from later work": {fails, func(s *weft.Stream, _ <-chan error, _ func()) { <-s.Go(streamBarrier) }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := weft.Run(t.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
+			err := weft.Run(t.Context(), 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 				ctx, cancel := context.WithCancel(ctx)
 				t.Cleanup(cancel)
 				s, err := c.NewStream(ctx)
@@ -183,7 +184,7 @@ func TestRunReportsAStreamsFailureUnlessItWasReceived(t *testing.T) {
 
 func TestRunReportsWorkThatItsOwnContextCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	expect.Error(t, weft.Run(ctx, 1, watchdog, func(ctx context.Context, c *weft.Comm) error {
+	expect.Error(t, weft.Run(ctx, 1, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		s, err := c.NewStream(ctx)
 		if err != nil {
 			return err

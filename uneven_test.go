@@ -12,6 +12,7 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/sysmem"
 	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
 )
 
 func failure[T any](_ []T, err error) error { return err }
@@ -54,7 +55,7 @@ func TestBadUnevenArgumentsAreNamedAndLeaveDstAlone(t *testing.T) {
 		{"src and dst overlap", reduceScatter, arguments{src: s[:4], dst: s[2:4]}},
 		{"root 2", scatter, arguments{root: 2}},
 	} {
-		errs := places[0].errorsOf(t, 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
+		errs := ranktest.Goroutines.Errors(t, 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 			if c.Rank() == 0 {
 				return test.call(ctx, c, test.bad)
 			}
@@ -69,7 +70,7 @@ func TestBadUnevenArgumentsAreNamedAndLeaveDstAlone(t *testing.T) {
 }
 
 func TestSpareCapacityMayHoldSrcAndCountsMayBeReused(t *testing.T) {
-	expect.NoError(t, weft.Run(t.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
+	expect.NoError(t, weft.Run(t.Context(), 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		s, counts := []int{0, 0, 0, 0, 10 * c.Rank(), 1, 2}, []int{1, 2}
 		got, err := weft.AllToAllV(ctx, c, s[4:], counts, s[:0], counts)
 		if want := [][]int{{0, 10}, {1, 2, 1, 2}}[c.Rank()]; err == nil && (!slices.Equal(got, want) || counts[0] != c.Rank()+1 || counts[1] != c.Rank()+1) {
@@ -83,7 +84,7 @@ func TestSpareCapacityMayHoldSrcAndCountsMayBeReused(t *testing.T) {
 func TestResultsTooLargeForMemoryFailEveryRank(t *testing.T) {
 	const size = 128
 	src := make([]byte, sysmem.Available()/size/size*4)
-	for name, call := range map[string]body{
+	for name, call := range map[string]ranktest.Body{
 		"AllGatherV": func(ctx context.Context, c *weft.Comm) error { return failure(weft.AllGatherV(ctx, c, src, nil, nil)) },
 		"GatherV": func(ctx context.Context, c *weft.Comm) error {
 			return failure(weft.GatherV(ctx, c, make([]struct{}, math.MaxInt/4), nil, nil, 1))
@@ -94,7 +95,7 @@ func TestResultsTooLargeForMemoryFailEveryRank(t *testing.T) {
 			return failure(weft.AllToAllV(ctx, c, make([]struct{}, math.MaxInt), counts, nil, nil))
 		},
 	} {
-		for _, err := range places[0].errorsOf(t, size, watchdog, call) {
+		for _, err := range ranktest.Goroutines.Errors(t, size, ranktest.Watchdog, call) {
 			expect.Error(t, err, nil, name, "too large for memory")
 		}
 	}
@@ -103,7 +104,7 @@ func TestResultsTooLargeForMemoryFailEveryRank(t *testing.T) {
 // A result this large is checked against the system's memory, and passes.
 func TestOnlyRanksWithoutRoomAllocate(t *testing.T) {
 	const n = 6 << 20
-	expect.NoError(t, weft.Run(t.Context(), 3, watchdog, func(ctx context.Context, c *weft.Comm) error {
+	expect.NoError(t, weft.Run(t.Context(), 3, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		buf := make([]byte, []int{n, 1, n + 1}[c.Rank()])
 		buf[len(buf)-1] = 7
 		got, err := weft.BroadcastV(ctx, c, buf, 0)
@@ -140,9 +141,9 @@ func unevenCalls[T weft.Number](ctx context.Context, c *weft.Comm, n, skew int) 
 
 func TestUnevenCallsAndOtherTypesDoNotAllocate(t *testing.T) {
 	type celsius float32
-	inEachPlace(t, func(t *testing.T, p place) {
+	ranktest.InEachSetup(t, func(t *testing.T, setup ranktest.Setup) {
 		for _, size := range []int{2, 3} {
-			expect.NoError(t, p.run(t, size, watchdog, func(ctx context.Context, c *weft.Comm) (err error) {
+			expect.NoError(t, setup.Run(t, size, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) (err error) {
 				for i, calls := range []func() error{
 					unevenCalls[float32](ctx, c, 4, 0), unevenCalls[celsius](ctx, c, 0, 1), unevenCalls[complex64](ctx, c, 300, 1),
 				} {
@@ -164,7 +165,7 @@ func TestUnevenCallsAndOtherTypesDoNotAllocate(t *testing.T) {
 
 func TestUnevenCallsAmongManyGoroutines(t *testing.T) {
 	const size = 200
-	expect.NoError(t, weft.Run(t.Context(), size, watchdog, func(ctx context.Context, c *weft.Comm) error {
+	expect.NoError(t, weft.Run(t.Context(), size, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		length := func(rank int) int { return rank % 3 * 50 }
 		var want []int32
 		for rank := range size {
@@ -180,18 +181,6 @@ func TestUnevenCallsAmongManyGoroutines(t *testing.T) {
 			return errors.Join(err, errors.New("ReduceScatterV is wrong"))
 		}
 		return nil
-	}))
-}
-
-func TestAllocTakesAnyTypeWithoutPointers(t *testing.T) {
-	expect.NoError(t, weft.Run(t.Context(), 1, watchdog, func(ctx context.Context, c *weft.Comm) error {
-		expect.Error(t, failure(weft.Alloc[[2]*int](c, 1)), nil, "[2]*int has pointers")
-		expect.Error(t, failure(weft.Alloc[struct{}](c, -1)), nil, "-1")
-		s, err := weft.Alloc[[3]bool](c, 5)
-		if err == nil && len(s) != 5 {
-			err = fmt.Errorf("got %d elements", len(s))
-		}
-		return errors.Join(err, weft.Free(c, s), c.Barrier(ctx))
 	}))
 }
 

@@ -10,7 +10,7 @@ echo "arm64 with NEON"
 WEFT_TEST_KERNELS="c/neon go" GOARCH=arm64 CGO_ENABLED=1 CC=aarch64-linux-gnu-gcc CGO_CFLAGS="-O2 -Wall -Werror" \
 	go test -exec "qemu-aarch64 -L /usr/aarch64-linux-gnu" "${packages[@]}"
 GOARCH=arm64 CGO_ENABLED=1 CC=aarch64-linux-gnu-gcc CGO_CFLAGS="-O2 -Wall -Werror" \
-	go test -short -run 'TestConformance/tiny/[23]/' -exec "qemu-aarch64 -L /usr/aarch64-linux-gnu" .
+	go test -short -run 'TestConformance$/tiny/[23]/' -exec "qemu-aarch64 -L /usr/aarch64-linux-gnu" .
 GOARCH=arm64 CGO_ENABLED=1 CC=aarch64-linux-gnu-gcc CGO_CFLAGS="-O2 -Wall -Werror" \
 	go test -run 'TestARace|TestRacesAre' -exec "qemu-aarch64 -L /usr/aarch64-linux-gnu" ./lnc
 

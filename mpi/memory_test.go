@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/engine"
 )
 
 func TestFreeDuringACallLeavesItsResultRight(t *testing.T) {
@@ -23,7 +22,7 @@ func TestFreeDuringACallLeavesItsResultRight(t *testing.T) {
 	last := world.Rank() == world.Size()-1
 	if !last {
 		go start()
-		for !inCall(c) {
+		for before := c.Stats().Waiting; c.Stats().Waiting == before && c.Err() == nil; {
 			runtime.Gosched()
 		}
 		check(t, weft.Free(world, src))
@@ -38,5 +37,3 @@ func TestFreeDuringACallLeavesItsResultRight(t *testing.T) {
 		t.Errorf("the sums are from %d to %d, want %d", slices.Min(dst), slices.Max(dst), want)
 	}
 }
-
-func inCall(c *weft.Comm) bool { return (*engine.Comm)(c).InCall() }

@@ -111,6 +111,3 @@ func (c *Comm) callEnded() {
 		then()
 	}
 }
-
-// InCall reports whether a call is running. It is for tests, which have no other way to know that one has begun.
-func (c *Comm) InCall() bool { return c.state.Load()&stateBusy != 0 }

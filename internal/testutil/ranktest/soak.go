@@ -1,27 +1,16 @@
-package weft_test
+package ranktest
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"math/rand/v2"
-	"testing"
 	"time"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
-var soakExchanges = flag.Int("soak", 200_000, "exchanges in each soak test")
-
-func init() {
-	roles["soak"] = func(ctx context.Context, p part) error {
-		return p.joined(ctx, func(ctx context.Context, c *weft.Comm) error { return soak(ctx, c, p.N) })
-	}
-}
-
-// soak makes exchanges whose data, sizes, kinds and timing keep changing, and checks every element.
-func soak(ctx context.Context, c *weft.Comm, exchanges int) error {
+// Soak makes exchanges whose data, sizes, kinds and timing keep changing, and checks every element.
+func Soak(ctx context.Context, c *weft.Comm, exchanges int) error {
 	const most = 1 << 19
 	rank, peer := c.Rank(), 1-c.Rank()
 	shared, own := rand.New(rand.NewPCG(1, 2)), rand.New(rand.NewPCG(3, uint64(rank)))
@@ -75,10 +64,10 @@ func soak(ctx context.Context, c *weft.Comm, exchanges int) error {
 	return nil
 }
 
-func TestSoakGoroutines(t *testing.T) {
-	expect.NoError(t, weft.Run(t.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error { return soak(ctx, c, *soakExchanges) }))
-}
-
-func TestSoakProcesses(t *testing.T) {
-	waitAll(t, part{Role: "soak", Name: freshName(), Size: 2, N: *soakExchanges}.startAll(t))
+// Floats returns an ordinary slice or one from Alloc.
+func Floats(c *weft.Comm, n int, alloc bool) ([]float32, error) {
+	if alloc {
+		return weft.Alloc[float32](c, n)
+	}
+	return make([]float32, n), nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime"
 	"slices"
 	"testing"
 	"unsafe"
@@ -14,67 +13,20 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
 	"github.com/weftfabric/weft/lnc"
 )
-
-// joinPair returns both ranks of a group on the path of processes.
-func joinPair(t *testing.T) (pair [2]*weft.Comm) {
-	t.Helper()
-	name := freshName()
-	expect.NoError(t, onBoth(func(rank int) (err error) {
-		pair[rank], err = weft.Join(t.Context(), name, rank, 2, watchdog)
-		return err
-	}))
-	t.Cleanup(func() { closePair(t, pair) })
-	return pair
-}
-
-func splitPair(t *testing.T, parents [2]*weft.Comm) (pair [2]*weft.Comm) {
-	t.Helper()
-	expect.NoError(t, onBoth(func(rank int) (err error) {
-		pair[rank], err = parents[rank].Split(t.Context(), 0, 0)
-		return err
-	}))
-	t.Cleanup(func() { closePair(t, pair) })
-	return pair
-}
-
-func closePair(t *testing.T, pair [2]*weft.Comm) {
-	t.Helper()
-	expect.NoError(t, errors.Join(pair[0].Close(), pair[1].Close()))
-}
-
-func onBoth(f func(rank int) error) error {
-	second := make(chan error)
-	go func() { second <- f(1) }()
-	return errors.Join(f(0), <-second)
-}
-
-func allocOnes(t *testing.T, c *weft.Comm, n int) []int32 {
-	t.Helper()
-	s, err := weft.Alloc[int32](c, n)
-	expect.NoError(t, err)
-	copy(s, slices.Repeat([]int32{1}, n))
-	return s
-}
 
 // beginSum returns while rank 0 waits in a sum of src, which holds ones. The result makes rank 1's call, and checks both.
 func beginSum(t *testing.T, pair [2]*weft.Comm, src []int32) (finish func()) {
 	t.Helper()
 	mine, result := make([]int32, len(src)), make(chan error, 1)
 	go func() { result <- weft.AllReduce(t.Context(), pair[0], src, mine, weft.Add) }()
-	for !(*engine.Comm)(pair[0]).InCall() && len(result) == 0 {
-		runtime.Gosched()
-	}
+	expect.NoError(t, ranktest.UntilWaited(pair[0], 0))
 	return func() {
 		t.Helper()
 		theirs := slices.Repeat([]int32{2}, len(src))
-		err := errors.Join(weft.AllReduce(t.Context(), pair[1], theirs, theirs, weft.Add), <-result)
-		if err != nil && engine.Gone(unsafe.Pointer(&src[0])) {
-			expect.Error(t, err, nil, "Comm has closed") // before the call had looked
-			return
-		}
-		expect.NoError(t, err)
+		expect.NoError(t, errors.Join(weft.AllReduce(t.Context(), pair[1], theirs, theirs, weft.Add), <-result))
 		if all := slices.Concat(mine, theirs); slices.Min(all) != 3 || slices.Max(all) != 3 {
 			t.Errorf("a nil error, but the sums are from %d to %d, want 3", slices.Min(all), slices.Max(all))
 		}
@@ -194,7 +146,7 @@ func TestTileOfAClosedCommIsRefused(t *testing.T) {
 
 func TestMemoryOfRunKeepsItsContents(t *testing.T) {
 	var kept []int32
-	expect.NoError(t, weft.Run(t.Context(), 1, watchdog, func(_ context.Context, c *weft.Comm) error {
+	expect.NoError(t, weft.Run(t.Context(), 1, ranktest.Watchdog, func(_ context.Context, c *weft.Comm) error {
 		kept = allocOnes(t, c, 1<<12)
 		return weft.Free(c, kept)
 	}))
@@ -220,4 +172,62 @@ func TestCloseKeepsOnlyUnfreedAddresses(t *testing.T) {
 		}
 	}
 	t.Error("freed memory kept its addresses")
+}
+
+func TestFreeThroughAClosedChild(t *testing.T) {
+	parents := joinPair(t)
+	before := sharedPages(t)
+	children := splitPair(t, parents)
+	buf := allocOnes(t, children[0], 1<<20)
+	var cores [2]*lnc.Core
+	var tiles [2]lnc.Tile[int32]
+	expect.NoError(t, onBoth(func(rank int) (err error) {
+		if cores[rank], err = lnc.Attach(children[rank], lnc.Options{}); err == nil {
+			tiles[rank], err = lnc.NewTile[int32](cores[rank], lnc.SharedHBM, 1, 1<<20)
+		}
+		return err
+	}))
+	closePair(t, children)
+	expect.Error(t, weft.Free(children[0], buf), os.ErrClosed)
+	for rank, core := range cores {
+		expect.Error(t, lnc.Free(core, tiles[rank]), os.ErrClosed)
+	}
+	if kept := sharedPages(t) - before; kept > 1<<20 {
+		t.Errorf("%d KiB were kept", kept>>10)
+	}
+}
+
+// The Free comes as soon as Close has ended the call, and so mostly before that Close is over.
+func TestFreeThatRacesWithClose(t *testing.T) {
+	for range 20 {
+		c := joinPair(t)[0]
+		buf, freed := allocOnes(t, c, 1024), make(chan error)
+		go func() { freed <- errors.Join(c.Barrier(t.Context()), weft.Free(c, buf)) }()
+		expect.NoError(t, ranktest.UntilWaited(c, 0))
+		expect.NoError(t, c.Close())
+		expect.Error(t, <-freed, os.ErrClosed)
+		if engine.Gone(unsafe.Pointer(&buf[0])) {
+			t.Fatal("the freed memory keeps its addresses")
+		}
+	}
+}
+
+func TestATileThatOnlyOneCoreMadeIsReleased(t *testing.T) {
+	world := joinPair(t)
+	before := sharedPages(t)
+	for _, leavesFirst := range []bool{false, true} {
+		pair := splitPair(t, world)
+		if leavesFirst {
+			expect.NoError(t, pair[1].Close())
+		}
+		core, err := lnc.Attach(pair[0], lnc.Options{})
+		expect.NoError(t, err)
+		tile, err := lnc.NewTile[int32](core, lnc.SharedHBM, 1, 1<<20)
+		expect.NoError(t, err)
+		expect.NoError(t, lnc.Free(core, tile))
+		closePair(t, pair)
+	}
+	if kept := sharedPages(t) - before; kept > 1<<20 {
+		t.Errorf("%d KiB were kept", kept>>10)
+	}
 }

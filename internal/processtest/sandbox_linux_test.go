@@ -1,4 +1,4 @@
-package weft_test
+package processtest
 
 import (
 	"context"
@@ -8,22 +8,21 @@ import (
 	"runtime"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
 )
 
-func init() {
-	roles["conform-without-punching"] = func(ctx context.Context, p part) error {
-		if err := refusePunching(); err != nil {
-			return err
-		}
-		return roles["conform"](ctx, p)
+func conformWithoutPunching(ctx context.Context, p process) error {
+	if err := refusePunching(); err != nil {
+		return err
 	}
-	roles["alloc-under-a-limit"] = allocUnderALimit
+	return conform(ctx, p)
 }
 
 // refusePunching makes fallocate fail in every mode but 0, as gVisor does.
@@ -53,7 +52,7 @@ func TestProcessesConformWhereHolesCannotBePunched(t *testing.T) {
 	if action := uint32(unix.SECCOMP_RET_ERRNO); !seccompHas(&action) {
 		t.Skip("there are no seccomp filters here")
 	}
-	waitAll(t, part{Role: "conform-without-punching", Name: freshName(), Size: 3, N: 1 << 12}.startAll(t))
+	waitAll(t, process{Role: "conform-without-punching", Name: ranktest.FreshName(), Size: 3, N: 1 << 12}.startAll(t))
 }
 
 func seccompHas(action *uint32) bool {
@@ -61,8 +60,33 @@ func seccompHas(action *uint32) bool {
 	return errno == 0
 }
 
+func sumWithoutDevShm(ctx context.Context, p process) error {
+	if err := syscall.Mount("tmpfs", "/dev/shm", "tmpfs", 0, "size=4k"); err != nil {
+		return err
+	}
+	return sumOnce(ctx, p)
+}
+
+func TestLargeExchangeNeedsNoDevShm(t *testing.T) {
+	if testing.Short() {
+		t.Skip("exchanges 256 MiB")
+	}
+	for _, alloc := range []bool{false, true} {
+		p := process{Role: "sum-without-dev-shm", Name: ranktest.FreshName(), Size: 2, N: 256 << 20 / 4, Alloc: alloc}
+		var children []*child
+		for rank := range p.Size {
+			c, err := p.withRank(rank).tryStart(t, &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS})
+			if err != nil {
+				t.Skipf("may not make a mount namespace: %v", err)
+			}
+			children = append(children, c)
+		}
+		waitAll(t, children)
+	}
+}
+
 // allocUnderALimit has ranks allocate at once what only some of them can have.
-func allocUnderALimit(ctx context.Context, p part) error {
+func allocUnderALimit(ctx context.Context, p process) error {
 	statm, err := os.ReadFile("/proc/self/statm")
 	if err != nil {
 		return err
@@ -76,7 +100,7 @@ func allocUnderALimit(ctx context.Context, p part) error {
 		return err
 	}
 	var refused atomic.Int32
-	err = weft.Run(ctx, p.Size, watchdog, func(ctx context.Context, c *weft.Comm) error {
+	err = weft.Run(ctx, p.Size, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 		if _, err := weft.Alloc[byte](c, p.N); err != nil && strings.Contains(err.Error(), "limits allow") {
 			refused.Add(1)
 		} else if err != nil {
@@ -94,5 +118,5 @@ func TestAllocBeyondTheAddressLimitIsAnError(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the race detector and emulators have mappings of their own")
 	}
-	waitAll(t, []*child{part{Role: "alloc-under-a-limit", Size: 8, N: 256 << 20}.start(t)})
+	waitAll(t, []*child{process{Role: "alloc-under-a-limit", Size: 8, N: 256 << 20}.start(t)})
 }

@@ -1,8 +1,7 @@
-package weft_test
+package processtest
 
 import (
 	"context"
-	"math/rand/v2"
 	"runtime"
 	"syscall"
 	"testing"
@@ -12,20 +11,13 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
 )
 
 const smallExchanges = 10_000
 
-func init() {
-	roles["small-exchanges"] = func(ctx context.Context, p part) error {
-		return p.joined(ctx, func(ctx context.Context, c *weft.Comm) error { return sums(ctx, c, p, smallExchanges) })
-	}
-	roles["late"] = func(ctx context.Context, p part) error {
-		return p.joined(ctx, func(ctx context.Context, c *weft.Comm) error {
-			time.Sleep(time.Duration(p.N) * time.Second)
-			return c.Barrier(ctx)
-		})
-	}
+func exchangeOften(ctx context.Context, p process) error {
+	return p.run(ctx, func(ctx context.Context, c *weft.Comm) error { return sums(ctx, c, p, smallExchanges) })
 }
 
 // BenchmarkOneCPU times 10,000 exchanges of 32 B between two processes on one CPU, their start included.
@@ -42,8 +34,16 @@ func BenchmarkOneCPU(b *testing.B) {
 	expect.NoError(b, unix.SchedSetaffinity(0, &one))
 	defer func() { expect.NoError(b, unix.SchedSetaffinity(0, &all)) }()
 	for b.Loop() {
-		waitAll(b, part{Role: "small-exchanges", Name: freshName(), Size: 2, N: 8}.startAll(b))
+		waitAll(b, process{Role: "small-exchanges", Name: ranktest.FreshName(), Size: 2, N: 8}.startAll(b))
 	}
+}
+
+// arriveLate comes to a barrier after N seconds.
+func arriveLate(ctx context.Context, p process) error {
+	return p.run(ctx, func(ctx context.Context, c *weft.Comm) error {
+		time.Sleep(time.Duration(p.N) * time.Second)
+		return c.Barrier(ctx)
+	})
 }
 
 // BenchmarkLongWait reports the share of a CPU that a rank uses while it waits three seconds.
@@ -61,10 +61,10 @@ func BenchmarkLongWait(b *testing.B) {
 		return err
 	}
 	for b.Loop() {
-		p := part{Role: "late", Name: freshName(), Size: 2, N: seconds}
-		p.as(1).start(b)
-		expect.NoError(b, p.joined(b.Context(), wait))
-		expect.NoError(b, weft.Run(b.Context(), 2, watchdog, func(ctx context.Context, c *weft.Comm) error {
+		p := process{Role: "late", Name: ranktest.FreshName(), Size: 2, N: seconds}
+		p.withRank(1).start(b)
+		expect.NoError(b, p.run(b.Context(), wait))
+		expect.NoError(b, weft.Run(b.Context(), 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
 			if c.Rank() == 1 {
 				return wait(ctx, c)
 			}
@@ -72,13 +72,4 @@ func BenchmarkLongWait(b *testing.B) {
 			return c.Barrier(ctx)
 		}))
 	}
-}
-
-// BenchmarkPeerKilled reports the longest that a rank took to hear of a peer's kill -9.
-func BenchmarkPeerKilled(b *testing.B) {
-	random, worst := rand.New(rand.NewPCG(*seed, 0)), time.Duration(0)
-	for b.Loop() {
-		worst = max(worst, killMidTransfer(b, random))
-	}
-	b.ReportMetric(float64(worst)/float64(time.Millisecond), "worst-ms")
 }
