@@ -34,7 +34,7 @@ cp "$image" cd/vmlinuz
 cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 cd
 # Bochs 2.7 rounds ties away from zero in VCVTPS2PH, at every width, so it cannot judge rounding to float16.
 # TestFamiliesAgree still holds those AVX-512 kernels to the bits of the AVX2 ones, which real CPUs check.
-ties='EveryKernel//^float16-(add|avg|prod)|EdgePairs/^float16-(avg|prod)|NumPy/^float16|Conversions//to-float16|KnownResults//^float16.*ties|AdditionTables/^float16'
+ties='(EveryKernel|ReductionsInEveryMode)//^float16-(add|avg|prod)|EdgePairs/^float16-(avg|prod)|NumPy/^float16|Conversions//to-float16|KnownResults//^float16.*ties|AdditionTables/^float16'
 cat >cd/isolinux.cfg <<END
 default vmlinuz initrd=initrd console=ttyS0,115200 quiet mitigations=off cryptomgr.notests clearcpuid=xsaves,xsavec -- -test.v -test.skip=$ties $*
 END
