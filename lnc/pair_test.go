@@ -27,6 +27,7 @@ type pairCase struct {
 const caseVariable = "LNC_TEST_CASE"
 
 func TestMain(m *testing.M) {
+	launch.KeeperMain()
 	name := os.Getenv(caseVariable)
 	if name == "" {
 		os.Exit(m.Run())

@@ -15,6 +15,7 @@ import (
 	"github.com/weftfabric/weft/cmd/weft/internal/plan"
 	"github.com/weftfabric/weft/cmd/weft/internal/show"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/launch"
 )
 
 // Exit codes are part of the command's contract.
@@ -40,6 +41,7 @@ func (e *exitError) Error() string {
 }
 
 func main() {
+	launch.KeeperMain()
 	os.Exit(execute(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 }
 

@@ -8,10 +8,13 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/weftfabric/weft/internal/launch"
 )
 
 // TestMain lets scripts run this test binary as the weft command.
 func TestMain(m *testing.M) {
+	launch.KeeperMain()
 	testscript.Main(m, map[string]func(){"weft": main})
 }
 

@@ -1,6 +1,4 @@
 // Package launch starts the ranks of a job as local processes, and sees to it that none outlives the job.
-//
-// Importing it lets a program serve as the job's keeper: see keeper_linux.go.
 package launch
 
 import (

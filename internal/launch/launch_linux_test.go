@@ -24,14 +24,16 @@ import (
 const roleVariable = "LAUNCH_TEST_ROLE"
 
 func TestMain(m *testing.M) {
+	if os.Getenv(roleVariable) != "unprepared launcher" {
+		launch.KeeperMain()
+	}
 	var err error
 	switch ctx := context.Background(); os.Getenv(roleVariable) {
-	case "launcher":
+	case "launcher", "unprepared launcher":
 		err = launch.Run(ctx, launch.Job{Ranks: 2, Command: os.Args[1:], Env: []string{roleVariable + "=listener"}, Stdout: os.Stdout})
 	case "listener":
 		signals := make(chan os.Signal, 4)
 		signal.Notify(signals, syscall.SIGUSR1, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-		time.Sleep(200 * time.Millisecond) // until the keeper has heard of this rank
 		fmt.Println("ready")
 		for sig := os.Signal(nil); sig != syscall.SIGINT; {
 			select {
@@ -69,6 +71,14 @@ func TestJobsSideBySideDoNotMeet(t *testing.T) {
 		})
 	}
 	jobs.Wait()
+}
+
+func TestRunNeedsKeeperMain(t *testing.T) {
+	cmd := exec.Command(os.Args[0], "true")
+	cmd.Env = append(os.Environ(), roleVariable+"=unprepared launcher")
+	if out, err := cmd.Output(); err == nil || !strings.Contains(string(out), "KeeperMain") {
+		t.Errorf("got %q and %v", out, err)
+	}
 }
 
 // output is a pipe that every process of a job inherits, so that it ends only when all have.
@@ -163,7 +173,7 @@ func TestASecondRequestKills(t *testing.T) {
 	out, send := startLauncher(t)
 	send(syscall.SIGTERM)
 	out.expect("terminated 0", "terminated 1")
-	time.Sleep(200 * time.Millisecond)
+	time.Sleep(200 * time.Millisecond) // so that the second signal does not count as a copy of the first
 	send(syscall.SIGTERM)
 	if line, _ := out.lines.ReadString('\n'); !strings.Contains(line, "failed: signal: killed") {
 		t.Errorf("the launcher said %q", line)
@@ -172,7 +182,9 @@ func TestASecondRequestKills(t *testing.T) {
 }
 
 func TestNothingOutlivesAKilledLauncher(t *testing.T) {
-	out, send := startLauncher(t, "sh", "-c", `"$0"; true`)
+	out, send := startLauncher(t, "sh", "-c", `trap : USR1; "$0"; true`)
+	send(syscall.SIGUSR1) // passed on only once all ranks have been started
+	out.expect("user defined signal 1 0", "user defined signal 1 1")
 	send(syscall.SIGKILL)
 	out.expectEnd()
 }

@@ -19,13 +19,13 @@ import (
 )
 
 const (
-	// lastWords is how long after a failure the other ranks may go on. The one that exits first
+	// reportTime is how long after a failure the other ranks may go on. The one that exits first
 	// is often not the one at fault, which should get to say what happened.
-	lastWords = 500 * time.Millisecond
-	// echo is how soon a second signal is taken for the first: timeout(1) sends one to its child and one to its group.
-	echo = 100 * time.Millisecond
-	// lookEvery is how often the process groups of ranks that have exited are looked at.
-	lookEvery = 20 * time.Millisecond
+	reportTime = 500 * time.Millisecond
+	// duplicateWithin is how soon a second signal counts as a copy of the first: timeout(1) sends one to its child and one to its group.
+	duplicateWithin = 100 * time.Millisecond
+	// pollEvery is how often the process groups of ranks that have exited are checked for members.
+	pollEvery = 20 * time.Millisecond
 )
 
 var (
@@ -36,6 +36,7 @@ var (
 // Run starts the ranks, each in a process group of its own, and returns when all groups are empty or killed.
 // Meanwhile it passes this process's signals on to them. When a rank fails it ends the rest and returns a
 // [*RankError]; when ctx ends it ends all and returns the cause. Any other error means that the job did not start.
+// The program must have called [KeeperMain].
 func Run(ctx context.Context, job Job) error {
 	switch {
 	case job.Ranks < 1 || job.Ranks > shm.MaxProcesses:
@@ -133,7 +134,7 @@ func (s *supervisor) start(cmd *exec.Cmd, rank int) error {
 }
 
 func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) error {
-	var look <-chan time.Time
+	var poll <-chan time.Time
 	for done := ctx.Done(); s.running > 0 || len(s.groups) > 0 && !s.killed; {
 		select {
 		case err := <-s.exits:
@@ -151,11 +152,11 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) er
 			s.kill = time.After(s.grace)
 		case <-s.kill:
 			s.signal(syscall.SIGKILL)
-		case <-look:
+		case <-poll:
 		}
 		s.forgetEmptyGroups()
 		if len(s.groups) > s.running {
-			look = time.After(lookEvery)
+			poll = time.After(pollEvery)
 		}
 	}
 	return s.err
@@ -165,10 +166,10 @@ func (s *supervisor) exited(err error) {
 	s.running--
 	if s.err == nil && err != nil {
 		s.err = err
-		s.endIn(lastWords)
+		s.endIn(reportTime)
 	}
 	if s.running == 0 {
-		s.endIn(lastWords) // whatever the ranks left in the background
+		s.endIn(reportTime) // whatever the ranks left in the background
 	}
 }
 
@@ -184,7 +185,7 @@ func (s *supervisor) forward(sig syscall.Signal) {
 		switch {
 		case s.warned.IsZero():
 			s.warned = time.Now()
-		case time.Since(s.warned) < echo:
+		case time.Since(s.warned) < duplicateWithin:
 			return
 		case sig == syscall.SIGINT || sig == syscall.SIGTERM:
 			sig = syscall.SIGKILL
@@ -204,7 +205,7 @@ func (s *supervisor) signal(sig syscall.Signal) {
 	}
 }
 
-// forgetEmptyGroups keeps signals from a stranger who is later given the same number.
+// forgetEmptyGroups keeps signals from an unrelated group that is later given the same id.
 func (s *supervisor) forgetEmptyGroups() {
 	s.groups = slices.DeleteFunc(s.groups, func(group int) bool {
 		empty := syscall.Kill(-group, 0) != nil

@@ -20,7 +20,7 @@ type streams struct {
 	out, err io.Writer // files, or nil
 
 	terminal, typed *os.File // what is typed at the terminal goes to rank 0 through a pipe
-	ranksEnds       []*os.File
+	childEnds       []*os.File
 	outputs         []*os.File
 	copying         sync.WaitGroup
 	writing         sync.Mutex // Stdout and Stderr may be one writer
@@ -33,7 +33,7 @@ func openStreams(job *Job) (*streams, error) {
 		// Only the foreground process group may read a terminal.
 		s.terminal = job.Stdin
 		s.in, s.typed, err = os.Pipe()
-		s.ranksEnds = append(s.ranksEnds, s.in)
+		s.childEnds = append(s.childEnds, s.in)
 	}
 	if err == nil {
 		s.out, err = s.fileFor(job.Stdout)
@@ -64,7 +64,7 @@ func (s *streams) fileFor(w io.Writer) (io.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.outputs, s.ranksEnds = append(s.outputs, output), append(s.ranksEnds, input)
+	s.outputs, s.childEnds = append(s.outputs, output), append(s.childEnds, input)
 	s.copying.Go(func() {
 		defer output.Close() // if w fails, the ranks' writes do
 		_, _ = io.Copy(lockedWriter{&s.writing, w}, output)
@@ -96,7 +96,7 @@ func (s *streams) ranksStarted() {
 }
 
 func (s *streams) close() {
-	for _, f := range append(s.ranksEnds, s.typed) {
+	for _, f := range append(s.childEnds, s.typed) {
 		_ = f.Close() // nil is harmless
 	}
 	for _, f := range s.outputs {

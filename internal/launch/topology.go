@@ -44,7 +44,7 @@ func readTopology(sys fs.FS, numbers []int) []cpu {
 				c[levelL3] = firstNumber(sys, cache+"/shared_cpu_list", 0)
 			}
 		}
-		// A virtual machine may give a core's threads different caches, which must not part them.
+		// A virtual machine may give a core's threads different caches, which must not separate them.
 		if sibling := slices.IndexFunc(cpus[:i], func(s cpu) bool { return s[levelCore] == c[levelCore] }); sibling >= 0 {
 			copy(c[:levelCore], cpus[sibling][:])
 		}
@@ -85,21 +85,21 @@ func divide(cpus []cpu, ranks, level, unit int) (shares [][]cpu) {
 		}
 		return shares
 	}
-	units, guests := make([]int, len(parts)), make([]int, len(parts))
+	units, assigned := make([]int, len(parts)), make([]int, len(parts))
 	for i, part := range parts {
 		units[i] = len(domains(part, unit))
 	}
 	for range ranks { // each goes where its share would be largest
 		best := 0
 		for i := range parts {
-			if units[i]*(guests[best]+1) > units[best]*(guests[i]+1) {
+			if units[i]*(assigned[best]+1) > units[best]*(assigned[i]+1) {
 				best = i
 			}
 		}
-		guests[best]++
+		assigned[best]++
 	}
 	for i, part := range parts {
-		shares = append(shares, divide(part, guests[i], level+1, unit)...)
+		shares = append(shares, divide(part, assigned[i], level+1, unit)...)
 	}
 	return shares
 }
