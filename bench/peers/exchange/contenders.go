@@ -4,135 +4,121 @@ package main
 
 import (
 	"context"
-	"errors"
-	"unsafe"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/bench/internal/pass"
 	"github.com/weftfabric/weft/bench/peers/exchange/rival"
-	"github.com/weftfabric/weft/internal/calls"
-	"github.com/weftfabric/weft/lnc"
-	"github.com/weftfabric/weft/reduce"
 )
 
 // The names under which samples are kept.
 const (
+	weftSlices   = "slices"
+	weftAlloc    = "alloc"
+	goroutines   = "goroutines"
+	weftUnequal  = "unequal"
+	weftEven     = "even"
 	mpiOwn       = "mpi"
-	bareBarrier  = "bare-barrier"
+	mpiUnfused   = "mpi-sendrecv"
 	bareCached   = "bare-cached"
 	bareStreamed = "bare-streamed"
-	mpiUnfused   = "mpi-sendrecv"
-	weftAlloc    = "alloc"
-	weftSlices   = "slices"
-	weftEven     = "even"
-	weftNarrow   = "bfloat16"
-	lncFused     = "lnc-fused"
-	lncUnfused   = "lnc-unfused"
-	goroutines   = "goroutines"
-	channels     = "channels"
+	bareBuffers  = "bare-two-buffers"
+	bareBarrier  = "bare-barrier"
 )
+
+var allContenders = []string{weftSlices, weftAlloc, goroutines, weftUnequal, weftEven, mpiOwn, mpiUnfused, bareCached, bareStreamed, bareBuffers, bareBarrier}
+
+// part is one call of a step, with a rank's buffers for blocks of n elements.
+type part struct {
+	*call
+	buffers
+	n     int
+	spare []float32 // which a call in place leaves unused
+}
+
+// parts returns the calls of a step. The first has its buffers cut from b.
+func (c *call) parts(b buffers, n, rank, size int) []part {
+	parts := []part{{c, c.buffers(b, n, rank, size), n, b.dst}}
+	for _, s := range c.then {
+		parts = append(parts, s.parts(ordinary(s.bytes/4*size), s.bytes/4, rank, size)...)
+	}
+	return parts
+}
 
 // contender is one rank's part in one way to take steps of one size.
 type contender struct {
-	name string
-	buffers
+	name  string
+	parts []part
 	steps func(steps int) error
 }
 
-// buffers is a source and a result of the largest size; smaller sizes use their starts.
-type buffers struct{ src, dst []float32 }
-
-func ordinary(n int) buffers { return buffers{make([]float32, n), make([]float32, n)} }
-
-func allocated(c *weft.Comm, n int) (buffers, error) {
-	src, srcErr := weft.Alloc[float32](c, n)
-	dst, dstErr := weft.Alloc[float32](c, n)
-	return buffers{src, dst}, errors.Join(srcErr, dstErr)
-}
-
-func withMPI(name string, mpi *rival.MPI, call rival.Call, b buffers, n int) contender {
-	return contender{name, b, func(steps int) error {
-		mpi.Steps(call, steps, n, b.src, b.dst)
+// withRival is a contender whose loop is in C.
+func withRival[How rival.Form | rival.Scheme](name string, loop func(How, int, []rival.Part), how How, parts []part) contender {
+	var forC []rival.Part
+	for _, p := range parts {
+		forC = append(forC, rival.Part{Call: p.mpi, N: p.n, Shortened: p.shortened, Src: p.src, Dst: p.dst, Spare: p.spare})
+	}
+	return contender{name, parts, func(steps int) error {
+		loop(how, steps, forC)
 		return nil
 	}}
 }
 
-func withBareRings(mpi *rival.MPI, call rival.Call, b buffers, n int) (both []contender) {
-	for _, name := range []string{bareCached, bareStreamed} {
-		both = append(both, contender{name, b, func(steps int) error {
-			mpi.BareSteps(call, name == bareStreamed, steps, n, b.src, b.dst)
-			return nil
-		}})
+func withWeft(ctx context.Context, name string, comm *weft.Comm, parts []part) contender {
+	at := place{rank: comm.Rank(), size: comm.Size(), received: make([]int, comm.Size())}
+	for to := range at.size {
+		at.counts = append(at.counts, parts[0].count(parts[0].n, at.rank, to, at.size))
 	}
-	return both
-}
-
-// withExchange is a contender for two ranks that calls SendRecvReduce.
-func withExchange(ctx context.Context, name string, c *weft.Comm, b buffers) contender {
-	if name == weftNarrow {
-		return contender{name, b, exchangeSteps(ctx, c, b, calls.As[reduce.BFloat16](b.src), calls.As[reduce.BFloat16](b.dst))}
-	}
-	return contender{name, b, exchangeSteps(ctx, c, b, b.src, b.dst)}
-}
-
-func exchangeSteps[T weft.Element](ctx context.Context, c *weft.Comm, b buffers, src, dst []T) func(int) error {
-	rank, size := c.Rank(), c.Size()
-	in, out, bytes, scale := unsafe.Pointer(&b.src[0]), unsafe.Pointer(&b.dst[0]), 4*len(b.src), scaleFor(size)
-	return func(steps int) (err error) {
-		for step := 0; step < steps && err == nil; step++ {
-			err = weft.SendRecvReduce(ctx, c, src, dst, 1-rank, 1-rank, weft.Add)
-			pass.ScaleVectors(in, out, bytes, scale, kFor(rank, step))
-		}
-		return err
-	}
-}
-
-// withTiles returns the lnc contenders for n elements. Tiles too large for SBUF go in HBM, which has no unfused form.
-func withTiles(ctx context.Context, core *lnc.Core, n int) (_ []contender, free func() error, _ error) {
-	const partitions, mostOnChip = 128, 2 << 20
-	space := lnc.SBUF
-	if n > mostOnChip {
-		space = lnc.PrivateHBM
-	}
-	src, srcErr := lnc.NewTile[float32](core, space, partitions, n/partitions)
-	dst, dstErr := lnc.NewTile[float32](core, space, partitions, n/partitions)
-	if err := errors.Join(srcErr, dstErr); err != nil {
-		return nil, nil, err
-	}
-	b, rank := buffers{unsafe.Slice(&src.Row(0)[0], n), unsafe.Slice(&dst.Row(0)[0], n)}, core.ProgramID()
-	tiles := []contender{{lncFused, b, func(steps int) (err error) {
-		for step := 0; step < steps && err == nil; step++ {
-			err = lnc.SendRecvCompute(ctx, core, src, dst, 1-rank, 1-rank, weft.Add)
-			next(b.src, b.dst, rank, 2, step)
-		}
-		return err
-	}}}
-	if space == lnc.SBUF {
-		tiles = append(tiles, contender{lncUnfused, b, func(steps int) (err error) {
-			for step := 0; step < steps && err == nil; step++ {
-				err = lnc.SendRecv(ctx, core, src, dst, 1-rank, 1-rank, 0)
-				if err == nil {
-					err = lnc.TensorTensor(core, dst, src, dst, weft.Add)
+	scale := scaleFor(at.size)
+	return contender{name, parts, func(steps int) error {
+		for at.step, at.root, at.fewer = 0, 0, 0; at.step < steps; at.step++ {
+			for i := range parts {
+				p := &parts[i]
+				if err := p.weft(ctx, comm, &p.buffers, &at); err != nil {
+					return err
 				}
-				next(b.src, b.dst, rank, 2, step)
+				switch {
+				case len(p.src) != len(p.dst):
+					nextBlocks(p.src, p.dst, scale, kFor(at.rank, at.step))
+				case p.passes(at.rank, at.step):
+					next(p.src, p.dst, scale, kFor(at.rank, at.step))
+				}
 			}
-			return err
-		}})
-	}
-	return tiles, func() error { return errors.Join(lnc.Free(core, src), lnc.Free(core, dst)) }, nil
+			if at.root++; at.root == at.size {
+				at.root = 0
+			}
+			if at.fewer++; at.fewer == rival.Lengths {
+				at.fewer = 0
+			}
+		}
+		return nil
+	}}
 }
 
-// withChannels is what a Go programmer would write without Weft, given the same vector add:
-// hand the peer a slice, add, and say when it may be changed again.
-func withChannels(rank int, b buffers, pipes [2]chan []float32) contender {
-	return contender{channels, b, func(steps int) (err error) {
-		for step := range steps {
-			pipes[rank] <- b.src
-			err = reduce.Into(b.dst, b.src, <-pipes[1-rank], reduce.Add)
-			pipes[rank] <- nil
-			<-pipes[1-rank]
-			next(b.src, b.dst, rank, 2, step)
+// contenders returns all that can take the steps of a call on blocks of n elements.
+func (w *worker) contenders(ctx context.Context, c *call, n int) []contender {
+	parts := c.parts(w.slices, n, w.Rank, w.Size)
+	all := []contender{withWeft(ctx, weftSlices, w.comm, parts)}
+	if c.even != nil {
+		return append(all, withWeft(ctx, weftEven, w.comm, c.even.parts(w.slices, n, w.Rank, w.Size)),
+			withWeft(ctx, weftUnequal, w.comm, c.withUnequalCounts().parts(w.slices, n, w.Rank, w.Size)))
+	}
+	if c == fused {
+		all = append(all, withWeft(ctx, weftAlloc, w.comm, c.parts(w.allocated, n, w.Rank, w.Size)), contender{name: goroutines, parts: parts})
+	}
+	pair := w.Size == 2
+	if w.mpi != nil {
+		all = append(all, withRival(mpiOwn, w.mpi.Steps, rival.Own, parts))
+		if pair && c.mpi == rival.Allreduce {
+			all = append(all, withRival(mpiUnfused, w.mpi.Steps, rival.Unfused, parts))
 		}
-		return err
-	}}
+	}
+	if pair && w.BareRing {
+		all = append(all, withRival(bareCached, w.bare.Steps, rival.CachedRing, parts), withRival(bareStreamed, w.bare.Steps, rival.StreamedRing, parts))
+	}
+	if pair && c == inPlace {
+		all = append(all, withRival(bareBuffers, w.bare.Steps, rival.TwoBuffers, parts))
+	}
+	if crowded(w.Size) && 4*n == w.Cells[0].Bytes {
+		all = append(all, withRival(bareBarrier, w.bare.Steps, rival.Barrier, parts))
+	}
+	return all
 }

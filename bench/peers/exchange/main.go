@@ -1,6 +1,6 @@
 //go:build linux && amd64 && cgo
 
-// Command exchange times Weft beside each installed MPI and beside Go channels, and prints Markdown tables.
+// Command exchange times Weft beside each installed MPI and beside bare protocols in C, and prints Markdown tables.
 //
 // A step is a call on float32 and then a local pass that reads the whole result and writes the
 // whole next input. Contenders take short turns inside one set of processes, and every turn's result is
@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/klauspost/cpuid/v2"
 
@@ -26,42 +27,44 @@ import (
 )
 
 type settings struct {
-	job
-	prefixes     []string
-	jobs         int
-	tables       []string
-	ranks, crowd int
-	far          float64
-	plot         string
+	tables, calls, only []string
+	sizes               []int
+	prefixes            []string
+	rounds, jobs        int
+	ranks, crowd        int
+	atLeast             time.Duration
+	far                 float64
 
-	hostNetwork bool
+	bareRing, times, hostNetwork bool
 }
 
 // mostRanks is what weft.Join takes.
 const mostRanks = 64
 
 func main() {
-	s := settings{tables: allTables}
+	s := settings{only: allContenders}
+	for _, t := range allTables {
+		s.tables = append(s.tables, t.name)
+	}
 	for _, c := range allCalls {
-		s.Calls = append(s.Calls, c.name)
+		s.calls = append(s.calls, c.name)
 	}
 	choose(&s.tables, "tables", "`tables` to measure")
-	choose(&s.Calls, "calls", "`calls` in the tables of calls")
-	flag.Func("mpi", "installation `prefix` of an MPI; repeatable (default: those on the PATH)", func(prefix string) error {
+	choose(&s.calls, "calls", "`calls` to measure in them")
+	choose(&s.only, "only", "`contenders` to time")
+	flag.Func("mpi", "installation `prefix` of an MPI, or none; repeatable (default: those on the PATH)", func(prefix string) error {
 		s.prefixes = append(s.prefixes, prefix)
 		return nil
 	})
 	flag.Func("sizes", "comma-separated `bytes` of a block, each a multiple of 32 (default: each table's own)", s.setSizes)
-	flag.Func("only", "comma-separated `contenders` to time, when tuning", func(list string) error {
-		s.Only = strings.Split(list, ",")
-		return nil
-	})
-	flag.IntVar(&s.Rounds, "rounds", 15, "rounds at each size in each job")
+	flag.IntVar(&s.rounds, "rounds", 15, "rounds of each call and size in each job")
 	flag.IntVar(&s.jobs, "jobs", 1, "jobs for each MPI")
-	flag.IntVar(&s.ranks, "ranks", 2, "ranks in the table of calls")
+	flag.DurationVar(&s.atLeast, "for", 0, "go on with more jobs until each table has taken this `long`; many short jobs best meet both near and far")
+	flag.IntVar(&s.ranks, "ranks", 0, "ranks in the tables calls and variants (default 2), and uneven (default 4)")
 	flag.IntVar(&s.crowd, "crowd", min(2*runtime.NumCPU(), mostRanks), "ranks in the crowded table, against Open MPI; 0 leaves it out")
 	flag.Float64Var(&s.far, "far", 160, "handshake `ns` from which cores count as far")
-	flag.StringVar(&s.plot, "plot", "", "write a plot to this SVG `file`")
+	flag.BoolVar(&s.bareRing, "bare", false, "also time a bare ring in C, as is done when there is no MPI")
+	flag.BoolVar(&s.times, "times", false, "also print every contender's time")
 	flag.BoolVar(&s.hostNetwork, "host-network", false, "run mpirun outside a network namespace, where it listens on every interface")
 	inNamespace := flag.Bool("in-namespace", false, "internal: bring loopback up and run the arguments")
 	asWorker := flag.String("worker", "", "internal: be a rank of this job")
@@ -77,9 +80,9 @@ func main() {
 		if err == nil {
 			err = work(context.Background(), j)
 		}
-	case s.Rounds < 1 || s.jobs < 1 || flag.NArg() > 0:
+	case s.rounds < 1 || s.jobs < 1 || flag.NArg() > 0:
 		err = errors.New("-rounds and -jobs must be at least 1, and there are no other arguments")
-	case s.ranks < 2 || max(s.ranks, s.crowd) > mostRanks:
+	case s.ranks < 0 || s.ranks == 1 || max(s.ranks, s.crowd) > mostRanks:
 		err = fmt.Errorf("-ranks is from 2 to %d, and -crowd at most that", mostRanks)
 	case crowded(2):
 		err = errors.New("the comparison needs two CPUs")
@@ -109,13 +112,15 @@ func choose(list *[]string, name, usage string) {
 }
 
 func (s *settings) setSizes(list string) error {
-	s.Sizes = nil
+	s.sizes = nil
 	for word := range strings.SplitSeq(list, ",") {
 		bytes, err := strconv.Atoi(word)
 		if err != nil || bytes <= 0 || bytes%32 != 0 || bytes > 1<<30 {
 			return fmt.Errorf("%q is not a multiple of 32 up to 1 GiB", word)
 		}
-		s.Sizes = append(s.Sizes, bytes)
+		s.sizes = append(s.sizes, bytes)
 	}
+	slices.Sort(s.sizes)
+	s.sizes = slices.Compact(s.sizes)
 	return nil
 }

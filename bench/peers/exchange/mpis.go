@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -36,7 +34,27 @@ type installation struct {
 	library       string // the C loop, once built
 }
 
-func (m installation) String() string { return m.kind + " " + m.version }
+// noMPI stands for jobs that have only Weft and the bare rivals.
+var noMPI = installation{kind: "no MPI"}
+
+func (m installation) String() string { return strings.TrimSpace(m.kind + " " + m.version) }
+
+// buildMPIs returns the MPIs to compare with, ready to run.
+func (s *settings) buildMPIs(ctx context.Context, dir string) ([]installation, error) {
+	if slices.Equal(s.prefixes, []string{"none"}) {
+		return nil, nil
+	}
+	if !s.hostNetwork {
+		if err := tryIsolating(); err != nil {
+			return nil, err
+		}
+	}
+	mpis, err := findMPIs(ctx, s.prefixes)
+	for i := 0; i < len(mpis) && err == nil; i++ {
+		mpis[i].library, err = mpis[i].build(ctx, dir, mpis)
+	}
+	return mpis, err
+}
 
 // findMPIs looks in the given prefixes or, with none, on the PATH and in I_MPI_ROOT. It keeps the first of each kind.
 func findMPIs(ctx context.Context, prefixes []string) ([]installation, error) {
@@ -78,7 +96,7 @@ func findMPIs(ctx context.Context, prefixes []string) ([]installation, error) {
 		}
 	}
 	if found == nil {
-		return nil, errors.New("no MPI is installed: put an mpirun on the PATH, or name a prefix with -mpi")
+		return nil, errors.New("no MPI is installed: put an mpirun on the PATH, name a prefix with -mpi, or say -mpi none")
 	}
 	return found, nil
 }
@@ -94,7 +112,8 @@ func (m installation) command(ctx context.Context, program string, args ...strin
 	return cmd
 }
 
-// build compiles the C loop. Intel's runtime package has no header, and shares MPICH's ABI.
+// build compiles the C loop. Intel's runtime package has no header, and shares MPICH's ABI:
+// the header comes from MPICH's prefix, if that is among them, or else from CPATH.
 func (m installation) build(ctx context.Context, dir string, all []installation) (string, error) {
 	library := filepath.Join(dir, strings.ReplaceAll(m.kind, " ", "")+".so")
 	compiler, args := m.mpicc, []string{"-O3", "-shared", "-fPIC", "-o", library, "-x", "c", "-"}
@@ -113,39 +132,4 @@ func (m installation) build(ctx context.Context, dir string, all []installation)
 		return "", fmt.Errorf("building against %v: %w\n%s", m, err, output)
 	}
 	return library, nil
-}
-
-// run starts this program as the ranks of a job. Unless it is to bind them, they pin their own threads.
-func (m installation) run(ctx context.Context, ranks int, j job, isolated bool) ([]sample, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	text, err := json.Marshal(j)
-	if err != nil {
-		return nil, err
-	}
-	args := []string{"-n", strconv.Itoa(ranks)}
-	switch {
-	case m.kind == openMPI && !j.Bound:
-		args = append(args, "--bind-to", "none", "--oversubscribe", "--mca", "mpi_yield_when_idle", strconv.FormatBool(crowded(ranks)))
-	case m.kind == intelMPI && !j.Bound:
-		args = append(args, "-genv", "I_MPI_PIN", "0")
-	case m.kind == mpich && j.Bound:
-		args = append(args, "-bind-to", "core") // the other two bind by default
-	}
-	cmd := m.command(ctx, m.mpirun, append(args, self, "-worker", string(text))...)
-	if isolated {
-		isolate(cmd)
-	}
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("running under %v: %w\n%s", m, err, output)
-	}
-	text, err = os.ReadFile(j.Output)
-	if err != nil {
-		return nil, err
-	}
-	var samples []sample
-	err = errors.Join(json.Unmarshal(text, &samples), os.Remove(j.Output))
-	return samples, err
 }

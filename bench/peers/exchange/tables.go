@@ -3,131 +3,115 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/klauspost/cpuid/v2"
 )
 
-var allTables = []string{"exchange", "calls", "crowd", "bound"}
+// table is some calls at some sizes. Flags may narrow the first and replace the second.
+type table struct {
+	name    string
+	calls   []*call
+	sizes   []int
+	columns func(results) []group
+}
 
-// Each table's sizes, unless -sizes gives others.
+var callSizes = []int{32, 512, 4 << 10, 64 << 10, 1 << 20, 16 << 20}
+
+// extraSize is also taken for SendRecv and ping-pong, whose rivals are strongest around it. Means leave it out.
+const extraSize = 256 << 10
+
 var (
-	exchangeSizes = []int{32, 512, 4 << 10, 64 << 10, 256 << 10, 1 << 20, 8 << 20, 64 << 20}
-	callSizes     = []int{32, 512, 4 << 10, 64 << 10, 1 << 20, 16 << 20}
-	boundSizes    = exchangeSizes[:6]
+	callsTable    = &table{"calls", evenCalls, callSizes, results.calls}
+	variantsTable = &table{"variants", variants, callSizes, results.calls}
+	fusedTable    = &table{"exchange", []*call{fused}, []int{32, 512, 4 << 10, 64 << 10, 256 << 10, 1 << 20, 8 << 20, 64 << 20}, results.fused}
+	unevenTable   = &table{"uneven", unevenCalls, callSizes[:5], results.uneven}
+	crowdTable    = &table{"crowd", evenCalls, callSizes, results.calls}
+
+	allTables = []*table{callsTable, variantsTable, fusedTable, unevenTable, crowdTable}
+	allCalls  = slices.Concat(evenCalls, variants, fusedTable.calls, unevenCalls)
 )
 
-// series is the jobs of one kind, and what they have measured.
-type series struct {
-	job
-	ranks int
-	results
+func callNamed(name string) *call {
+	return allCalls[slices.IndexFunc(allCalls, func(c *call) bool { return c.name == name })]
 }
 
 func (s *settings) compare() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if !s.hostNetwork {
-		if err := tryIsolating(); err != nil {
-			return err
-		}
-	}
-	mpis, err := findMPIs(ctx, s.prefixes)
-	if err != nil {
-		return err
-	}
 	dir, err := os.MkdirTemp("", "weft-exchange")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	for i := range mpis {
-		mpis[i].library, err = mpis[i].build(ctx, dir, mpis)
-		if err != nil {
-			return err
-		}
+	mpis, err := s.buildMPIs(ctx, dir)
+	if err != nil {
+		return err
 	}
-	s.Output = filepath.Join(dir, "samples.json")
-
 	fmt.Printf("%s, %d CPUs, %s.\n", cpuid.CPU.BrandName, runtime.NumCPU(), runtime.Version())
-	for _, name := range s.tables {
-		if err := s.table(ctx, name, mpis); err != nil {
-			return err
+	for _, t := range allTables {
+		r := s.plan(t, mpis)
+		if !slices.Contains(s.tables, t.name) || r.cells == nil {
+			continue
 		}
-	}
-	return nil
-}
-
-func (s *settings) table(ctx context.Context, name string, mpis []installation) error {
-	switch name {
-	case "exchange":
-		pair := s.series(2, exchangeSizes, nil, mpis)
-		if err := s.measure(ctx, name, pair); err != nil {
-			return err
+		if t == crowdTable && (!crowded(r.ranks) || r.mpis[0] == noMPI && !s.times) {
+			continue
 		}
-		pair.write(os.Stdout, s.far)
-		if s.plot != "" {
-			return pair.plot(s.plot, s.far)
-		}
-	case "bound":
-		unbound, bound := s.series(2, boundSizes, nil, mpis), s.series(2, boundSizes, nil, mpis)
-		unbound.Only = []string{mpiOwn, mpiUnfused, weftAlloc}
-		bound.Only, bound.Bound = unbound.Only, true
-		if err := s.measure(ctx, name, unbound, bound); err != nil {
-			return err
-		}
-		bound.writeBound(os.Stdout, unbound.results, s.far)
-	default:
-		ranks := map[string]int{"calls": s.ranks, "crowd": s.crowd}[name]
-		if crowded(ranks) { // the others spin, whatever they are told
-			mpis = slices.DeleteFunc(slices.Clone(mpis), func(m installation) bool { return m.kind != openMPI })
-		}
-		if name == "crowd" && (!crowded(ranks) || len(mpis) == 0) {
-			return nil
-		}
-		if len(mpis) == 0 {
-			return errors.New("more ranks than CPUs need Open MPI")
-		}
-		calls := s.series(ranks, callSizes, s.Calls, mpis)
-		if err := s.measure(ctx, name, calls); err != nil {
-			return err
-		}
-		calls.writeCalls(os.Stdout, ranks, s.far)
-	}
-	return nil
-}
-
-func (s *settings) series(ranks int, sizes []int, calls []string, mpis []installation) *series {
-	j := s.job
-	j.Calls = calls
-	if j.Sizes == nil {
-		j.Sizes = sizes
-	}
-	return &series{j, ranks, results{j.Sizes, mpis, make([][]sample, len(mpis))}}
-}
-
-// measure runs the jobs of some series by turns.
-func (s *settings) measure(ctx context.Context, name string, all ...*series) error {
-	for number := range s.jobs {
-		for i, m := range all[0].mpis {
-			fmt.Fprintf(os.Stderr, "%s: %v, job %d of %d\n", name, m, number+1, s.jobs)
-			for _, one := range all {
-				one.Library = m.library
-				samples, err := m.run(ctx, one.ranks, one.job, !s.hostNetwork)
+		j := job{Cells: r.cells, Rounds: s.rounds, Only: s.only, BareRing: s.bareRing || r.mpis[0] == noMPI}
+		for number, start := 1, time.Now(); number <= s.jobs || time.Since(start) < s.atLeast; number++ {
+			for i, m := range r.mpis {
+				fmt.Fprintf(os.Stderr, "%s: %v, job %d\n", t.name, m, number)
+				samples, err := m.run(ctx, dir, r.ranks, j, !s.hostNetwork)
 				if err != nil {
 					return err
 				}
-				one.rounds[i] = append(one.rounds[i], samples...)
+				r.rounds[i] = append(r.rounds[i], samples...)
 			}
 		}
+		r.write(os.Stdout, t, s.far, s.times)
 	}
 	return nil
+}
+
+// plan returns a table's results with everything but the rounds.
+func (s *settings) plan(t *table, mpis []installation) results {
+	r := results{ranks: cmp.Or(s.ranks, 2), meanSizes: t.sizes}
+	switch t {
+	case fusedTable:
+		r.ranks = 2
+	case unevenTable:
+		r.ranks, mpis = cmp.Or(s.ranks, 4), nil
+	case crowdTable:
+		r.ranks = s.crowd
+	}
+	// The other MPIs spin, whatever they are told.
+	r.mpis = slices.DeleteFunc(slices.Clone(mpis), func(m installation) bool { return crowded(r.ranks) && m.kind != openMPI })
+	if len(r.mpis) == 0 {
+		r.mpis = []installation{noMPI}
+	}
+	r.rounds = make([][]sample, len(r.mpis))
+
+	if s.sizes != nil {
+		r.meanSizes = s.sizes
+	}
+	for _, c := range t.calls {
+		if !slices.Contains(s.calls, c.name) {
+			continue
+		}
+		for _, bytes := range r.meanSizes {
+			r.cells = append(r.cells, cell{c.name, bytes})
+		}
+		if s.sizes == nil && t == callsTable && (c == sendRecv || c == pingPong) {
+			r.cells = append(r.cells, cell{c.name, extraSize})
+		}
+	}
+	return r
 }

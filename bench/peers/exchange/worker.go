@@ -18,68 +18,92 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/bench/peers/exchange/rival"
 	"github.com/weftfabric/weft/bench/peers/internal/stats"
-	"github.com/weftfabric/weft/lnc"
 )
 
-// job is what the driver asks of the ranks of one mpirun.
+// job is what the driver asks of one set of ranks.
 type job struct {
-	Library, Output string
-	Sizes           []int
-	Rounds          int
-	Only            []string
-	Calls           []string // none: the exchange, with all its contenders
-	Bound           bool     // the launcher binds the ranks as it would by default
+	Library        string // of the MPI, if there is one
+	Shared, Output string // files for the bare rivals' memory, and for the samples
+	Cells          []cell
+	Rounds         int
+	Only           []string
+	BareRing       bool
 }
 
-// sample is one round at one size. Times are nanoseconds for a step.
+// cell is a call at one size.
+type cell struct {
+	Call  string
+	Bytes int // of a block
+}
+
+// sample is one round of one cell. Times are nanoseconds for a step.
 type sample struct {
-	Call       string
-	Bytes      int       // of a block
+	cell
 	Handshakes []float64 // before, between and after the contenders; none with more than two ranks
 	Times      map[string]float64
 }
 
 type worker struct {
 	job
-	mpi            *rival.MPI
-	comm           *weft.Comm
-	slices, second buffers // the second are for the second goroutine rank, in rank 0's process
-	samples        []sample
+	rival.Place
+	mpi               *rival.MPI
+	bare              *rival.Bare
+	comm              *weft.Comm
+	slices, allocated buffers // of the largest size
+	second            buffers // for the second goroutine rank, in rank 0's process
 }
 
 func work(ctx context.Context, j job) error {
 	runtime.LockOSThread()
-	mpi, err := rival.Start(j.Library)
+	comm, err := weft.JoinEnv(ctx, weft.Options{Timeout: time.Minute})
 	if err != nil {
 		return err
 	}
-	w := worker{job: j, mpi: mpi}
-	w.comm, err = weft.JoinEnv(ctx, weft.Options{Timeout: time.Minute})
+	defer comm.Close()
+	w := worker{job: j, Place: rival.Place{Rank: comm.Rank(), Size: comm.Size()}, comm: comm}
+	if err := w.prepare(); err != nil {
+		return err
+	}
+	samples, err := w.measure(ctx)
 	if err != nil {
 		return err
 	}
-	defer w.comm.Close()
-	if !j.Bound && !crowded(mpi.Size) {
-		if err := pinThread(mpi.Rank); err != nil {
-			return err
-		}
+	if w.mpi != nil {
+		defer w.mpi.Stop() // not after an error, when the other ranks may never come to it
 	}
-	measure := w.measureExchange
-	if j.Calls != nil {
-		measure = w.measureCalls
-	}
-	if err := measure(ctx); err != nil {
-		return err
-	}
-	defer mpi.Stop() // not after an error, when the other ranks may never come to it
-	if mpi.Rank != 0 {
+	if w.Rank != 0 {
 		return nil
 	}
-	text, err := json.Marshal(w.samples)
+	text, err := json.Marshal(samples)
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(j.Output, text, 0o600)
+}
+
+func (w *worker) prepare() (err error) {
+	if w.bare, err = rival.OpenBare(w.Shared, w.Place); err != nil {
+		return err
+	}
+	if w.Library != "" {
+		if w.mpi, err = rival.StartMPI(w.Library, w.Place); err != nil {
+			return err
+		}
+	}
+	if !crowded(w.Size) {
+		if err := pinThread(w.Rank); err != nil {
+			return err
+		}
+	}
+	most := slices.MaxFunc(w.Cells, func(a, b cell) int { return a.Bytes - b.Bytes }).Bytes / 4
+	w.slices = ordinary(most * w.Size)
+	if w.Cells[0].Call != fused.name {
+		return nil
+	}
+	src, srcErr := weft.Alloc[float32](w.comm, most)
+	dst, dstErr := weft.Alloc[float32](w.comm, most)
+	w.allocated, w.second = buffers{src, dst}, ordinary(most)
+	return errors.Join(srcErr, dstErr)
 }
 
 func crowded(ranks int) bool { return ranks > runtime.NumCPU() }
@@ -103,169 +127,141 @@ func pinThread(n int) error {
 
 // stepsFor makes a turn last a few milliseconds, so that the CPUs seldom move within a round.
 func (w *worker) stepsFor(bytes int) int {
-	if w.mpi.Size > 2 {
-		return max(4, 20_000_000/w.mpi.Size/(2_000+bytes/4))
+	if w.Size > 2 {
+		return max(4, 20_000_000/w.Size/(2_000+bytes/4))
 	}
 	return max(4, 2_000_000/(150+bytes/8))
 }
 
-func (w *worker) measureCalls(ctx context.Context) error {
-	size := w.mpi.Size
-	w.slices = ordinary(slices.Max(w.Sizes) / 4 * size)
-	for _, c := range allCalls {
-		for _, bytes := range w.Sizes {
-			if !slices.Contains(w.Calls, c.name) {
-				continue
+// measure goes through all cells in each round, so that a cell's rounds meet the CPUs both near and far.
+func (w *worker) measure(ctx context.Context) (samples []sample, _ error) {
+	turns := make([][]turn, len(w.Cells))
+	for round := 0; round <= w.Rounds; round++ {
+		for i, c := range w.Cells {
+			// The first round has few enough steps that the check still sees each element's first input. It is not kept.
+			switch round {
+			case 0:
+				turns[i] = w.turns(ctx, c, 2)
+			case 1:
+				turns[i] = w.turns(ctx, c, w.stepsFor(c.Bytes))
 			}
-			n := bytes / 4
-			b := c.buffers(w.slices, n, size)
-			all := []contender{withMPI(mpiOwn, w.mpi, c.mpi, b, n), c.withWeft(ctx, weftSlices, w.comm, b, n)}
-			if c == allReduce && size == 2 {
-				all = append(all, withMPI(mpiUnfused, w.mpi, rival.Unfused, b, n))
-			}
-			if c.even == nil && size == 2 {
-				all = append(all, withBareRings(w.mpi, c.mpi, b, n)...)
-			}
-			if c.even != nil {
-				all = append(all, c.even.withWeft(ctx, weftEven, w.comm, b, n))
-			}
-			if crowded(size) && bytes == w.Sizes[0] {
-				all = append(all, withMPI(bareBarrier, w.mpi, rival.Bare, b, n))
-			}
-			if err := w.rounds(ctx, c, bytes, all); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (w *worker) measureExchange(ctx context.Context) error {
-	most := slices.Max(w.Sizes) / 4
-	w.slices, w.second = ordinary(most), ordinary(most)
-	reachable, err := allocated(w.comm, most)
-	if err != nil {
-		return err
-	}
-	core, err := lnc.Attach(w.comm, lnc.Options{Unchecked: true})
-	if err != nil {
-		return err
-	}
-	for _, bytes := range w.Sizes {
-		n := bytes / 4
-		a, b := allReduce.buffers(reachable, n, 2), allReduce.buffers(w.slices, n, 2)
-		all := []contender{
-			withMPI(mpiOwn, w.mpi, rival.Allreduce, b, n), withMPI(mpiUnfused, w.mpi, rival.Unfused, b, n),
-			withExchange(ctx, weftAlloc, w.comm, a), withExchange(ctx, weftSlices, w.comm, b), withExchange(ctx, weftNarrow, w.comm, a),
-			{name: goroutines}, {name: channels},
-		}
-		free := func() error { return nil }
-		if bytes >= 4096 && bytes%512 == 0 {
-			var tiles []contender
-			tiles, free, err = withTiles(ctx, core, n)
+			s, err := w.round(ctx, c, round, turns[i])
 			if err != nil {
-				return err
+				return nil, err
 			}
-			all = append(all, tiles...)
-		}
-		if err := errors.Join(w.rounds(ctx, allReduce, bytes, all), free()); err != nil {
-			return err
+			if round > 0 {
+				samples = append(samples, s)
+			}
 		}
 	}
-	return nil
+	return samples, nil
 }
 
-// rounds gives the contenders their turns at one call and size.
-func (w *worker) rounds(ctx context.Context, c *call, bytes int, all []contender) (err error) {
-	all = slices.DeleteFunc(all, func(c contender) bool { return w.Only != nil && !slices.Contains(w.Only, c.name) })
-	// The first round has few enough steps that the check still sees each element's first input. It is not kept.
-	first, later := newTurn(c, bytes/4, w.mpi.Size, 2), newTurn(c, bytes/4, w.mpi.Size, w.stepsFor(bytes))
-	for round, t := 0, first; round <= w.Rounds; round, t = round+1, later {
-		s := sample{Call: c.name, Bytes: bytes, Times: map[string]float64{}}
-		// A new order each round, so that nobody always inherits the same rival's caches.
-		for _, i := range rand.New(rand.NewPCG(uint64(round), uint64(bytes))).Perm(len(all)) {
-			w.handshake(&s)
-			who := all[i]
-			if who.steps != nil {
-				s.Times[who.name], err = t.take(ctx, w.comm, who)
-			} else if w.mpi.Rank == 0 {
-				s.Times[who.name], err = w.timeGoroutines(ctx, who.name, t)
-			}
-			// Here rank 1 sleeps while the goroutines have both CPUs.
-			if err := errors.Join(err, w.comm.Barrier(ctx)); err != nil {
-				return fmt.Errorf("%s of %d bytes, %s: %w", c.name, bytes, who.name, err)
-			}
+func (w *worker) turns(ctx context.Context, c cell, steps int) (all []turn) {
+	for _, who := range w.contenders(ctx, callNamed(c.Call), c.Bytes/4) {
+		if !slices.Contains(w.Only, who.name) {
+			continue
 		}
+		t := turn{contender: who, count: steps}
+		if i := slices.IndexFunc(all, func(other turn) bool { return other.parts[0].call == who.parts[0].call }); i >= 0 {
+			t.want = all[i].want
+		}
+		for _, p := range who.parts[len(t.want):] {
+			t.want = append(t.want, p.replay(p.n, w.Size, steps, none))
+		}
+		all = append(all, t)
+	}
+	return all
+}
+
+// round gives the contenders their turns at one cell.
+func (w *worker) round(ctx context.Context, c cell, number int, turns []turn) (s sample, err error) {
+	s = sample{cell: c, Times: map[string]float64{}}
+	// A new order each round, so that nobody always inherits the same rival's caches.
+	for _, i := range rand.New(rand.NewPCG(uint64(number), uint64(c.Bytes))).Perm(len(turns)) {
 		w.handshake(&s)
-		if round > 0 {
-			w.samples = append(w.samples, s)
+		t := turns[i]
+		if t.name != goroutines {
+			s.Times[t.name], err = t.take(ctx, w.comm)
+		} else if w.Rank == 0 {
+			s.Times[t.name], err = w.timeGoroutines(ctx, t)
+		}
+		// Here rank 1 sleeps while the goroutines have both CPUs. After an error the others must not go on to spin in C.
+		if err == nil {
+			err = w.comm.Barrier(ctx)
+		}
+		if err != nil {
+			return s, fmt.Errorf("%s of %d bytes, %s: %w", c.Call, c.Bytes, t.name, err)
 		}
 	}
-	return nil
+	w.handshake(&s)
+	return s, nil
 }
 
 func (w *worker) handshake(s *sample) {
 	const batches, steps = 5, 400
-	if w.mpi.Size != 2 {
+	if w.Size != 2 {
 		return
 	}
 	var times [batches]float64
 	for i := range times {
 		start := time.Now()
-		w.mpi.Handshakes(steps)
+		w.bare.Handshakes(steps)
 		times[i] = float64(time.Since(start)) / steps
 	}
 	s.Handshakes = append(s.Handshakes, stats.Median(times[:]))
 }
 
-// turn is some steps on blocks of n elements, and what they should leave on each rank.
+// turn is some steps of one contender, and what they should leave.
 type turn struct {
-	n, steps int
-	want     []buffers
+	contender
+	count int
+	want  [][]buffers // by part and rank
 }
 
-func newTurn(c *call, n, size, steps int) turn { return turn{n, steps, c.replay(size, steps, none)} }
-
-// take warms a contender up, times its steps, and checks their result.
-func (t turn) take(ctx context.Context, c *weft.Comm, who contender) (float64, error) {
-	firstInput(who.buffers, t.n, c.Rank())
-	if err := who.steps(max(t.steps/2, 2)); err != nil {
+// take warms the contender up, times its steps, and checks their result.
+func (t turn) take(ctx context.Context, c *weft.Comm) (float64, error) {
+	reset := func() {
+		for _, p := range t.parts {
+			p.firstInput(p.buffers, p.n, c.Rank())
+		}
+	}
+	reset()
+	if err := t.steps(max(t.count/2, 2)); err != nil {
 		return 0, err
 	}
-	firstInput(who.buffers, t.n, c.Rank())
+	reset()
 	// The second barrier finds every rank awake.
 	if err := errors.Join(c.Barrier(ctx), c.Barrier(ctx)); err != nil {
 		return 0, err
 	}
 	start := time.Now()
-	if err := errors.Join(who.steps(t.steps), c.Barrier(ctx)); err != nil {
+	if err := errors.Join(t.steps(t.count), c.Barrier(ctx)); err != nil {
 		return 0, err
 	}
-	took := float64(time.Since(start)) / float64(t.steps)
+	took := float64(time.Since(start)) / float64(t.count)
 	// Nobody's check may take a CPU from a rank that has yet to read its clock.
-	if err := c.Barrier(ctx); err != nil || who.name == bareBarrier {
-		return took, err
+	err := c.Barrier(ctx)
+	for i, p := range t.parts {
+		if err == nil && t.name != bareBarrier {
+			err = p.check(p.dst, p.n, t.want[i][c.Rank()].dst)
+		}
 	}
-	return took, check(who.dst, t.n, t.want[c.Rank()].dst, who.name == weftNarrow)
+	return took, err
 }
 
 // timeGoroutines leaves its two ranks to Go's scheduler, as a user's would be.
-func (w *worker) timeGoroutines(ctx context.Context, name string, t turn) (took float64, _ error) {
-	pipes := [2]chan []float32{make(chan []float32, 2), make(chan []float32, 2)}
+func (w *worker) timeGoroutines(ctx context.Context, t turn) (took float64, _ error) {
 	err := weft.Run(ctx, 2, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
-		b := allReduce.buffers([...]buffers{w.slices, w.second}[c.Rank()], t.n, 2)
-		who := withChannels(c.Rank(), b, pipes)
-		if name == goroutines {
-			who = withExchange(ctx, name, c, b)
-			// This group is new, so its ring's pages have yet to be touched; the processes' have been.
-			warm := make([]byte, 64<<10)
-			for range 80 {
-				if err := weft.SendRecv(ctx, c, warm, warm, 1-c.Rank(), 1-c.Rank()); err != nil {
-					return err
-				}
+		// This group is new, so its ring's pages have yet to be touched; the processes' have been.
+		warm := make([]byte, 64<<10)
+		for range 80 {
+			if err := weft.SendRecv(ctx, c, warm, warm, 1-c.Rank(), 1-c.Rank()); err != nil {
+				return err
 			}
 		}
-		mine, err := t.take(ctx, c, who)
+		parts := t.parts[0].parts([...]buffers{w.slices, w.second}[c.Rank()], t.parts[0].n, c.Rank(), 2)
+		mine, err := turn{withWeft(ctx, t.name, c, parts), t.count, t.want}.take(ctx, c)
 		if c.Rank() == 0 {
 			took = mine
 		}

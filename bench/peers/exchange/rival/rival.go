@@ -1,97 +1,63 @@
 //go:build linux && amd64
 
-// Package rival runs an MPI inside this process. Its timed loops are in C, so MPI pays nothing for cgo.
+// Package rival runs Weft's rivals inside this process: an MPI, and bare protocols with no library and no checks.
+// Their timed loops are in C, so they pay nothing for cgo.
 package rival
 
-/*
-#cgo LDFLAGS: -ldl
-#include <dlfcn.h>
-#include <stdint.h>
-#include <stdlib.h>
-
-static long call(void *f, long steps, long n, float *src, float *dst, uintptr_t pass, long which) {
-	return ((long (*)(long, long, float *, float *, uintptr_t, long))f)(steps, n, src, dst, pass, which);
-}
-*/
+// #include "steps.h"
 import "C"
 
 import (
-	_ "embed"
-	"fmt"
+	"runtime"
 	"unsafe"
 
 	"github.com/weftfabric/weft/bench/internal/pass"
 )
 
-var (
-	//go:embed c/loop.c
-	loop string
-	//go:embed c/bare.c
-	bare string
-)
-
-// Source is the C to build against an MPI, as a shared library for Start.
-var Source = loop + bare
-
-// MPI is a started MPI. All its methods must be called on the thread that started it.
-type MPI struct {
-	Rank, Size                    int
-	stop, handshakes, steps, bare unsafe.Pointer
-}
-
-// Start loads the library and initialises its MPI.
-func Start(library string) (*MPI, error) {
-	path := C.CString(library)
-	defer C.free(unsafe.Pointer(path))
-	handle := C.dlopen(path, C.RTLD_NOW|C.RTLD_GLOBAL)
-	if handle == nil {
-		return nil, fmt.Errorf("loading MPI: %s", C.GoString(C.dlerror()))
-	}
-	find := func(name string) unsafe.Pointer {
-		symbol := C.CString("rival_" + name)
-		defer C.free(unsafe.Pointer(symbol))
-		return C.dlsym(handle, symbol)
-	}
-	place := int(C.call(find("start"), 0, 0, nil, nil, 0, 0))
-	return &MPI{place >> 16, place & 0xFFFF, find("stop"), find("handshakes"), find("steps"), find("bare")}, nil
-}
-
-// Stop finalises MPI.
-func (m *MPI) Stop() { C.call(m.stop, 0, 0, nil, nil, 0, 0) }
-
-// Handshakes makes bare one-line handshakes between two ranks.
-func (m *MPI) Handshakes(steps int) { C.call(m.handshakes, C.long(steps), 0, nil, nil, 0, 0) }
-
 // Call is what a step does before its pass.
 type Call int
 
-// The calls. Unfused is MPI_Sendrecv and MPI_Reduce_local, for two ranks. The uneven calls exchange their counts first.
-// Bare moves nothing and uses no MPI: the ranks add to one counter, and yield until all have.
+// The calls.
 const (
-	Allreduce Call = iota
-	Unfused
-	ReduceScatter
-	Reduce
-	Bcast
-	Alltoall
-	Allgather
-	Sendrecv
-	PingPong
-	Allgatherv
-	Alltoallv
-	Bare
+	Allreduce     Call = C.ALLREDUCE
+	ReduceScatter Call = C.REDUCE_SCATTER
+	Reduce        Call = C.REDUCE
+	Bcast         Call = C.BCAST
+	Alltoall      Call = C.ALLTOALL
+	Allgather     Call = C.ALLGATHER
+	Sendrecv      Call = C.SENDRECV
+	PingPong      Call = C.PING_PONG
 )
 
-// Steps runs whole steps on blocks of n elements.
-func (m *MPI) Steps(call Call, steps, n int, src, dst []float32) {
-	C.call(m.steps, C.long(steps), C.long(n), (*C.float)(&src[0]), (*C.float)(&dst[0]), C.uintptr_t(pass.ScaleForC()), C.long(call))
+// Lengths is how many lengths a shortened part goes through: N, N-1 and so on.
+const Lengths = C.LENGTHS
+
+// Part is one call of a step, on blocks of N elements. If Dst is Src the call is in place, and Spare has room for a block.
+type Part struct {
+	Call            Call
+	N               int
+	Shortened       bool
+	Src, Dst, Spare []float32
 }
 
-// BareSteps is Steps for an even call of two ranks through a bare ring, which is filled with streaming stores or not.
-func (m *MPI) BareSteps(call Call, stream bool, steps, n int, src, dst []float32) {
-	how := C.long(call) << 1
-	if stream {
-		how++
+// Place is a rank and the size of its group.
+type Place struct{ Rank, Size int }
+
+// take hands some steps to a loop in C. A step has up to three parts.
+func (at Place) take(how, steps int, parts []Part, loop func(*C.struct_turn)) {
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pin := func(buffer []float32) *C.float {
+		pinner.Pin(unsafe.SliceData(buffer))
+		return (*C.float)(unsafe.SliceData(buffer))
 	}
-	C.call(m.bare, C.long(steps), C.long(n), (*C.float)(&src[0]), (*C.float)(&dst[0]), C.uintptr_t(pass.ScaleForC()), how)
+	t := C.struct_turn{rank: C.long(at.Rank), size: C.long(at.Size), steps: C.long(steps), how: C.long(how),
+		count: C.long(len(parts)), pass: C.uintptr_t(pass.ScaleForC())}
+	for i, p := range parts {
+		t.parts[i] = C.struct_part{call: C.long(p.Call), n: C.long(p.N), src: pin(p.Src), dst: pin(p.Dst), spare: pin(p.Spare)}
+		if p.Shortened {
+			t.parts[i].shortened = 1
+		}
+	}
+	loop(&t)
 }
