@@ -45,8 +45,7 @@ func TestDefaultFamily(t *testing.T) {
 	}
 }
 
-// TestFamiliesAgree needs no reference, so it also works under an emulator that rounds wrongly, as Bochs does.
-// There the go family, which rounds in integers, is left out.
+// TestFamiliesAgree needs no reference, so it still holds AVX-512 to AVX2 under Bochs, which rounds wrongly in both.
 func TestFamiliesAgree(t *testing.T) {
 	const n = 4000
 	var earlier []byte
