@@ -16,9 +16,9 @@ func Folders(root fs.FS, controller string) (folders []string, v1 bool) {
 	if group == "" {
 		return nil, false
 	}
-	tops := mounts(root, controller, v1)
-	for _, point := range slices.Sorted(maps.Keys(tops)) {
-		if seen := foldersIn(point, tops[point], group); len(seen) > len(folders) {
+	mountRoots := mounts(root, controller, v1)
+	for _, point := range slices.Sorted(maps.Keys(mountRoots)) {
+		if seen := foldersIn(point, mountRoots[point], group); len(seen) > len(folders) {
 			folders = seen
 		}
 	}
@@ -44,29 +44,29 @@ func listed(list, name string) bool { return slices.Contains(strings.Split(list,
 
 var mountEscapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 
-// mounts maps each mount point of the hierarchy to the cgroup at its top, which in a container is often not the root.
+// mounts maps each mount point of the hierarchy to the cgroup mounted there, which in a container is often not the root.
 func mounts(root fs.FS, controller string, v1 bool) map[string]string {
 	text, _ := fs.ReadFile(root, "proc/self/mountinfo")
-	tops := map[string]string{}
+	mountRoots := map[string]string{}
 	for line := range strings.Lines(string(text)) {
 		before, after, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " - ")
 		mount, system := strings.Split(before, " "), strings.Split(after, " ")
 		if len(mount) < 5 || len(system) < 3 {
 			continue
 		}
-		top, point, kind, options := mountEscapes.Replace(mount[3]), mountEscapes.Replace(mount[4]), system[0], system[2]
+		mountRoot, point, kind, options := mountEscapes.Replace(mount[3]), mountEscapes.Replace(mount[4]), system[0], system[2]
 		if v1 && kind == "cgroup" && listed(options, controller) || !v1 && kind == "cgroup2" {
-			tops[point] = top // a later mount hides an earlier one
+			mountRoots[point] = mountRoot // a later mount hides an earlier one
 		}
 	}
-	return tops
+	return mountRoots
 }
 
 // foldersIn returns what one mount shows of a group and its ancestors. In a cgroup namespace,
-// top and group start with a ".." for each level that they are above its root.
-func foldersIn(point, top, group string) []string {
+// mountRoot and group start with a ".." for each level that they are above its root.
+func foldersIn(point, mountRoot, group string) []string {
 	point = path.Join(".", point)
-	below, inside := strings.CutPrefix(group+"/", strings.TrimSuffix(top, "/")+"/")
+	below, inside := strings.CutPrefix(group+"/", strings.TrimSuffix(mountRoot, "/")+"/")
 	switch {
 	case inside && !strings.HasPrefix(below, "../"):
 		folders := []string{point}
@@ -75,7 +75,7 @@ func foldersIn(point, top, group string) []string {
 		}
 		slices.Reverse(folders)
 		return folders
-	case !inside && strings.ReplaceAll(top, "/..", "") == "":
+	case !inside && strings.ReplaceAll(mountRoot, "/..", "") == "":
 		return []string{point} // an ancestor, but the namespace hides the names in between
 	}
 	return nil

@@ -23,6 +23,7 @@ func TestFolders(t *testing.T) {
 		"not mounted":     {groups: "0::/a\n"},
 		"damaged":         {groups: "0\n0::/a\n", mounts: "1 2 - cgroup2\n\n - \n"},
 		"v2":              {"0::/a/b:c\n", v2("/", "/cg"), "cg/a/b:c cg/a cg", false},
+		"a long line":     {"0::/a\n", "1 1 0:1 / / rw - overlay overlay " + strings.Repeat("x", 1<<16) + "\n" + v2("/", "/cg"), "cg/a cg", false},
 		"own namespace":   {"0::/\n", v2("/", "/cg"), "cg", false},
 		"host's mount":    {"0::/a\n", v2("/../..", "/cg"), "cg", false},
 		"moved out":       {"0::/../a\n", v2("/", "/cg"), "", false},

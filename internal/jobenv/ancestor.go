@@ -30,16 +30,16 @@ func readProcess(pid string) (process, error) {
 }
 
 // startedWith reports whether a process had all of these NAME=value settings from its start.
-// What cannot be read is another user's, as a batch system's daemon is, and so no wrapper of a rank.
+// One that cannot be read belongs to another user, as a batch system's daemon does, and so is not a rank's wrapper.
 func startedWith(pid string, settings []string) bool {
 	text, _ := os.ReadFile("/proc/" + pid + "/environ")
 	environ := strings.Split(string(text), "\x00")
 	return !slices.ContainsFunc(settings, func(s string) bool { return !slices.Contains(environ, s) })
 }
 
-// origin finds the nearest ancestor that was not itself started with the settings, and its child on the way here.
-// That passes over shell scripts, `go run` and other wrappers, of which each rank has its own, and counts them.
-func origin(settings []string) (parent, child process, wrappers int, err error) {
+// findStarter returns the nearest ancestor that was not itself started with the settings, and its child on the way here.
+// It skips, and counts, each rank's own wrappers, such as shell scripts and `go run`.
+func findStarter(settings []string) (parent, child process, wrappers int, err error) {
 	child, err = readProcess("self")
 	for ; err == nil; child, wrappers = parent, wrappers+1 {
 		if child.parent == "0" {
@@ -61,14 +61,14 @@ func (l *launcher) process(env environment) (string, error) {
 	if l.isTorchrun(env) {
 		given = append(given, torchRun) // the agent may have a RANK of its own
 	}
-	parent, child, _, err := origin(env.settings(given))
+	parent, child, _, err := findStarter(env.settings(given))
 	if err != nil {
 		return "", err
 	}
-	if l.adopted(env, parent, child) {
+	if l.orphaned(env, parent, child) {
 		return "", errors.New("the process that started this rank has exited")
 	}
-	// The launcher's link comes first, since gVisor gives each process another. With neither, the start time remains.
+	// Prefer the launcher's link, since under gVisor each process has a different one. With neither, the start time must do.
 	namespace, err := os.Readlink("/proc/" + parent.pid + "/ns/pid")
 	if err != nil {
 		namespace, _ = os.Readlink("/proc/self/ns/pid")
@@ -76,15 +76,16 @@ func (l *launcher) process(env environment) (string, error) {
 	return fmt.Sprintf("process %s of %s, started at %s", parent.pid, namespace, parent.started), nil
 }
 
-// adopted reports whether a rank has outlived its launcher. Its parent is then that of other jobs' orphans too.
-func (l *launcher) adopted(env environment, parent, child process) bool {
+// orphaned reports whether a rank has outlived its launcher. Its new parent may have adopted other jobs' ranks too,
+// and so does not identify the job.
+func (l *launcher) orphaned(env environment, parent, child process) bool {
 	switch {
 	case child.session != child.pid:
 		return child.session != parent.session
 	// Hydra and torchrun give each rank a session of its own.
 	case l.rank == pmiRank:
 		socket, err := env.number("PMI_FD")
-		return err == nil && abandoned(socket, parent.pid)
+		return err == nil && closedByOther(socket, parent.pid)
 	case l.rank == torchRank && env(torchRestarts) != "":
 		maps, _ := os.ReadFile("/proc/" + parent.pid + "/maps") // unreadable if it is another user's, and so not the agent
 		return !strings.Contains(string(maps), "libtorch")
@@ -92,11 +93,11 @@ func (l *launcher) adopted(env environment, parent, child process) bool {
 	return false
 }
 
-// generations counts the processes, from this one up, that were started with the settings.
-func generations(settings []string) int {
+// inheritanceDepth counts the processes, from this one up, that were started with the settings.
+func inheritanceDepth(settings []string) int {
 	if !startedWith("self", settings) {
 		return 0
 	}
-	_, _, wrappers, _ := origin(settings) // where the ancestors cannot be followed, the count ends for all settings alike
+	_, _, wrappers, _ := findStarter(settings) // where the ancestors cannot be followed, the count ends for all settings alike
 	return 1 + wrappers
 }

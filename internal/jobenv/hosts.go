@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// answerWithin bounds a question to the name service or to the launcher.
-const answerWithin = 5 * time.Second
+// queryTimeout bounds a query to the name service or to the launcher.
+const queryTimeout = 5 * time.Second
 
 func spansHosts(evidence string) error {
 	return fmt.Errorf("this job spans hosts (%s), and JoinEnv joins one host: call Join of package "+
@@ -39,14 +39,14 @@ func (l *launcher) countHosts(env environment, size int) (known bool, _ error) {
 // CheckOneHost refuses a job that spans hosts, where the variables alone did not show it.
 // Ranks that meet in a folder may be containers of one host, each with an address of its own.
 func (j Job) CheckOneHost(ctx context.Context, inFolder bool) error {
-	asking, cancel := context.WithTimeout(ctx, answerWithin)
+	query, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var err error
 	switch {
 	case j.pmiServer != "":
-		err = checkProcessMapping(asking, j.pmiServer)
+		err = checkProcessMapping(query, j.pmiServer)
 	case j.master != "" && !inFolder:
-		err = checkMaster(asking, j.master)
+		err = checkMaster(query, j.master)
 	}
 	if ctx.Err() != nil {
 		return nil // Join reports that
@@ -90,7 +90,7 @@ func mayBeOwn(address netip.Addr) bool {
 	}
 	own, err := net.InterfaceAddrs()
 	if err != nil {
-		return true // a sandbox may forbid the question, and Join still has its timeout
+		return true // a sandbox may forbid the call, and Join still has its timeout
 	}
 	return slices.ContainsFunc(own, func(a net.Addr) bool {
 		network, ok := a.(*net.IPNet)

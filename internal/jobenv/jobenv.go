@@ -23,7 +23,7 @@ type Job struct {
 	Name       string // equal in all ranks, and in no other running job
 	Rank, Size int
 
-	master, pmiServer string // what CheckOneHost has yet to ask about, or ""
+	master, pmiServer string // addresses for CheckOneHost to examine, or ""
 }
 
 // launcher lists the variables of one way to start a job. Of size and localSize, the first that is set counts.
@@ -140,14 +140,14 @@ func outsideSlurmStep(env environment) bool {
 	return err == nil && (step < 0 || step >= firstSpecialStep)
 }
 
-// jobName takes in the ids of all launchers, since an inner one's may be unique only within the outer job.
+// jobName includes the ids of all launchers, since an inner one's may be unique only within the outer job.
 func (l *launcher) jobName(env environment) (string, error) {
 	var parts []string
 	for _, each := range launchers {
 		if each.present(env) {
 			parts = append(parts, each.name)
 		} else if each.rank == torchRank {
-			continue // the port is then the program's own affair
+			continue // without RANK, MASTER_PORT does not come from a launcher
 		}
 		parts = append(parts, env.settings(slices.Concat(each.ids, each.qualifiers))...)
 	}

@@ -74,8 +74,8 @@ func TestOnlyRanksStartedByHandMeetAcrossParents(t *testing.T) {
 	}
 }
 
-// orphaned returns what a rank finds once its launcher, which holds the other end of descriptor 4, has exited.
-func orphaned(t *testing.T, command string) string {
+// readAsOrphan returns what a rank finds once its launcher, which holds the other end of descriptor 4, has exited.
+func readAsOrphan(t *testing.T, command string) string {
 	t.Helper()
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	told, tell, err := os.Pipe()
@@ -108,7 +108,7 @@ func TestOrphansAreNotKnownByTheProcessThatAdoptsThem(t *testing.T) {
 		agent + "TORCHELASTIC_ERROR_FILE= setsid": refused,
 		agent + "setsid":                          `none_b"] <nil>`,
 	} {
-		if got := orphaned(t, command); !strings.Contains(got, want) {
+		if got := readAsOrphan(t, command); !strings.Contains(got, want) {
 			t.Errorf("under %s: got %s, want %s", command, got, want)
 		}
 	}

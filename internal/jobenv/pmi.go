@@ -15,7 +15,7 @@ import (
 var oneNode = regexp.MustCompile(`^\(vector(,\(0,1,\d+\))+\)$`)
 
 // checkProcessMapping asks Hydra where the ranks are, since with -pmi-port it only sets how many are on this host.
-// It does not sign in as a rank: that is left to an MPI library in the same process.
+// It does not register as a rank: that is left to an MPI library in the same process.
 func checkProcessMapping(ctx context.Context, server string) error {
 	mapping, err := processMapping(ctx, server)
 	switch {

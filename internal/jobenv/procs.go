@@ -53,7 +53,7 @@ func oneProcByDefault() bool {
 	return true
 }
 
-// worldStops leaves out those of the garbage collector.
+// worldStops counts the runtime's stop-the-world pauses, except the garbage collector's.
 func worldStops() (stops uint64) {
 	sample := []metrics.Sample{{Name: "/sched/pauses/total/other:seconds"}}
 	metrics.Read(sample)

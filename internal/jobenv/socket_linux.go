@@ -6,10 +6,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// abandoned reports whether a descriptor is a Unix socket that a process other than the parent made, and has closed.
-func abandoned(fd int, parent string) bool {
-	maker, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil || maker.Pid == 0 || strconv.Itoa(int(maker.Pid)) == parent {
+// closedByOther reports whether a descriptor is a Unix socket that a process other than the parent made, and has closed.
+func closedByOther(fd int, parent string) bool {
+	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil || peer.Pid == 0 || strconv.Itoa(int(peer.Pid)) == parent {
 		return false // a wrapper has closed it, or the launcher is there
 	}
 	n, _, err := unix.Recvfrom(fd, make([]byte, 1), unix.MSG_PEEK|unix.MSG_DONTWAIT) // gVisor's poll shows no hang-up

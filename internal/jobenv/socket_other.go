@@ -2,4 +2,4 @@
 
 package jobenv
 
-func abandoned(int, string) bool { return false }
+func closedByOther(int, string) bool { return false }

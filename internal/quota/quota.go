@@ -78,7 +78,7 @@ func limits(root fs.FS) []Limit {
 }
 
 // Together returns how many CPUs' worth of time some ranks can use at once, given the limits of each, or 0 if
-// none has any. A rank uses at most one CPU, so the result is below their number just when a quota holds some back.
+// none has any. A rank uses at most one CPU, so the result is below their number exactly when a quota throttles some.
 func Together(ranks [][]Limit) float64 {
 	var total float64
 	used := map[ID]float64{}

@@ -24,7 +24,7 @@ func available(root fs.FS) int64 {
 		files = cgroupV1
 	}
 	for _, folder := range folders {
-		least = min(least, files.room(root, folder))
+		least = min(least, files.headroom(root, folder))
 	}
 	return max(least, 0)
 }
@@ -41,8 +41,8 @@ var (
 	cgroupV2 = cgroupFiles{"memory.max", "memory.current", []string{"inactive_file", "active_file", "slab_reclaimable"}}
 )
 
-// room is a cgroup's headroom.
-func (c cgroupFiles) room(root fs.FS, folder string) int64 {
+// headroom returns how much more a cgroup may use.
+func (c cgroupFiles) headroom(root fs.FS, folder string) int64 {
 	limit, ok := field(root, path.Join(folder, c.limit), "")
 	if !ok || limit >= 1<<62 {
 		return 1 << 62
@@ -61,7 +61,7 @@ func field(root fs.FS, name, prefix string) (int64, bool) {
 	return number(text, prefix)
 }
 
-// number reads the one after a prefix on the first line that has it.
+// number parses the number after a prefix, on the first line that starts with it.
 func number(text []byte, prefix string) (int64, bool) {
 	for line := range strings.Lines(string(text)) {
 		if rest, ok := strings.CutPrefix(line, prefix); ok {

@@ -2,5 +2,5 @@
 
 package sysmem
 
-// Available returns a bound that only absurd requests pass: this system is not asked what it has.
+// Available returns a bound that only absurd requests exceed, since this system is not queried.
 func Available() int64 { return addressable }

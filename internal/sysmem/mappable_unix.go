@@ -11,8 +11,8 @@ import (
 // mappable reports whether limits such as ulimit -v and -d let the heap grow by this much.
 // It tries a mapping of its own, because the runtime dies when one of its mappings fails.
 func mappable(bytes int64) bool {
-	const small, spare = unchecked, 256 << 20 // the heap grows in steps, and the work needs some too
-	if bytes < small {
+	const spare = 256 << 20 // the heap grows in steps, and the work needs some too
+	if bytes < minChecked {
 		return true
 	}
 	if bytes > math.MaxInt-spare {

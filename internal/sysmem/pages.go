@@ -5,8 +5,8 @@ import (
 	"unsafe"
 )
 
-// Pages returns zeroed memory from the Go heap that shares no page with anything else, and that no network card
-// remembers: the garbage collector may have replaced the pages at its address without telling anyone.
+// Pages returns zeroed memory from the Go heap that shares no page with anything else. It is unpinned, since the
+// garbage collector may have replaced the pages at its address without the RDMA libraries noticing.
 func Pages(bytes int) (unsafe.Pointer, error) {
 	page := os.Getpagesize()
 	bytes = (bytes + page - 1) &^ (page - 1)
@@ -33,7 +33,7 @@ func Pages(bytes int) (unsafe.Pointer, error) {
 // It takes whole pages. Shared memory keeps its contents, and private memory may lose them.
 //
 // Those libraries pin a buffer's pages when they first see it, and go on using them whenever its address comes up.
-// UCX, Open MPI and libfabric learn better by hooking libc's munmap and madvise, and libfabric also by userfaultfd.
-// Go's own system calls pass the hooks by, and none of them sees a hole being punched in a file.
-// All of them see libc's madvise(MADV_DONTNEED), which also leaves the addresses ours.
+// UCX, Open MPI and libfabric notice a change by hooking libc's munmap and madvise, and libfabric also by userfaultfd.
+// Go's own system calls bypass the hooks, and none of them sees a hole being punched in a file.
+// All of them see libc's madvise(MADV_DONTNEED), which also keeps the addresses mapped.
 func Unpin(p unsafe.Pointer, bytes int) { dontNeed(p, bytes) }

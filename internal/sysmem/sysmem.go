@@ -1,4 +1,4 @@
-// Package sysmem says how much memory is to be had, so that too large a request is an error and not a crash.
+// Package sysmem reports how much memory is available, so that too large a request is an error and not a crash.
 package sysmem
 
 import (
@@ -10,15 +10,15 @@ import (
 // alignment covers the pair of cache lines that processors fetch together.
 const alignment = 128
 
-// unchecked is the size under which a request costs less than asking the system about it.
-const unchecked = 1 << 20
+// minChecked is the size under which a request costs less than asking the system about it.
+const minChecked = 1 << 20
 
 // Check returns an error if the machine cannot give this many more bytes.
 func Check(bytes int64) error {
-	if bytes < unchecked {
+	if bytes < minChecked {
 		return nil
 	}
-	if available := system.unpromised(); bytes > available {
+	if available := system.unreserved(); bytes > available {
 		return tooMuch(bytes, available)
 	}
 	return nil
@@ -56,7 +56,7 @@ var growing sync.Mutex
 
 // fromHeap returns zeroed memory at a multiple of a power of two.
 func fromHeap(bytes, multiple int) (unsafe.Pointer, error) {
-	if bytes >= unchecked {
+	if bytes >= minChecked {
 		growing.Lock()
 		defer growing.Unlock()
 		if err := checkLimits(int64(bytes)); err != nil {
