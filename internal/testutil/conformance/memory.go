@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/ctxtest"
 )
 
 // reuse makes children and allocations where earlier ones were, which must have left nothing behind.
@@ -50,18 +51,7 @@ func fill(buf []int64, value int64) {
 	}
 }
 
-// hookedContext runs a function whenever a call looks at it, as every transport does between pieces of work.
-type hookedContext struct {
-	context.Context
-	hook func()
-}
-
-func (c hookedContext) Err() error {
-	c.hook()
-	return c.Context.Err()
-}
-
-// lateWrite has rank 0 freeze as it begins to work on an all-reduce of the first ranks. The others time out and use their
+// lateWrite has rank 0 freeze in the middle of an all-reduce of the first ranks. The others time out and use their
 // buffers for something else, which it must not change when it goes on. Nor may what lies beside the buffers be lost.
 func lateWrite(size int) call {
 	return func(ctx context.Context, c *weft.Comm) error {
@@ -105,16 +95,28 @@ func lateWrite(size int) call {
 func freezeInASum(ctx context.Context, c *weft.Comm, src, dst []int64) {
 	if c.Rank() == 0 {
 		time.Sleep(stallFor / 5) // so that it need not wait
-		var looks atomic.Int32
-		ctx = hookedContext{ctx, func() {
-			if looks.Add(1) == 3 { // in shared memory, just before its first write
-				time.Sleep(4 * stallFor)
+		freeze := sync.OnceFunc(func() { time.Sleep(4 * stallFor) })
+		ctx = ctxtest.OnPoll(ctx, func() { // every transport polls between pieces of work
+			if partlyWritten(dst) {
+				freeze()
 			}
-		}}
+		})
 	} else {
 		c.SetTimeout(stallFor)
 	}
 	_ = weft.AllReduce(ctx, c, src, dst, weft.Add)
+}
+
+// partlyWritten samples a buffer of ones, to which peers may be writing.
+//
+//go:norace
+func partlyWritten(buf []int64) bool {
+	for i := 0; i < len(buf); i += 512 {
+		if buf[i] != 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // countIn adds to elements that start as 1 until it is stopped, and then gives the value that they should have.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/ctxtest"
 )
 
 // timeoutAmidTraffic has rank 0 wait in a barrier that nobody joins, while ranks 1 and 2 exchange long messages.
@@ -73,11 +74,11 @@ func slowed(ctx context.Context, c *weft.Comm, timeout time.Duration) context.Co
 		return ctx
 	}
 	start := sync.OnceValue(time.Now)
-	return hookedContext{ctx, func() {
+	return ctxtest.OnPoll(ctx, func() {
 		if time.Since(start()) < 2*timeout {
 			time.Sleep(timeout / 50)
 		}
-	}}
+	})
 }
 
 // timeoutAfterAQueue has the root of a GatherV never come to the next call.

@@ -6,38 +6,23 @@ import (
 	"io"
 	"runtime/trace"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/ctxtest"
 	"github.com/weftfabric/weft/internal/transport/multihost"
 )
 
-// countdown is a context that has ended by the time it has been asked so many times.
-type countdown struct {
-	context.Context
-	left atomic.Int32
-}
-
-func (c *countdown) Err() error {
-	if left := c.left.Add(-1); left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 // A Split may fail on one rank and succeed on another, which must then hear that the first is not in its new group.
 func TestNobodyWaitsForARankWhoseSplitFailed(t *testing.T) {
-	for looks := range int32(40) {
+	ctxtest.CancelAtEachPoll(t, func(cancelled context.Context) {
 		var others sync.WaitGroup
 		others.Add(1)
 		run(t, []int{0, 1}, multihost.Options{Timeout: 5 * time.Second}, func(ctx context.Context, c *weft.Comm) error {
 			if c.Rank() == 1 {
 				defer others.Wait()
-				hasty := &countdown{Context: ctx}
-				hasty.left.Store(looks)
-				child, _ := c.Split(hasty, 0, 0)
+				child, _ := c.Split(cancelled, 0, 0)
 				return child.Close()
 			}
 			defer others.Done()
@@ -47,7 +32,7 @@ func TestNobodyWaitsForARankWhoseSplitFailed(t *testing.T) {
 			}
 			return failsWith(err, weft.ErrPeerLost, "rank 1")
 		})
-	}
+	})
 }
 
 // The race detector is what checks this: rank 0 waits on its host and on the network at once.
