@@ -46,13 +46,16 @@ func TestTheJobEnds(t *testing.T) {
 	check(t, weft.AllReduce(t.Context(), world, buf, buf, weft.Add))
 	check(t, world.Barrier(t.Context()))
 	if world.Rank() == world.Size()-1 {
-		time.Sleep(100 * time.Millisecond) // until the others have left the barrier
+		check(t, world.Barrier(t.Context())) // so the others have left the first
 		check(t, syscall.Kill(os.Getpid(), signal))
 		time.Sleep(time.Minute)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
-	err := weft.AllReduce(ctx, world, buf, buf, weft.Add)
+	err := world.Barrier(ctx)
+	if err == nil {
+		err = weft.AllReduce(ctx, world, buf, buf, weft.Add)
+	}
 	if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, weft.ErrPeerLost) {
 		t.Fatalf("rank %d got %v", world.Rank(), err)
 	}

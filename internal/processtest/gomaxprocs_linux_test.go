@@ -59,25 +59,32 @@ func awaitGOMAXPROCSUpdate(ctx context.Context, _ process) error {
 }
 
 // startOnOneCPU starts the only rank of a job, and returns the CPUs that it would otherwise have had.
-func (p process) startOnOneCPU(t *testing.T) (*child, unix.CPUSet) {
+func (p process) startOnOneCPU(t *testing.T) (c *child, all unix.CPUSet) {
 	for name, value := range map[string]string{"WEFT_JOB": ranktest.FreshName(), "WEFT_RANK": "0", "WEFT_SIZE": "1", "GOMAXPROCS": ""} {
 		t.Setenv(name, value)
 	}
-	runtime.LockOSThread()
+	all = onOneCPU(t, func() { c = p.start(t) })
+	return c, all
+}
+
+// onOneCPU binds the children that f starts to one CPU, and returns the CPUs that they would otherwise have had.
+func onOneCPU(tb testing.TB, f func()) unix.CPUSet {
+	runtime.LockOSThread() // children inherit this thread's affinity
 	defer runtime.UnlockOSThread()
 	var all, one unix.CPUSet
-	expect.NoError(t, unix.SchedGetaffinity(0, &all))
+	expect.NoError(tb, unix.SchedGetaffinity(0, &all))
 	for cpu := 0; one.Count() == 0; cpu++ {
 		if all.IsSet(cpu) {
 			one.Set(cpu)
 		}
 	}
-	expect.NoError(t, unix.SchedSetaffinity(0, &one))
-	defer func() { expect.NoError(t, unix.SchedSetaffinity(0, &all)) }()
-	if expect.NoError(t, unix.SchedGetaffinity(0, &one)); one.Count() != 1 {
-		t.Skip("this system does not bind threads")
+	expect.NoError(tb, unix.SchedSetaffinity(0, &one))
+	defer func() { expect.NoError(tb, unix.SchedSetaffinity(0, &all)) }()
+	if expect.NoError(tb, unix.SchedGetaffinity(0, &one)); one.Count() != 1 {
+		tb.Skip("this system does not bind threads")
 	}
-	return p.start(t), all
+	f()
+	return all
 }
 
 func TestJoinEnvRaisesOnlyADefaultGOMAXPROCSAndOnlyUntilClose(t *testing.T) {

@@ -2,12 +2,9 @@ package processtest
 
 import (
 	"context"
-	"runtime"
 	"syscall"
 	"testing"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/testutil/expect"
@@ -22,20 +19,11 @@ func exchangeOften(ctx context.Context, p process) error {
 
 // BenchmarkOneCPU times 10,000 exchanges of 32 B between two processes on one CPU, their start included.
 func BenchmarkOneCPU(b *testing.B) {
-	runtime.LockOSThread() // children inherit this thread's affinity
-	defer runtime.UnlockOSThread()
-	var all, one unix.CPUSet
-	expect.NoError(b, unix.SchedGetaffinity(0, &all))
-	for cpu := 0; one.Count() == 0; cpu++ {
-		if all.IsSet(cpu) {
-			one.Set(cpu)
+	onOneCPU(b, func() {
+		for b.Loop() {
+			waitAll(b, process{Role: "small-exchanges", Name: ranktest.FreshName(), Size: 2, N: 8}.startAll(b))
 		}
-	}
-	expect.NoError(b, unix.SchedSetaffinity(0, &one))
-	defer func() { expect.NoError(b, unix.SchedSetaffinity(0, &all)) }()
-	for b.Loop() {
-		waitAll(b, process{Role: "small-exchanges", Name: ranktest.FreshName(), Size: 2, N: 8}.startAll(b))
-	}
+	})
 }
 
 // arriveLate comes to a barrier after N seconds.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/testutil/conformance"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
 	"github.com/weftfabric/weft/internal/transport/multihost"
 )
 
@@ -131,7 +132,12 @@ func TestCloseEndsAWait(t *testing.T) {
 			if c.Rank() != closer {
 				return failsWith(c.Barrier(ctx), weft.ErrPeerLost, fmt.Sprint("rank ", closer))
 			}
-			time.AfterFunc(20*time.Millisecond, func() { _ = c.Close() })
+			go func() {
+				defer c.Close()
+				if err := ranktest.UntilWaited(c, 0); err != nil {
+					t.Error(err)
+				}
+			}()
 			if err := c.Barrier(ctx); err == nil || !strings.Contains(err.Error(), "closed") {
 				return fmt.Errorf("want an error that says closed, got: %s", fmt.Sprint(err))
 			}
