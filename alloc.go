@@ -45,5 +45,5 @@ func Free[T any](c *Comm, s []T) error {
 	if cap(s) == 0 || unsafe.Sizeof(s[0]) == 0 {
 		return nil
 	}
-	return c.engine().Free(start(s))
+	return c.engine().Free(unsafe.Pointer(unsafe.SliceData(s)))
 }

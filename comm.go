@@ -7,14 +7,16 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/transport/shm"
 )
 
 var (
 	// ErrMismatch is matched by the error of a call on which ranks disagree. The error shows both sides.
-	ErrMismatch = engine.ErrMismatch
+	ErrMismatch = fault.ErrMismatch
 	// ErrPeerLost is matched by the error of a call that needs a rank which has gone or given up.
-	ErrPeerLost = engine.ErrPeerLost
+	ErrPeerLost = fault.ErrPeerLost
 )
 
 // Options tune a group. The zero value is the best default.
@@ -80,7 +82,7 @@ func (c *Comm) Close() error { return c.engine().Close() }
 
 // Barrier returns when every rank has called it.
 func (c *Comm) Barrier(ctx context.Context) error {
-	return c.engine().DoSlices(ctx, engine.Barrier, 0, 0, nil, nil, 0, 0, 0, 0)
+	return engine.Do[float64](ctx, c.engine(), nil, nil, plan.Barrier, 0, 0, 0)
 }
 
 // Split is collective. It makes one group of the ranks that pass the same color, numbered in order

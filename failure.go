@@ -3,7 +3,7 @@ package weft
 import (
 	"time"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // RankError says which ranks are at fault. [errors.As] finds one in every error that other ranks caused.
@@ -17,7 +17,7 @@ import (
 //
 // Ranks[i] and WorldRanks[i] are the same rank. One that holds this Comm up from outside it is [NoRank] in Ranks.
 // A mismatch lists both sides, and a circle of waits all who are in it.
-type RankError = engine.RankError
+type RankError = fault.RankError
 
 // Done returns a channel that is closed within a second of the Comm breaking or closing, or of any rank
 // leaving, even while this one makes no call. [Comm.Err] then says why. Done ends no call itself:

@@ -4,37 +4,39 @@ import (
 	"context"
 	"time"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // intent is the call that a rank has begun, and whose agreement it still lacks.
 type intent struct {
-	signature  engine.Signature
+	signature  plan.Signature
 	collective bool // it needs everyone's
 	to, from   int  // the partners', or NoRank
 }
 
-var noIntent = intent{to: engine.NoRank, from: engine.NoRank}
+var noIntent = intent{to: plan.NoRank, from: plan.NoRank}
 
 func (i *intent) needs(rank int) bool { return i.collective || i.to == rank || i.from == rank }
 
 func (i *intent) agreed() bool {
-	return !i.collective && i.to == engine.NoRank && i.from == engine.NoRank
+	return !i.collective && i.to == plan.NoRank && i.from == plan.NoRank
 }
 
 func (m *member) mismatch(a, b *member) error {
-	return m.fail(engine.Mismatch(a.rank, a.intent.signature, b.rank, b.intent.signature))
+	return m.fail(fault.Mismatch(a.rank, a.intent.signature, b.rank, b.intent.signature))
 }
 
 // agree returns nil when every rank has begun the same collective, and then does so on all of them.
 // It carries the colors and keys of a Split, which cross no link.
-func (m *member) agree(ctx context.Context, call *engine.Call) error {
+func (m *member) agree(ctx context.Context, call *plan.Bound) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err := m.stopped(ctx, nil); err != nil {
 		return m.fail(err)
 	}
-	m.intent.signature, m.intent.collective = call.Signature(), true
+	m.intent.signature, m.intent.collective = call.Signature, true
 	if m.exchanging > 0 {
 		for i := range m.members {
 			if other := &m.members[i]; !other.intent.collective && other.intent.needs(m.rank) {
@@ -42,8 +44,8 @@ func (m *member) agree(ctx context.Context, call *engine.Call) error {
 			}
 		}
 	}
-	if call.Kind == engine.Split {
-		m.choice = bytesOf(call.Src, call.Type.Size())
+	if call.Kind == plan.Split {
+		m.choice = bytesOf(call.Src, call.Width)
 	}
 	m.arrived++
 	if m.arrived == len(m.members) {
@@ -54,14 +56,14 @@ func (m *member) agree(ctx context.Context, call *engine.Call) error {
 	if err := m.awaitAgreement(ctx); err != nil {
 		return err
 	}
-	if call.Kind == engine.Split {
-		copy(bytesOf(call.Dst, call.Type.Size()), m.choices)
+	if call.Kind == plan.Split {
+		copy(bytesOf(call.Dst, call.Width), m.choices)
 	}
 	return nil
 }
 
 // release is the work of the last rank to arrive.
-func (m *member) release(kind engine.Kind) error {
+func (m *member) release(kind plan.Kind) error {
 	for i := range m.members {
 		if m.members[i].intent.signature != m.members[0].intent.signature {
 			return m.mismatch(&m.members[0], &m.members[i])
@@ -70,7 +72,7 @@ func (m *member) release(kind engine.Kind) error {
 	m.arrived, m.choices = 0, m.choices[:0]
 	for i := range m.members {
 		other := &m.members[i]
-		if kind == engine.Split {
+		if kind == plan.Split {
 			m.choices = append(m.choices, other.choice...)
 		}
 		other.intent.collective = false
@@ -81,16 +83,16 @@ func (m *member) release(kind engine.Kind) error {
 
 // offer begins an exchange, and matches those of its sides whose partners have begun theirs.
 // A call lasts until both its sides are matched, so the n-th send to a rank meets that rank's n-th receive.
-func (m *member) offer(ctx context.Context, call *engine.Call) error {
+func (m *member) offer(ctx context.Context, call *plan.Bound) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err := m.stopped(ctx, nil); err != nil {
 		return m.fail(err)
 	}
-	m.intent = intent{signature: call.Signature(), to: call.To, from: call.From}
+	m.intent = intent{signature: call.Signature, to: call.To, from: call.From}
 	m.exchanging++
 	for _, rank := range [...]int{call.To, call.From} {
-		if rank == engine.NoRank {
+		if rank == plan.NoRank {
 			continue
 		}
 		partner := &m.members[rank]
@@ -112,7 +114,7 @@ func match(sender, receiver *member) bool {
 	if !sender.intent.signature.Feeds(&receiver.intent.signature) {
 		return false
 	}
-	sender.intent.to, receiver.intent.from = engine.NoRank, engine.NoRank
+	sender.intent.to, receiver.intent.from = plan.NoRank, plan.NoRank
 	return true
 }
 
@@ -129,27 +131,27 @@ func (m *member) awaitPartners(ctx context.Context) error {
 // that stops waiting has therefore failed the group before any other can take it to be present.
 func (m *member) awaitAgreement(ctx context.Context) error {
 	timeout := m.comm.CallTimeout(m.timeout)
-	var quiet engine.Stopwatch
+	var quiet wait.Stopwatch
 	for arrived := m.arrived; !m.intent.agreed(); {
 		if m.intent.collective && m.arrived != arrived {
-			arrived, quiet = m.arrived, engine.Stopwatch{}
+			arrived, quiet = m.arrived, wait.Stopwatch{}
 		}
 		remaining := timeout - quiet.Look(timeout)
 		err := m.stopped(ctx, m.late)
-		if rank := m.absent(); err == nil && rank != engine.NoRank {
+		if rank := m.absent(); err == nil && rank != plan.NoRank {
 			err = m.members[rank].left
 		}
 		if err == nil && remaining <= 0 {
-			err = engine.TimedOut(timeout, m.late())
+			err = fault.TimedOut(timeout, m.late())
 		}
-		if err != nil && engine.Stalled(err) == nil {
+		if err != nil && fault.Stalled(err) == nil {
 			return m.fail(err)
 		}
 		func() {
 			m.mu.Unlock()
 			defer m.mu.Lock() // even after a panic, since the callers unlock it
 			if err == nil {
-				m.sleep(ctx, min(remaining, engine.Patience(timeout)))
+				m.sleep(ctx, min(remaining, wait.Patience(timeout)))
 			} else {
 				err = m.inquiry(&quiet).Blame(err)
 			}
@@ -162,8 +164,8 @@ func (m *member) awaitAgreement(ctx context.Context) error {
 }
 
 func (m *member) sleep(ctx context.Context, most time.Duration) {
-	m.comm.BeginWait(ctx, engine.Clock())
-	defer func() { m.comm.EndWait(engine.Clock()) }()
+	m.comm.BeginWait(ctx, wait.Clock())
+	defer func() { m.comm.EndWait(wait.Clock()) }()
 	if m.timer == nil {
 		m.timer = time.NewTimer(most)
 	} else {
@@ -183,11 +185,11 @@ func (m *member) absent() int {
 		return m.departed
 	}
 	for _, rank := range [...]int{m.intent.to, m.intent.from} {
-		if rank != engine.NoRank && m.members[rank].left != nil {
+		if rank != plan.NoRank && m.members[rank].left != nil {
 			return rank
 		}
 	}
-	return engine.NoRank
+	return plan.NoRank
 }
 
 // late lists the ranks that hold this one up.

@@ -9,6 +9,7 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/transport/shm"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
@@ -130,8 +131,8 @@ func (t *workTile) combine(ctx context.Context, op kernel.Op, n int) error {
 	if op != kernel.Avg && op != kernel.Prod {
 		return t.sendRecvCompute(ctx, t.core, weft.Op(op), n)
 	}
-	other, part := 1-t.core.ProgramID(), engine.Buffer{Ptr: pointerTo(t.data), Len: n}
-	return t.channel.Do(ctx, &engine.Call{Kind: engine.SendRecvReduce, Type: t.typ, Op: op, To: other, From: other, Src: part, Dst: part})
+	other, part := 1-t.core.ProgramID(), plan.Buffer{Ptr: pointerTo(t.data), Len: n}
+	return t.channel.Do(ctx, &plan.Call{Kind: plan.SendRecvReduce, Type: t.typ, Op: op, To: other, From: other, Src: part, Dst: part})
 }
 
 // reduceOnChip combines the first n elements of the two cores' tiles.

@@ -4,33 +4,33 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // onTree has the collectives that share their data out among the group's trees. Each moves its layout's part of every block.
-var onTree = [engine.NumKinds]func(*member, context.Context, *layout, *engine.Call) error{
-	engine.Reduce:        (*member).converge,
-	engine.ReduceScatter: (*member).converge,
-	engine.Broadcast:     (*member).spread,
-	engine.AllGather:     (*member).spread,
-	engine.AllReduce:     (*member).allReduce,
+var onTree = [plan.NumKinds]func(*member, context.Context, *layout, *plan.Bound) error{
+	plan.Reduce:        (*member).converge,
+	plan.ReduceScatter: (*member).converge,
+	plan.Broadcast:     (*member).spread,
+	plan.AllGather:     (*member).spread,
+	plan.AllReduce:     (*member).allReduce,
 }
 
-func (m *member) Specialises(kind engine.Kind) bool {
-	return onTree[kind] != nil || kind == engine.AllToAll || kind == engine.Split
+func (m *member) Offers() []plan.Offer {
+	return []plan.Offer{{Algorithm: plan.Routed}, {Algorithm: plan.Trees}}
 }
 
 // runCollective moves the data of a collective that all ranks have agreed on.
-func (m *member) runCollective(ctx context.Context, call *engine.Call) error {
+func (m *member) runCollective(ctx context.Context, call *plan.Bound) error {
 	trees, err := m.trees()
 	if err != nil || call.Src.Len == 0 {
 		return err
 	}
-	if call.Kind == engine.AllToAll {
+	if call.Algorithms[0] == plan.Routed {
 		return m.allToAll(ctx, call)
 	}
-	n := call.BlockLen(len(m.members))
+	n := call.BlockLen
 	for i, t := range trees {
 		l := &layout{tree: t, part: span{0, n}.share(i, len(trees)), root: call.Root}
 		if call.Kind.Scatters() || call.Kind.Gathers() {
@@ -43,7 +43,7 @@ func (m *member) runCollective(ctx context.Context, call *engine.Call) error {
 	return nil
 }
 
-func (m *member) allReduce(ctx context.Context, l *layout, call *engine.Call) error {
+func (m *member) allReduce(ctx context.Context, l *layout, call *plan.Bound) error {
 	// One rank computes each element and the rest get copies, so all have the same bits.
 	// Partial sums may be wider than results. Sending half of them each way evens out a link's two directions.
 	whole := l.part
@@ -71,11 +71,11 @@ func (r reduction) apply(dst, a, b []byte) {
 
 // converge reduces all ranks' src, and leaves each element in the dst of its owner.
 // A partial result crosses each edge of the tree once, towards the owner.
-func (m *member) converge(ctx context.Context, l *layout, call *engine.Call) error {
+func (m *member) converge(ctx context.Context, l *layout, call *plan.Bound) error {
 	if l.part.len() == 0 {
 		return nil
 	}
-	ranks, width := len(m.members), call.Type.Size()
+	ranks, width := len(m.members), call.Width
 	how := reduction{kernel.Accumulator(call.Type, call.Op, ranks), kernel.Partial(call.Op, ranks)}
 	most := min(l.elements(), m.packetBytes/how.typ.Size())
 	if err := m.prepareTile(ctx, how.typ, most); err != nil {
@@ -155,11 +155,11 @@ func (m *member) convergeChunk(ctx context.Context, l *layout, how reduction, c 
 }
 
 // spread copies each element from its owner to every rank's dst. It crosses each edge of the tree once.
-func (m *member) spread(ctx context.Context, l *layout, call *engine.Call) error {
+func (m *member) spread(ctx context.Context, l *layout, call *plan.Bound) error {
 	if l.part.len() == 0 {
 		return nil
 	}
-	width := call.Type.Size()
+	width := call.Width
 	src, dst, mine := bytesOf(call.Src, width), bytesOf(call.Dst, width), l.ownedBy(m.rank)
 	most := min(l.elements(), m.packetBytes/width)
 	var scratch *packet // blocks travel in the tree's order, which is not that of dst

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
@@ -12,11 +12,11 @@ import (
 
 // exchange sends all of src before it receives. A partner may take the two sides
 // in separate calls, in either order, and dst may be src.
-func (m *member) exchange(ctx context.Context, call *engine.Call) error {
-	src, dst := bytesOf(call.Src, call.Type.Size()), bytesOf(call.Dst, call.Type.Size())
+func (m *member) exchange(ctx context.Context, call *plan.Bound) error {
+	src, dst := bytesOf(call.Src, call.Width), bytesOf(call.Dst, call.Width)
 	var to peer
 	for _, rank := range [...]int{call.From, call.To} {
-		if rank == engine.NoRank {
+		if rank == plan.NoRank {
 			continue
 		}
 		var err error
@@ -25,7 +25,7 @@ func (m *member) exchange(ctx context.Context, call *engine.Call) error {
 		}
 	}
 	sent := src
-	if call.To == engine.NoRank {
+	if call.To == plan.NoRank {
 		sent = nil
 	}
 	if err := sysmem.CheckHeap(int64(len(sent))); err != nil {
@@ -60,14 +60,14 @@ func (m *member) exchange(ctx context.Context, call *engine.Call) error {
 }
 
 // allToAll pairs the ranks off afresh in each round, and has each pair swap blocks, which also works in place.
-func (m *member) allToAll(ctx context.Context, call *engine.Call) error {
-	size, width := len(m.members), call.Type.Size()
+func (m *member) allToAll(ctx context.Context, call *plan.Bound) error {
+	size, width := len(m.members), call.Width
 	for round := range size {
 		to, err := m.peer((round - m.rank + size) % size)
 		if err != nil {
 			return err
 		}
-		src, dst := bytesOf(call.Sent(m.rank, to.rank, size), width), bytesOf(call.Received(to.rank, m.rank, size), width)
+		src, dst := bytesOf(call.Outgoing(m.rank, to.rank), width), bytesOf(call.Incoming(m.rank, to.rank), width)
 		if to.rank == m.rank {
 			copy(dst, src)
 			continue

@@ -21,6 +21,7 @@ import (
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/sysmem"
 	"github.com/weftfabric/weft/internal/transport/shm"
+	"github.com/weftfabric/weft/internal/wait"
 	"github.com/weftfabric/weft/lnc"
 )
 
@@ -110,7 +111,7 @@ type core struct {
 func (c *core) rank() int { return coresPerChip*c.chip + c.id }
 
 func newMachine(f *fabric.Fabric, opts Options) (*machine, error) {
-	m := &machine{network: newNetwork(f), timeout: engine.Timeout(opts.Timeout), packetBytes: maxPacketBytes}
+	m := &machine{network: newNetwork(f), timeout: wait.Timeout(opts.Timeout), packetBytes: maxPacketBytes}
 	if opts.packetBytes > 0 {
 		m.packetBytes = opts.packetBytes
 	}

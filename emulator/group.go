@@ -8,8 +8,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // A call has two parts. First its ranks agree on it, under the group's lock: see agree.go. That part can
@@ -23,9 +27,9 @@ type group struct {
 	world   []int // each rank in Core.All
 	trees   func() ([]*tree, error)
 
-	fault    atomic.Pointer[engine.Fault] // the first; written under mu
-	doomed   atomic.Int64                 // the earliest collective that a failed rank left unfinished
-	progress engine.Stamp                 // of whichever rank last moved a collective on
+	fault    atomic.Pointer[fault.Fault] // the first; written under mu
+	doomed   atomic.Int64                // the earliest collective that a failed rank left unfinished
+	progress engine.Stamp                // of whichever rank last moved a collective on
 
 	mu         sync.Mutex
 	arrived    int    // ranks that wait to agree on a collective
@@ -46,7 +50,7 @@ type member struct {
 	doorbell chan struct{}
 	inbox    inbox
 
-	failure     engine.Failure
+	failure     fault.Failure
 	moved       engine.Stamp
 	finished    atomic.Int64 // collectives
 	countsUntil atomic.Int64 // when its waits no longer hold its core up, as sinceStart
@@ -57,6 +61,7 @@ type member struct {
 	left   error  // what ranks that need it get, once it has closed
 
 	// Used by the running call alone.
+	call       plan.Bound
 	collective int64 // its number, from 1; for an exchange, one that every failure dooms
 	timer      *time.Timer
 	tile       workTile
@@ -68,7 +73,7 @@ type member struct {
 
 func newGroup(m *machine, cores []*core) *group {
 	g := &group{
-		machine: m, members: make([]member, len(cores)), departed: engine.NoRank,
+		machine: m, members: make([]member, len(cores)), departed: plan.NoRank,
 		children: map[childKey]*child{}, channels: map[int]*chipChannel{},
 	}
 	g.doomed.Store(math.MaxInt64)
@@ -76,7 +81,7 @@ func newGroup(m *machine, cores []*core) *group {
 	for rank, c := range cores {
 		e := &g.members[rank]
 		e.group, e.Heap, e.rank, e.core, e.doorbell = g, &c.heap, rank, c, make(chan struct{}, 1)
-		e.inbox.awaited, e.intent, e.last.chip = engine.NoRank, noIntent, c.chip
+		e.inbox.awaited, e.intent, e.last.chip = plan.NoRank, noIntent, c.chip
 		e.countsUntil.Store(math.MaxInt64)
 		g.world = append(g.world, c.rank())
 	}
@@ -87,7 +92,10 @@ var start = time.Now()
 
 func sinceStart() time.Duration { return time.Since(start) }
 
-func (m *member) Do(ctx context.Context, call *engine.Call) error {
+func (m *member) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
+	m.call = p.Bind(src, dst)
+	defer func() { m.call = plan.Bound{} }()
+	call := &m.call
 	m.core.lastCall.Store(int64(sinceStart()))
 	if call.Kind.Exchange() {
 		m.collective = math.MaxInt64 - 1
@@ -95,7 +103,7 @@ func (m *member) Do(ctx context.Context, call *engine.Call) error {
 	}
 	m.collective = m.finished.Load() + 1
 	err := m.agree(ctx, call)
-	if err == nil && call.Kind != engine.Split {
+	if err == nil && call.Kind != plan.Split {
 		err = m.runCollective(ctx, call)
 	}
 	if err == nil {
@@ -130,8 +138,8 @@ func (m *member) stopped(ctx context.Context, late func() []int) error {
 }
 
 func (g *group) firstFault() error {
-	if fault := g.fault.Load(); fault != nil {
-		return fault
+	if f := g.fault.Load(); f != nil {
+		return f
 	}
 	return nil
 }
@@ -155,8 +163,8 @@ func (m *member) pause(ctx context.Context) error {
 	if err := m.interrupted(ctx); err != nil {
 		return err
 	}
-	m.comm.BeginWait(ctx, engine.Clock())
-	defer func() { m.comm.EndWait(engine.Clock()) }()
+	m.comm.BeginWait(ctx, wait.Clock())
+	defer func() { m.comm.EndWait(wait.Clock()) }()
 	select {
 	case <-m.doorbell:
 	case <-ctx.Done():
@@ -194,7 +202,7 @@ func (m *member) Reclaim() {}
 func (m *member) Ended() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.failed(); err != nil || m.departed == engine.NoRank {
+	if err := m.failed(); err != nil || m.departed == plan.NoRank {
 		return err
 	}
 	return m.members[m.departed].left
@@ -210,11 +218,11 @@ func (m *member) Leave(after error) {
 	m.retire(nil)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.left = engine.Left(m.rank)
+	m.left = fault.Left(m.rank)
 	if after != nil {
-		m.left = engine.Relay(after, m.rank)
+		m.left = fault.Relay(after, m.rank)
 	}
-	if m.departed == engine.NoRank {
+	if m.departed == plan.NoRank {
 		m.departed = m.rank
 	}
 	for i := range m.members {

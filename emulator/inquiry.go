@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // No core is ever frozen, and a wait is in its group's intents, so a rank that gives up needs to ask nobody.
@@ -21,8 +23,8 @@ func (m *member) Bind(c *engine.Comm, _ engine.Transport) {
 // retire follows the member's last wait, which ended with a cause or well.
 func (m *member) retire(cause error) {
 	until := sinceStart()
-	if engine.Lingers(cause) {
-		until += engine.Linger
+	if fault.Lingers(cause) {
+		until += fault.Linger
 	}
 	m.countsUntil.CompareAndSwap(math.MaxInt64, int64(until))
 }
@@ -30,22 +32,22 @@ func (m *member) retire(cause error) {
 // retired reports whether that wait no longer counts, because it is long past or the core has moved on.
 func (m *member) retired() bool {
 	until := m.countsUntil.Load()
-	return until <= int64(sinceStart()) || until-int64(engine.Linger) < m.core.lastCall.Load()
+	return until <= int64(sinceStart()) || until-int64(fault.Linger) < m.core.lastCall.Load()
 }
 
 // inquiry takes the locks of groups one at a time, so the caller holds none.
-func (m *member) inquiry(quiet *engine.Stopwatch) *engine.Inquiry {
-	return &engine.Inquiry{
+func (m *member) inquiry(quiet *wait.Stopwatch) *fault.Inquiry {
+	return &fault.Inquiry{
 		Rank: m.rank, World: m.world, WorldSize: len(m.cores), Failed: m.failed, Idle: m.idle, Quiet: quiet,
 		Waits: func(rank int) ([]int, bool) { return m.cores[rank].awaited(m.group), true },
 	}
 }
 
-// idle is [engine.Inquiry.Idle]. A core that is still in the last collective may be held up by any other in it.
+// idle is [fault.Inquiry.Idle]. A core that is still in the last collective may be held up by any other in it.
 func (m *member) idle(core int) time.Duration {
 	rank := slices.Index(m.world, core)
 	if rank < 0 {
-		return engine.Never
+		return wait.Never
 	}
 	other := &m.members[rank]
 	if other.finished.Load() < m.finished.Load() {
@@ -61,7 +63,7 @@ func (c *core) awaited(in *group) (anywhere []int) {
 	c.mu.Unlock()
 	for _, m := range slices.DeleteFunc(members, (*member).retired) {
 		m.mu.Lock()
-		late := engine.Renumbered(m.late(), m.world)
+		late := fault.Renumbered(m.late(), m.world)
 		m.mu.Unlock()
 		if m.group == in && len(late) > 0 {
 			return late

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 const (
@@ -82,7 +82,7 @@ func (in *inbox) take(from int) (p *packet, opened bool) {
 		in.awaited = from
 		return nil, false
 	}
-	in.awaited = engine.NoRank
+	in.awaited = plan.NoRank
 	p, q.first = q.first, q.first.next
 	q.length--
 	if q.length == 0 {
@@ -174,6 +174,6 @@ func (m *member) receiveReduced(ctx context.Context, from int, how reduction, ds
 	return nil
 }
 
-func bytesOf(b engine.Buffer, width int) []byte { return unsafe.Slice((*byte)(b.Ptr), b.Len*width) }
+func bytesOf(b plan.Buffer, width int) []byte { return unsafe.Slice((*byte)(b.Ptr), b.Len*width) }
 
 func pointerTo(data []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(data)) }

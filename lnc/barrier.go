@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/tile"
 )
 
 // CoreBarrier is NKI's core_barrier. It returns when both cores have called it, and each can then read what the
@@ -44,7 +45,7 @@ var thisProcess = rand.Uint64() | 1 // never 0, which is no process
 
 // meet waits for the other core, and checks that it holds the same shared memory.
 func (core *Core) meet(ctx context.Context, data *view) error {
-	core.describe(data, &core.label, coreBarrier, 0)
+	core.describe(data, &core.label, tile.CoreBarrier, 0)
 	core.mine = identity{ordinal: data.memory.ordinal}
 	if data.memory.core == nil {
 		core.mine.process = thisProcess

@@ -23,6 +23,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // Target is the chip whose limits a core enforces.
@@ -85,14 +86,14 @@ type Core struct {
 
 	// What the running exchange points to is kept here, so that it is not allocated.
 	exchanging             atomic.Bool
-	label                  engine.Label
-	srcStrides, dstStrides engine.Strides
+	label                  plan.Label
+	srcStrides, dstStrides plan.Strides
 	mine, theirs           identity
 
 	memory      sync.Mutex
 	used        [PSUM + 1]int // bytes of each partition
 	sharedTiles uint64
-	classes     map[engine.Label]*class
+	classes     map[plan.Label]*class
 	_           [64]byte
 }
 

@@ -7,8 +7,9 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/tile"
 )
 
 // SendRecvCompute is NKI's sendrecv_compute. It sends src to core sendTo, and sets dst to op(src, received),
@@ -26,20 +27,23 @@ func SendRecvCompute[T weft.Element](ctx context.Context, core *Core, src, dst T
 	// Two whole tiles of one class meet every rule about tiles, and a small exchange has no time to go through them.
 	if c := s.class; c != nil && c == d.class && c.core == core && sendTo == c.peer && recvFrom == c.peer && op <= weft.Min &&
 		!s.memory.freed.Load() && !d.memory.freed.Load() {
-		return core.comm.DoLabelled(ctx, s.typ, kernel.Op(op), s.ptr, d.ptr, s.len, sendTo, &c.label)
+		return core.comm.Do(ctx, &plan.Call{
+			Kind: plan.SendRecvReduce, Type: s.typ, Op: kernel.Op(op), To: sendTo, From: recvFrom, Label: &c.label,
+			Src: plan.Buffer{Ptr: s.ptr, Len: s.len}, Dst: plan.Buffer{Ptr: d.ptr, Len: s.len},
+		})
 	}
-	call := engine.Call{Kind: engine.SendRecvReduce, Op: kernel.Op(op), To: sendTo, From: recvFrom}
+	call := plan.Call{Kind: plan.SendRecvReduce, Op: kernel.Op(op), To: sendTo, From: recvFrom}
 	if err := core.checkExchange(&call, s, d); err != nil {
 		return core.reject("SendRecvCompute", err)
 	}
-	return core.exchange(ctx, &call, sendRecvCompute, 0, s, d)
+	return core.exchange(ctx, &call, tile.SendRecvCompute, 0, s, d)
 }
 
 // class is shared by a core's whole tiles of one shape and space, if SendRecvCompute accepts them.
 type class struct {
 	core  *Core
 	peer  int
-	label engine.Label
+	label plan.Label
 }
 
 // mostClasses bounds what a core remembers. Forgetting a class only sends some exchanges through the full checks.
@@ -49,23 +53,28 @@ func (core *Core) classOf(v *view) *class {
 	if space := v.memory.space; core.check != nil || core.NumPrograms() == 1 || space != SBUF && space != PrivateHBM {
 		return nil
 	}
-	var label engine.Label
-	core.describe(v, &label, sendRecvCompute, 0)
+	var label plan.Label
+	core.describe(v, &label, tile.SendRecvCompute, 0)
 	core.memory.Lock()
 	defer core.memory.Unlock()
 	if core.classes[label] == nil {
 		if core.classes == nil || len(core.classes) == mostClasses {
-			core.classes = map[engine.Label]*class{}
+			core.classes = map[plan.Label]*class{}
 		}
 		core.classes[label] = &class{core, 1 - core.ProgramID(), label}
 	}
 	return core.classes[label]
 }
 
+// describe fills in what the other core must agree on.
+func (core *Core) describe(v *view, label *plan.Label, in tile.Instruction, pipe int) {
+	(*tile.Label)(label).Set(in, uint8(v.memory.space), v.axes, &v.shape, pipe, core.opts.Unchecked)
+}
+
 // SendRecv is NKI's sendrecv. It sends src to core sendTo and receives core recvFrom's into dst, under the rules
 // of [SendRecvCompute], but in SBUF only. pipe is a tag, zero or more, on which the cores must agree; the call blocks.
 func SendRecv[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T], sendTo, recvFrom, pipe int) error {
-	call := engine.Call{Kind: engine.SendRecv, To: sendTo, From: recvFrom}
+	call := plan.Call{Kind: plan.SendRecv, To: sendTo, From: recvFrom}
 	err := core.checkExchange(&call, &src.view, &dst.view)
 	if err == nil && pipe < 0 {
 		err = fmt.Errorf("pipe %d is negative", pipe)
@@ -73,7 +82,7 @@ func SendRecv[T weft.Element](ctx context.Context, core *Core, src, dst Tile[T],
 	if err != nil {
 		return core.reject("SendRecv", err)
 	}
-	return core.exchange(ctx, &call, sendRecv, pipe, &src.view, &dst.view)
+	return core.exchange(ctx, &call, tile.SendRecv, pipe, &src.view, &dst.view)
 }
 
 var (
@@ -94,7 +103,7 @@ func (core *Core) reject(function string, err error) error {
 	return err
 }
 
-func (core *Core) checkExchange(call *engine.Call, src, dst *view) error {
+func (core *Core) checkExchange(call *plan.Call, src, dst *view) error {
 	if err := core.holds("src", src); err != nil {
 		return err
 	}
@@ -114,7 +123,7 @@ func (core *Core) checkExchange(call *engine.Call, src, dst *view) error {
 	case call.Op > kernel.Min:
 		return refuseOp(call.Op, "Add, Max or Min")
 	case from == SBUF && to == SBUF:
-	case call.Kind == engine.SendRecv:
+	case call.Kind == plan.SendRecv:
 		return fmt.Errorf("src is in %v and dst in %v: both must be in SBUF", from, to)
 	case from == PSUM || to == PSUM:
 		return fmt.Errorf("src is in %v and dst in %v: PSUM cannot be exchanged", from, to)
@@ -135,7 +144,7 @@ func (core *Core) checkExchange(call *engine.Call, src, dst *view) error {
 	return dst.clearOf("src", src)
 }
 
-func (core *Core) exchange(ctx context.Context, call *engine.Call, in instruction, pipe int, src, dst *view) (err error) {
+func (core *Core) exchange(ctx context.Context, call *plan.Call, in tile.Instruction, pipe int, src, dst *view) (err error) {
 	if core.exchanging.Swap(true) {
 		return errBusy
 	}
@@ -150,7 +159,7 @@ func (core *Core) exchange(ctx context.Context, call *engine.Call, in instructio
 }
 
 // send runs a call on two views, under the core's label.
-func (core *Core) send(ctx context.Context, call *engine.Call, src, dst *view) error {
+func (core *Core) send(ctx context.Context, call *plan.Call, src, dst *view) error {
 	call.Type, call.Label = src.typ, &core.label
 	src.asBuffer(&call.Src, &core.srcStrides)
 	dst.asBuffer(&call.Dst, &core.dstStrides)
@@ -160,14 +169,14 @@ func (core *Core) send(ctx context.Context, call *engine.Call, src, dst *view) e
 // trade swaps a record of the package's own with the other core, under the core's label. t only words a mismatch.
 func trade[R identity | notice](ctx context.Context, core *Core, t kernel.Type, mine, theirs *R) error {
 	peer, n := 1-core.ProgramID(), int(unsafe.Sizeof(*mine))/t.Size()
-	return core.comm.Do(ctx, &engine.Call{
-		Kind: engine.SendRecv, Type: t, To: peer, From: peer, Label: &core.label,
-		Src: engine.Buffer{Ptr: unsafe.Pointer(mine), Len: n},
-		Dst: engine.Buffer{Ptr: unsafe.Pointer(theirs), Len: n},
+	return core.comm.Do(ctx, &plan.Call{
+		Kind: plan.SendRecv, Type: t, To: peer, From: peer, Label: &core.label,
+		Src: plan.Buffer{Ptr: unsafe.Pointer(mine), Len: n},
+		Dst: plan.Buffer{Ptr: unsafe.Pointer(theirs), Len: n},
 	})
 }
 
-func (v *view) asBuffer(b *engine.Buffer, strides *engine.Strides) {
+func (v *view) asBuffer(b *plan.Buffer, strides *plan.Strides) {
 	b.Ptr, b.Len = v.ptr, v.len
 	if !v.dense {
 		*strides = v.strides()

@@ -5,7 +5,8 @@ import (
 	"iter"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/tile"
 )
 
 // span counts the elements from the view's first to its last, gaps included.
@@ -21,8 +22,8 @@ func (v *view) span() int {
 }
 
 // strides returns the view's layout in the fewest axes, so that equal layouts compare equal.
-func (v *view) strides() engine.Strides {
-	var s engine.Strides
+func (v *view) strides() plan.Strides {
+	var s plan.Strides
 	if v.dense {
 		s.Axes, s.Shape[0], s.Step[0] = 1, v.len, 1
 		return s
@@ -45,8 +46,8 @@ func (v *view) strides() engine.Strides {
 type cursor struct {
 	base         unsafe.Pointer
 	width        int
-	outer        engine.Strides // the axes outside a run
-	index        [engine.MaxAxes]int
+	outer        plan.Strides // the axes outside a run
+	index        [tile.MaxAxes]int
 	run          int
 	offset, left int // the next element, and how many of its run remain; none at the end
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/weftfabric/weft/internal/elem"
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/sysmem"
+	"github.com/weftfabric/weft/internal/tile"
 )
 
 // Space is a kind of memory.
@@ -26,12 +28,7 @@ const (
 )
 
 // String returns the space's name as NKI's documentation spells it.
-func (s Space) String() string {
-	if s > SharedHBM {
-		return fmt.Sprintf("Space(%d)", uint8(s))
-	}
-	return [...]string{"SBUF", "PSUM", "private HBM", "shared HBM"}[s]
-}
+func (s Space) String() string { return tile.SpaceName(uint8(s)) }
 
 func (s Space) onChip() bool { return s <= PSUM }
 
@@ -142,8 +139,8 @@ func (core *Core) allocate(v *view) (err error) {
 	case m.space == SharedHBM && core.NumPrograms() == 2:
 		core.memory.Lock()
 		defer core.memory.Unlock()
-		what := engine.Signature{Head: engine.Head{Type: v.typ, Labelled: true}}
-		core.describe(v, &what.Label, newShared, 0)
+		what := plan.Signature{Head: plan.Head{Type: v.typ, Labelled: true}}
+		core.describe(v, &what.Label, tile.NewShared, 0)
 		bytes, prepare := m.bytes, (func(unsafe.Pointer))(nil)
 		if t, n := v.typ, v.len; core.check != nil {
 			bytes, prepare = checkedCommonBytes(t, n), func(p unsafe.Pointer) { fill(t, p, n) }
@@ -167,12 +164,12 @@ func (core *Core) allocate(v *view) (err error) {
 func Shared[T weft.Element](data []T, shape ...int) (Tile[T], error) {
 	v, err := denseView(SharedHBM, elem.TypeOf[T](), shape)
 	if err == nil && v.len != len(data) {
-		err = fmt.Errorf("shape %s has %d elements, and data has %d", shapeText(shape), v.len, len(data))
+		err = fmt.Errorf("shape %s has %d elements, and data has %d", tile.ShapeText(shape), v.len, len(data))
 	}
 	if err != nil {
 		return Tile[T]{}, named("Shared", err)
 	}
-	v.ptr = engine.Slice(data).Ptr
+	v.ptr = plan.Slice(data).Ptr
 	v.memory = &allocation{space: SharedHBM, slice: callersSlice{v.ptr, unsafe.Pointer(&data[:cap(data)][cap(data)-1]), v.len}}
 	return Tile[T]{v}, nil
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/tile"
 )
 
 // A checked exchange is the plain one, with a notice from each core beside it. On one host the notices are on the board,
@@ -27,12 +29,12 @@ const (
 
 type postedNotice [4]atomic.Uint64
 
-func (c *checker) exchange(ctx context.Context, call *engine.Call, in instruction, src, dst *view) error {
+func (c *checker) exchange(ctx context.Context, call *plan.Call, in tile.Instruction, src, dst *view) error {
 	if c.busy.Swap(true) {
 		return errBusy
 	}
 	defer c.busy.Store(false)
-	integers, operands, flags := in == sendRecvCompute && !src.typ.Float(), *src, uint64(0)
+	integers, operands, flags := in == tile.SendRecvCompute && !src.typ.Float(), *src, uint64(0)
 	if integers && call.Op == kernel.Add && src.exceeds(true) {
 		if err := keep(&operands, dst); err != nil {
 			return c.core.reject(in.String(), err)
@@ -60,7 +62,7 @@ func (c *checker) exchange(ctx context.Context, call *engine.Call, in instructio
 	return nil
 }
 
-func (c *checker) post(in instruction, flags uint64, to int, src, dst *view) {
+func (c *checker) post(in tile.Instruction, flags uint64, to int, src, dst *view) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.sent = c.noticeOf(in, src)
@@ -93,7 +95,7 @@ func (c *checker) hear(ctx context.Context, from int, t kernel.Type) (err error)
 	return err
 }
 
-func (c *checker) noticeOf(in instruction, src *view) notice {
+func (c *checker) noticeOf(in tile.Instruction, src *view) notice {
 	if src.firstUnwritten() < 0 {
 		return notice{origin: uint64(written), flags: partitionsAlike}
 	}
@@ -124,7 +126,7 @@ func (n *notice) tells(ofFirst bool) bool {
 }
 
 // exchangeOrigins gives dst the origins of what it was made from.
-func (c *checker) exchangeOrigins(ctx context.Context, call engine.Call, src, dst *view) error {
+func (c *checker) exchangeOrigins(ctx context.Context, call plan.Call, src, dst *view) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	alike := c.sent.flags&c.heard.flags&partitionsAlike != 0
@@ -135,7 +137,7 @@ func (c *checker) exchangeOrigins(ctx context.Context, call engine.Call, src, ds
 	part := dst.destination(alike)
 	defer dst.follow(&part)
 	if !c.sent.tells(alike) || !c.heard.tells(alike) {
-		if call.Kind == engine.SendRecvReduce {
+		if call.Kind == plan.SendRecvReduce {
 			call.Op = kernel.Min
 		}
 		from, to := src.sourceOrigins(alike), part.originView()
@@ -144,7 +146,7 @@ func (c *checker) exchangeOrigins(ctx context.Context, call engine.Call, src, ds
 	}
 	part.setRecordedWritten()
 	lesser, greater := &c.heard, &c.sent
-	if call.Kind == engine.SendRecvReduce {
+	if call.Kind == plan.SendRecvReduce {
 		if lesser.origin > greater.origin {
 			lesser, greater = greater, lesser
 		}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/tile"
 )
 
 // pair is one rank's side of the checks. All the cores that are attached to its Comm have the same.
@@ -50,8 +52,7 @@ func (p *pair) theirs() *side { return &p.board.sides[p.peer] }
 // newPair does not wait for the other core.
 func newPair(comm *engine.Comm) (engine.Attachment, error) {
 	p := &pair{comm: comm, me: comm.Rank(), peer: 1 - comm.Rank(), lines: newLines(), races: races{epoch: 1}}
-	what := engine.Signature{Head: engine.Head{Labelled: true}}
-	what.Label[codeWord] = uint64(attach)
+	what := plan.Signature{Head: plan.Head{Labelled: true}, Label: plan.Label(tile.AttachLabel)}
 	memory, err := comm.AllocCommon(int(unsafe.Sizeof(board{})), what, nil)
 	if errors.Is(err, engine.ErrNoCommon) {
 		return p, nil
@@ -81,7 +82,7 @@ func (p *pair) Detach() {
 const mismatchPatience = 500 * time.Millisecond
 
 // failed gives the error of an exchange or barrier this core's line, and in a mismatch the other's.
-func (c *checker) failed(in instruction, err error) error {
+func (c *checker) failed(in tile.Instruction, err error) error {
 	if errors.Is(err, weft.ErrMismatch) {
 		if line := c.tradeLines(in); line != "" {
 			err = fmt.Errorf("%w; core %d is in %s", err, c.peer, line)
@@ -91,7 +92,7 @@ func (c *checker) failed(in instruction, err error) error {
 }
 
 // tradeLines returns "" unless this is the pair's first mismatch, and the other core is checked and meets it too.
-func (c *checker) tradeLines(in instruction) string {
+func (c *checker) tradeLines(in tile.Instruction) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.board == nil || !c.mine().mismatched.CompareAndSwap(uint32(noSite), uint32(c.siteOf(&caller{function: in.String()}))) {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/tile"
 )
 
 // Races are found without regard to timing. A core marks the elements that it is about to use, passes a fence, and
@@ -108,7 +109,7 @@ func (c *checker) barrier(ctx context.Context, data *view) error {
 		return err
 	}
 	if err := c.core.meet(ctx, data); err != nil {
-		return c.failed(coreBarrier, err)
+		return c.failed(tile.CoreBarrier, err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

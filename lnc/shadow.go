@@ -6,8 +6,8 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
@@ -96,7 +96,7 @@ func (v *view) originOf(i int) origin {
 		return unread
 	}
 	o, strides := v.originView(), v.strides()
-	p, _ := (&engine.Buffer{Ptr: o.ptr, Len: o.len, Strides: &strides}).Run(i, 1)
+	p, _ := (&plan.Buffer{Ptr: o.ptr, Len: o.len, Strides: &strides}).Run(i, 1)
 	return *(*origin)(p)
 }
 

@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/weftfabric/weft"
-	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/tile"
 )
 
 // Tile is a handle on an array in one memory space, or on part of one. Axis 0 is the partition axis.
@@ -25,11 +24,11 @@ type view struct {
 	typ         kernel.Type
 	axes        uint8
 	dense       bool
-	shape, step [engine.MaxAxes]int // zero beyond axes; steps count elements
+	shape, step [tile.MaxAxes]int // zero beyond axes; steps count elements
 }
 
 func denseView(space Space, t kernel.Type, shape []int) (view, error) {
-	most := engine.MaxAxes
+	most := tile.MaxAxes
 	if space.onChip() {
 		most = maxChipAxes
 	}
@@ -42,10 +41,10 @@ func denseView(space Space, t kernel.Type, shape []int) (view, error) {
 	v := view{len: 1, typ: t, axes: uint8(len(shape)), dense: true}
 	for axis, n := range slices.Backward(shape) {
 		if n < 1 {
-			return view{}, fmt.Errorf("shape %s: every axis needs at least one element", shapeText(shape))
+			return view{}, fmt.Errorf("shape %s: every axis needs at least one element", tile.ShapeText(shape))
 		}
 		if n > math.MaxInt/2/t.Size()/v.len {
-			return view{}, fmt.Errorf("shape %s is too large to address", shapeText(shape))
+			return view{}, fmt.Errorf("shape %s is too large to address", tile.ShapeText(shape))
 		}
 		v.shape[axis], v.step[axis] = n, v.len
 		v.len *= n
@@ -53,15 +52,7 @@ func denseView(space Space, t kernel.Type, shape []int) (view, error) {
 	return v, nil
 }
 
-func shapeText[N int | uint64](shape []N) string {
-	parts := make([]string, len(shape))
-	for i, n := range shape {
-		parts[i] = fmt.Sprint(n)
-	}
-	return strings.Join(parts, "x")
-}
-
-func (v *view) String() string { return shapeText(v.shape[:v.axes]) + " " + v.typ.String() }
+func (v *view) String() string { return tile.ShapeText(v.shape[:v.axes]) + " " + v.typ.String() }
 
 // unusable says why a view cannot be used, or is nil.
 func (v *view) unusable(operand string) error {
@@ -178,7 +169,7 @@ func (v *view) reshape(shape []int) (view, error) {
 	case err != nil:
 		return view{}, err
 	case r.len != v.len:
-		return view{}, fmt.Errorf("shape %s has %d elements, and the %v tile has %d", shapeText(shape), r.len, v.String(), v.len)
+		return view{}, fmt.Errorf("shape %s has %d elements, and the %v tile has %d", tile.ShapeText(shape), r.len, v.String(), v.len)
 	case space.onChip() && shape[0] != v.shape[0]:
 		return view{}, fmt.Errorf("a tile in %v keeps its %d partitions, and cannot have %d", space, v.shape[0], shape[0])
 	}
@@ -192,7 +183,7 @@ func (v *view) reshape(shape []int) (view, error) {
 			at, taken = at-1, 1
 		}
 		if old.Shape[at]/taken%n != 0 {
-			return view{}, fmt.Errorf("this %v view has gaps, so shape %s would need a copy", v.String(), shapeText(shape))
+			return view{}, fmt.Errorf("this %v view has gaps, so shape %s would need a copy", v.String(), tile.ShapeText(shape))
 		}
 		r.step[axis] = old.Step[at] * taken
 		taken *= n

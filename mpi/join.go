@@ -18,10 +18,12 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/jobenv"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/transport/multihost"
 	"github.com/weftfabric/weft/internal/transport/shm"
+	"github.com/weftfabric/weft/internal/wait"
 	"github.com/weftfabric/weft/mpi/internal/libmpi"
 )
 
@@ -49,7 +51,7 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 	case kernel.Err() != nil:
 		return nil, kernel.Err()
 	case ctx.Err() != nil:
-		return nil, engine.Interrupted(ctx, nil)
+		return nil, fault.Interrupted(ctx, nil)
 	case joined.Swap(true):
 		return nil, errors.New("this process has joined already: Split its Comm for more")
 	}
@@ -72,7 +74,7 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 			n.serve()
 		}
 	}()
-	if err := awaitStart(ctx, started, engine.Timeout(opts.Timeout)); err != nil {
+	if err := awaitStart(ctx, started, wait.Timeout(opts.Timeout)); err != nil {
 		release()
 		return nil, err
 	}
@@ -109,8 +111,8 @@ func (n *network) start(opts multihost.Options) (hellos []hello, err error) {
 	}
 	for rank, h := range hellos {
 		if first := hellos[0]; h.version != first.version || h.wordBits != first.wordBits {
-			return nil, engine.Refused(rank, fmt.Sprintf("%v: rank 0 has protocol version %d and %d-bit words, rank %d version %d and %d-bit words",
-				engine.ErrMismatch, first.version, first.wordBits, rank, h.version, h.wordBits))
+			return nil, fault.Refused(rank, fmt.Sprintf("%v: rank 0 has protocol version %d and %d-bit words, rank %d version %d and %d-bit words",
+				fault.ErrMismatch, first.version, first.wordBits, rank, h.version, h.wordBits))
 		}
 		opts.MixedKernels = opts.MixedKernels || h.kernels != mine.kernels
 	}
@@ -150,21 +152,21 @@ func joinHost(ctx context.Context, job uint64, hostOf []int, rank int, opts mult
 	if err == nil {
 		return local, anchor, nil
 	}
-	if fault, ok := errors.AsType[*engine.Fault](err); ok {
-		err = fault.Renumber(ranks)
+	if f, ok := errors.AsType[*fault.Fault](err); ok {
+		err = f.Renumber(ranks)
 	}
 	return nil, nil, errors.Join(fmt.Errorf("among the ranks of this host: %w", err), local.Close())
 }
 
 func awaitStart(ctx context.Context, started <-chan error, timeout time.Duration) error {
-	for clock := new(engine.Stopwatch); clock.Look(timeout) < timeout; {
+	for clock := new(wait.Stopwatch); clock.Look(timeout) < timeout; {
 		select {
 		case err := <-started:
 			return err
 		case <-ctx.Done():
-			return fmt.Errorf("waiting for the other ranks to start MPI: %w", engine.Interrupted(ctx, nil))
-		case <-time.After(engine.Patience(timeout)):
+			return fmt.Errorf("waiting for the other ranks to start MPI: %w", fault.Interrupted(ctx, nil))
+		case <-time.After(wait.Patience(timeout)):
 		}
 	}
-	return engine.TimedOut(timeout, nil)
+	return fault.TimedOut(timeout, nil)
 }

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 func TestEveryKindHasARowThatAgreesWithTheEngine(t *testing.T) {
-	for kind := range engine.Kind(engine.NumKinds) {
-		if kind == engine.Split || kind == engine.Agree {
+	for kind := range plan.Kind(plan.NumKinds) {
+		if kind == plan.Split || kind == plan.Agree {
 			continue
 		}
 		c := Find(kind.String())

@@ -47,6 +47,9 @@ func LayoutOf[T any]() *Layout {
 	return cached((*T)(nil))
 }
 
+// Number returns the layout of a real number.
+func Number(t kernel.Type) *Layout { return &numbers[t] }
+
 var numbers = func() (numbers []Layout) {
 	for _, t := range kernel.Types() {
 		numbers = append(numbers, Layout{Unit: t, Units: 1})

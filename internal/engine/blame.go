@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"time"
+
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // A rank that other ranks have made fail usually closes its other Comms, or cancels its calls on them.
@@ -25,7 +27,7 @@ func (c *Comm) noteBlame(err error) {
 
 // passingOnBlame returns why this rank has gone, with the culprits of its last failure if that was recent. Otherwise it is nil.
 func (c *Comm) passingOnBlame(gone error) error {
-	f := &Fault{Text: gone.Error(), matches: []error{ErrPeerLost}}
+	f := fault.Matching(fault.ErrPeerLost, gone.Error())
 	if !c.blameCulprits(f) {
 		return nil
 	}
@@ -33,21 +35,21 @@ func (c *Comm) passingOnBlame(gone error) error {
 }
 
 // blameCulprits puts the culprits of this rank's last failure in f, if that was recent.
-func (c *Comm) blameCulprits(f *Fault) bool {
+func (c *Comm) blameCulprits(f *fault.Fault) bool {
 	last := c.family.casualty.Load()
-	if last == nil || time.Since(last.at) > Linger {
+	if last == nil || time.Since(last.at) > fault.Linger {
 		return false
 	}
-	f.Cause, f.Ranks, f.World = CauseOther, last.culprits, c.worldSize
-	f.Text += ", after waiting in vain for " + f.rankList()
+	f.Cause, f.Ranks, f.World = fault.CauseOther, last.culprits, c.worldSize
+	f.Text += ", after waiting in vain for " + f.RankList()
 	return true
 }
 
 // Relay is [Relay] for this rank. If it has only withdrawn, or failed by another Comm's error, the blame is passed on.
-func (c *Comm) Relay(err error) *Fault {
-	f := Relay(err, c.rank)
-	withdrew := errors.Is(err, context.Canceled) || expired(err) || errors.Is(err, os.ErrClosed) || errors.As(err, new(*RankError))
-	if f.Reporter == c.rank && f.blamesReporter() && withdrew {
+func (c *Comm) Relay(err error) *fault.Fault {
+	f := fault.Relay(err, c.rank)
+	withdrew := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrClosed) || errors.As(err, new(*fault.RankError))
+	if f.Reporter == c.rank && f.BlamesReporter() && withdrew {
 		c.blameCulprits(f)
 	}
 	return f

@@ -2,11 +2,21 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unsafe"
+
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/plan"
+)
+
+var (
+	errClosed error = fault.Matching(os.ErrClosed, "the Comm is closed")
+	errBusy         = errors.New("the Comm is in another call: it takes one at a time, so give each goroutine its own with Split, and in a Stream use the one that it passes")
+	errNoComm       = errors.New("the Comm is nil or was not made by Run, Join or Split")
 )
 
 // Bits of Comm.state. A call may start only when it is exactly stateOpen.
@@ -24,17 +34,8 @@ type Comm struct {
 	state      atomic.Uint32
 	meter      meter
 	progress   progress
-	running    Kind // the user's call, of which call may be a step
 	rank, size int
 	transport  Transport
-	swapper    Swapper // nil if the transport has none
-	trader     Trader  // likewise
-	strided    bool
-	generic    [NumKinds]bool
-	call       Call       // the running call, kept here so that it is not allocated
-	work       *workspace // nil until needed
-	scratch    []byte     // packed copies of strided buffers, or the generic form's operands
-	operands   []unsafe.Pointer
 	family     *family
 	world      []int // the world's rank of each of these; nil in the world itself
 	worldSize  int
@@ -50,7 +51,8 @@ type Comm struct {
 	memory    memory
 	attached  attachment
 	closeOnce sync.Once
-	_         [64]byte
+	caller
+	_ [64]byte
 }
 
 // New makes the Comm of one rank of a transport's group.
@@ -70,8 +72,7 @@ func newRoot(transport Transport, rank, size int, f *family) *Comm {
 
 func newComm(transport Transport, rank, size int, f *family) *Comm {
 	c := &Comm{rank: rank, size: size, worldSize: size, transport: transport, family: f, idle: make(chan struct{})}
-	_, c.strided = transport.(StridedTransport)
-	c.ForceGeneric(false)
+	c.plans.Group = &plan.Group{Rank: rank, Size: size, Offers: transport.Offers()}
 	c.state.Store(stateOpen)
 	c.watch()
 	return c
@@ -80,7 +81,7 @@ func newComm(transport Transport, rank, size int, f *family) *Comm {
 // Rank is NoRank for a nil Comm.
 func (c *Comm) Rank() int {
 	if c == nil {
-		return NoRank
+		return plan.NoRank
 	}
 	return c.rank
 }
@@ -133,7 +134,7 @@ func (c *Comm) enter() bool {
 	return c != nil && c.state.CompareAndSwap(stateOpen, stateOpen|stateBusy)
 }
 
-// leave is too large to be inlined, but its halves are not, so a swap calls them itself.
+// leave is too large to be inlined, but its halves are not, so conclude calls them itself.
 func (c *Comm) leave() { c.notifyIdle(c.markIdle()) }
 
 func (c *Comm) markIdle() (state uint32) {
@@ -167,7 +168,7 @@ func (c *Comm) refusal() error {
 }
 
 // failIn is fail for the running call.
-func (c *Comm) failIn(kind Kind, cause error) error {
+func (c *Comm) failIn(kind plan.Kind, cause error) error {
 	err := c.report(fmt.Sprintf("weft: %v: ", kind), cause, kind.String(), c.meter.sequence())
 	c.noteBlame(err) // not in Reject, whose cause may count the ranks of another Comm
 	return c.fail(err, cause)
@@ -193,7 +194,7 @@ func (c *Comm) Close() error {
 			c.transport.Abort(errClosed)
 			<-c.idle
 		}
-		after := cmp.Or(c.lookout.end(), c.passingOnBlame(Left(c.rank)))
+		after := cmp.Or(c.lookout.end(), c.passingOnBlame(fault.Left(c.rank)))
 		for _, s := range c.family.openStreams() {
 			if s.parent == c {
 				_ = s.free() // its own Close reports it

@@ -5,135 +5,132 @@ import (
 	"errors"
 	"unsafe"
 
+	"github.com/weftfabric/weft/internal/algorithm"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
-// Do checks and runs one call. Any error but a second concurrent call breaks the Comm.
-func (c *Comm) Do(ctx context.Context, call *Call) error {
+// Every call enters the Comm, defers conclude, finds its plan and has that run.
+// Any error but a second concurrent call breaks the Comm.
+
+var (
+	errPanicked   = errors.New("the call panicked")
+	errNilContext = errors.New("the context is nil")
+)
+
+// caller is the part of a Comm that only its running call uses.
+type caller struct {
+	running  plan.Kind // the user's call, of which the transport may be running a step
+	ran      plan.Algorithm
+	plans    plan.Cache
+	composed *algorithm.Runner // nil until needed
+}
+
+// Do runs a call on slices of T. A collective has its root, if any, in to.
+func Do[T any](ctx context.Context, c *Comm, src, dst []T, kind plan.Kind, op kernel.Op, to, from int) (err error) {
 	if !c.enter() {
 		return c.refusal()
 	}
-	return c.attempt(ctx, call)
-}
-
-// attempt runs a call that has entered, as a swap if it can, and leaves.
-func (c *Comm) attempt(ctx context.Context, call *Call) error {
-	c.running = call.Kind
-	src, dst := &call.Src, &call.Dst
-	if src.Strides == nil && dst.Strides == nil && call.agreesOn == nil && c.swapper != nil && ctx != nil && ctx.Err() == nil && !gone(src.Ptr, dst.Ptr) {
-		form := FormOf(call.Kind, call.Type, call.Op, call.Label != nil)
-		bytes := unfinished
-		defer func() { c.concludeSwap(bytes) }()
-		if bytes = c.swapper.Swap(ctx, form, src.Ptr, dst.Ptr, src.Len, dst.Len, call.To+call.Root, call.From, call.Label); bytes != NotSwapped {
-			c.meter.count(bytes)
-			c.notifyIdle(c.markIdle())
-			return nil
-		}
-	}
-	return c.finish(ctx, call)
-}
-
-// DoSlices is Do for a call with no root, strides or label, at the least cost: a small exchange
-// takes about as long as copying a Call and walking through every check would.
-func (c *Comm) DoSlices(ctx context.Context, kind Kind, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, srcLen, dstLen, to, from int) error {
-	if !c.enter() {
-		return c.refusal()
-	}
-	c.running = kind
-	if c.swapper != nil && ctx != nil && ctx.Err() == nil && !gone(src, dst) {
-		bytes := unfinished
-		defer func() { c.concludeSwap(bytes) }()
-		if bytes = c.swapper.Swap(ctx, FormOf(kind, t, op, false), src, dst, srcLen, dstLen, to, from, nil); bytes != NotSwapped {
-			c.meter.count(bytes)
-			c.notifyIdle(c.markIdle())
-			return nil
-		}
-	}
-	return c.finish(ctx, &Call{Kind: kind, Type: t, Op: op, To: to, From: from, Src: Buffer{Ptr: src, Len: srcLen}, Dst: Buffer{Ptr: dst, Len: dstLen}})
-}
-
-// DoLabelled is DoSlices for a labelled SendRecvReduce with one partner.
-func (c *Comm) DoLabelled(ctx context.Context, t kernel.Type, op kernel.Op, src, dst unsafe.Pointer, n, peer int, label *Label) error {
-	if !c.enter() {
-		return c.refusal()
-	}
-	c.running = SendRecvReduce
-	if c.swapper != nil && ctx != nil && ctx.Err() == nil && !gone(src, dst) {
-		bytes := unfinished
-		defer func() { c.concludeSwap(bytes) }()
-		if bytes = c.swapper.Swap(ctx, FormOf(SendRecvReduce, t, op, true), src, dst, n, n, peer, peer, label); bytes != NotSwapped {
-			c.meter.count(bytes)
-			c.notifyIdle(c.markIdle())
-			return nil
-		}
-	}
-	return c.finish(ctx, &Call{
-		Kind: SendRecvReduce, Type: t, Op: op, To: peer, From: peer, Src: Buffer{Ptr: src, Len: n}, Dst: Buffer{Ptr: dst, Len: n}, Label: label,
-	})
-}
-
-// finish is attempt for a call that is no swap.
-func (c *Comm) finish(ctx context.Context, call *Call) (err error) {
-	c.call, err = *call, errPanicked
+	c.running, err = kind, errPanicked
 	defer c.conclude(&err)
-	if err := c.run(ctx); err != nil {
+	p, planErr := plan.Find[T](&c.plans, kind, op, len(src), len(dst), to, from)
+	if planErr != nil {
+		return planErr
+	}
+	return c.run(ctx, p, unsafe.Pointer(unsafe.SliceData(src)), unsafe.Pointer(unsafe.SliceData(dst)))
+}
+
+// Do runs a call on buffers.
+func (c *Comm) Do(ctx context.Context, call *plan.Call) (err error) {
+	if !c.enter() {
+		return c.refusal()
+	}
+	c.running, err = call.Kind, errPanicked
+	defer c.conclude(&err)
+	p, planErr := c.plans.FindCall(call)
+	if planErr != nil {
+		return planErr
+	}
+	return c.run(ctx, p, call.Src.Ptr, call.Dst.Ptr)
+}
+
+// run checks what a plan cannot, and runs it.
+func (c *Comm) run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) (err error) {
+	switch c.ran = p.Algorithms[0]; {
+	case ctx == nil:
+		return errNilContext
+	case p.Overlaps(src, dst):
+		return plan.ErrOverlap
+	case gone(src, dst) && (p.SrcLen > 0 && Gone(src) || p.DstLen > 0 && Gone(dst)):
+		return errGone
+	case p.Composed:
+		err = c.algorithms().Run(ctx, p, src, dst)
+	default:
+		err = c.transport.Run(ctx, p, src, dst)
+	}
+	if err == nil {
+		c.meter.count(p.Bytes)
+	}
+	return err
+}
+
+// DoUneven runs an uneven call, and sets its Result.
+func (c *Comm) DoUneven(ctx context.Context, u *algorithm.Uneven) (err error) {
+	if !c.enter() {
+		return c.refusal()
+	}
+	c.running, err = u.Kind, errPanicked
+	defer c.conclude(&err)
+	switch err := u.Check(c.rank, c.size); {
+	case err != nil:
+		return err
+	case ctx == nil:
+		return errNilContext
+	case gone(u.Src.Ptr, u.Dst.Ptr):
+		return errGone
+	}
+	if err := c.algorithms().RunUneven(ctx, u); err != nil {
 		return err
 	}
-	c.meter.count(max(c.call.Src.Len, c.call.Dst.Len) * call.Type.Size())
+	c.meter.count(max(u.Src.Len, u.Result.Len) * u.Layout.Size())
 	return nil
-}
-
-var errPanicked = errors.New("the call panicked")
-
-// unfinished stands for the result of a Swap that has yet to return.
-const unfinished = NotSwapped - 1
-
-// concludeSwap is conclude for a Swap, which has nothing to report unless it panics.
-func (c *Comm) concludeSwap(bytes int) {
-	if bytes == unfinished {
-		c.concludePanic()
-	}
-}
-
-func (c *Comm) concludePanic() {
-	err := errPanicked
-	c.conclude(&err)
 }
 
 // conclude leaves a call, and reports its error. It is deferred, so that a panic does not leave Close and the peers waiting.
 func (c *Comm) conclude(err *error) {
 	if c.meter.waited.Load()&1 != 0 {
-		c.EndWait(Clock())
+		c.EndWait(wait.Clock())
 	}
 	if *err != nil {
 		*err = c.failIn(c.running, *err)
 		c.transport.Reclaim()
 	}
-	c.call.Src.Ptr, c.call.Dst.Ptr = nil, nil
-	c.leave()
+	c.notifyIdle(c.markIdle())
 }
 
-var errNilContext = errors.New("the context is nil")
+func (c *Comm) algorithms() *algorithm.Runner {
+	if c.composed == nil {
+		c.composed = algorithm.NewRunner(c.plans.Group, c, c.transport)
+	}
+	return c.composed
+}
 
-func (c *Comm) run(ctx context.Context) error {
-	call := &c.call
-	if ctx == nil {
-		return errNilContext
-	}
-	if err := call.check(c.rank, c.size); err != nil {
-		return err
-	}
-	if gone(call.Src.Ptr, call.Dst.Ptr) {
-		return errGone
-	}
-	if c.size == 1 || call.Kind.Exchange() && call.To == call.From && (call.To == c.rank || call.To == NoRank) {
-		return c.runAlone(ctx)
-	}
-	if !c.strided && (call.Src.Strides != nil || call.Dst.Strides != nil) {
-		return c.runPacked(ctx)
-	}
-	if c.generic[call.Kind] {
-		return c.runGeneric(ctx)
-	}
-	return c.transport.Do(ctx, call)
+// Step runs a call as a part of the running one, for a transport's Subgroup.
+func (c *Comm) Step(ctx context.Context, call *plan.Call) error {
+	return c.algorithms().Step(ctx, call)
+}
+
+// Ran is for whoever runs a plan by another algorithm than its first.
+func (c *Comm) Ran(a plan.Algorithm) { c.ran = a }
+
+// Algorithm returns the one by which this rank ran its last call. It must not be called during a call.
+func (c *Comm) Algorithm() plan.Algorithm { return c.ran }
+
+// Force has later calls take an algorithm wherever it can run, or with [plan.None] the best again.
+// All ranks force the same, between calls.
+func (c *Comm) Force(a plan.Algorithm) {
+	c.plans.Group.Forced = a
+	c.algorithms().Clear()
+	c.plans.Clear()
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"sync"
 	"time"
+
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // lookEvery is how often a Comm with a Done channel looks at its peers. No goroutine runs in between.
@@ -15,8 +17,8 @@ type lookout struct {
 	timer *time.Timer
 	over  bool
 
-	cause  error   // what a look found; guarded by mu
-	result Failure // the same, as Err reports it
+	cause  error         // what a look found; guarded by mu
+	result fault.Failure // the same, as Err reports it
 }
 
 var alreadyDone = func() chan struct{} {

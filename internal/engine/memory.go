@@ -7,6 +7,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
@@ -58,7 +60,7 @@ func (c *Comm) Free(p unsafe.Pointer) error {
 var ErrNoCommon = errors.New("these ranks have no memory in common: they must be the two ranks of a group on one host")
 
 // AllocCommon is [CommonTransport.AllocCommon]. A mismatch breaks the Comm.
-func (c *Comm) AllocCommon(bytes int, what Signature, prepare func(unsafe.Pointer)) (unsafe.Pointer, error) {
+func (c *Comm) AllocCommon(bytes int, what plan.Signature, prepare func(unsafe.Pointer)) (unsafe.Pointer, error) {
 	if err := c.unusable(); err != nil {
 		return nil, err
 	}
@@ -71,7 +73,7 @@ func (c *Comm) AllocCommon(bytes int, what Signature, prepare func(unsafe.Pointe
 		p, err = common.AllocCommon(bytes, what, prepare)
 		return err
 	})
-	if errors.Is(err, ErrMismatch) {
+	if errors.Is(err, fault.ErrMismatch) {
 		return nil, c.Reject(err)
 	}
 	return p, err

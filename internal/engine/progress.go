@@ -1,25 +1,18 @@
 package engine
 
 import (
-	"iter"
-	"math"
 	"sync/atomic"
 	"time"
+
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // A collective that is built from exchanges serves its ranks in turn, and some finish long before others. A rank that
 // waits for its turn, or in its next call, sees none of that work. So those who do it keep a timestamp fresh,
 // and a rank whose time is up looks at the timestamps of the ranks that it waits for: see [Inquiry].
 
-const (
-	// movesPerStamp spares most moves a look at the clock.
-	movesPerStamp = 16
-	// moveBytes is how much of a rank's own copying counts as one move.
-	moveBytes = 256 << 10
-)
-
-// Never is the idle time of a rank that has shown no progress.
-const Never = time.Duration(math.MaxInt64)
+// movesPerStamp spares most moves a look at the clock.
+const movesPerStamp = 16
 
 // Stamp is when a rank last moved data in a collective. It may be in shared memory, so it goes by the wall clock.
 type Stamp struct{ at atomic.Int64 }
@@ -33,7 +26,7 @@ func (s *Stamp) Idle() time.Duration {
 	if now := time.Now().UnixNano(); at > 0 && at <= now { // the clock may have been set back
 		return time.Duration(now - at)
 	}
-	return Never
+	return wait.Never
 }
 
 // progress is a Comm's part in that. Only the running call uses it.
@@ -63,32 +56,5 @@ func (c *Comm) ShowProgress() {
 		c.overseer.ShowProgress()
 	} else if !c.running.Exchange() {
 		c.progress.stamp.Set()
-	}
-}
-
-// Moves cuts work on n elements into runs, and counts each that another follows as a move.
-func (c *Comm) Moves(n, width int) iter.Seq2[int, int] {
-	return func(yield func(first, count int) bool) {
-		for first := 0; first < n; {
-			count := n - first
-			if count*width > moveBytes {
-				count = max(moveBytes/width, 1)
-				c.Moved()
-			}
-			if !yield(first, count) {
-				return
-			}
-			first += count
-		}
-	}
-}
-
-// Copy is [Buffer.CopyFrom] for a block that other ranks may have to wait for.
-func (c *Comm) Copy(dst, src Buffer, width int) {
-	if dst.Ptr == src.Ptr {
-		return
-	}
-	for first, count := range c.Moves(src.Len, width) {
-		dst.part(first, count, width).CopyFrom(src.part(first, count, width), width)
 	}
 }

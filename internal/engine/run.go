@@ -6,28 +6,25 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+
+	"github.com/weftfabric/weft/internal/fault"
 )
 
-// rankFailed is the cause with which RunRanks cancels the other ranks.
-type rankFailed struct{ fault *Fault }
-
-func (e rankFailed) Error() string { return e.fault.Error() }
-func (e rankFailed) Unwrap() error { return e.fault }
-
 // failureOf blames the rank whose body has failed, unless its error blames others.
-func failureOf(rank, size int, err error) rankFailed {
-	told := Lost(rank, "failed: "+err.Error())
-	if errors.Is(err, ErrMismatch) || errors.Is(err, ErrPeerLost) {
-		told = Relay(err, rank)
+func failureOf(rank, size int, err error) fault.RankFailed {
+	told := fault.Lost(rank, "failed: "+err.Error())
+	if errors.Is(err, fault.ErrMismatch) || errors.Is(err, fault.ErrPeerLost) {
+		told = fault.Relay(err, rank)
 	}
-	f := &Fault{Ranks: []int{rank}, World: size, Text: told.Error(), matches: []error{ErrPeerLost}}
-	if errors.Is(told, ErrMismatch) {
-		f.matches[0] = ErrMismatch
+	f := fault.Matching(fault.ErrPeerLost, told.Error())
+	if errors.Is(told, fault.ErrMismatch) {
+		f = fault.Matching(fault.ErrMismatch, told.Error())
 	}
+	f.Ranks, f.World = []int{rank}, size
 	if r, ok := errors.AsType[*reported](err); ok && r.blame != nil && r.worldSize == size && len(r.blame.WorldRanks) > 0 {
 		f.Ranks = r.blame.WorldRanks
 	}
-	return rankFailed{f}
+	return fault.RankFailed{Fault: f}
 }
 
 // guard runs a user's function, and gives its result to ended even if it panics or ends its goroutine.
@@ -54,11 +51,6 @@ func (p panicked) Error() string { return p.text }
 func (p panicked) Unwrap() error { return p.cause }
 
 var errExited = errors.New("its goroutine exited without returning")
-
-// cancelledByPeer reports whether ctx ended because another rank of the same run failed.
-func cancelledByPeer(ctx context.Context) bool {
-	return errors.As(context.Cause(ctx), new(rankFailed))
-}
 
 // growStack makes the stack as large as a call needs, while it has few frames to move. Deep in a call that costs a third of a short Run.
 //
@@ -89,7 +81,7 @@ func RunRanks(ctx context.Context, comms []*Comm, body func(ctx context.Context,
 	record := func(rank int, err error, echo bool) {
 		mu.Lock()
 		defer mu.Unlock()
-		echo = echo || errors.Is(err, ErrPeerLost) || errors.Is(err, context.Canceled) && cancelledByPeer(ctx)
+		echo = echo || errors.Is(err, fault.ErrPeerLost) || errors.Is(err, context.Canceled) && fault.CancelledByPeer(ctx)
 		if first == nil || firstEcho && !echo {
 			first, firstEcho = fmt.Errorf("rank %d: %w", rank, err), echo
 		}

@@ -7,7 +7,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // Split makes one group of the ranks of each color, ordered by key and then by rank.
@@ -16,17 +18,18 @@ func (c *Comm) Split(ctx context.Context, color, key int) (_ *Comm, err error) {
 	if !c.enter() {
 		return nil, c.refusal()
 	}
-	c.running, err = Split, errPanicked
+	c.running, err = plan.Split, errPanicked
 	defer c.conclude(&err)
 	return c.split(ctx, color, key)
 }
 
 func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
 	choices := make([]int64, 2*c.size)
-	c.call = Call{Kind: Split, Type: kernel.Int64, Src: Slice([]int64{int64(color), int64(key)}), Dst: Slice(choices)}
-	err := c.run(ctx)
-	c.call = Call{}
-	if err != nil {
+	choice := []int64{int64(color), int64(key)}
+	if ctx == nil {
+		return nil, errNilContext
+	}
+	if err := c.Step(ctx, &plan.Call{Kind: plan.Split, Type: kernel.Int64, Src: plan.Slice(choice), Dst: plan.Slice(choices)}); err != nil {
 		return nil, err
 	}
 	var members []int
@@ -42,7 +45,7 @@ func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
 	}
 	child := newComm(transport, slices.Index(members, c.rank), len(members), c.family)
 	if c.world != nil {
-		members = Renumbered(members, c.world)
+		members = fault.Renumbered(members, c.world)
 	}
 	c.family.casualty.Store(nil) // the rank has recovered
 	child.Among(members, c.worldSize)

@@ -5,6 +5,8 @@ import (
 	"runtime/trace"
 	"sync/atomic"
 	"time"
+
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // Stats is what a rank has done on one Comm.
@@ -36,7 +38,7 @@ func (c *Comm) Stats() Stats {
 	waited := int64(m.waited.Load())
 	s := Stats{m.calls.Load(), m.bytes.Load(), time.Duration(waited >> 1)}
 	if waited&1 != 0 {
-		s.Waiting += Clock()
+		s.Waiting += wait.Clock()
 	}
 	return s
 }

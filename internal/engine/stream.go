@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"sync"
+
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // Stream is weft.Stream. It has a goroutine only while it has work.
@@ -34,7 +36,7 @@ type job struct {
 }
 
 var (
-	errStreamClosed = Matching(os.ErrClosed, "the stream is closed")
+	errStreamClosed = fault.Matching(os.ErrClosed, "the stream is closed")
 	errNoStream     = errors.New("weft: the Stream is nil or was not made by NewStream")
 )
 
@@ -93,7 +95,7 @@ func (s *Stream) work() {
 		case first != nil:
 			more = s.finish(fmt.Errorf("weft: not run, since the stream has failed: %w", first))
 		case s.ctx.Err() != nil:
-			more = s.finish(s.comm.report("weft: not run: ", Interrupted(s.ctx, nil), "", 0))
+			more = s.finish(s.comm.report("weft: not run: ", fault.Interrupted(s.ctx, nil), "", 0))
 		default:
 			guard(func() error { return j.run(s.ctx, s.comm) }, func(err error, exiting bool) {
 				more = s.finish(err)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // streamFailure is a stream's first error, and what is known of whether the program has it.
@@ -41,7 +43,7 @@ func (f *streamFailure) wasReceived() bool {
 
 // cutOff reports whether the error may say only that this rank or another has ended the stream.
 func (f *streamFailure) cutOff() bool {
-	ended := errors.Is(f.err, context.Canceled) || errors.Is(f.err, errClosed) || errors.Is(f.err, errStreamClosed) || errors.Is(f.err, ErrPeerLost)
+	ended := errors.Is(f.err, context.Canceled) || errors.Is(f.err, errClosed) || errors.Is(f.err, errStreamClosed) || errors.Is(f.err, fault.ErrPeerLost)
 	return ended && !errors.As(f.err, new(panicked))
 }
 

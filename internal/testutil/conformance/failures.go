@@ -11,6 +11,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 type call func(ctx context.Context, c *weft.Comm) error
@@ -193,8 +194,8 @@ func closeDuringACall(ctx context.Context, c *weft.Comm) error {
 // inGenericForm has a case's collectives built from exchanges, as is any that a transport does not specialise.
 func inGenericForm(test Case) Case {
 	return Case{Name: "generic-" + test.Name, Breaks: test.Breaks, Run: func(ctx context.Context, c *weft.Comm) error {
-		(*engine.Comm)(c).ForceGeneric(true)
-		defer (*engine.Comm)(c).ForceGeneric(false)
+		(*engine.Comm)(c).Force(plan.Pairwise)
+		defer (*engine.Comm)(c).Force(plan.None)
 		return test.Run(ctx, c)
 	}}
 }

@@ -42,7 +42,24 @@ var (
 
 // options is the one place where tests set the transport's options.
 func (s Setup) options(opts weft.Options) shm.Options {
-	return shm.Options{Timeout: opts.Timeout, Dir: opts.Dir, Tiny: s.Tiny, OwnCPUs: s.OwnCPUs}
+	return shm.Options{Timeout: opts.Timeout, Dir: opts.Dir, Tune: s.tune}
+}
+
+func (s Setup) tune(t *shm.Tuning, size int) {
+	t.OwnCPUs = t.OwnCPUs || s.OwnCPUs
+	if !s.Tiny {
+		return
+	}
+	var verdicts uint
+	*t = shm.Tuning{
+		OwnCPUs: t.OwnCPUs, RingBytes: 1024, SmallRingBytes: min(t.SmallRingBytes, 512), ChunkBytes: 256, FineBytes: 128, FineUpTo: 768,
+		StagingBytes: size * 128, ResultBytes: 128, OutboxBytes: size * 128, ProbeBytes: 256, ProbeEvery: 4096,
+		LendUpTo: 768, FarFrom: 128, Halves: 1024, Pull: 1536, GroupDirect: min(t.GroupDirect, 512), Alone: size * 128, Stream: 2048, DirectChunk: 192,
+		IsFar: func(_, _ time.Duration) bool { // by turns
+			verdicts++
+			return verdicts&32 != 0
+		},
+	}
 }
 
 // String names a subtest.

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
@@ -112,7 +112,7 @@ func (a *Arena) File() int { return a.fd }
 func (a *Arena) Resolve(address uint64, bytes int) (unsafe.Pointer, error) {
 	index, start, size, ok := extentOf(address)
 	if !ok || index >= len(a.mappings) || uint64(bytes) > start+size-address {
-		return nil, engine.ErrCorrupt
+		return nil, fault.ErrCorrupt
 	}
 	m := a.mappings[index].Load()
 	if m == nil {

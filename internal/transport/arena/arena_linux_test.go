@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
@@ -33,7 +33,7 @@ func TestAddressesFromPeersAreBoundsChecked(t *testing.T) {
 		address uint64
 		bytes   int
 	}{{0, 1}, {first - 1, 1}, {first, first + 1}, {2*first - 1, 2}, {2<<spanShift + first, 1}, {math.MaxUint64, 1}, {first, -1}} {
-		if _, err := a.Resolve(bad.address, bad.bytes); !errors.Is(err, engine.ErrCorrupt) {
+		if _, err := a.Resolve(bad.address, bad.bytes); !errors.Is(err, fault.ErrCorrupt) {
 			t.Errorf("%d bytes at %#x: %v", bad.bytes, bad.address, err)
 		}
 	}

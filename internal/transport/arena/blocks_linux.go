@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // blockHeader has the first page of a block to itself. The maker may leave before the other holders,
@@ -45,7 +45,7 @@ func (a *Arena) NewBlock(bytes, holders int) (uint64, error) {
 func (a *Arena) OpenBlock(handle uint64, bytes int) (unsafe.Pointer, error) {
 	page := os.Getpagesize()
 	if handle%uint64(page) != 0 {
-		return nil, engine.ErrCorrupt
+		return nil, fault.ErrCorrupt
 	}
 	p, err := a.Resolve(handle, page+bytes)
 	if err != nil {

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // A collective goes a segment at a time: into the leader, between the leaders, and out again.
@@ -26,18 +27,23 @@ func blockPerRank(g *group) int  { return len(g.members) }
 func blocksPerHost(g *group) int { return g.mostLocal * len(g.members) }
 
 // algorithms has the collectives that go through the leaders.
-var algorithms = [engine.NumKinds]*algorithm{
-	engine.Barrier:       {(*group).barrier, oneBlock},
-	engine.AllReduce:     {(*group).reduce, oneBlock},
-	engine.Reduce:        {(*group).reduce, oneBlock},
-	engine.Broadcast:     {(*group).broadcast, oneBlock},
-	engine.ReduceScatter: {(*group).reduceScatter, blockPerRank},
-	engine.AllGather:     {(*group).allGather, blockPerRank},
-	engine.Split:         {(*group).allGather, blockPerRank},
-	engine.AllToAll:      {(*group).allToAll, blocksPerHost},
+var algorithms = [plan.NumKinds]*algorithm{
+	plan.Barrier:       {(*group).barrier, oneBlock},
+	plan.AllReduce:     {(*group).reduce, oneBlock},
+	plan.Reduce:        {(*group).reduce, oneBlock},
+	plan.Broadcast:     {(*group).broadcast, oneBlock},
+	plan.ReduceScatter: {(*group).reduceScatter, blockPerRank},
+	plan.AllGather:     {(*group).allGather, blockPerRank},
+	plan.Split:         {(*group).allGather, blockPerRank},
+	plan.AllToAll:      {(*group).allToAll, blocksPerHost},
 }
 
-func (g *group) Specialises(kind engine.Kind) bool { return algorithms[kind] != nil }
+func (g *group) Offers() []plan.Offer {
+	if len(g.hosts) == 1 {
+		return []plan.Offer{{Algorithm: plan.Network}, {Algorithm: plan.OneHost}}
+	}
+	return []plan.Offer{{Algorithm: plan.Network}, {Algorithm: plan.Leaders}}
+}
 
 // collective runs one segment even of an empty call.
 func (g *group) collective() error {
@@ -45,7 +51,7 @@ func (g *group) collective() error {
 		return err
 	}
 	g.leader.agreed = false
-	a, total := algorithms[g.call.Kind], g.call.BlockLen(len(g.members))
+	a, total := algorithms[g.call.Kind], g.call.BlockLen
 	most := max(g.tuning.segment/(a.blocks(g)*g.accumulator().Size()), 1)
 	for first := 0; first == 0 || first < total; first += most {
 		if err := a.segment(g, first, min(most, total-first)); err != nil {
@@ -69,25 +75,25 @@ func (g *group) barrier(_, _ int) error {
 
 func (g *group) agreeOnHost() error {
 	all := g.signatures
-	all[g.me.local] = g.call.Signature()
-	err := g.onHost(&engine.Call{
-		Kind: engine.Agree, Type: kernel.Uint8,
+	all[g.me.local] = g.call.Signature
+	err := g.onHost(&plan.Call{
+		Kind: plan.Agree, Type: kernel.Uint8,
 		Src: rawBytes(unsafe.Pointer(&all[g.me.local]), signatureBytes), Dst: rawBytes(unsafe.Pointer(&all[0]), len(all)*signatureBytes),
 	})
 	for local := 1; local < len(all) && err == nil; local++ {
 		if all[local] != all[0] {
-			err = engine.Mismatch(g.home.ranks[0], all[0], g.home.ranks[local], all[local])
+			err = fault.Mismatch(g.home.ranks[0], all[0], g.home.ranks[local], all[local])
 		}
 	}
 	return err
 }
 
 // element returns an address in one of the caller's buffers, or nil if this rank has no such buffer.
-func (g *group) element(b *engine.Buffer, i int) unsafe.Pointer {
+func (g *group) element(b *plan.Buffer, i int) unsafe.Pointer {
 	if b.Len == 0 {
 		return nil
 	}
-	return unsafe.Add(b.Ptr, i*g.call.Type.Size())
+	return unsafe.Add(b.Ptr, i*g.call.Width)
 }
 
 // share returns the part of n elements that a host works on when the leaders divide them.
@@ -104,7 +110,7 @@ func (g *group) inOneRound(bytes int) bool {
 
 // spread gives the hosts that want them all shares of n elements, each from the host that has it.
 func (g *group) spread(s *staging, n int, wants func(h int) bool) error {
-	width := g.call.Type.Size()
+	width := g.call.Width
 	myFirst, myCount := g.share(g.me.host, n)
 	for h := range g.hosts {
 		l := &g.leader.links[h]
@@ -119,7 +125,7 @@ func (g *group) spread(s *staging, n int, wants func(h int) bool) error {
 }
 
 func (g *group) broadcast(first, n int) error {
-	root, buf, bytes := &g.members[g.call.Root], g.element(&g.call.Dst, first), n*g.call.Type.Size()
+	root, buf, bytes := &g.members[g.call.Root], g.element(&g.call.Dst, first), n*g.call.Width
 	if root.host == g.me.host {
 		if err := g.hostBroadcast(buf, bytes, root.local); err != nil || !g.leads() {
 			return err
@@ -135,7 +141,7 @@ func (g *group) broadcast(first, n int) error {
 }
 
 func (g *group) broadcastBetweenLeaders(buf unsafe.Pointer, n, origin int) error {
-	width := g.call.Type.Size()
+	width := g.call.Width
 	if err := g.reserve(&g.work, n*width); err != nil {
 		return err
 	}
@@ -182,14 +188,14 @@ func (g *group) pack(t kernel.Type, first, n int) {
 
 // unpack is the inverse of pack, into dst.
 func (g *group) unpack(first, n int) {
-	block, bytes := g.call.Dst.Len/len(g.members), n*g.call.Type.Size()
+	block, bytes := g.call.Dst.Len/len(g.members), n*g.call.Width
 	for rank := range g.members {
 		kernel.Copy(g.element(&g.call.Dst, rank*block+first), g.work.at(g.position(rank)*bytes), bytes)
 	}
 }
 
 func (g *group) allGather(first, n int) error {
-	bytes := n * g.call.Type.Size()
+	bytes := n * g.call.Width
 	if err := g.reserve(&g.work, len(g.members)*bytes); err != nil {
 		return err
 	}
@@ -212,7 +218,7 @@ func (g *group) allGather(first, n int) error {
 }
 
 func (g *group) allToAll(first, n int) error {
-	bytes := n * g.call.Type.Size()
+	bytes := n * g.call.Width
 	row := len(g.members) * bytes
 	if err := g.reserve(&g.work, row); err != nil {
 		return err

@@ -6,20 +6,22 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // An exchange involves its partners only, so it goes straight between them and not through their leaders.
 // The sender posts an envelope and the receiver its bare signature, and each checks the other's.
 
 func (g *group) exchange() error {
-	near, far := *g.call, *g.call
+	near, far := g.call.Call(), g.call.Call()
 	near.To, far.To = g.divide(g.call.To)
 	near.From, far.From = g.divide(g.call.From)
 	switch {
-	case far.To == engine.NoRank && far.From == engine.NoRank:
+	case far.To == plan.NoRank && far.From == plan.NoRank:
 		return g.onHost(&near)
-	case near.To == engine.NoRank && near.From == engine.NoRank:
+	case near.To == plan.NoRank && near.From == plan.NoRank:
 		return g.exchangeAcross(&far)
 	}
 	return g.exchangeBothWays(&near, &far)
@@ -27,10 +29,10 @@ func (g *group) exchange() error {
 
 // divide returns a partner as a rank of this host or as one of another, and NoRank for the other.
 func (g *group) divide(rank int) (near, far int) {
-	if rank == engine.NoRank || g.members[rank].host != g.me.host {
-		return engine.NoRank, rank
+	if rank == plan.NoRank || g.members[rank].host != g.me.host {
+		return plan.NoRank, rank
 	}
-	return g.members[rank].local, engine.NoRank
+	return g.members[rank].local, plan.NoRank
 }
 
 // slots is how many chunks of one side are in flight, so that copying one overlaps the transfer of another.
@@ -49,13 +51,13 @@ type side struct {
 }
 
 func (s *side) over() bool {
-	return s.peer == engine.NoRank || s.matched && s.envelopeOut == 0 && s.finished == s.bytes
+	return s.peer == plan.NoRank || s.matched && s.envelopeOut == 0 && s.finished == s.bytes
 }
 
 // remindAfter is how long a partner may take to answer before it is told that this rank is waiting.
 const remindAfter = 100 * time.Millisecond
 
-func (g *group) exchangeAcross(call *engine.Call) error {
+func (g *group) exchangeAcross(call *plan.Call) error {
 	send, recv := side{peer: call.To, staging: &g.work}, side{peer: call.From, staging: &g.wire}
 	defer func() {
 		for _, s := range [...]*side{&send, &recv} {
@@ -90,7 +92,7 @@ func (g *group) exchangeAcross(call *engine.Call) error {
 		}
 		if w.idle >= remindAfter && !reminded {
 			reminded = true
-			mine := engine.Side{Rank: g.rank, Signature: call.Signature(), To: g.call.To, From: g.call.From}
+			mine := fault.Side{Rank: g.rank, Signature: g.call.Signature, To: g.call.To, From: g.call.From}
 			for _, peer := range awaited {
 				g.notify(peer, notice{Waiting: &mine})
 			}
@@ -103,19 +105,19 @@ func (g *group) exchangeAcross(call *engine.Call) error {
 
 func (g *group) chunkBytes() int { return g.tuning.segment / slots }
 
-func (g *group) postExchange(call *engine.Call, send, recv *side) error {
+func (g *group) postExchange(call *plan.Call, send, recv *side) error {
 	if err := g.reserve(&g.exchangeEnvelopes, 4*g.envelopeBytes()); err != nil {
 		return err
 	}
 	width := call.Type.Size()
 	send.bytes, recv.bytes = call.Src.Len*width, call.Dst.Len*width
 	for i, s := range [...]*side{send, recv} {
-		if s.peer == engine.NoRank {
+		if s.peer == plan.NoRank {
 			s.bytes = 0
 			continue
 		}
 		s.out, s.in = g.exchangeEnvelopes.at(2*i*g.envelopeBytes()), g.exchangeEnvelopes.at((2*i+1)*g.envelopeBytes())
-		*signatureAt(s.out) = call.Signature()
+		*signatureAt(s.out) = g.call.Signature
 		outward, inward, bytes := backward, forward, signatureBytes
 		if s == send {
 			outward, inward = forward, backward
@@ -149,7 +151,7 @@ func (g *group) match(s *side, sender, receiver unsafe.Pointer) (justNow bool, e
 		return false, err
 	}
 	if !signatureAt(sender).Feeds(signatureAt(receiver)) {
-		return false, engine.Mismatch(g.rank, *signatureAt(s.out), s.peer, *signatureAt(s.in))
+		return false, fault.Mismatch(g.rank, *signatureAt(s.out), s.peer, *signatureAt(s.in))
 	}
 	return true, nil
 }
@@ -164,7 +166,7 @@ func (g *group) hasFreeSlot(s *side) bool {
 	return s.begun < s.bytes && s.begun-s.finished < slots*g.chunkBytes()
 }
 
-func (g *group) stepSend(call *engine.Call, s *side) error {
+func (g *group) stepSend(call *plan.Call, s *side) error {
 	if s.over() {
 		return nil
 	}
@@ -191,7 +193,7 @@ func (g *group) stepSend(call *engine.Call, s *side) error {
 	return err
 }
 
-func (g *group) stepReceive(call *engine.Call, s, send *side) error {
+func (g *group) stepReceive(call *plan.Call, s, send *side) error {
 	if s.over() {
 		return nil
 	}
@@ -236,7 +238,7 @@ func (g *group) stepReceive(call *engine.Call, s, send *side) error {
 }
 
 // consume puts received bytes into the result, at an offset.
-func consume(call *engine.Call, offset int, data span) {
+func consume(call *plan.Call, offset int, data span) {
 	dst := unsafe.Add(call.Dst.Ptr, offset)
 	if call.Kind.Reduces() {
 		kernel.Reduce(call.Type, call.Op, dst, unsafe.Add(call.Src.Ptr, offset), data.memory, data.bytes/call.Type.Size())

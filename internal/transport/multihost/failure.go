@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // A network reports neither a rank that has given up nor one that has left, so ranks send notices:
@@ -21,10 +22,10 @@ import (
 // ends only a wait for a call that the sender never made.
 type notice struct {
 	Inbox, From int
-	Fault       *engine.Fault `json:",omitempty"`
-	LeftAfter   *engine.Fault `json:",omitempty"`
-	Waiting     *engine.Side  `json:",omitempty"`
-	Question    *question     `json:",omitempty"`
+	Fault       *fault.Fault `json:",omitempty"`
+	LeftAfter   *fault.Fault `json:",omitempty"`
+	Waiting     *fault.Side  `json:",omitempty"`
+	Question    *question    `json:",omitempty"`
 
 	Collectives    uint64
 	Sent, Received uint64 // exchanges with the rank that the notice is for
@@ -35,7 +36,7 @@ type inbox struct {
 	moved  engine.Stamp // this rank's, for its answers
 	any    atomic.Bool
 	mu     sync.Mutex
-	fault  *engine.Fault
+	fault  *fault.Fault
 	left   error          // of the first rank to say that it has left
 	latest map[int]notice // by sender
 }
@@ -91,11 +92,11 @@ func (g *group) Abort(cause error) {
 	if !first {
 		return
 	}
-	fault := g.relay(cause)
-	g.local.Abort(fault)
+	f := g.relay(cause)
+	g.local.Abort(f)
 	for rank := range g.members {
-		if fault.Reporter == g.rank && rank != g.rank {
-			g.notify(rank, notice{Fault: fault})
+		if f.Reporter == g.rank && rank != g.rank {
+			g.notify(rank, notice{Fault: f})
 		}
 	}
 }
@@ -103,10 +104,10 @@ func (g *group) Abort(cause error) {
 // Reclaim has nothing to add to that of the host's Comm, since the network sees only staging buffers.
 func (g *group) Reclaim() {}
 
-func (g *group) relay(cause error) *engine.Fault {
-	fault := g.comm.Relay(cause)
-	fault.Outer = true
-	return fault
+func (g *group) relay(cause error) *fault.Fault {
+	f := g.comm.Relay(cause)
+	f.Outer = true
+	return f
 }
 
 func (g *group) Leave(after error) {
@@ -134,7 +135,7 @@ func (news *notice) left() error {
 	if news.LeftAfter != nil {
 		return news.LeftAfter
 	}
-	return engine.Left(news.From)
+	return fault.Left(news.From)
 }
 
 // notifyLeft repeats any fault, which is a better explanation than that this rank has gone.
@@ -172,9 +173,9 @@ func (g *group) noticed() error {
 		case news.Waiting == nil:
 			return news.left()
 		case needsMyNext && g.call.Kind.Exchange():
-			return engine.Deadlock(engine.Side{Rank: g.rank, Signature: g.call.Signature(), To: g.call.To, From: g.call.From}, *news.Waiting)
+			return fault.Deadlock(fault.Side{Rank: g.rank, Signature: g.call.Signature, To: g.call.To, From: g.call.From}, *news.Waiting)
 		case needsMyNext:
-			return engine.Mismatch(g.rank, g.call.Signature(), rank, news.Waiting.Signature)
+			return fault.Mismatch(g.rank, g.call.Signature, rank, news.Waiting.Signature)
 		}
 	}
 	return nil

@@ -10,7 +10,10 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 type member struct {
@@ -46,14 +49,14 @@ type group struct {
 	collectives    uint64
 	sent, received []uint64
 
-	call      *engine.Call // the running call, and its context
+	call      plan.Bound // the running call, and its context
 	ctx       callContext
 	inbox     *inbox
-	failure   engine.Failure
+	failure   fault.Failure
 	recorded  bool // the witness knows of a wait for the network
-	leftAfter *engine.Fault
+	leftAfter *fault.Fault
 
-	signatures []engine.Signature // of the host's ranks
+	signatures []plan.Signature // of the host's ranks
 	leader     leader
 	helper     *helper
 
@@ -64,7 +67,7 @@ type group struct {
 
 func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
 	g := &group{
-		node: n, network: n.network, tuning: n.opts.tuning(), timeout: engine.Timeout(n.opts.Timeout),
+		node: n, network: n.network, tuning: n.opts.tuning(), timeout: wait.Timeout(n.opts.Timeout),
 		rank: rank, members: members, me: &members[rank], local: local, inbox: n.retain(members[rank].inbox),
 		sent: make([]uint64, len(members)), received: make([]uint64, len(members)),
 	}
@@ -84,7 +87,7 @@ func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
 		g.hosts[h].first = g.hosts[h-1].first + len(g.hosts[h-1].ranks)
 	}
 	g.home, g.ctx.group = &g.hosts[g.me.host], g
-	g.signatures = make([]engine.Signature, len(g.home.ranks))
+	g.signatures = make([]plan.Signature, len(g.home.ranks))
 	g.leader.init(len(g.hosts))
 	g.stagingUsers.Store(1)
 	local.Oversee(g)
@@ -100,23 +103,27 @@ func (g *group) Bind(c *engine.Comm, _ engine.Transport) {
 
 func (g *group) leads() bool { return g.me.local == 0 }
 
-func (g *group) Do(ctx context.Context, call *engine.Call) error {
-	g.begin(ctx, call)
+func (g *group) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
+	g.call = p.Bind(src, dst)
+	defer func() { g.call.Src.Ptr, g.call.Dst.Ptr = nil, nil }()
+	g.begin(ctx)
 	switch err := g.failure.Stopped(ctx, g.noticed, nil); {
 	case err != nil:
 		return err
-	case call.Kind.Exchange():
+	case p.Algorithms[0] == plan.Network:
 		return g.exchange()
-	case len(g.hosts) == 1:
-		return g.onHost(call)
+	case p.Algorithms[0] == plan.OneHost:
+		call := g.call.Call()
+		return g.onHost(&call)
 	}
 	return g.collective()
 }
 
-func (g *group) begin(ctx context.Context, call *engine.Call) {
-	g.call, g.ctx.Context = call, ctx
+func (g *group) begin(ctx context.Context) {
+	call := &g.call
+	g.ctx.Context = ctx
 	g.node.witness.moveOn()
-	if timeout := g.comm.CallTimeout(engine.Timeout(g.node.opts.Timeout)); timeout != g.timeout {
+	if timeout := g.comm.CallTimeout(wait.Timeout(g.node.opts.Timeout)); timeout != g.timeout {
 		g.timeout = timeout
 		g.local.SetTimeout(Options{Timeout: timeout}.LocalTimeout())
 	}
@@ -124,13 +131,16 @@ func (g *group) begin(ctx context.Context, call *engine.Call) {
 		g.collectives++
 		return
 	}
-	if call.To != engine.NoRank {
+	if call.To != plan.NoRank {
 		g.sent[call.To]++
 	}
-	if call.From != engine.NoRank {
+	if call.From != plan.NoRank {
 		g.received[call.From]++
 	}
 }
+
+// splitting stands for the running call while the host's Comm splits.
+var splitting = &plan.Plan{Kind: plan.Split, Signature: plan.Signature{Head: plan.Head{Kind: plan.Split}}}
 
 func (g *group) Subgroup(ctx context.Context, ranks []int) (_ engine.Transport, err error) {
 	mine, err := g.node.openInbox()
@@ -145,10 +155,7 @@ func (g *group) Subgroup(ctx context.Context, ranks []int) (_ engine.Transport, 
 	inboxes := make([]int64, len(g.members))
 	inboxes[g.rank] = int64(mine)
 	gather := func() error {
-		if len(inboxes) == 1 {
-			return nil
-		}
-		return g.Do(ctx, &engine.Call{Kind: engine.Split, Type: kernel.Int64, Src: engine.Slice(inboxes[g.rank:][:1]), Dst: engine.Slice(inboxes)})
+		return g.comm.Step(ctx, &plan.Call{Kind: plan.Split, Type: kernel.Int64, Src: plan.Slice(inboxes[g.rank:][:1]), Dst: plan.Slice(inboxes)})
 	}
 	if err := gather(); err != nil {
 		return nil, err
@@ -157,7 +164,7 @@ func (g *group) Subgroup(ctx context.Context, ranks []int) (_ engine.Transport, 
 	if ranks != nil {
 		color = ranks[0]
 	}
-	g.call, g.ctx.Context = &engine.Call{Kind: engine.Split}, ctx
+	g.call, g.ctx.Context = splitting.Bind(nil, nil), ctx
 	local, err := g.local.Split(&g.ctx, color, rank)
 	if err != nil {
 		return nil, g.translate(err)
@@ -185,7 +192,7 @@ func (g *group) Alloc(bytes int) (unsafe.Pointer, error) {
 
 func (g *group) Free(p unsafe.Pointer) error { return bare(g.local.Free(p)) }
 
-func (g *group) AllocCommon(bytes int, what engine.Signature, prepare func(unsafe.Pointer)) (unsafe.Pointer, error) {
+func (g *group) AllocCommon(bytes int, what plan.Signature, prepare func(unsafe.Pointer)) (unsafe.Pointer, error) {
 	if len(g.hosts) > 1 {
 		return nil, engine.ErrNoCommon
 	}

@@ -5,31 +5,32 @@ import (
 	"runtime/debug"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/sysmem"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // helper runs the side of an exchange that stays on this host.
 type helper struct {
-	calls   chan engine.Call
+	calls   chan plan.Call
 	results chan func() error // returns the side's error, or repeats its panic
 }
 
 var errPanicked = errors.New("the call panicked")
 
 // exchangeBothWays runs a side on this host and one across hosts at once: either may be waiting for a rank that waits for the other.
-func (g *group) exchangeBothWays(near, far *engine.Call) (err error) {
+func (g *group) exchangeBothWays(near, far *plan.Call) (err error) {
 	if src := &g.call.Src; src.Len > 0 && src.Ptr == g.call.Dst.Ptr {
-		width := g.call.Type.Size()
+		width := g.call.Width
 		saved, err := g.saveSource(src.Len * width)
 		if err != nil {
 			return err
 		}
-		g.comm.Copy(engine.Buffer{Ptr: saved, Len: src.Len}, *src, width)
+		plan.Buffer{Ptr: saved, Len: src.Len}.CopyFrom(*src, width, g.comm)
 		near.Src.Ptr, far.Src.Ptr = saved, saved
 	}
 	if g.helper == nil {
-		g.helper = &helper{make(chan engine.Call), make(chan func() error)}
+		g.helper = &helper{make(chan plan.Call), make(chan func() error)}
 		go g.help(g.helper)
 	}
 	g.local.WaitFor(nil) // only one goroutine may time the Comm's waits
@@ -40,9 +41,9 @@ func (g *group) exchangeBothWays(near, far *engine.Call) (err error) {
 		if err != nil {
 			g.Abort(err)
 		}
-		g.comm.BeginWait(g.ctx.Context, engine.Clock())
+		g.comm.BeginWait(g.ctx.Context, wait.Clock())
 		result := <-g.helper.results
-		g.comm.EndWait(engine.Clock())
+		g.comm.EndWait(wait.Clock())
 		if helperErr := result(); err != nil || helperErr != nil {
 			err = g.failure.Err()
 		}
@@ -66,7 +67,7 @@ func (g *group) help(h *helper) {
 	}
 }
 
-func (g *group) helpWith(call *engine.Call) (result func() error) {
+func (g *group) helpWith(call *plan.Call) (result func() error) {
 	defer func() {
 		if value := recover(); value != nil {
 			g.Abort(errPanicked)

@@ -9,7 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // A rank that is about to give up asks every process whom it waits for. A process keeps a record of its long
@@ -22,7 +23,7 @@ type question struct {
 	Process  int           // the sender
 	Answered bool          `json:",omitempty"`
 	Awaited  []int         `json:",omitempty"`
-	Idle     time.Duration // as [engine.Inquiry.Idle]
+	Idle     time.Duration // as [fault.Inquiry.Idle]
 }
 
 // noInbox is the inbox of a question to a process outside the asker's group.
@@ -69,8 +70,8 @@ func (w *witness) giveUp(inbox int, cause error) {
 	now := time.Now()
 	for key, wait := range w.waits {
 		switch {
-		case key.inbox == inbox && engine.Lingers(cause):
-			w.waits[key] = longWait{wait.awaited, now.Add(engine.Linger)}
+		case key.inbox == inbox && fault.Lingers(cause):
+			w.waits[key] = longWait{wait.awaited, now.Add(fault.Linger)}
 			w.lingering.Store(true)
 		case key.inbox == inbox:
 			delete(w.waits, key)
@@ -133,7 +134,7 @@ func (n *Node) hear(inbox int, q *question) {
 }
 
 func (n *Node) answer(inbox int, q *question) {
-	w, idle := &n.witness, engine.Never
+	w, idle := &n.witness, wait.Never
 	if box := n.inbox(inbox); box != nil {
 		idle = box.moved.Idle()
 	}
@@ -149,9 +150,9 @@ func (n *Node) notify(process int, news notice) {
 	n.network.Notify(process, message)
 }
 
-// blame is [engine.Inquiry.Blame].
-func (g *group) blame(err error, quiet *engine.Stopwatch) error {
-	if engine.Stalled(err) == nil {
+// blame is [fault.Inquiry.Blame].
+func (g *group) blame(err error, quiet *wait.Stopwatch) error {
+	if fault.Stalled(err) == nil {
 		return err
 	}
 	w, answers := &g.node.witness, map[int]*question{}
@@ -170,9 +171,9 @@ func (g *group) blame(err error, quiet *engine.Stopwatch) error {
 		ask()
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		return *cmp.Or(answers[process], &question{Idle: engine.Never})
+		return *cmp.Or(answers[process], &question{Idle: wait.Never})
 	}
-	inquiry := engine.Inquiry{
+	inquiry := fault.Inquiry{
 		Rank: g.rank, World: g.processes, WorldSize: g.node.size, Quiet: quiet,
 		Failed: func() error { return cmp.Or(g.failure.Err(), g.noticed()) },
 		Idle:   func(process int) time.Duration { return answerOf(process).Idle },
@@ -199,14 +200,14 @@ func (g *group) askAll(q *question) {
 // Waiting is [engine.Overseer]'s, for the host's Comm.
 func (g *group) Waiting(awaited []int) {
 	if awaited != nil {
-		awaited = engine.Renumbered(engine.Renumbered(awaited, g.home.ranks), g.processes)
+		awaited = fault.Renumbered(fault.Renumbered(awaited, g.home.ranks), g.processes)
 	}
 	g.node.witness.record(waitKey{g.me.inbox, true}, awaited)
 }
 
 // Blame is [engine.Overseer]'s. It fails the group there and then, so that the host's ranks hear this group's numbers.
-func (g *group) Blame(err error, quiet *engine.Stopwatch) error {
-	if own := engine.Stalled(err); own != nil {
+func (g *group) Blame(err error, quiet *wait.Stopwatch) error {
+	if own := fault.Stalled(err); own != nil {
 		verdict := g.blame(own.Renumber(g.home.ranks), quiet)
 		if verdict == nil {
 			return nil

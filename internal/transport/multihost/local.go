@@ -6,36 +6,37 @@ import (
 	"errors"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // onHost makes a call among the ranks of this host.
-func (g *group) onHost(call *engine.Call) error {
+func (g *group) onHost(call *plan.Call) error {
 	err := g.local.Do(&g.ctx, call)
 	g.comm.Moved()
 	return g.translate(err)
 }
 
-func rawBytes(p unsafe.Pointer, bytes int) engine.Buffer { return engine.Buffer{Ptr: p, Len: bytes} }
+func rawBytes(p unsafe.Pointer, bytes int) plan.Buffer { return plan.Buffer{Ptr: p, Len: bytes} }
 
-func (g *group) hostBarrier() error { return g.onHost(&engine.Call{Kind: engine.Barrier}) }
+func (g *group) hostBarrier() error { return g.onHost(&plan.Call{Kind: plan.Barrier}) }
 
 func (g *group) hostBroadcast(p unsafe.Pointer, bytes, root int) error {
 	buf := rawBytes(p, bytes)
-	return g.onHost(&engine.Call{Kind: engine.Broadcast, Type: kernel.Uint8, Root: root, Src: buf, Dst: buf})
+	return g.onHost(&plan.Call{Kind: plan.Broadcast, Type: kernel.Uint8, Root: root, Src: buf, Dst: buf})
 }
 
 // hostMove copies from one of the host's ranks to another, or to itself. The others skip it.
 func (g *group) hostMove(to int, dst unsafe.Pointer, from int, src unsafe.Pointer, bytes int) error {
-	call := engine.Call{Kind: engine.SendRecv, Type: kernel.Uint8, To: engine.NoRank, From: engine.NoRank}
+	call := plan.Call{Kind: plan.SendRecv, Type: kernel.Uint8, To: plan.NoRank, From: plan.NoRank}
 	if g.me.local == from {
 		call.To, call.Src = to, rawBytes(src, bytes)
 	}
 	if g.me.local == to {
 		call.From, call.Dst = from, rawBytes(dst, bytes)
 	}
-	if call.To == engine.NoRank && call.From == engine.NoRank {
+	if call.To == plan.NoRank && call.From == plan.NoRank {
 		return nil
 	}
 	return g.onHost(&call)
@@ -90,15 +91,15 @@ func (g *group) translate(err error) error {
 	if own := g.failure.Err(); own != nil {
 		return own
 	}
-	local, ok := errors.AsType[*engine.Fault](err)
+	local, ok := errors.AsType[*fault.Fault](err)
 	if !ok {
 		return bare(err)
 	}
-	fault := local.Renumber(g.home.ranks)
-	if fault.Cause == engine.CauseDeadlock && len(g.hosts) > 1 {
-		fault.Text = ", counting partners on their host only"
+	f := local.Renumber(g.home.ranks)
+	if f.Cause == fault.CauseDeadlock && len(g.hosts) > 1 {
+		f.Text = ", counting partners on their host only"
 	}
-	return fault
+	return f
 }
 
 // bare drops the words that the host's Comm puts before an error, since this group's Comm adds its own.

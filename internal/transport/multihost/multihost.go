@@ -12,6 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // Request is a transfer that a Network has begun. It is never zero.
@@ -52,7 +53,7 @@ type Options struct {
 // LocalTimeout is the timeout for a host's own Comm. It is the longer, so that a rank
 // which waits for its leader leaves the asking to that one.
 func (o Options) LocalTimeout() time.Duration {
-	timeout := engine.Timeout(o.Timeout)
+	timeout := wait.Timeout(o.Timeout)
 	return timeout + timeout/4 + 100*time.Millisecond
 }
 

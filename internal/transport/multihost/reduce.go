@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // A reduction folds each host's ranks in their order, and then the hosts in theirs, whatever the length.
@@ -29,9 +29,9 @@ func (g *group) convert(t kernel.Type, dst, src unsafe.Pointer, n int) {
 
 // reduceOnHost leaves the host's partial result in its leader's work buffer.
 func (g *group) reduceOnHost(src unsafe.Pointer, n int) error {
-	return g.onHost(&engine.Call{
-		Kind: engine.Reduce, Type: g.accumulator(), Op: kernel.Partial(g.call.Op, len(g.members)),
-		Src: engine.Buffer{Ptr: src, Len: n}, Dst: engine.Buffer{Ptr: g.work.memory, Len: n},
+	return g.onHost(&plan.Call{
+		Kind: plan.Reduce, Type: g.accumulator(), Op: kernel.Partial(g.call.Op, len(g.members)),
+		Src: plan.Buffer{Ptr: src, Len: n}, Dst: plan.Buffer{Ptr: g.work.memory, Len: n},
 	})
 }
 
@@ -64,7 +64,7 @@ func (g *group) roundAndFold(dst unsafe.Pointer, mine span) error {
 
 // reduce is a segment of AllReduce or Reduce.
 func (g *group) reduce(first, n int) error {
-	t, bytes := g.accumulator(), n*g.call.Type.Size()
+	t, bytes := g.accumulator(), n*g.call.Width
 	src, dst := g.element(&g.call.Src, first), g.element(&g.call.Dst, first)
 	if g.leads() || t != g.call.Type {
 		if err := g.reserve(&g.work, n*t.Size()); err != nil {
@@ -99,7 +99,7 @@ func (g *group) reduce(first, n int) error {
 
 // reduceBetweenLeaders returns where the result is, on a host that wants it: in dst if that was possible.
 func (g *group) reduceBetweenLeaders(dst unsafe.Pointer, n int) (unsafe.Pointer, error) {
-	wide, width := g.accumulator().Size(), g.call.Type.Size()
+	wide, width := g.accumulator().Size(), g.call.Width
 	wants := func(h int) bool { return !g.call.Kind.ToRoot() || h == g.members[g.call.Root].host }
 	// Leaders that each fold everything must have kernels that agree on NaNs.
 	whole := g.inOneRound(n*wide) && !g.node.opts.MixedKernels
@@ -133,7 +133,7 @@ func (g *group) reduceBetweenLeaders(dst unsafe.Pointer, n int) (unsafe.Pointer,
 }
 
 func (g *group) reduceScatter(first, n int) error {
-	t, bytes := g.accumulator(), n*g.call.Type.Size()
+	t, bytes := g.accumulator(), n*g.call.Width
 	if err := g.reserve(&g.work, len(g.members)*n*t.Size()); err != nil {
 		return err
 	}

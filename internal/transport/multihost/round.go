@@ -3,16 +3,17 @@ package multihost
 import (
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // An envelope is a signature, followed by data if that is small. Larger data follows in a message
 // of its own, and nobody makes room for it before checking the signature.
-const signatureBytes = int(unsafe.Sizeof(engine.Signature{}))
+const signatureBytes = int(unsafe.Sizeof(plan.Signature{}))
 
-func signatureAt(envelope unsafe.Pointer) *engine.Signature { return (*engine.Signature)(envelope) }
-func contents(envelope unsafe.Pointer) unsafe.Pointer       { return unsafe.Add(envelope, signatureBytes) }
+func signatureAt(envelope unsafe.Pointer) *plan.Signature { return (*plan.Signature)(envelope) }
+func contents(envelope unsafe.Pointer) unsafe.Pointer     { return unsafe.Add(envelope, signatureBytes) }
 
 func (g *group) envelopeBytes() int { return signatureBytes + g.tuning.inline }
 
@@ -83,7 +84,7 @@ func (g *group) post(h int, l *link) error {
 	peer := g.hosts[h].ranks[0]
 	if !g.leader.agreed {
 		out, in := g.envelopesOf(h)
-		*signatureAt(out) = g.call.Signature()
+		*signatureAt(out) = g.call.Signature
 		bytes := signatureBytes
 		if l.out.bytes <= g.tuning.inline {
 			kernel.Copy(contents(out), l.out.memory, l.out.bytes)
@@ -110,7 +111,7 @@ func (g *group) open(h int, l *link) error {
 		}
 		out, in := g.envelopesOf(h)
 		if *signatureAt(in) != *signatureAt(out) {
-			return engine.Mismatch(g.rank, *signatureAt(out), peer, *signatureAt(in))
+			return fault.Mismatch(g.rank, *signatureAt(out), peer, *signatureAt(in))
 		}
 		if l.in.bytes <= g.tuning.inline {
 			kernel.Copy(l.in.memory, contents(in), l.in.bytes)

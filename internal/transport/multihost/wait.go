@@ -5,7 +5,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 
 // waiter paces one wait for the network. The zero value has just seen progress.
 type waiter struct {
-	clock    engine.Stopwatch
+	clock    wait.Stopwatch
 	idle     time.Duration
 	recorded bool
 }
@@ -26,17 +27,17 @@ type waiter struct {
 func (g *group) pause(w *waiter, awaited []int) error {
 	w.idle = w.clock.Look(g.timeout)
 	if w.idle >= spinFor {
-		g.comm.BeginWait(g.ctx.Context, engine.Clock())
+		g.comm.BeginWait(g.ctx.Context, wait.Clock())
 	}
-	if w.idle >= engine.LongWait && !w.recorded {
+	if w.idle >= fault.LongWait && !w.recorded {
 		w.recorded, g.recorded = true, true
-		g.node.witness.record(waitKey{inbox: g.me.inbox}, engine.Renumbered(awaited, g.processes))
+		g.node.witness.record(waitKey{inbox: g.me.inbox}, fault.Renumbered(awaited, g.processes))
 	}
 	switch err := g.failure.Stopped(g.ctx.Context, g.noticed, func() []int { return awaited }); {
 	case err != nil:
 		return g.blame(err, &w.clock)
 	case w.idle >= g.timeout:
-		return g.blame(engine.TimedOut(g.timeout, awaited), &w.clock)
+		return g.blame(fault.TimedOut(g.timeout, awaited), &w.clock)
 	case w.idle >= yieldFor:
 		g.network.Yield(min(w.idle/32, longestSleep))
 	case w.idle >= spinFor:
@@ -63,7 +64,7 @@ func (g *group) done(r *Request, rank int) (bool, error) {
 	done, err := g.network.Done(*r)
 	if done || err != nil {
 		*r = 0
-		g.comm.EndWait(engine.Clock())
+		g.comm.EndWait(wait.Clock())
 		g.comm.Moved()
 	}
 	if done && g.recorded {
@@ -87,5 +88,5 @@ func unreachable(rank int, err error) error {
 	if err == nil {
 		return nil
 	}
-	return engine.Lost(rank, fmt.Sprint("cannot be reached: ", err))
+	return fault.Lost(rank, fmt.Sprint("cannot be reached: ", err))
 }

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // errAgain ends an attempt that found no rank 0, or that of an earlier group.
@@ -52,7 +52,7 @@ func (j *joiner) attempt(ctx context.Context) (Shared, error) {
 	}
 	last, fds, err := j.awaitLastWord(ctx, conn)
 	if err != nil {
-		_ = send(conn, Hello{GaveUp: engine.Relay(err, j.me.Rank)}) // failing that, rank 0 sees the connection end
+		_ = send(conn, Hello{GaveUp: fault.Relay(err, j.me.Rank)}) // failing that, rank 0 sees the connection end
 		return Shared{}, err
 	}
 	if last.Setup != nil && len(fds) == 1+j.me.Size*lifelineFiles {
@@ -68,14 +68,14 @@ func (j *joiner) attempt(ctx context.Context) (Shared, error) {
 	case last.Refusal != nil:
 		return Shared{}, last.Refusal.err(j.me.Rank)
 	case last.Setup == nil:
-		return Shared{}, engine.Refused(j.me.Rank, fmt.Sprintf("%v: rank %d speaks protocol version %d, rank 0 another", engine.ErrMismatch, j.me.Rank, j.me.Version))
+		return Shared{}, fault.Refused(j.me.Rank, fmt.Sprintf("%v: rank %d speaks protocol version %d, rank 0 another", fault.ErrMismatch, j.me.Rank, j.me.Version))
 	}
 	return Shared{}, fmt.Errorf("%w: rank 0 described another group", errUnreadable)
 }
 
 // causedBy reports whether a group failed because a rank left it. Whoever has that rank now belongs to the next group.
-func causedBy(f *engine.Fault, rank int) bool {
-	return f.Reporter == rank || f.Cause == engine.CauseLost && slices.Contains(f.Ranks, rank)
+func causedBy(f *fault.Fault, rank int) bool {
+	return f.Reporter == rank || f.Cause == fault.CauseLost && slices.Contains(f.Ranks, rank)
 }
 
 // awaitLastWord follows rank 0's reports of who is missing, and returns the message that is not one.
@@ -87,7 +87,7 @@ func (j *joiner) awaitLastWord(ctx context.Context, conn *net.UnixConn) (reply, 
 		gone := cut(first) != 0 // before the read, which then finds all that it has sent
 		_ = conn.SetReadDeadline(time.Now().Add(j.patience.step()))
 		if ctx.Err() != nil {
-			return reply{}, nil, engine.Interrupted(ctx, missing)
+			return reply{}, nil, fault.Interrupted(ctx, missing)
 		}
 		switch message, fds, err := receive[reply](conn); {
 		case err == nil && message.Missing == nil:

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
@@ -60,8 +60,8 @@ func TestARankZeroThatEndsWithoutAWordIsLost(t *testing.T) {
 	_, listener, second := called(t, meeting(t))
 	expect.NoError(t, listener.Close())
 	err := (<-second).err
-	expect.Error(t, err, engine.ErrPeerLost, "rank 0 exited")
-	if fault, ok := errors.AsType[*engine.Fault](err); !ok || !slices.Equal(fault.Ranks, []int{0}) {
+	expect.Error(t, err, fault.ErrPeerLost, "rank 0 exited")
+	if f, ok := errors.AsType[*fault.Fault](err); !ok || !slices.Equal(f.Ranks, []int{0}) {
 		t.Errorf("%#v does not blame rank 0", err)
 	}
 }
@@ -70,11 +70,11 @@ func TestARankHearsWhyRankZeroFailed(t *testing.T) {
 	second := joining(t.Context(), meeting(t), 1)
 	_, _, err := Join(t.Context(), meeting(t), NewHello(version, 0, 2), func([]Hello) (Shared, error) { return Shared{}, unix.ENOMEM })
 	expect.Error(t, err, unix.ENOMEM)
-	expect.Error(t, (<-second).err, engine.ErrPeerLost, "rank 0 gave up", unix.ENOMEM.Error())
+	expect.Error(t, (<-second).err, fault.ErrPeerLost, "rank 0 gave up", unix.ENOMEM.Error())
 }
 
 func TestARankThatComesAgainIsNotFailedByItsOwnLeaving(t *testing.T) {
-	for _, leaving := range []*engine.Fault{engine.Relay(context.Canceled, 1), engine.Relay(exitedEarly(1), 0)} {
+	for _, leaving := range []*fault.Fault{fault.Relay(context.Canceled, 1), fault.Relay(exitedEarly(1), 0)} {
 		p, listener, second := called(t, meeting(t))
 		for _, conn := range p.leave(listener) {
 			expect.NoError(t, send(conn, reply{GaveUp: leaving}))

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/quota"
 )
@@ -21,7 +21,7 @@ type Hello struct {
 	CPUs       []int         `json:",omitempty"` // the affinity mask, if it is small enough to matter
 	Quotas     []quota.Limit `json:",omitempty"`
 
-	GaveUp *engine.Fault `json:",omitempty"` // in a second message, from a rank that stops waiting
+	GaveUp *fault.Fault `json:",omitempty"` // in a second message, from a rank that stops waiting
 }
 
 // mostQuotas keeps a hello within a message, however deep cgroups nest.
@@ -48,11 +48,11 @@ func NewHello(version, rank, size int) Hello {
 
 // reply has one of its fields set.
 type reply struct {
-	Missing []int         `json:",omitempty"`
-	Refusal *refusal      `json:",omitempty"`
-	GaveUp  *engine.Fault `json:",omitempty"`
-	Again   bool          `json:",omitempty"` // the caller is for the next group
-	Setup   []byte        `json:",omitempty"`
+	Missing []int        `json:",omitempty"`
+	Refusal *refusal     `json:",omitempty"`
+	GaveUp  *fault.Fault `json:",omitempty"`
+	Again   bool         `json:",omitempty"` // the caller is for the next group
+	Setup   []byte       `json:",omitempty"`
 }
 
 // refusal is why rank 0 does not admit a caller.
@@ -61,11 +61,11 @@ type refusal struct {
 	Text     string
 }
 
-func newRefusal(err error) *refusal { return &refusal{errors.Is(err, engine.ErrMismatch), err.Error()} }
+func newRefusal(err error) *refusal { return &refusal{errors.Is(err, fault.ErrMismatch), err.Error()} }
 
 func (r *refusal) err(rank int) error {
 	if r.Mismatch {
-		return engine.Refused(rank, r.Text)
+		return fault.Refused(rank, r.Text)
 	}
 	return errors.New(r.Text)
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // Meeting is where the ranks meet, and how long one waits without progress.
@@ -32,7 +32,7 @@ type joiner struct {
 // Join returns when all ranks have come. Rank 0 then calls create with everyone's hello, and the others get its result.
 func Join(ctx context.Context, at Meeting, me Hello, create func([]Hello) (Shared, error)) (*Member, Shared, error) {
 	if ctx.Err() != nil {
-		return nil, Shared{}, engine.Interrupted(ctx, nil)
+		return nil, Shared{}, fault.Interrupted(ctx, nil)
 	}
 	place, err := openPlace(at.Name, at.Dir)
 	if err != nil {
@@ -69,21 +69,21 @@ func (j *joiner) join(ctx context.Context, create func([]Hello) (Shared, error))
 func (j *joiner) stopped(ctx context.Context, missing []int) error {
 	switch {
 	case ctx.Err() != nil:
-		return engine.Interrupted(ctx, missing)
+		return fault.Interrupted(ctx, missing)
 	case j.patience.exhausted():
-		return engine.TimedOut(j.patience.limit, missing)
+		return fault.TimedOut(j.patience.limit, missing)
 	}
 	return nil
 }
 
 // annotate adds a note to a fault's words. It stays a fault, so that its ranks cross to peers.
 func annotate(err error, note string) error {
-	fault, ok := errors.AsType[*engine.Fault](err)
+	f, ok := errors.AsType[*fault.Fault](err)
 	if !ok {
 		return err
 	}
-	fault.Text += " (" + note + ")"
-	return fault
+	f.Text += " (" + note + ")"
+	return f
 }
 
-func exitedEarly(rank int) error { return engine.Lost(rank, "exited before the group had formed") }
+func exitedEarly(rank int) error { return fault.Lost(rank, "exited before the group had formed") }

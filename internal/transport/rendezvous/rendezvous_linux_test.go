@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
@@ -37,7 +37,7 @@ func TestAnotherProtocolVersionIsRefused(t *testing.T) {
 	stop := serving(t)
 	_, _, err := Join(t.Context(), meeting(t), NewHello(version+1, 1, 2), nil)
 	const words = "rank 1 speaks protocol version 8, rank 0 version 7"
-	if !errors.Is(err, engine.ErrMismatch) || !strings.Contains(err.Error(), words) {
+	if !errors.Is(err, fault.ErrMismatch) || !strings.Contains(err.Error(), words) {
 		t.Errorf("the newcomer got %v", err)
 	}
 	if err := stop(); err == nil || !strings.Contains(err.Error(), words) {
@@ -51,5 +51,5 @@ func TestAnAnswerOfAnUnknownKindIsAMismatch(t *testing.T) {
 		expect.NoError(t, send(conn, reply{}))
 		expect.NoError(t, conn.Close())
 	}
-	expect.Error(t, (<-second).err, engine.ErrMismatch, "protocol version 7, rank 0 another")
+	expect.Error(t, (<-second).err, fault.ErrMismatch, "protocol version 7, rank 0 another")
 }

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // event is one thing that happened on a connection to rank 0.
@@ -59,7 +59,7 @@ func (j *joiner) serve(ctx context.Context, create func([]Hello) (Shared, error)
 		shared, err = create(s.hellos)
 	}
 	if err != nil {
-		s.lastWord = reply{GaveUp: engine.Relay(err, 0)}
+		s.lastWord = reply{GaveUp: fault.Relay(err, 0)}
 		return Shared{}, err
 	}
 	s.tell(reply{Setup: shared.Setup}, slices.Concat([]int{shared.File}, j.own[:], j.lifelines[lifelineFiles:])...)
@@ -79,7 +79,7 @@ func (j *joiner) listen(ctx context.Context) (*net.UnixListener, error) {
 			return listener, err
 		}
 		if !sleep(ctx, retryEvery) {
-			return nil, engine.Interrupted(ctx, nil)
+			return nil, fault.Interrupted(ctx, nil)
 		}
 	}
 }
@@ -111,7 +111,7 @@ func (s *server) attend(conn *net.UnixConn) {
 			return
 		}
 		if errors.Is(err, errUnreadable) {
-			_ = send(conn, reply{GaveUp: engine.Relay(err, 0)})
+			_ = send(conn, reply{GaveUp: fault.Relay(err, 0)})
 		}
 		if err != nil {
 			return
@@ -159,7 +159,7 @@ func (s *server) gather(ctx context.Context) error {
 		case e := <-s.events:
 			err = s.handle(e)
 		case <-ctx.Done():
-			err = engine.Interrupted(ctx, s.missing())
+			err = fault.Interrupted(ctx, s.missing())
 		case <-look.C:
 			err = cmp.Or(s.hangUpOnTheDead(), s.stopped(ctx, s.missing()))
 		}
@@ -213,11 +213,11 @@ func (s *server) admit(e event) {
 	var err error
 	switch h, me := e.hello, s.me; {
 	case h.Version != me.Version:
-		err = fmt.Errorf("%w: rank %d speaks protocol version %d, rank 0 version %d", engine.ErrMismatch, h.Rank, h.Version, me.Version)
+		err = fmt.Errorf("%w: rank %d speaks protocol version %d, rank 0 version %d", fault.ErrMismatch, h.Rank, h.Version, me.Version)
 	case h.Size != me.Size:
-		err = fmt.Errorf("%w: rank %d joins with size %d, rank 0 with size %d", engine.ErrMismatch, h.Rank, h.Size, me.Size)
+		err = fmt.Errorf("%w: rank %d joins with size %d, rank 0 with size %d", fault.ErrMismatch, h.Rank, h.Size, me.Size)
 	case h.WordBytes != me.WordBytes:
-		err = fmt.Errorf("%w: rank %d is a %d-bit program, rank 0 a %d-bit one", engine.ErrMismatch, h.Rank, 8*h.WordBytes, 8*me.WordBytes)
+		err = fmt.Errorf("%w: rank %d is a %d-bit program, rank 0 a %d-bit one", fault.ErrMismatch, h.Rank, 8*h.WordBytes, 8*me.WordBytes)
 	case h.Rank < 0 || h.Rank >= me.Size || len(e.fds) != lifelineFiles:
 		err = errUnreadable
 	case s.Dead()>>h.Rank&1 != 0:

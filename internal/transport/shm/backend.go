@@ -43,5 +43,6 @@ type block struct {
 	memory    unsafe.Pointer
 	doorbells []chan struct{}     // one for each holder to sleep on; nil where they use futexes
 	grown     []unsafe.Pointer    // each holder's full ring, once it has made it; nil where the block has them
+	outboxes  *lazyMemory         // likewise
 	table     func() *commonTable // likewise made when first needed
 }

@@ -19,7 +19,6 @@ const (
 
 // census is what a waiter last learnt of the process's goroutines.
 type census struct {
-	taken   uint // in tests
 	until   time.Duration
 	queued  bool // some wait for a P
 	crowded bool // those that the wait does not depend on could fill every P
@@ -34,11 +33,6 @@ var scheduler = struct {
 
 // refresh takes a census if the last is too old.
 func (c *census) refresh(at time.Duration, w *waiter, on awaited) {
-	if w.machine.Tiny {
-		c.taken++
-		c.queued, c.crowded = c.taken&16 != 0, c.taken&24 == 24
-		return
-	}
 	if at < c.until || !scheduler.TryLock() {
 		return
 	}

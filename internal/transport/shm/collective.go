@@ -2,145 +2,116 @@ package shm
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
-// collective runs a rank's collectives, each as one or more barriers. The first checks that all agree and picks
-// a path. Small work is done there and then, so that each rank waits only once.
+// collective runs the collectives of three or more ranks, each as one or more barriers. The first checks that all agree,
+// and finds out whether all can reach each other's buffers. As in an exchange, the data goes one of three ways:
+//
+//	inline  with that barrier, which is then the whole call
+//	staged  in rounds through each rank's staging buffers (collective_staged.go)
+//	direct  between the ranks' own buffers (collective_direct.go): each does a share, or the last to arrive does all
 type collective struct {
 	*group
+	barrier
 	wait     *waiter
-	relay    *relay           // nil if the group meets at the counter
+	call     plan.Bound       // the running one
 	operands []unsafe.Pointer // scratch for a reduction over all ranks
 	offered  offered
 }
 
-func newCollective(g *group, wait *waiter) collective {
-	c := collective{group: g, wait: wait}
+// barrier is how a group's ranks meet: at a counter if they share CPUs, and otherwise on a tree.
+type barrier interface {
+	// meet returns when all ranks have reached this one's epoch. A call's first barrier also compares their signatures,
+	// combines their findings, and does the work of [plan.GroupInline] or [plan.GroupLend].
+	meet(ctx context.Context, first bool, own findings) (all findings, err error)
+	// carries reports whether it can take a call's data inline.
+	carries(p *plan.Plan) bool
+	// stalled lists the ranks that hold it up, although all have arrived.
+	stalled() []int
+	// beats grows while ranks arrive, or call beat in long work.
+	beats() uint64
+	beat()
+}
+
+// findings say what some ranks have done before a call's first barrier.
+type findings uint8
+
+const (
+	someOffer findings = 1 << iota // their buffers
+	someStage                      // their first round
+	disagree
+)
+
+// entry is a rank's part in a collective.
+type entry struct {
+	epoch     atomic.Uint64 // of the last barrier it arrived at
+	signature plan.Signature
+	src, dst  uint64 // addresses for backend.resolve, if it offers its buffers
+	findings  findings
+	_         [15]byte
+
+	beats atomic.Uint64 // on the tree
+	_     [apartBytes - 8]byte
+}
+
+func (c *collective) init(g *group, wait *waiter) {
+	c.group, c.wait, c.barrier = g, wait, counterBarrier{c}
 	pad := 0
 	if meetsOnTree(g.size, &g.tuning) {
 		// All ranks reduce at once, so their small arrays must not share a cache line.
-		c.relay, pad = newRelay(g), apartBytes/int(unsafe.Sizeof(uintptr(0)))
+		c.barrier, pad = newTreeBarrier(c), apartBytes/int(unsafe.Sizeof(uintptr(0)))
 	}
 	c.operands = make([]unsafe.Pointer, g.size+2*pad)[pad : pad+g.size]
-	return c
 }
 
-// algorithm is how one kind of collective moves its data.
-type algorithm struct {
-	// direct does some bytes of each block in the offered buffers, on behalf of a rank.
-	direct func(o *offered, call *engine.Call, rank, at, bytes int)
-	// read takes in a round from the staging buffers.
-	read func(c *collective, call *engine.Call, r rounds, at int)
-}
-
-var allGather = &algorithm{(*offered).allGather, (*collective).readBlocks}
-
-// algorithms has the collectives that shared memory specialises.
-var algorithms = [engine.NumKinds]*algorithm{
-	engine.AllReduce:     {(*offered).allReduce, (*collective).reduceShare},
-	engine.Reduce:        {(*offered).reduceToRoot, (*collective).reduceShare},
-	engine.ReduceScatter: {(*offered).reduceScatter, (*collective).reduceBlock},
-	engine.Broadcast:     {(*offered).broadcast, (*collective).readRoot},
-	engine.AllToAll:      {(*offered).allToAll, (*collective).readBlocks},
-	engine.Gather:        {(*offered).gather, (*collective).readBlocks},
-	engine.Scatter:       {(*offered).scatter, (*collective).readRootsCell},
-	engine.AllGather:     allGather,
-	engine.Split:         allGather,
-	engine.Agree:         allGather,
-}
-
-type path uint8
-
-const (
-	pathDone    path = iota // nothing is left to do
-	pathResult              // the result area holds the reduction
-	pathStaged              // go on through the staging buffers
-	pathRestage             // the same, but some ranks have yet to stage their first round
-	pathDirect              // work on each other's buffers in place
-)
-
-func (c *collective) run(ctx context.Context, call *engine.Call) error {
-	e := &c.me.entry
-	e.signature = call.Signature()
-	if c.cargo(call).share == 0 {
-		if direct := c.offerBuffers(call, e); !direct {
-			c.stageRound(call, 0)
-		}
+func (c *collective) run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
+	c.call = p.Bind(src, dst)
+	defer func() { c.call = plan.Bound{} }()
+	var own findings
+	switch algorithm := p.Algorithms[0]; {
+	case algorithm == plan.GroupInline:
+	case algorithm != plan.GroupStaged && c.offerBuffers():
+		own = someOffer
+	default:
+		own = someStage
+		c.stageRound(0)
 	}
-	next, err := c.barrier(ctx, call)
-	if err != nil {
+	c.me.entry.signature, c.me.entry.findings = p.Signature, own
+	all, err := c.arrive(ctx, true, own)
+	switch all |= own; {
+	case err != nil || own == 0 || all == someOffer && p.Algorithms[0] == plan.GroupLend:
 		return err
-	}
-	if c.blockBytes(call) == 0 && next != pathDone {
-		return engine.ErrCorrupt
-	}
-	switch next {
-	case pathDone:
-		return nil
-	case pathResult:
-		return c.takeResult(call)
-	case pathDirect:
-		if err := c.directShare(ctx, call); err != nil {
+	case all == someOffer:
+		if err := c.directShare(ctx); err != nil {
 			return err
 		}
-		_, err = c.barrier(ctx, nil)
-		return err
-	case pathRestage:
-		c.stageRound(call, 0)
-		if _, err := c.barrier(ctx, nil); err != nil {
+		return c.next(ctx)
+	case all&someOffer != 0: // some have yet to stage their first round, and all stage it in the other buffer
+		c.stageRound(0)
+		if err := c.next(ctx); err != nil {
 			return err
 		}
-		return c.staged(ctx, call)
-	case pathStaged:
-		return c.staged(ctx, call)
 	}
-	return engine.ErrCorrupt
+	c.comm.Ran(plan.GroupStaged)
+	return c.staged(ctx)
 }
 
-// barrier returns when all ranks have arrived. The call is given at its first barrier only.
-func (c *collective) barrier(ctx context.Context, call *engine.Call) (path, error) {
+func (c *collective) arrive(ctx context.Context, first bool, own findings) (findings, error) {
 	c.epoch++
 	c.me.entry.epoch.Store(c.epoch)
-	if c.relay != nil {
-		return c.relayBarrier(ctx, call)
-	}
-	return c.counterBarrier(ctx, call)
+	return c.meet(ctx, first, own)
 }
 
-// counterBarrier leaves the checks and any small work to whoever arrives last.
-func (c *collective) counterBarrier(ctx context.Context, call *engine.Call) (path, error) {
-	missing := c.epoch*uint64(c.size) - c.header.arrived.Add(1)
-	if missing == 0 {
-		next := pathDone
-		if call != nil {
-			c.header.lastArrival.Store(uint32(c.rank))
-			var err error
-			if next, err = c.decide(ctx, call); err != nil {
-				return 0, err
-			}
-		}
-		c.header.released.Store(c.epoch<<8 | uint64(next))
-		c.wakeAll()
-		return next, nil
-	}
-	// The last few processes are likely to be running on the other CPUs, and one that shares this CPU could only wait too.
-	if !c.sameHeap && missing < uint64(c.machine.CPUs) {
-		for polls := spinPolls / 2; polls > 0 && c.header.released.Load()>>8 != c.epoch; polls-- {
-			relax()
-		}
-	}
-	for {
-		if released := c.header.released.Load(); released>>8 == c.epoch {
-			c.wait.progressed()
-			return path(released), nil
-		}
-		if err := c.wait.pause(ctx, c); err != nil {
-			return 0, err
-		}
-	}
+// next is any barrier but a call's first.
+func (c *collective) next(ctx context.Context) error {
+	_, err := c.arrive(ctx, false, 0)
+	return err
 }
 
 // disagreement compares the signatures of all ranks, which have arrived.
@@ -148,44 +119,10 @@ func (c *collective) disagreement() error {
 	first := &c.members[0].entry
 	for rank := range c.members {
 		if e := &c.members[rank].entry; e.signature != first.signature {
-			return engine.Mismatch(0, first.signature, rank, e.signature)
+			return fault.Mismatch(0, first.signature, rank, e.signature)
 		}
 	}
 	return nil
-}
-
-func (c *collective) decide(ctx context.Context, call *engine.Call) (path, error) {
-	if err := c.disagreement(); err != nil {
-		return 0, err
-	}
-	offers := 0
-	for rank := range c.members {
-		offers += int(c.members[rank].entry.direct & 1)
-	}
-	bytes := max(c.bufferBytes(call))
-	switch {
-	case bytes == 0:
-		return pathDone, nil
-	case offers == c.size && bytes <= c.tuning.alone/c.size:
-		return pathDone, c.directAlone(ctx, call)
-	case offers == c.size:
-		return pathDirect, nil
-	case offers > 0:
-		return pathRestage, nil
-	case c.reducesAlone(call):
-		c.reduceToResult(call)
-		return pathResult, nil
-	}
-	return pathStaged, nil
-}
-
-// beat shows waiting ranks that long work goes on.
-func (c *collective) beat() {
-	if c.relay != nil {
-		c.me.entry.beats.Add(1)
-	} else {
-		c.header.heartbeat.Add(1)
-	}
 }
 
 func (c *collective) hopeless(dead uint64) error {
@@ -206,12 +143,28 @@ func (c *collective) late() (ranks []int) {
 			ranks = append(ranks, rank)
 		}
 	}
-	if ranks == nil && c.relay != nil {
-		return c.relay.stalled(c.epoch)
-	}
-	// If all have arrived, it is the last of them that has yet to release the rest.
-	if last := c.header.lastArrival.Load(); ranks == nil && last < uint32(c.size) {
-		return []int{int(last)}
+	if ranks == nil {
+		return c.stalled()
 	}
 	return ranks
+}
+
+// Outbox is algorithm.Outboxes'.
+func (e *endpoint) Outbox(rank, which int) []byte {
+	all, bytes := unsafe.Add(e.memory, e.layout.outboxes), e.tuning.OutboxBytes
+	if e.outboxes != nil {
+		all = e.outboxes.get(2 * e.size * bytes)
+	}
+	return unsafe.Slice((*byte)(unsafe.Add(all, (2*rank+which)*bytes)), bytes)
+}
+
+// lazyMemory is memory of a group of goroutines that the first to need it makes.
+type lazyMemory struct {
+	once  sync.Once
+	words []uint64
+}
+
+func (m *lazyMemory) get(bytes int) unsafe.Pointer {
+	m.once.Do(func() { m.words = make([]uint64, bytes/8) })
+	return unsafe.Pointer(&m.words[0])
 }

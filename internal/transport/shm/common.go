@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // Two ranks get the same memory without waiting for each other: whichever makes its n-th request
@@ -16,7 +18,7 @@ type commonTable [commonSlots]atomic.Uint64
 
 // commonHeader precedes the memory, so that the later rank can check what the earlier asked for.
 type commonHeader struct {
-	signature engine.Signature
+	signature plan.Signature
 	bytes     int64
 }
 
@@ -34,7 +36,7 @@ type commons struct {
 // madeByShift marks a table slot with the rank that filled it. No handle reaches this bit.
 const madeByShift = 63
 
-func (e *endpoint) AllocCommon(bytes int, what engine.Signature, prepare func(unsafe.Pointer)) (unsafe.Pointer, error) {
+func (e *endpoint) AllocCommon(bytes int, what plan.Signature, prepare func(unsafe.Pointer)) (unsafe.Pointer, error) {
 	c := &e.commons
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,7 +81,7 @@ func (e *endpoint) AllocCommon(bytes int, what engine.Signature, prepare func(un
 		return nil, err
 	}
 	if theirs := *(*commonHeader)(b.memory); theirs != want {
-		return nil, engine.Mismatch(e.rank, what, 1-e.rank, theirs.signature)
+		return nil, fault.Mismatch(e.rank, what, 1-e.rank, theirs.signature)
 	}
 	if b, err = e.backend.openBlock(handle, total); err != nil {
 		return nil, err

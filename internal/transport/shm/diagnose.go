@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // status is the part of a member that says why its rank does not answer.
 type status struct {
 	faultLength uint64 // by the owner, before it sets header.failed or left
-	fault       [engine.FaultBytes]byte
+	fault       [fault.MaxBytes]byte
 
 	here      report       // by the owner: its wait in this group
 	elsewhere report       // by the owner, in the world's first group: its waits in the others
@@ -26,7 +28,7 @@ type watchdog struct {
 	worldSize int
 
 	limit     time.Duration // the running call's timeout
-	quiet     engine.Stopwatch
+	quiet     wait.Stopwatch
 	lastBeats uint64
 	answered  int64 // the last question seen
 }
@@ -47,7 +49,7 @@ func (e *endpoint) Bind(c *engine.Comm, parent engine.Transport) {
 
 // beginWatch precedes the first diagnose of a wait, and endWatch follows the last.
 func (w *waiter) beginWatch() {
-	w.limit, w.quiet, w.answered = w.comm.CallTimeout(w.timeout), engine.Stopwatch{}, 0
+	w.limit, w.quiet, w.answered = w.comm.CallTimeout(w.timeout), wait.Stopwatch{}, 0
 	w.testify(testimony{at: notAnswered})
 }
 
@@ -59,7 +61,7 @@ func (w *waiter) endWatch() {
 }
 
 // patience is the longest that a sleep may last without making the timeout late.
-func (w *waiter) patience() time.Duration { return engine.Patience(w.limit) }
+func (w *waiter) patience() time.Duration { return wait.Patience(w.limit) }
 
 // awaited is whom a wait depends on.
 type awaited interface {
@@ -78,11 +80,11 @@ func (w *waiter) diagnose(ctx context.Context, on awaited) error {
 	case err == nil:
 		w.answer(on)
 		return nil
-	case !engine.Lingers(err):
+	case !fault.Lingers(err):
 		w.testify(testimony{at: notWaiting})
 		return err
 	}
-	w.testify(testimony{-wallClock() - int64(engine.Linger), engine.Renumbered(on.late(), w.worldRanks)})
+	w.testify(testimony{-wallClock() - int64(fault.Linger), fault.Renumbered(on.late(), w.worldRanks)})
 	if o := w.comm.Overseer(); o != nil {
 		err = o.Blame(err, &w.quiet)
 	} else {
@@ -110,14 +112,14 @@ func (w *waiter) reasonToStop(ctx context.Context, on awaited) error {
 		return hopeless
 	}
 	if beats := on.beats(); beats != w.lastBeats {
-		w.lastBeats, w.quiet = beats, engine.Stopwatch{}
+		w.lastBeats, w.quiet = beats, wait.Stopwatch{}
 	}
 	quiet := w.quiet.Look(w.limit)
-	if o := w.comm.Overseer(); o != nil && quiet >= engine.LongWait {
+	if o := w.comm.Overseer(); o != nil && quiet >= fault.LongWait {
 		o.Waiting(on.late())
 	}
 	if quiet >= w.limit {
-		return engine.TimedOut(w.limit, on.late())
+		return fault.TimedOut(w.limit, on.late())
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // endpoint is one rank's end of a group: its engine.Transport.
@@ -24,7 +25,7 @@ type endpoint struct {
 func open(w *world, handle uint64, worldRanks []int, rank int) (_ *endpoint, err error) {
 	size := len(worldRanks)
 	e := &endpoint{handle: handle, group: group{
-		rank: rank, size: size, pair: size == 2 && !w.machine.MixedKernels,
+		rank: rank, size: size,
 		world: w, tuning: w.machine.tune(size, w.sameHeap), worldRanks: worldRanks, freeName: func() {},
 	}}
 	g := &e.group
@@ -36,55 +37,13 @@ func open(w *world, handle uint64, worldRanks []int, rank int) (_ *endpoint, err
 	g.members = unsafe.Slice((*member)(unsafe.Add(g.memory, g.layout.members)), size)
 	g.me = &g.members[rank]
 	e.wait, e.exchanger = newWaiter(g), newExchanger(g, &e.wait)
-	e.collective = newCollective(g, &e.wait)
+	e.collective.init(g, &e.wait)
 	w.backend.retain()
 	return e, nil
 }
 
-func (e *endpoint) AcceptsStrides()                         {}
-func (e *endpoint) Swapper() engine.Swapper                 { return &e.exchanger }
-func (e *endpoint) Specialises(kind engine.Kind) bool       { return e.pair || algorithms[kind] != nil }
 func (e *endpoint) Alloc(bytes int) (unsafe.Pointer, error) { return e.backend.Alloc(bytes) }
 func (e *endpoint) Free(p unsafe.Pointer) error             { return e.backend.Free(p) }
-
-func (e *endpoint) Do(ctx context.Context, call *engine.Call) error {
-	var err error
-	switch {
-	case e.exchanger.swapping:
-		err = e.exchanger.resume(ctx, call)
-	case e.header.failed.Load() != 0 || ctx.Err() != nil:
-		err = e.stopped(ctx, nil)
-	case call.Kind.Exchange() || e.pair:
-		err = e.exchanger.run(ctx, call)
-	default:
-		err = e.collective.run(ctx, call)
-	}
-	return e.outcome(err)
-}
-
-func (e *endpoint) Trader() engine.Trader {
-	if !e.pair {
-		return nil
-	}
-	return e
-}
-
-func (e *endpoint) Trade(ctx context.Context, t *engine.Trade) error {
-	if e.header.failed.Load() != 0 || ctx.Err() != nil {
-		return e.outcome(e.stopped(ctx, nil))
-	}
-	return e.outcome(e.exchanger.trade(ctx, t))
-}
-
-// outcome takes a call's buffers back from the peers. The engine would do so later, when they may be garbage.
-func (e *endpoint) outcome(err error) error {
-	if err != nil {
-		e.Abort(err)
-		e.Reclaim()
-	}
-	e.revoke()
-	return err
-}
 
 func (e *endpoint) Subgroup(ctx context.Context, members []int) (engine.Transport, error) {
 	handles := make([]uint64, e.size)
@@ -98,11 +57,7 @@ func (e *endpoint) Subgroup(ctx context.Context, members []int) (engine.Transpor
 		e.me.made.unopened.Store(int32(len(members)))
 	}
 	gather := func() error {
-		if e.size == 1 {
-			return nil
-		}
-		own := handles[e.rank : e.rank+1]
-		return e.Do(ctx, &engine.Call{Kind: engine.Split, Type: kernel.Uint64, Src: engine.Slice(own), Dst: engine.Slice(handles)})
+		return e.comm.Step(ctx, &plan.Call{Kind: plan.Split, Type: kernel.Uint64, Src: plan.Slice(handles[e.rank:][:1]), Dst: plan.Slice(handles)})
 	}
 	if err := gather(); err != nil {
 		return nil, err

@@ -4,97 +4,143 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
-	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
-// prefersDirect reports whether goroutine ranks do better without the ring: if they take turns on one CPU, whose
-// cache holds the buffers already, or if they have yet to move as much as making the ring would cost.
-func (x *exchanger) prefersDirect(bytes int) bool {
-	return bytes > x.tuning.ringBytes/4 && x.grown != nil && (x.wait.spins == 0 || x.ring.young())
-}
+// Partners that reach each other's buffers need no copy in between. The direct algorithms differ in who does which share:
+//
+//	pull    each rank makes its own result from the other's source
+//	halves  each reduces half of both sources into both results, so an element crosses between the cores twice, not four times
+//	lend    the second to arrive does everything, so goroutines that take turns on one CPU need one turn
+//
+// A post offers each share that its buffers allow, since the partner may have chosen differently, or posted at the same time.
 
-// offer lets the partner work on a large transfer's buffers in place, if it can reach them.
-func (x *exchanger) offer(t *transfer, r *locator, bytes int) {
-	// Between far cores, the ring's streaming stores beat touching the partner's cached lines.
-	large, eager := bytes >= x.tuning.halves && (!x.ring.far || bytes > x.tuning.stream/2), x.prefersDirect(bytes)
-	if t.to != t.from && t.from != engine.NoRank && !x.ring.young() {
-		eager = false // with two partners, waiting for the reader would cost one more turn
+// offer puts in a locator what the partner may do with this rank's buffers. It returns the algorithm which that comes to.
+func (x *exchanger) offer(algorithm plan.Algorithm, p *plan.Plan, src, dst unsafe.Pointer, l *locator) plan.Algorithm {
+	send, recv := unsafe.Add(src, p.SendAt), unsafe.Add(dst, p.RecvAt)
+	if p.SendBytes <= inlineBytes && algorithm != plan.DirectLend {
+		return plan.Ring
 	}
-	if !large && !eager || t.send.Strides != nil {
-		return
+	if l.src = x.backend.address(send, p.SendBytes); l.src == 0 && p.SendLen > 0 {
+		return plan.Ring
 	}
-	r.src = x.backend.address(t.send.Ptr, bytes)
-	if r.src == 0 {
-		return
+	if send != recv || min(p.SendLen, p.RecvLen) == 0 {
+		l.flags = offersPull | unwritten
 	}
-	if t.send.Ptr != t.recv.Ptr && (eager || bytes >= x.tuning.pull) {
-		r.flags |= offersPull
-	}
-	kind := t.call.Kind
-	if t.to == t.from && t.recv.Strides == nil && (kind == engine.AllReduce || kind == engine.SendRecvReduce) {
-		r.dst = x.grant(t.recv.Ptr, bytes, bytes)
-		if r.dst != 0 {
-			r.flags |= offersHalves
+	if algorithm != plan.DirectPull {
+		if l.dst = x.grant(recv, p.RecvBytes, p.RecvBytes); l.dst != 0 && plan.DirectHalves.Takes(p.Kind) {
+			l.flags |= offersHalves | unwritten
 		}
 	}
+	switch {
+	case l.flags == 0:
+		return plan.Ring
+	case algorithm == plan.DirectLend:
+		l.flags |= lends
+	case l.flags&offersHalves == 0:
+		return plan.DirectPull
+	}
+	return algorithm
 }
 
-func (x *exchanger) pullChunk(ctx context.Context, t *transfer, s *progress, n int) error {
-	bytes := t.recv.Len * t.width
-	if err := x.beginTouch(ctx, s.received*t.width); err != nil {
+func (x *exchanger) pullChunk(ctx context.Context, t *transfer, n int) error {
+	at := t.received * t.Width
+	if err := x.beginTouch(ctx, at); err != nil {
 		return err
 	}
-	src, err := x.backend.resolve(s.locator.src, bytes)
+	src, err := x.backend.resolve(t.in.src, t.recv.Len*t.Width)
 	if err != nil {
 		return err
 	}
-	t.consume(unsafe.Add(src, s.received*t.width), s.received, n, x.streamsResult(t))
-	x.beat(t.from, s.received*t.width)
+	t.consume(unsafe.Add(src, at), n)
+	x.beat(t.From, at)
 	return x.endTouch(ctx)
 }
 
 // beat shows the partner that work on its buffers goes on, seldom enough that its cache line does not matter.
 func (x *exchanger) beat(partner, bytesDone int) {
-	if bytesDone%mib < x.tuning.directChunk && bytesDone >= mib {
+	if bytesDone%mib < x.tuning.DirectChunk && bytesDone >= mib {
 		x.members[partner].beats.Add(1)
 	}
 }
 
-// reduceHalf reduces this rank's half of both sources into both results.
-// Each element crosses between the cores twice, not four times as through the rings.
-func (x *exchanger) reduceHalf(ctx context.Context, t *transfer, s *progress) error {
-	bytes := t.recv.Len * t.width
-	middle := bytes / 2 &^ (apartBytes - 1)
+func (x *exchanger) reduceHalf(ctx context.Context, t *transfer) error {
+	middle := t.RecvBytes / 2 &^ (apartBytes - 1)
 	begin, end := 0, middle
-	if x.rank > t.from {
-		begin, end = middle, bytes
+	if x.rank > t.From {
+		begin, end = middle, t.RecvBytes
 	}
-	for at := begin; at < end; at += x.tuning.directChunk {
+	if err := x.reduceBoth(ctx, t, &t.in, begin, end); err != nil {
+		return err
+	}
+	t.direct = true
+	x.finishRecv(t)
+	return nil
+}
+
+// reduceBoth reduces some bytes of both sources into both results.
+func (x *exchanger) reduceBoth(ctx context.Context, t *transfer, theirs *locator, begin, end int) error {
+	for at := begin; at < end; at += x.tuning.DirectChunk {
 		if err := x.beginTouch(ctx, at); err != nil {
 			return err
 		}
-		b, err := x.backend.resolve(s.locator.src, bytes)
+		b, err := x.backend.resolve(theirs.src, t.RecvBytes)
 		if err != nil {
 			return err
 		}
-		theirDst, err := x.backend.resolve(s.locator.dst, bytes)
+		theirDst, err := x.backend.resolve(theirs.dst, t.RecvBytes)
 		if err != nil {
 			return err
 		}
 		a := t.own.Ptr
-		if x.rank > t.from {
+		if x.rank > t.From {
 			a, b = b, a
 		}
-		kernel.ReduceTwice(t.call.Type, t.call.Op, unsafe.Add(t.recv.Ptr, at), unsafe.Add(theirDst, at),
-			unsafe.Add(a, at), unsafe.Add(b, at), min(x.tuning.directChunk, end-at)/t.width, x.streamsResult(t))
-		x.beat(t.from, at-begin)
+		t.Reducer.Twice(unsafe.Add(t.recv.Ptr, at), unsafe.Add(theirDst, at), unsafe.Add(a, at), unsafe.Add(b, at),
+			min(x.tuning.DirectChunk, end-at)/t.Width, t.stream)
+		x.beat(t.From, at-begin)
 		x.comm.Moved()
 		if err := x.endTouch(ctx); err != nil {
 			return err
 		}
 	}
-	s.direct = true
-	x.finishRecv(t, s)
 	return nil
+}
+
+// serveIfLent does both ranks' work if the partner's post is there and lends its buffers, and then says so in this rank's locator.
+func (x *exchanger) serveIfLent(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer, mine *locator) error {
+	to, from := &x.links[p.To+1], &x.links[p.From+1]
+	counterpart := sequenceOf(from.recv+from.step, to.send+to.step)
+	for i := range postCount {
+		theirs := &x.members[p.Partner].posts[i]
+		if theirs.sequence.Load() == counterpart && theirs.head.Mirrors(&p.Head) && (!p.Labelled || theirs.label == p.Label) &&
+			theirs.locator.flags&lends != 0 {
+			var t transfer
+			x.bind(&t, p, src, dst)
+			mine.flags = served
+			return x.serve(ctx, &t, &theirs.locator)
+		}
+	}
+	return nil
+}
+
+func (x *exchanger) serve(ctx context.Context, t *transfer, theirs *locator) error {
+	if theirs.flags&offersHalves != 0 {
+		return x.reduceBoth(ctx, t, theirs, 0, t.RecvBytes)
+	}
+	if err := x.beginTouch(ctx, 0); err != nil {
+		return err
+	}
+	theirSend, theirRecv := heapPointer(theirs.src), heapPointer(theirs.dst)
+	if t.RecvLen > 0 {
+		t.combine(t.recv.Ptr, t.own.Ptr, theirSend, t.RecvLen, t.PeerFirst)
+	}
+	if t.SendLen > 0 {
+		var theirOwn unsafe.Pointer
+		if t.Reducer != nil { // it is as far from the block that the partner sends as this rank's is, the other way
+			theirOwn = unsafe.Add(theirSend, t.SendAt-t.OwnAt)
+		}
+		t.combine(theirRecv, theirOwn, t.send.Ptr, t.SendLen, !t.PeerFirst)
+	}
+	return x.endTouch(ctx)
 }

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // Abort is engine.Transport's.
@@ -68,18 +68,18 @@ func (g *group) firstFault() error {
 		return nil
 	}
 	if failed > uint32(g.size) {
-		return engine.ErrCorrupt
+		return fault.ErrCorrupt
 	}
 	return g.members[failed-1].readFault()
 }
 
 func (m *status) readFault() error {
-	fault := &engine.Fault{}
+	f := &fault.Fault{}
 	// The decoder must not see its input change, so it gets a copy.
-	if err := json.Unmarshal(slices.Clone(m.fault[:min(m.faultLength, engine.FaultBytes)]), fault); err != nil {
-		return engine.ErrCorrupt
+	if err := json.Unmarshal(slices.Clone(m.fault[:min(m.faultLength, fault.MaxBytes)]), f); err != nil {
+		return fault.ErrCorrupt
 	}
-	return fault
+	return f
 }
 
 // absent returns an error if the rank has closed its Comm or is among the dead.
@@ -88,10 +88,10 @@ func (g *group) absent(rank int, dead uint64) error {
 		if m.faultLength != 0 {
 			return m.readFault()
 		}
-		return engine.Left(rank)
+		return fault.Left(rank)
 	}
 	if dead>>g.worldRanks[rank]&1 != 0 {
-		return engine.Lost(rank, "has exited or was killed")
+		return fault.Lost(rank, "has exited or was killed")
 	}
 	return nil
 }

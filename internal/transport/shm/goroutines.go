@@ -10,6 +10,7 @@ import (
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/quota"
 	"github.com/weftfabric/weft/internal/sysmem"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // Local returns the Comms of a new group whose ranks are goroutines of this process.
@@ -30,7 +31,7 @@ func LocalAmong(size, total int, opts Options) ([]*engine.Comm, error) {
 	shared := world{
 		machine:  thisMachine(max(size, total), min(runtime.GOMAXPROCS(0), runtime.NumCPU()), opts),
 		sameHeap: true,
-		timeout:  engine.Timeout(opts.Timeout),
+		timeout:  wait.Timeout(opts.Timeout),
 	}
 	shared.machine.Quota = quota.CPUs()
 	handle, err := blocks.newBlock(shared.groupBytes(size), size)
@@ -108,7 +109,7 @@ func (h *heapBlocks) newBlock(bytes, holders int) (uint64, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.last++
-	h.live[h.last] = &heapBlock{block{memory, doorbells, make([]unsafe.Pointer, holders), sync.OnceValue(func() *commonTable { return new(commonTable) })}, holders}
+	h.live[h.last] = &heapBlock{block{memory, doorbells, make([]unsafe.Pointer, holders), new(lazyMemory), sync.OnceValue(func() *commonTable { return new(commonTable) })}, holders}
 	return h.last, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 )
 
 // world is one rank's view of the ranks that started together. Groups split from it share it.
@@ -25,13 +26,12 @@ func (w *world) groupBytes(size int) int {
 // group is one rank's view of a group's block, which the other parts of its endpoint share.
 type group struct {
 	rank, size int
-	pair       bool   // collectives run as exchanges
 	epoch      uint64 // how many barriers this rank has arrived at
 	comm       *engine.Comm
 	header     *header
 	members    []member
 	me         *member
-	tuning     tuning
+	tuning     Tuning
 	*world
 
 	block
@@ -43,7 +43,7 @@ type group struct {
 	crashesOnFault bool // the goroutine does, except while it is touching
 
 	abortOnce sync.Once
-	failure   engine.Failure
+	failure   fault.Failure
 }
 
 // channel returns where a rank's ring starts. Its staging buffers and its probe follow.

@@ -11,6 +11,7 @@ import (
 	"github.com/weftfabric/weft/internal/quota"
 	"github.com/weftfabric/weft/internal/transport/arena"
 	"github.com/weftfabric/weft/internal/transport/rendezvous"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // setup is what rank 0 decides for all.
@@ -38,7 +39,7 @@ func Join(ctx context.Context, name string, rank, size int, opts Options) (*engi
 	joinedHere.Add(1)
 	defer b.release() //nolint:errcheck // either the group holds on, or there is a better error
 
-	timeout := engine.Timeout(opts.Timeout)
+	timeout := wait.Timeout(opts.Timeout)
 	meeting := rendezvous.Meeting{Name: name, Dir: opts.Dir, Timeout: timeout}
 	member, shared, err := rendezvous.Join(ctx, meeting, rendezvous.NewHello(protocolVersion, rank, size),
 		func(hellos []rendezvous.Hello) (rendezvous.Shared, error) { return b.create(hellos, opts) })
@@ -53,6 +54,7 @@ func Join(ctx context.Context, name string, rank, size int, opts Options) (*engi
 	if err := json.Unmarshal(shared.Setup, &s); err != nil || s.Machine.Ranks != size || s.Machine.CPUs <= 0 {
 		return nil, errors.New("rank 0 described another group")
 	}
+	s.Machine.adjust = opts.Tune
 	e, err := open(&world{backend: b, granter: b.arena, machine: s.Machine, timeout: timeout}, s.Block, firstRanks(size), rank)
 	if err != nil {
 		return nil, err
@@ -65,9 +67,8 @@ func Join(ctx context.Context, name string, rank, size int, opts Options) (*engi
 
 // create makes the arena and the first group's block, on rank 0.
 func (b *processBackend) create(hellos []rendezvous.Hello, opts Options) (_ rendezvous.Shared, err error) {
-	size, cpus, mixed := len(hellos), map[int]bool{}, false
+	size, cpus := len(hellos), map[int]bool{}
 	for _, h := range hellos {
-		mixed = mixed || h.Kernels != hellos[0].Kernels
 		for _, cpu := range h.CPUs {
 			cpus[cpu] = true
 		}
@@ -76,7 +77,7 @@ func (b *processBackend) create(hellos []rendezvous.Hello, opts Options) (_ rend
 		return rendezvous.Shared{}, err
 	}
 	w := world{machine: thisMachine(size, len(cpus), opts)}
-	w.machine.MixedKernels, w.machine.Quota = mixed, jointQuota(hellos)
+	w.machine.Quota = jointQuota(hellos)
 	handle, err := b.newBlock(w.groupBytes(size), size)
 	if err != nil {
 		return rendezvous.Shared{}, err

@@ -5,9 +5,9 @@
 //
 // A group's memory is one block, zero at the start:
 //
-//	header | member × n | meeting area | result | common table (two ranks only) | (ring, two staging buffers, probe) × n
+//	header | member × n | tree | result | outboxes | common table (two ranks only) | (ring, two staging buffers, probe) × n
 //
-// Goroutines have only a small ring there, and make the full one, its probe and the common table when they first need them.
+// Goroutines have only a small ring there, and make the full one, its probe, the outboxes and the common table when they first need them.
 // Each rank owns one member and one ring, so memory grows with ranks, not with pairs.
 // The comment on each field below says who writes it. Words with different writers are
 // 128 bytes apart, since processors fetch cache lines in pairs.
@@ -22,10 +22,10 @@
 //	member.head      publishes the ring up to that position
 //	member.tail      frees the ring up to that position
 //	member.acks      frees a post; after a direct transfer, publishes the peer's writes to dst
-//	note.word        publishes a report or an outcome of the tree; meeting.go has the counter's words
+//	note.word        publishes a report or an outcome of the tree; counter.go has the counter's words
 //	header.failed    publishes that rank's fault
 //
-// The sequence of a swap, and the head in the middle of a message, need only be releases (see engine.StoreRelease):
+// A post's sequence, and the head in the middle of a message, need only be releases (see engine.StoreRelease):
 // an atomic operation and another look at sleeping follow before their writer waits or returns.
 // Streaming stores are fenced by the kernel that makes them. Two handshakes rely on a store
 // being ordered before a later load, which sequential consistency gives:
@@ -44,10 +44,11 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // protocolVersion changes with the layout or its meaning. Ranks of different versions do not join.
-const protocolVersion = 3
+const protocolVersion = 4
 
 const (
 	lineBytes   = 64
@@ -64,9 +65,6 @@ type header struct {
 	_          [apartBytes - 8]byte
 
 	counter
-
-	heartbeat atomic.Uint64 // by ranks in a collective's long direct work, so that those who wait see progress
-	_         [apartBytes - 8]byte
 }
 
 type member struct {
@@ -105,10 +103,12 @@ type made struct {
 // post announces one exchange. All that a small one needs is in the first cache line.
 type post struct {
 	sequence atomic.Uint64
-	head     engine.Head
+	head     plan.Head
 	locator  locator // or the data itself, if it is at most inlineBytes
-	label    engine.Label
+	label    plan.Label
 }
+
+func (p *post) inline() unsafe.Pointer { return unsafe.Pointer(&p.locator) }
 
 // locator says where the data of a larger exchange is.
 type locator struct {
@@ -117,15 +117,16 @@ type locator struct {
 	flags    uint64
 }
 
-// Bits of locator.flags.
+// Bits of locator.flags. With none, the whole message is in the ring.
 const (
-	firstWritten = 1 << iota // the first chunk is in the ring already
+	chunked      = 1 << iota // more chunks follow, or may
+	unwritten                // not even the first is in the ring yet
+	fineChunks               // the chunks are of Tuning.FineBytes
+	probed                   // the receiver is to read the sender's probe buffer just before it acknowledges
 	offersPull               // the receiver is to read src
 	offersHalves             // if the partner offers the same, each reduces half into both results
-	probed                   // the receiver is to read the sender's probe buffer just before it acknowledges
 	lends                    // a partner that has yet to post may do both sides' work, on src and dst
 	served                   // it has done so
-	fineChunks               // the chunks are of tuning.fineBytes
 )
 
 // What a partner adds to member.acks when it is done with a side of a post.
@@ -138,30 +139,31 @@ const (
 var (
 	_ [0]byte = [unsafe.Sizeof(post{}) - apartBytes]byte{}
 	_ [0]byte = [unsafe.Sizeof(locator{}) - inlineBytes]byte{}
+	_ [0]byte = [unsafe.Sizeof(entry{}) - 2*apartBytes]byte{}
 	_ [0]byte = [unsafe.Sizeof(member{}) % apartBytes]byte{}
 )
 
 // layout is where the parts of a group's block start, in bytes.
 type layout struct {
-	members, meeting, result, commons, channels int
-	channelBytes, bytes                         int
+	members, tree, result, outboxes, commons, channels int
+	channelBytes, bytes                                int
 }
 
-func layOut(size int, t *tuning) layout {
+func layOut(size int, t *Tuning) layout {
 	var l layout
 	l.members = int(unsafe.Sizeof(header{}))
-	l.meeting = l.members + size*int(unsafe.Sizeof(member{}))
-	l.result = l.meeting + meetingBytes(size, t)
-	l.commons = l.result + t.resultBytes
-	l.channels = l.commons
-	if size == 2 && t.grownBytes == 0 {
-		l.channels += commonSlots * 8
+	l.tree = l.members + size*int(unsafe.Sizeof(member{}))
+	l.result = l.tree + treeBytes(size, t)
+	l.outboxes = l.result + t.ResultBytes
+	l.commons, l.channels, l.channelBytes = l.outboxes, l.outboxes, t.blockRingBytes()+2*t.StagingBytes
+	if t.SmallRingBytes == 0 {
+		l.commons += 2 * size * t.OutboxBytes
+		l.channels, l.channelBytes = l.commons, l.channelBytes+t.ProbeBytes
+		if size == 2 {
+			l.channels += commonSlots * 8
+		}
 	}
-	l.channels = roundUp(l.channels, min(pageBytes, max(t.ringBytes, apartBytes)))
-	l.channelBytes = t.ringBytes + 2*t.stagingBytes
-	if t.grownBytes == 0 {
-		l.channelBytes += t.probeBytes
-	}
+	l.channels = roundUp(l.channels, min(pageBytes, max(t.blockRingBytes(), apartBytes)))
 	l.bytes = l.channels + size*l.channelBytes
 	return l
 }

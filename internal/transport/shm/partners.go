@@ -3,22 +3,36 @@ package shm
 import (
 	"slices"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
-// partners is whom an exchange is waiting for. Either may be NoRank.
+// partners are the ranks on the two sides of an exchange. Either may be NoRank.
 type partners struct{ to, from int }
+
+var nobody = partners{plan.NoRank, plan.NoRank}
+
+// only leaves out the sides that are false.
+func (p partners) only(to, from bool) partners {
+	if !to {
+		p.to = plan.NoRank
+	}
+	if !from {
+		p.from = plan.NoRank
+	}
+	return p
+}
 
 func (x *exchanger) beats() uint64 { return x.me.beats.Load() }
 
 func (x *exchanger) late() []int {
 	ranks := []int{min(x.awaited.to, x.awaited.from), max(x.awaited.to, x.awaited.from)}
-	return slices.DeleteFunc(slices.Compact(ranks), func(rank int) bool { return rank == engine.NoRank })
+	return slices.DeleteFunc(slices.Compact(ranks), func(rank int) bool { return rank == plan.NoRank })
 }
 
 func (x *exchanger) hopeless(dead uint64) error {
 	for _, rank := range [...]int{x.awaited.to, x.awaited.from} {
-		if rank == engine.NoRank {
+		if rank == plan.NoRank {
 			continue
 		}
 		if err := x.absent(rank, dead); err != nil {
@@ -31,46 +45,39 @@ func (x *exchanger) hopeless(dead uint64) error {
 	return nil
 }
 
-func (p *post) signature() engine.Signature {
-	s := engine.Signature{Head: p.head}
+func (p *post) signature() plan.Signature {
+	s := plan.Signature{Head: p.head}
 	if s.Labelled {
 		s.Label = p.label
 	}
 	return s
 }
 
-func (x *exchanger) mismatch(call *engine.Call, partner int, theirs *post) error {
-	return engine.Mismatch(x.rank, call.Signature(), partner, theirs.signature())
-}
-
 // diverged returns an error if the partner, which has yet to match the running call,
 // is itself waiting for something that this rank could only do afterwards.
 func (x *exchanger) diverged(partner int) error {
+	m, l := &x.members[partner], &x.links[partner+1]
 	unmatched := func() bool {
-		if x.wantSender != 0 && x.lastFrom == partner {
-			if p, _ := x.findSender(x.lastTo, partner); p == nil {
-				return true
-			}
+		send, recv := x.unmatched.to == partner, x.unmatched.from == partner
+		for i := range m.posts {
+			sequence := m.posts[i].sequence.Load()
+			send, recv = send && recvSide(sequence) != l.send, recv && sendSide(sequence) != l.recv
 		}
-		if x.wantReceiver != 0 && x.lastTo == partner {
-			if p, _ := x.findReceiver(partner, x.lastFrom); p == nil {
-				return true
-			}
-		}
-		return false
+		return send || recv
 	}
 	// The partner is seen to be stuck first, so that its posts can no longer change.
-	m, t := &x.members[partner], x.counts[partner]
-	if theirs := x.laterCollective(partner); theirs != nil && unmatched() {
-		return engine.Mismatch(x.rank, x.call.Signature(), partner, *theirs)
+	if e := &m.entry; e.epoch.Load() > x.epoch && unmatched() {
+		return fault.Mismatch(x.rank, x.plan.Signature, partner, e.signature)
 	}
 	for i := range m.posts {
 		sequence := m.posts[i].sequence.Load()
-		sends, receives := sendSide(sequence) == side(x.rank, t.received()+1), recvSide(sequence) == side(x.rank, t.sent()+1)
-		if (sends || receives) && unmatched() {
-			return engine.Deadlock(
-				engine.Side{Rank: x.rank, Signature: x.call.Signature(), To: x.lastTo, From: x.lastFrom},
-				engine.Side{Rank: partner, Signature: m.posts[i].signature(), To: partnerOf(sendSide(sequence)), From: partnerOf(recvSide(sequence))})
+		if (sendSide(sequence) == l.recv+sideStep || recvSide(sequence) == l.send+sideStep) && unmatched() {
+			return fault.Deadlock(
+				fault.Side{Rank: x.rank, Signature: x.plan.Signature, To: x.last.to, From: x.last.from},
+				fault.Side{
+					Rank: partner, Signature: m.posts[i].signature(),
+					To: partnerOf(sendSide(sequence), partner), From: partnerOf(recvSide(sequence), partner),
+				})
 		}
 	}
 	return nil

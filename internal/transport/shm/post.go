@@ -1,9 +1,11 @@
 package shm
 
 import (
+	"cmp"
 	"context"
+	"math/bits"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // An exchange begins with a post, which both partners read: the receiver to find the data, the
@@ -12,75 +14,72 @@ import (
 //
 // A rank has two posts and uses them in turn. While its partners stay the same, the post before
 // last is free: the last call matched the partners' next calls, so they had finished with it. Only a
-// change of partners waits for acknowledgements, which otherwise stay in the partner's own cache. After a call that
-// the partner's mirrored, side for side, a change of direction need not wait either: that was a new call of the partner's too.
+// change of partners waits for acknowledgements, which otherwise stay in the partner's own cache. If one post of a partner
+// matched all of the last call, a change of direction need not wait either: that was a new call of the partner's too.
 
-// A sequence is two sides of 32 bits: the send side low, the receive side high.
-// A side is (partner + 1) << 8 | number, so zero is no side at all. With only two posts
-// to tell apart, eight bits of the number are plenty.
-func side(partner int, number uint8) uint32 { return uint32(partner+1)<<8 | uint32(number) }
+// A side of a sequence has its number in the top byte, which is plenty to tell two posts apart, and below that
+// the XOR of its two ranks. So a send and the receive that matches it are equal, and zero is no side at all.
+const sideStep = 1 << 24
 
-func partnerOf(side uint32) int { return int(side>>8) - 1 }
+func partnerOf(side uint32, owner int) int {
+	if side == 0 {
+		return plan.NoRank
+	}
+	return int(side%sideStep) ^ owner
+}
 
 func sequenceOf(send, recv uint32) uint64 { return uint64(send) | uint64(recv)<<32 }
 
 func sendSide(sequence uint64) uint32 { return uint32(sequence) }
 func recvSide(sequence uint64) uint32 { return uint32(sequence >> 32) }
 
-// count numbers the sends to one partner and the receives from it, where a sequence has those numbers.
-type count uint64
-
-func (c count) sent() uint8     { return uint8(c) }
-func (c count) received() uint8 { return uint8(c >> 32) }
-
-// plus counts the sides that would earn these acknowledgements.
-func (c count) plus(acks uint64) count { return (c + count(acks)) & (0xFF*ackSent | 0xFF*ackReceived) }
+// link is a rank's exchanges with one other. That with NoRank is all zero, and stays so.
+type link struct {
+	send, recv           uint32 // the latest sides
+	step                 uint32
+	ackSent, ackReceived uint64 // what a side earns
+}
 
 // exchanger runs a rank's exchanges. It is the private side of its posts.
 type exchanger struct {
 	*group
-	wait             *waiter
-	counts           []count
-	posted           uint
-	lastTo, lastFrom int
-	swapping         bool   // Swap has posted the running call, and left the rest to Do
-	swapStart        uint64 // where its message starts in the ring
-	lent             uint64 // its locator's flags, if it lends its buffers
-	acksDue          uint64
-	theirPost        uint   // which of its posts the last sender used
-	inStep           int    // the partner that mirrored the last call, if its posts have been coming in turn; else NoRank
-	mirror           uint64 // the sequence of a post that mirrors the running call; zero if it has two partners
+	wait     *waiter
+	links    []link // by rank + 1
+	posted   uint
+	nextPost uint     // which of its posts a partner is likely to use next
+	last     partners // of the latest post
+	inStep   int      // the partner of which one post matched all of the last call, or noPartner
+	acksDue  uint64
+	ring     ring
 
-	// What the partners' sequences will hold for the running call; zero once matched, or for no side.
-	wantReceiver, wantSender uint32
-	call                     *engine.Call
-
-	shapes  [postCount]shape
-	awaited partners
-	ring    ring
+	// For a wait's diagnosis.
+	plan      *plan.Plan
+	unmatched partners // the sides of the latest post that no partner's has matched
+	awaited   partners
 }
+
+// noPartner is no plan's Partner.
+const noPartner = plan.TwoPartners - 1
 
 func newExchanger(g *group, wait *waiter) exchanger {
 	// The padding keeps two ranks' small arrays off one cache line.
-	const pad = apartBytes / 8
-	counts := make([]count, g.size+2*pad)[pad : pad+g.size]
-	return exchanger{group: g, wait: wait, counts: counts, lastTo: engine.NoRank, lastFrom: engine.NoRank, inStep: engine.NoRank, ring: ring{group: g}}
+	const pad = 4
+	links := make([]link, g.size+1+2*pad)[pad : pad+g.size+1]
+	for rank := range g.size {
+		side := uint32(rank ^ g.rank)
+		links[rank+1] = link{side, side, sideStep, ackSent, ackReceived}
+	}
+	return exchanger{group: g, wait: wait, links: links, last: nobody, inStep: noPartner, ring: ring{group: g}}
 }
 
-// changePartners waits until the last partners are done with this rank's posts and ring.
-func (x *exchanger) changePartners(ctx context.Context) error {
-	for {
-		due := x.acksDue - x.me.acks.Load()
-		if due == 0 {
-			break
-		}
-		x.awaited = partners{engine.NoRank, engine.NoRank}
-		if due%ackReceived != 0 {
-			x.awaited.to = x.lastTo
-		}
-		if due/ackReceived != 0 {
-			x.awaited.from = x.lastFrom
-		}
+// changePartners waits until the last partners are done with this rank's posts and ring, unless the call has the same.
+func (x *exchanger) changePartners(ctx context.Context, p *plan.Plan) error {
+	if x.last == (partners{p.To, p.From}) {
+		return nil
+	}
+	x.plan, x.unmatched = p, nobody
+	for due := x.acksDue - x.me.acks.Load(); due != 0; due = x.acksDue - x.me.acks.Load() {
+		x.awaited = x.last.only(due%ackReceived != 0, due/ackReceived != 0)
 		if err := x.wait.pause(ctx, x); err != nil {
 			return err
 		}
@@ -90,81 +89,65 @@ func (x *exchanger) changePartners(ctx context.Context) error {
 	return nil
 }
 
-// nextPost returns the post for the running call, with its label filled in.
-func (x *exchanger) nextPost(label *engine.Label) *post {
-	x.posted++
-	p := &x.me.posts[x.posted%postCount]
-	// An unchanged label is left alone, and so stays in the partner's cache.
-	if label != nil && p.label != *label {
-		p.label = *label
-	}
-	return p
-}
-
-// publish sets the sequence of a post whose locator is filled in.
-func (x *exchanger) publish(p *post, head *engine.Head, to, from int) {
-	var send, recv uint32
-	x.wantSender, x.wantReceiver = 0, 0
-	if to != engine.NoRank {
-		c := x.counts[to].plus(ackSent)
-		x.counts[to], send, x.wantReceiver = c, side(to, c.sent()), side(x.rank, c.sent())
-		x.acksDue += ackSent
-	}
-	if from != engine.NoRank {
-		c := x.counts[from].plus(ackReceived)
-		x.counts[from], recv, x.wantSender = c, side(from, c.received()), side(x.rank, c.received())
-		x.acksDue += ackReceived
-	}
-	x.mirror = sequenceOf(x.wantSender, x.wantReceiver)
-	if to != from && min(to, from) != engine.NoRank {
-		x.mirror = 0
-	}
-	x.lastTo, x.lastFrom, x.inStep = to, from, engine.NoRank
-	p.head = *head
-	p.sequence.Store(sequenceOf(send, recv))
-	if to != engine.NoRank {
-		x.wake(to)
-	}
-	if from != to && from != engine.NoRank {
-		x.wake(from)
-	}
-}
-
-// findSender returns the post of from that sends to the running call, if it is there yet,
-// and whether the same post also receives from that call.
-func (x *exchanger) findSender(to, from int) (p *post, mutual bool) {
-	for i := range uint(postCount) {
-		p := &x.members[from].posts[(x.theirPost+1+i)%postCount]
-		if sequence := p.sequence.Load(); sendSide(sequence) == x.wantSender {
-			return p, to == from && x.wantReceiver != 0 && recvSide(sequence) == x.wantReceiver
-		}
-	}
-	return nil, false
-}
-
-// findReceiver returns the post of to that receives from the running call, if it is there yet,
-// and whether the same post also sends to that call.
-func (x *exchanger) findReceiver(to, from int) (p *post, mutual bool) {
-	for i := range uint(postCount) {
-		p := &x.members[to].posts[(x.theirPost+1+i)%postCount]
-		if sequence := p.sequence.Load(); recvSide(sequence) == x.wantReceiver {
-			return p, to == from && x.wantSender != 0 && sendSide(sequence) == x.wantSender
-		}
-	}
-	return nil, false
-}
-
-// follow notes which of its posts the partner has used, so as to look at the other next.
-func (x *exchanger) follow(partner int, p *post) {
-	if p == &x.members[partner].posts[(x.theirPost+1)%postCount] {
-		x.theirPost++
-		if p.sequence.Load() == x.mirror {
-			x.inStep = partner
+// wakePartners wakes those that went to sleep before they could see the latest post. It precedes any wait for them.
+func (x *exchanger) wakePartners(p *plan.Plan) {
+	x.plan, x.unmatched, x.awaited, x.inStep = p, x.last, x.last, noPartner
+	x.me.posts[x.posted%postCount].sequence.Add(0) // orders the post before the look at sleeping
+	for _, rank := range [...]int{p.To, p.From} {
+		if rank != plan.NoRank {
+			x.wake(rank)
 		}
 	}
 }
 
-// sameLabel compares labels, once the heads have agreed on whether there is one.
-func sameLabel(label *engine.Label, theirs *post) bool {
-	return label == nil || *label == theirs.label
+// awaitCounterpart waits for the one partner's post. It returns nil if that matches only part of the call.
+func (x *exchanger) awaitCounterpart(ctx context.Context, p *plan.Plan) (*post, error) {
+	x.wakePartners(p)
+	for {
+		sender, receiver := x.findPosts()
+		if theirs := cmp.Or(sender, receiver); theirs != nil {
+			x.wait.progressed()
+			if !x.isCounterpart(theirs) {
+				return nil, nil
+			}
+			return theirs, nil
+		}
+		if err := x.wait.pause(ctx, x); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// isCounterpart reports whether a post of the call's one partner has the same sides as this rank's, the other way round.
+func (x *exchanger) isCounterpart(theirs *post) bool {
+	return bits.RotateLeft64(theirs.sequence.Load(), 32) == sequenceOf(x.links[x.last.to+1].send, x.links[x.last.from+1].recv)
+}
+
+// findPosts returns the posts that match the unmatched sides of this rank's, as far as they are there.
+// If one post matches both sides, it returns it twice.
+func (x *exchanger) findPosts() (sender, receiver *post) {
+	to, from := x.unmatched.to, x.unmatched.from
+	send, recv := x.links[to+1].send, x.links[from+1].recv
+	for range postCount {
+		if from != plan.NoRank {
+			p := &x.members[from].posts[x.nextPost%postCount]
+			if sequence := p.sequence.Load(); sendSide(sequence) == recv {
+				if to == from && recvSide(sequence) == send {
+					return p, p
+				}
+				return p, nil
+			}
+		}
+		if to != plan.NoRank {
+			p := &x.members[to].posts[x.nextPost%postCount]
+			if sequence := p.sequence.Load(); recvSide(sequence) == send {
+				if to == from && sendSide(sequence) == recv {
+					return p, p
+				}
+				return nil, p
+			}
+		}
+		x.nextPost++
+	}
+	return nil, nil
 }

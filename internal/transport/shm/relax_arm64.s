@@ -6,8 +6,3 @@
 TEXT ·relax(SB), NOSPLIT, $0-0
 	ISB $15
 	RET
-
-TEXT ·claim(SB), NOSPLIT, $0-8
-	MOVD p+0(FP), R0
-	PRFM (R0), PSTL1KEEP
-	RET

@@ -4,5 +4,3 @@ package shm
 
 // relax takes about as long as a processor's own spin-loop hint.
 func relax() { now() }
-
-func claim(*post) {}

@@ -7,7 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // A rank in a slow wait says only that it is waiting. Whom for, which may take a look at every rank, it says when
@@ -120,13 +121,13 @@ func (w *waiter) answer(on awaited) {
 		return
 	}
 	w.answered = asked
-	if at := wallClock(); at-asked < int64(engine.Linger) {
-		w.testify(testimony{at, engine.Renumbered(on.late(), w.worldRanks)})
+	if at := wallClock(); at-asked < int64(fault.Linger) {
+		w.testify(testimony{at, fault.Renumbered(on.late(), w.worldRanks)})
 	}
 }
 
 // inquiry asks nobody until it meets a rank that is waiting, and then everybody at once.
-func (w *waiter) inquiry() *engine.Inquiry {
+func (w *waiter) inquiry() *fault.Inquiry {
 	start := wallClock()
 	ask := sync.OnceFunc(func() {
 		put := func(g *group) {
@@ -136,14 +137,14 @@ func (w *waiter) inquiry() *engine.Inquiry {
 		put(w.group)
 		w.inRoot(put)
 	})
-	return &engine.Inquiry{
+	return &fault.Inquiry{
 		Rank: w.rank, World: w.worldRanks, WorldSize: w.worldSize,
 		Failed: w.failed, Quiet: &w.quiet,
 		Idle: func(worldRank int) time.Duration {
 			if rank := slices.Index(w.worldRanks, worldRank); rank >= 0 {
 				return w.members[rank].moved.Idle()
 			}
-			return engine.Never
+			return wait.Never
 		},
 		Waits: func(rank int) ([]int, bool) {
 			awaited, whole := w.waitsOf(rank, start)

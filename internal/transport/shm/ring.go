@@ -3,7 +3,8 @@ package shm
 import (
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // ring is the writer's side of a rank's ring, and the way to the others'.
@@ -14,36 +15,35 @@ import (
 type ring struct {
 	*group
 	written, freed uint64 // positions: the end of the last chunk, and a bound on the reader
-	traffic        int64  // bytes sent, through it or not
+	traffic        int64  // bytes moved, through it or not
 	distance
 }
 
 const grownAt = 1 << 62
 
-func (r *ring) isGrown(at uint64) bool { return at >= grownAt && r.grown != nil }
-
 func (r *ring) sizeAt(at uint64) uint64 {
-	if r.isGrown(at) {
-		return uint64(r.tuning.grownBytes)
+	if at < grownAt && r.grown != nil {
+		return uint64(r.tuning.SmallRingBytes)
 	}
-	return uint64(r.tuning.ringBytes)
+	return uint64(r.tuning.RingBytes)
 }
 
 // small reports whether the full ring has yet to be made.
 func (r *ring) small() bool { return r.grown != nil && r.written < grownAt }
 
-func (r *ring) young() bool { return r.small() && r.traffic < int64(r.tuning.grownBytes) }
+// notWorthGrowing reports whether the rank has moved less so far than making the full ring would cost.
+func (r *ring) notWorthGrowing() bool { return r.small() && r.traffic < int64(r.tuning.RingBytes) }
 
 // startFor returns the position that a message follows.
 func (r *ring) startFor(bytes int) uint64 {
-	if r.small() && bytes > r.tuning.ringBytes/4 {
+	if r.small() && bytes > r.tuning.SmallRingBytes/4 {
 		return grownAt
 	}
 	return r.written
 }
 
 func (r *ring) grow() {
-	memory := make([]byte, r.tuning.grownBytes+r.tuning.probeBytes) // large enough to be aligned
+	memory := make([]byte, r.tuning.RingBytes+r.tuning.ProbeBytes) // large enough to be aligned
 	r.grown[r.rank], r.written, r.freed = unsafe.Pointer(&memory[0]), grownAt, grownAt
 }
 
@@ -59,10 +59,11 @@ func (r *ring) chunkStart(after uint64, bytes int) uint64 {
 }
 
 func (r *ring) pointer(rank int, at uint64) unsafe.Pointer {
-	if r.isGrown(at) {
-		return unsafe.Add(r.grown[rank], at&uint64(r.tuning.grownBytes-1))
+	offset := at & (r.sizeAt(at) - 1)
+	if at >= grownAt && r.grown != nil {
+		return unsafe.Add(r.grown[rank], offset)
 	}
-	return unsafe.Add(r.channel(rank), at&uint64(r.tuning.ringBytes-1))
+	return unsafe.Add(r.channel(rank), offset)
 }
 
 // hasRoom goes by what is already known of the reader, and so may say no too early.
@@ -70,9 +71,9 @@ func (r *ring) hasRoom(at uint64, bytes int) bool { return at+uint64(bytes)-r.fr
 
 // chunkLen returns how many of the elements that are left of a message go in its next chunk.
 func (r *ring) chunkLen(left, width int, flags uint64) int {
-	most := r.tuning.chunkBytes
+	most := r.tuning.ChunkBytes
 	if flags&fineChunks != 0 {
-		most = r.tuning.fineBytes
+		most = r.tuning.FineBytes
 	}
 	if left*width > most {
 		return most / width
@@ -80,13 +81,13 @@ func (r *ring) chunkLen(left, width int, flags uint64) int {
 	return left
 }
 
-// writeChunk copies the next chunk into the ring, if there is room. The caller publishes it.
-func (r *ring) writeChunk(t *transfer, s *progress) bool {
-	if s.start > r.written {
+// writeChunk copies a message's next chunk into the ring, if there is room. The caller publishes it.
+func (r *ring) writeChunk(send *plan.Buffer, width int, out *outgoing, spill *engine.Spill) bool {
+	if out.start > r.written {
 		r.grow()
 	}
-	n := r.chunkLen(t.send.Len-s.sent, t.width, s.offers)
-	bytes := n * t.width
+	n := r.chunkLen(out.unsent, width, out.flags)
+	bytes := n * width
 	at := r.chunkStart(r.written, bytes)
 	if !r.hasRoom(at, bytes) {
 		r.freed = max(r.freed, r.me.tail.Load())
@@ -94,46 +95,22 @@ func (r *ring) writeChunk(t *transfer, s *progress) bool {
 			return false
 		}
 	}
-	switch sent := s.sent * t.width; {
-	case s.spill.Bytes() > 0:
-		s.spill.Pop(unsafe.Slice((*byte)(r.pointer(r.rank, at)), bytes))
-	case t.send.Strides != nil:
-		t.send.Pack(r.pointer(r.rank, at), s.sent, n, t.width)
-	case sent >= r.tuning.fullRing() && bytes == r.tuning.chunkBytes && sent/bytes%timedChunkEvery == 0 && r.timesChunks(t.send.Len*t.width):
-		r.storeTimed(at, unsafe.Add(t.send.Ptr, sent))
-	default:
-		r.store(at, unsafe.Add(t.send.Ptr, sent), bytes)
+	switch to, first := r.pointer(r.rank, at), send.Len-out.unsent; {
+	case spill != nil && spill.Bytes() > 0:
+		spill.Pop(unsafe.Slice((*byte)(to), bytes))
+	case send.Strides != nil:
+		send.Pack(to, first, n, width)
+	default: // for a far reader, through memory
+		store(to, unsafe.Add(send.Ptr, first*width), bytes, r.far && bytes >= r.tuning.FarFrom)
 	}
-	r.written = at + uint64(bytes)
-	s.sent += n
+	r.written, out.unsent = at+uint64(bytes), out.unsent-n
 	return true
 }
 
-// writeWhole puts a message in the ring, if it is one chunk and nothing more is needed.
-func (r *ring) writeWhole(src unsafe.Pointer, bytes int, oneWay bool) bool {
-	at := r.chunkStart(r.written, bytes)
-	if bytes > r.tuning.chunkBytes || oneWay && r.tuning.goesFine(bytes) || r.startFor(bytes) != r.written || r.probeDue(bytes) || !r.hasRoom(at, bytes) {
-		return false
-	}
-	r.store(at, src, bytes)
-	r.countTraffic(bytes)
-	r.written = at + uint64(bytes)
-	return true
-}
-
-// whole returns another rank's message, if it is one chunk that was written before the post.
-func (r *ring) whole(rank int, theirs *locator, bytes int) unsafe.Pointer {
-	if theirs.flags != firstWritten || bytes > r.tuning.chunkBytes {
+// whole returns another rank's message of one chunk, or nil if it is longer than that.
+func (r *ring) whole(rank int, start uint64, bytes int) unsafe.Pointer {
+	if bytes > r.tuning.ChunkBytes {
 		return nil
 	}
-	return r.pointer(rank, r.chunkStart(theirs.start, bytes))
-}
-
-// store writes a chunk to this rank's ring. For a far reader it goes through memory.
-func (r *ring) store(at uint64, src unsafe.Pointer, bytes int) {
-	if r.far && bytes >= r.tuning.farFrom {
-		kernel.CopyStream(r.pointer(r.rank, at), src, bytes)
-	} else {
-		kernel.Copy(r.pointer(r.rank, at), src, bytes)
-	}
+	return r.pointer(rank, r.chunkStart(start, bytes))
 }

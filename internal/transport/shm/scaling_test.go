@@ -9,7 +9,7 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // A model of a small all-reduce, in dependent transfers of a cache line. docs/scaling.md has its rules and its results.
@@ -32,7 +32,7 @@ func (m model) move(lines int) int { return ceilDiv(lines, m.inFlight) }
 // counter returns when the last rank leaves, if all arrive at 0 or one does so and the others are long since waiting.
 func (m model) counter(size int, together bool) int {
 	data := ceilDiv(m.bytes, lineBytes)
-	entryLines := ceilDiv(int(unsafe.Offsetof(entry{}.direct))+8, lineBytes)
+	entryLines := ceilDiv(int(unsafe.Offsetof(entry{}.findings))+8, lineBytes)
 	t := m.move(entryLines + data) // store the entry and stage the source
 	if t++; together {
 		t += size - 1 // additions to one word take turns
@@ -48,8 +48,8 @@ func (m model) noteLines(sources int) int {
 	return ceilDiv(int(unsafe.Offsetof(note{}.first)-unsafe.Offsetof(note{}.word))+sources*m.bytes, lineBytes)
 }
 
-// long is the time of what happened so long ago that it is on no critical path.
-const long = -1 << 20
+// longAgo is the time of what happened so long ago that it is on no critical path.
+const longAgo = -1 << 20
 
 // tree returns when the last rank leaves, given when each arrives. It follows the roles that the transport follows.
 func (m model) tree(t tree, arrival func(rank int) int) (last int) {
@@ -74,7 +74,7 @@ func (m model) tree(t tree, arrival func(rank int) int) (last int) {
 	}
 	for rank, r := range roles {
 		var now int
-		if r.parent == engine.NoRank {
+		if r.parent == plan.NoRank {
 			now = read(rank, reported[rank], t.top())
 		} else {
 			now = max(reported[rank], released[r.parent]) + 1 + m.move(m.noteLines(1)-1)
@@ -88,17 +88,17 @@ func (m model) tree(t tree, arrival func(rank int) int) (last int) {
 }
 
 func (m model) together(size int) int {
-	return m.tree(newTree(size, false), func(int) int { return 0 })
+	return m.tree(newTree(size), func(int) int { return 0 })
 }
 
 // oneLate is the worst over which rank is late.
 func (m model) oneLate(size int) (worst int) {
 	for late := range size {
-		worst = max(worst, m.tree(newTree(size, false), func(rank int) int {
+		worst = max(worst, m.tree(newTree(size), func(rank int) int {
 			if rank == late {
 				return 0
 			}
-			return long
+			return longAgo
 		}))
 	}
 	return worst
@@ -107,10 +107,8 @@ func (m model) oneLate(size int) (worst int) {
 func TestModelOfTheTreeIsLogarithmic(t *testing.T) {
 	m := model{inFlight: radix, bytes: inlineBytes}
 	for size := 3; size <= radix; size++ {
-		for _, rooted := range []bool{false, true} {
-			if got := m.tree(newTree(size, rooted), func(int) int { return 0 }); got > 2*transfersPerHandshake {
-				t.Errorf("%d ranks (rooted: %t) take %d transfers, more than two handshakes", size, rooted, got)
-			}
+		if got := m.tree(newTree(size), func(int) int { return 0 }); got > 2*transfersPerHandshake {
+			t.Errorf("%d ranks take %d transfers, more than two handshakes", size, got)
 		}
 	}
 	// Without data, each level adds a handshake on the way up and one on the way down.

@@ -6,8 +6,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/transport/arena"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // Ranks work on each other's buffers one bounded piece at a time, and say which in member.touching. No piece starts once
@@ -88,7 +88,7 @@ func (e *endpoint) Reclaim() {
 }
 
 func (e *endpoint) reclaimGrant() {
-	var clock engine.Stopwatch
+	var clock wait.Stopwatch
 	for tried := false; ; time.Sleep(confirmEvery) {
 		parts := e.partsInUse()
 		if len(parts) == 0 {
@@ -115,7 +115,7 @@ func (e *endpoint) partsInUse() (parts []arena.Part) {
 			continue
 		}
 		for offset := int(at); offset < granted.bytes; offset += granted.blockBytes {
-			parts = append(parts, arena.Part{Offset: offset, Bytes: min(e.tuning.directChunk, granted.blockBytes-int(at))})
+			parts = append(parts, arena.Part{Offset: offset, Bytes: min(e.tuning.DirectChunk, granted.blockBytes-int(at))})
 		}
 	}
 	return parts

@@ -1,6 +1,8 @@
 package shm
 
-import "github.com/weftfabric/weft/internal/engine"
+import (
+	"github.com/weftfabric/weft/internal/plan"
+)
 
 // radix is how many lines a rank waits for at once: about as many misses as a core keeps in flight.
 const radix = 8
@@ -11,12 +13,10 @@ const radix = 8
 type tree struct {
 	size    int
 	topSpan int
-	// rooted says that rank 0 alone reads the top. That takes one more step, and gives all ranks one kernel's NaNs.
-	rooted bool
 }
 
-func newTree(size int, rooted bool) tree {
-	t := tree{size: size, topSpan: 1, rooted: rooted}
+func newTree(size int) tree {
+	t := tree{size: size, topSpan: 1}
 	for t.topSpan*radix < size {
 		t.topSpan *= radix
 	}
@@ -54,19 +54,16 @@ type role struct {
 }
 
 func (t tree) role(rank int) role {
-	r := role{parent: engine.NoRank}
+	r := role{parent: plan.NoRank}
 	for span := 1; span < t.span(rank) && rank+span < t.size; span *= radix {
 		children := t.run(rank, span)[1:]
 		r.gathers = append(r.gathers, children)
 		r.releases = append(children[:len(children):len(children)], r.releases...)
 	}
-	switch span := t.span(rank); {
-	case span < t.topSpan || t.rooted && rank != 0:
+	if span := t.span(rank); span < t.topSpan {
 		r.parent = rank - rank%(span*radix)
 		r.tells = []int{r.parent}
-	case t.rooted:
-		r.releases = append(t.top()[1:], r.releases...)
-	default:
+	} else {
 		top := t.top()
 		r.tells = append(top[rank/span+1:], top[:rank/span]...)
 	}

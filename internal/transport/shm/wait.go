@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 const (
@@ -36,7 +36,7 @@ const (
 // joinedHere counts the process ranks in this process.
 var joinedHere atomic.Int32
 
-func now() time.Duration { return engine.Clock() }
+func now() time.Duration { return wait.Clock() }
 
 // waiter is the state of the current wait. A wait is a loop that tests its condition and calls
 // pause, and calls progressed whenever the condition holds.
@@ -115,18 +115,6 @@ func (w *waiter) close() {
 	if w.alarm != nil {
 		w.alarm.stop()
 	}
-}
-
-// spinFor is the spinning part of a wait for a word. If it fails, pause goes on from there.
-func (w *waiter) spinFor(word *atomic.Uint64, want uint64) bool {
-	for range w.spins {
-		relax()
-		if word.Load() == want {
-			return true
-		}
-	}
-	w.polls = w.spins
-	return false
 }
 
 // pause lets a little time pass: it spins, then yields, then sleeps until woken.

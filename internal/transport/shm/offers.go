@@ -1,0 +1,63 @@
+package shm
+
+import "github.com/weftfabric/weft/internal/plan"
+
+// Offers is engine.Transport's. It is the one place that says when which algorithm is the best.
+func (e *endpoint) Offers() []plan.Offer {
+	if e.size == 1 {
+		return nil
+	}
+	t, inline := &e.tuning, plan.Offer{Algorithm: plan.Inline, Fits: short}
+	offers := append(make([]plan.Offer, 0, 16), inline)
+	if e.sameHeap {
+		// Goroutines do better without the ring if they take turns on one CPU, whose cache holds the buffers already,
+		// or if they have yet to move as much as making the ring would cost.
+		either, least := plan.When(plan.SameCPU, plan.NoRing), t.SmallRingBytes/4+1
+		offers = append(offers,
+			plan.Offer{Algorithm: plan.DirectLend, Fits: e.fitsLend, When: either, Least: least},
+			plan.Offer{Algorithm: plan.DirectHalves, Fits: long, When: either, Least: least},
+			plan.Offer{Algorithm: plan.DirectPull, Fits: long, When: plan.When(plan.NoRing), Least: least},
+			// With two partners, waiting for the reader would cost one more turn.
+			plan.Offer{Algorithm: plan.DirectPull, Fits: longWithOnePartner, When: plan.When(plan.SameCPU), Least: least},
+		)
+	}
+	// Between far cores, the ring's streaming stores beat touching the partner's cached lines.
+	notFar := plan.When(plan.Near, plan.SameCPU, plan.NoRing)
+	offers = append(offers,
+		plan.Offer{Algorithm: plan.DirectHalves, Fits: long, When: notFar, Least: t.Halves},
+		plan.Offer{Algorithm: plan.DirectHalves, Fits: long, Least: max(t.Halves, t.Stream/2+1)},
+		plan.Offer{Algorithm: plan.DirectPull, Fits: long, When: notFar, Least: t.Pull},
+		plan.Offer{Algorithm: plan.DirectPull, Fits: long, Least: max(t.Pull, t.Stream/2+1)},
+		plan.Offer{Algorithm: plan.Ring, Fits: long},
+	)
+	if e.size == 2 {
+		return append(offers, plan.Offer{Algorithm: plan.Eager, Most: t.ChunkBytes})
+	}
+
+	c, direct := &e.collective, t.GroupDirect
+	inline = plan.Offer{Algorithm: plan.GroupInline, Fits: func(p *plan.Plan) bool { return p.BlockLen == 0 || c.carries(p) }}
+	if !meetsOnTree(e.size, t) {
+		inline.Most = max(min(t.Alone/e.size, direct-1), 1)
+		offers = append(offers, plan.Offer{Algorithm: plan.GroupLend, Fits: moves, Least: direct, Most: max(t.Alone/e.size, 1)})
+	}
+	return append(offers, inline,
+		plan.Offer{Algorithm: plan.GroupDirect, Fits: moves, Least: direct},
+		plan.Offer{Algorithm: plan.GroupStaged, Fits: func(p *plan.Plan) bool { return moves(p) && t.StagingBytes/e.size >= lineBytes }},
+		plan.Offer{Algorithm: plan.Outbox},
+	)
+}
+
+// short reports whether both messages fit in a post. What an eager exchange will receive is not known.
+func short(p *plan.Plan) bool {
+	return p.SendBytes <= inlineBytes && (p.RecvBytes <= inlineBytes || p.Received != nil) && !p.Strided()
+}
+
+func long(p *plan.Plan) bool               { return !short(p) }
+func longWithOnePartner(p *plan.Plan) bool { return long(p) && p.Partner != plan.TwoPartners }
+func moves(p *plan.Plan) bool              { return p.BlockLen > 0 }
+
+// fitsLend leaves out data in a post, which has no room for addresses too, and work that is too long for one touch.
+func (e *endpoint) fitsLend(p *plan.Plan) bool {
+	least, most := min(p.SendBytes, p.RecvBytes), max(p.SendBytes, p.RecvBytes)
+	return (least == 0 || least > inlineBytes) && most > inlineBytes && most <= e.tuning.LendUpTo
+}
