@@ -11,8 +11,8 @@ import (
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
-// take finds room and backs it with zeroed pages now, so that running out is an error and not a later SIGBUS.
-func (a *Arena) take(bytes int) (span, unsafe.Pointer, error) {
+// allocate finds room and backs it with zeroed pages now, so that running out is an error and not a later SIGBUS.
+func (a *Arena) allocate(bytes int) (span, unsafe.Pointer, error) {
 	a.reclaimBlocks()
 	a.endQuarantines()
 	var s span
@@ -25,7 +25,7 @@ func (a *Arena) take(bytes int) (span, unsafe.Pointer, error) {
 			punched = a.punch(s) // in case a stale pointer has written here
 		}
 		part := span{s.start + uint64(offset), uint64(n)}
-		if err := a.back(part); err != nil {
+		if err := a.populate(part); err != nil {
 			return fmt.Errorf("reserving %s of shared memory: %w", sysmem.Format(int64(bytes)), err)
 		}
 		if !punched {
@@ -35,7 +35,7 @@ func (a *Arena) take(bytes int) (span, unsafe.Pointer, error) {
 	})
 	if err != nil {
 		if s.size > 0 {
-			a.giveBack(s)
+			a.deallocate(s)
 		}
 		return span{}, nil, err
 	}
@@ -67,8 +67,8 @@ func (a *Arena) findRoom(bytes int) (span, error) {
 	return s, nil
 }
 
-// back goes in steps because a signal, such as Go's preemption, undoes the call it interrupts.
-func (a *Arena) back(s span) error {
+// populate backs a span with pages. It goes in steps because a signal, such as Go's preemption, undoes the call it interrupts.
+func (a *Arena) populate(s span) error {
 	const step = 2 << 20
 	for done := uint64(0); done < s.size; {
 		switch err := unix.Fallocate(a.fd, 0, int64(s.start+done), int64(min(step, s.size-done))); {
@@ -90,11 +90,11 @@ func (a *Arena) punch(s span) (zeroed bool) {
 	return unix.Fallocate(a.fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(s.start), int64(s.size)) == nil
 }
 
-// unpin goes before every change of the pages at an address, in each process that has handed that address out.
+// unpin must precede every change of the pages at an address, in each process that has given that address to the user.
 func (a *Arena) unpin(s span) { sysmem.Unpin(a.at(s.start), int(s.size)) }
 
-// giveBack frees a span's pages, and its addresses too unless a late peer may still write there.
-func (a *Arena) giveBack(s span) {
+// deallocate frees a span's pages, and its addresses too unless a frozen peer may still write there.
+func (a *Arena) deallocate(s span) {
 	a.punch(s)
 	if attached := a.reattach(s); !attached {
 		a.quarantined = append(a.quarantined, s)

@@ -64,13 +64,13 @@ type Arena struct {
 
 	mu          sync.Mutex
 	free        []span // sorted
-	lent        []loan
+	created     []createdBlock
 	quarantined []span         // freed, but still detached
 	opened      map[uint64]int // the size of each block that this rank has open, by handle
-	held        map[unsafe.Pointer]holding
-	users       int // the rank until Close, and each wait for running calls
+	regions     map[unsafe.Pointer]region
+	users       int // one for the rank until Close, and one for each free that awaits running calls
 	maxRemains  int
-	keepsGaps   bool // Close found more than maxRemains
+	keepsGaps   bool // Close found more than maxRemains, so whole extents stay mapped
 }
 
 // Create makes the file, as rank 0.
@@ -101,7 +101,7 @@ func Open(fd, rank, ranks int) (*Arena, error) {
 	}
 	return &Arena{
 		fd: fd, rank: rank, mappings: make([]atomic.Pointer[mapping], ranks*extentsPerRank),
-		opened: map[uint64]int{}, held: map[unsafe.Pointer]holding{}, users: 1, maxRemains: maxRemains,
+		opened: map[uint64]int{}, regions: map[unsafe.Pointer]region{}, users: 1, maxRemains: maxRemains,
 	}, nil
 }
 
@@ -143,14 +143,14 @@ func (a *Arena) mapExtent(index int, start, size uint64) (*mapping, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mapping %s of shared memory: %w", sysmem.Format(int64(size)), err)
 	}
-	keepFromCoreDumps(base, size)
+	excludeFromCoreDumps(base, size)
 	m := &mapping{base: base, start: start, size: size}
 	a.mappings[index].Store(m)
 	return m, nil
 }
 
-// keepFromCoreDumps spares a dump the filling of every hole, which is all that its failure costs.
-func keepFromCoreDumps(p unsafe.Pointer, bytes uint64) {
+// excludeFromCoreDumps saves a core dump from writing out every hole. A failure only makes dumps larger.
+func excludeFromCoreDumps(p unsafe.Pointer, bytes uint64) {
 	_ = unix.Madvise(unsafe.Slice((*byte)(p), bytes), unix.MADV_DONTDUMP)
 }
 

@@ -45,7 +45,7 @@ func TestAddressesFromPeersAreBoundsChecked(t *testing.T) {
 func TestArenaHandsOutDistinctZeroedMemory(t *testing.T) {
 	a := testArena(t)
 	rapid.Check(t, func(t *rapid.T) {
-		var held [][]byte
+		var regions [][]byte
 		for _, size := range rapid.SliceOfN(rapid.IntRange(-50_000, 100_000), 1, 20).Draw(t, "sizes") {
 			if size > 0 {
 				p, err := a.Alloc(size)
@@ -57,14 +57,14 @@ func TestArenaHandsOutDistinctZeroedMemory(t *testing.T) {
 					t.Fatal("the memory is in use, or out of peers' reach")
 				}
 				copy(s, strings.Repeat("x", size))
-				held = append(held, s)
-			} else if len(held) > 0 {
-				i := -size % len(held)
-				_ = a.Free(unsafe.Pointer(&held[i][0]))
-				held = append(held[:i], held[i+1:]...)
+				regions = append(regions, s)
+			} else if len(regions) > 0 {
+				i := -size % len(regions)
+				_ = a.Free(unsafe.Pointer(&regions[i][0]))
+				regions = append(regions[:i], regions[i+1:]...)
 			}
 		}
-		for _, s := range held {
+		for _, s := range regions {
 			if strings.Trim(string(s), "x") != "" || a.Free(unsafe.Pointer(&s[0])) != nil {
 				t.Fatal("memory changed while it was held")
 			}

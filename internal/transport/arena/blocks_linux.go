@@ -10,18 +10,20 @@ import (
 	"github.com/weftfabric/weft/internal/fault"
 )
 
-// blockHeader has the first page of a block to itself. The maker may leave before the other holders,
-// so whichever is last frees the pages, and the maker takes the addresses back when it next allocates.
+// A block is memory that several ranks hold, with a reference count. Its creator may leave before the other holders,
+// so the last holder frees the pages, and the creator reclaims the addresses when it next allocates.
+
+// blockHeader has the first page of a block to itself.
 type blockHeader struct {
 	holders atomic.Int32
-	serial  atomic.Uint64 // random until the block is vacated, so that it differs from whatever is here next
+	serial  atomic.Uint64 // random, so that it differs from whatever is here next; zero once all holders have dropped the block
 }
 
 // blockID tells a block from later ones with the same handle.
 type blockID struct{ handle, serial uint64 }
 
-// loan is a block of this rank's making, until its last holder has dropped it.
-type loan struct {
+// createdBlock is a block that this rank created, and whose addresses it has yet to reclaim.
+type createdBlock struct {
 	span
 	serial uint64
 }
@@ -30,18 +32,18 @@ type loan struct {
 func (a *Arena) NewBlock(bytes, holders int) (uint64, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	taken, p, err := a.take(os.Getpagesize() + bytes)
+	taken, p, err := a.allocate(os.Getpagesize() + bytes)
 	if err != nil {
 		return 0, err
 	}
 	header, serial := (*blockHeader)(p), rand.Uint64()|1
 	header.holders.Store(int32(holders))
 	header.serial.Store(serial)
-	a.lent = append(a.lent, loan{taken, serial})
+	a.created = append(a.created, createdBlock{taken, serial})
 	return taken.start, nil
 }
 
-// OpenBlock checks a handle, which may have come from a peer.
+// OpenBlock maps a block and returns its contents. It checks the handle, which may have come from a peer.
 func (a *Arena) OpenBlock(handle uint64, bytes int) (unsafe.Pointer, error) {
 	page := os.Getpagesize()
 	if handle%uint64(page) != 0 {
@@ -70,7 +72,7 @@ func (a *Arena) Expose(handle uint64) {
 	contents := contentsOf(handle, a.opened[handle])
 	a.unpin(contents)
 	a.grants.add(contents) // the other holders share it, so it must never be detached
-	a.hold(contents, true, func() {
+	a.addRegion(contents, true, func() {
 		a.grants.remove(contents.start)
 		a.unpin(contents) // another process may be the one to punch it
 		a.drop(handle, contents)
@@ -80,7 +82,7 @@ func (a *Arena) Expose(handle uint64) {
 // DropBlock gives up one hold: on an exposed block, once no running call can be using it.
 func (a *Arena) DropBlock(handle uint64, bytes int) {
 	contents := contentsOf(handle, bytes)
-	if exposed := a.letGo(a.at(contents.start), true); !exposed {
+	if exposed := a.freeRegion(a.at(contents.start), true); !exposed {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.drop(handle, contents)
@@ -96,16 +98,16 @@ func (a *Arena) drop(handle uint64, contents span) {
 	}
 }
 
-func (a *Arena) vacated(block blockID) bool {
+func (a *Arena) dropped(block blockID) bool {
 	return a.headerOf(block.handle).serial.Load() != block.serial
 }
 
 func (a *Arena) reclaimBlocks() {
-	a.lent = slices.DeleteFunc(a.lent, func(l loan) bool {
-		vacated := a.vacated(blockID{l.start, l.serial})
-		if vacated {
-			a.giveBack(l.span)
+	a.created = slices.DeleteFunc(a.created, func(b createdBlock) bool {
+		dropped := a.dropped(blockID{b.start, b.serial})
+		if dropped {
+			a.deallocate(b.span)
 		}
-		return vacated
+		return dropped
 	})
 }

@@ -11,22 +11,22 @@ import (
 )
 
 // A call grants its peers the right to write its result. If it fails while one of them is frozen in the middle of that,
-// it detaches the pages in question: this process goes on with a private copy, and the peer's writes reach only the file.
+// it detaches those pages: this process goes on with a private copy, and the peer's writes reach only the file.
 //
 // The first and last of those pages may hold other data too. This process's own writes to it are safe at every moment.
 // Another call's peers would write to the file, so no page is ever in two grants.
 
-// grants is the pages that cannot be granted now.
+// grants records the pages that are taken, and so cannot be granted now.
 type grants struct {
 	mu       sync.Mutex
-	spans    []span                       // sorted and apart: those of running calls, detached ones, and exposed blocks
+	spans    []span                       // sorted and disjoint: those of running calls, detached ones, and exposed blocks
 	detached atomic.Pointer[[]detachment] // replaced under the arena's lock, never changed
 }
 
 // detachment is a grant of which some pages are private.
 type detachment struct {
 	span
-	group blockID // the late peer holds it
+	group blockID // the group's block, which the frozen peer holds until it leaves
 }
 
 func pagesOf(address uint64, bytes int) span {
@@ -76,8 +76,8 @@ func (a *Arena) Grant(p unsafe.Pointer, bytes int) uint64 {
 // Revoke ends a grant.
 func (a *Arena) Revoke(address uint64) { a.grants.remove(pagesOf(address, 0).start) }
 
-// Detach takes the place of Revoke when a peer in the group with this open block may yet write to some parts.
-// Their contents stay. Until its allocation is freed, the whole grant is out of all peers' reach.
+// Detach replaces Revoke when a peer may yet write to some parts of the grant. group is the handle of their group's block.
+// The parts keep their contents. Until its allocation is freed, the whole grant is out of all peers' reach.
 func (a *Arena) Detach(address uint64, bytes int, parts []Part, group uint64) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -119,17 +119,17 @@ func (a *Arena) remap(s span, flags int) error {
 	if err != nil {
 		return os.NewSyscallError("mmap", err)
 	}
-	keepFromCoreDumps(a.at(s.start), s.size)
+	excludeFromCoreDumps(a.at(s.start), s.size)
 	return nil
 }
 
-// reattach undoes Detach in a freed span, and reports whether it could: not while a late peer is still in its group.
+// reattach undoes Detach in a freed span, and reports whether it could: not while a frozen peer is still in its group.
 func (a *Arena) reattach(s span) (attached bool) {
 	if !a.grants.isDetached(s) {
 		return true
 	}
 	rest := slices.DeleteFunc(slices.Clone(a.grants.detachments()), func(d detachment) bool {
-		if !d.overlaps(s) || !a.vacated(d.group) || a.remap(d.span, unix.MAP_SHARED) != nil {
+		if !d.overlaps(s) || !a.dropped(d.group) || a.remap(d.span, unix.MAP_SHARED) != nil {
 			return false
 		}
 		a.grants.remove(d.start)
@@ -144,6 +144,6 @@ func (a *Arena) endQuarantines() {
 	spans := a.quarantined
 	a.quarantined = nil
 	for _, s := range spans {
-		a.giveBack(s)
+		a.deallocate(s)
 	}
 }

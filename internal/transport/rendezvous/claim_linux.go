@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// claim is a socket named after a rank, held while the rank is joining or its group is sound,
+// claim is a socket named after a rank, held while the rank is joining or its group is healthy,
 // so that a second process with the same rank is refused at once and does not wait for a group
 // that will never form. A holder that is frozen, or whose group has broken, does not block the name.
 type claim struct {
@@ -30,7 +30,7 @@ func claimRank(ctx context.Context, name string, rank int) (*claim, error) {
 		listener, err := net.ListenUnix(network, address)
 		if err == nil {
 			c := &claim{listener: listener, done: make(chan struct{})}
-			go c.defend()
+			go c.answer()
 			return c, nil
 		}
 		if !errors.Is(err, unix.EADDRINUSE) {
@@ -58,7 +58,8 @@ func holderAnswers(ctx context.Context, address *net.UnixAddr, deadline time.Tim
 	return n == 1 && sameUser(conn, false) == nil
 }
 
-func (c *claim) defend() {
+// answer tells each process that connects that the rank is taken.
+func (c *claim) answer() {
 	defer close(c.done)
 	defer c.listener.Close()
 	for {

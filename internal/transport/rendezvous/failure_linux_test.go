@@ -39,8 +39,8 @@ func joining(ctx context.Context, at Meeting, rank int) <-chan outcome {
 }
 
 // called listens in rank 0's place, and returns when a rank's connection waits to be accepted.
-func called(t *testing.T, at Meeting) (*place, *net.UnixListener, <-chan outcome) {
-	p, err := openPlace(at.Name, at.Dir)
+func called(t *testing.T, at Meeting) (*meetingPoint, *net.UnixListener, <-chan outcome) {
+	p, err := openMeetingPoint(at.Name, at.Dir)
 	expect.NoError(t, err)
 	t.Cleanup(p.close)
 	listener, err := p.listen()
@@ -56,7 +56,7 @@ func called(t *testing.T, at Meeting) (*place, *net.UnixListener, <-chan outcome
 	return p, listener, second
 }
 
-func TestARankZeroThatEndsWithoutAWordIsLost(t *testing.T) {
+func TestARankZeroThatEndsWithoutReplyingIsLost(t *testing.T) {
 	_, listener, second := called(t, meeting(t))
 	expect.NoError(t, listener.Close())
 	err := (<-second).err
@@ -73,10 +73,10 @@ func TestARankHearsWhyRankZeroFailed(t *testing.T) {
 	expect.Error(t, (<-second).err, fault.ErrPeerLost, "rank 0 gave up", unix.ENOMEM.Error())
 }
 
-func TestARankThatComesAgainIsNotFailedByItsOwnLeaving(t *testing.T) {
+func TestARankThatRejoinsIsNotFailedByItsOwnLeaving(t *testing.T) {
 	for _, leaving := range []*fault.Fault{fault.Relay(context.Canceled, 1), fault.Relay(exitedEarly(1), 0)} {
 		p, listener, second := called(t, meeting(t))
-		for _, conn := range p.leave(listener) {
+		for _, conn := range p.stopListening(listener) {
 			expect.NoError(t, send(conn, reply{GaveUp: leaving}))
 			expect.NoError(t, conn.Close())
 		}
@@ -88,17 +88,17 @@ func TestARankThatComesAgainIsNotFailedByItsOwnLeaving(t *testing.T) {
 	}
 }
 
-func TestTheLifelineServesWithoutAPidfd(t *testing.T) {
+func TestLivenessWorksWithoutAPidfd(t *testing.T) {
 	defer func(real func(int, int) (int, error)) { pidfdOpen = real }(pidfdOpen)
 	pidfdOpen = func(int, int) (int, error) { return -1, unix.ENOSYS }
-	own, heldOpen, err := newLifeline()
+	own, pipeWriter, err := newLiveness()
 	expect.NoError(t, err)
 	defer closeAll(own[:])
-	if cut(own[:]) != 0 {
+	if pollDead(own[:]) != 0 {
 		t.Error("a live rank is dead")
 	}
-	expect.NoError(t, unix.Close(heldOpen)) // as the end of its process would
-	if cut(own[:]) != 1 {
+	expect.NoError(t, unix.Close(pipeWriter)) // as the end of its process would
+	if pollDead(own[:]) != 1 {
 		t.Error("a dead rank is alive")
 	}
 }
@@ -107,7 +107,7 @@ func TestDeadTellsOfCloseAndMayOverlapIt(t *testing.T) {
 	one, other := joining(t.Context(), meeting(t), 0), joining(t.Context(), meeting(t), 1)
 	first, second := <-one, <-other
 	expect.NoError(t, errors.Join(first.err, second.err))
-	inherited, err := unix.Dup(second.heldOpen) // as a forked child has it
+	inherited, err := unix.Dup(second.pipeWriter) // as a forked child has it
 	expect.NoError(t, err)
 	defer unix.Close(inherited)
 	before := first.Dead()
@@ -126,10 +126,10 @@ func TestDeadTellsOfCloseAndMayOverlapIt(t *testing.T) {
 
 func TestOneOfManyRanksZeroReplacesAStaleSocket(t *testing.T) {
 	dir := t.TempDir()
-	places := make([]*place, 8)
+	places := make([]*meetingPoint, 8)
 	for i := range places {
 		var err error
-		places[i], err = openPlace("job", dir)
+		places[i], err = openMeetingPoint("job", dir)
 		expect.NoError(t, err)
 		defer places[i].close()
 	}
@@ -159,7 +159,7 @@ func TestOneOfManyRanksZeroReplacesAStaleSocket(t *testing.T) {
 
 func TestWhatIsInTheSocketsPlaceIsLeftAlone(t *testing.T) {
 	at := Meeting{"job", t.TempDir(), time.Minute}
-	p, err := openPlace(at.Name, at.Dir)
+	p, err := openMeetingPoint(at.Name, at.Dir)
 	expect.NoError(t, err)
 	defer p.close()
 	for _, put := range []func() error{

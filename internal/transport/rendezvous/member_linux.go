@@ -7,23 +7,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lifeline is two descriptors, of which one or both become ready when a rank has gone. Unlike a pid, they mean
+// liveness is two descriptors, of which one or both become readable when a rank has gone. Unlike a pid, they mean
 // the same in every pid namespace and are never reused.
 //
-// The first is a pipe that only the rank can write to. It tells of Close and of exec, and of the process's end
+// The first is a pipe that only the rank can write to. It signals Close and exec, and the process's exit
 // unless a forked child holds it open. The second is the process's pidfd, or the pipe again if there is none.
-type lifeline [2]int
+type liveness [2]int
 
-const lifelineFiles = len(lifeline{})
+const livenessFiles = len(liveness{})
 
 // pidfdOpen is replaced by a test. It needs Linux 5.3, and a seccomp filter may forbid it.
 var pidfdOpen = unix.PidfdOpen
 
-// newLifeline also returns the pipe's write end.
-func newLifeline() (_ lifeline, heldOpen int, _ error) {
+// newLiveness also returns the pipe's write end.
+func newLiveness() (_ liveness, pipeWriter int, _ error) {
 	var pipe [2]int
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
-		return lifeline{}, 0, os.NewSyscallError("pipe", err)
+		return liveness{}, 0, os.NewSyscallError("pipe", err)
 	}
 	process, err := pidfdOpen(os.Getpid(), 0)
 	if err != nil {
@@ -31,39 +31,40 @@ func newLifeline() (_ lifeline, heldOpen int, _ error) {
 	}
 	if err != nil {
 		closeAll(pipe[:])
-		return lifeline{}, 0, os.NewSyscallError("dup", err)
+		return liveness{}, 0, os.NewSyscallError("dup", err)
 	}
-	return lifeline{pipe[0], process}, pipe[1], nil
+	return liveness{pipe[0], process}, pipe[1], nil
 }
 
-// cut has a bit for each lifeline, of those laid end to end, whose rank has gone. Negative descriptors are passed over.
-func cut(lifelines []int) (ranks uint64) {
-	var polls [MaxRanks * lifelineFiles]unix.PollFd
-	for i, fd := range lifelines {
+// pollDead takes the liveness descriptors of consecutive ranks, and returns a bit for each rank that has gone.
+// Negative descriptors are ignored.
+func pollDead(allLiveness []int) (ranks uint64) {
+	var polls [MaxRanks * livenessFiles]unix.PollFd
+	for i, fd := range allLiveness {
 		polls[i] = unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}
 	}
-	if n, _ := unix.Poll(polls[:len(lifelines)], 0); n <= 0 {
+	if n, _ := unix.Poll(polls[:len(allLiveness)], 0); n <= 0 {
 		return 0 // a failed poll is made again after the next sleep, and the wait has its timeout
 	}
-	for i := range lifelines {
+	for i := range allLiveness {
 		if polls[i].Revents&(unix.POLLIN|unix.POLLHUP) != 0 {
-			ranks |= 1 << (i / lifelineFiles)
+			ranks |= 1 << (i / livenessFiles)
 		}
 	}
 	return ranks
 }
 
-// Member is one rank's hold on its name, and its view of the others' processes.
+// Member is a rank of a group that has formed. It holds the rank's claim on the name, and watches the other processes.
 type Member struct {
 	OnClose func() // if not nil, is called by Close
 
-	place    *place
-	claim    *claim
-	own      lifeline
-	heldOpen int
+	point      *meetingPoint
+	claim      *claim
+	own        liveness
+	pipeWriter int
 
-	closing   sync.RWMutex // so that Dead never polls a descriptor that has been reused
-	lifelines []int        // end to end, by rank; rank 0 has -1 for its own
+	closing     sync.RWMutex // so that Dead never polls a descriptor that has been reused
+	allLiveness []int        // the liveness descriptors of all ranks, in order; rank 0 has -1 for its own
 }
 
 // Dead has a bit for each rank whose process has ended, or that has closed its Member.
@@ -71,17 +72,18 @@ type Member struct {
 func (m *Member) Dead() uint64 {
 	m.closing.RLock()
 	defer m.closing.RUnlock()
-	return cut(m.lifelines)
+	return pollDead(m.allLiveness)
 }
 
-// YieldNameWhen lets another process take this rank's place under the name once ended is true.
+// YieldNameWhen lets another process take this rank under the name once ended is true.
 func (m *Member) YieldNameWhen(ended func() bool) {
 	if m.claim != nil {
 		m.claim.ended.Store(&ended)
 	}
 }
 
-// FreeName does so now. It may be called more than once. When it returns, ended is no longer called.
+// FreeName lets another process take this rank now. It may be called more than once.
+// When it returns, the function given to YieldNameWhen is no longer called.
 func (m *Member) FreeName() {
 	if m.claim != nil {
 		_ = m.claim.listener.Close()
@@ -95,12 +97,12 @@ func (m *Member) Close() {
 		defer m.OnClose()
 	}
 	m.FreeName()
-	m.place.close()
+	m.point.close()
 	// Closing is not enough if a child has been forked. The pipe is empty and has a reader here, so it takes the byte.
-	_, _ = unix.Write(m.heldOpen, []byte{0})
+	_, _ = unix.Write(m.pipeWriter, []byte{0})
 	m.closing.Lock()
 	defer m.closing.Unlock()
-	closeAll(append(m.lifelines, m.heldOpen))
+	closeAll(append(m.allLiveness, m.pipeWriter))
 	closeAll(m.own[:])
-	m.lifelines = nil
+	m.allLiveness = nil
 }

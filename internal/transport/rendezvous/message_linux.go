@@ -24,14 +24,14 @@ type Hello struct {
 	GaveUp *fault.Fault `json:",omitempty"` // in a second message, from a rank that stops waiting
 }
 
-// mostQuotas keeps a hello within a message, however deep cgroups nest.
-const mostQuotas = 8
+// maxQuotas keeps a hello within a message, however deep cgroups nest.
+const maxQuotas = 8
 
 // NewHello describes this process.
 func NewHello(version, rank, size int) Hello {
 	h := Hello{Version: version, Rank: rank, Size: size, WordBytes: bits.UintSize / 8, Kernels: kernel.Fingerprint()}
 	quotas := quota.Limits()
-	h.Quotas = quotas[:min(len(quotas), mostQuotas)]
+	h.Quotas = quotas[:min(len(quotas), maxQuotas)]
 	var mask unix.CPUSet
 	known := unix.SchedGetaffinity(0, &mask) == nil
 	count := runtime.NumCPU()
@@ -51,11 +51,11 @@ type reply struct {
 	Missing []int        `json:",omitempty"`
 	Refusal *refusal     `json:",omitempty"`
 	GaveUp  *fault.Fault `json:",omitempty"`
-	Again   bool         `json:",omitempty"` // the caller is for the next group
+	Again   bool         `json:",omitempty"` // the client must try again, for the next group
 	Setup   []byte       `json:",omitempty"`
 }
 
-// refusal is why rank 0 does not admit a caller.
+// refusal is why rank 0 does not admit a client.
 type refusal struct {
 	Mismatch bool
 	Text     string

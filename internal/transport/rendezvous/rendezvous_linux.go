@@ -24,9 +24,9 @@ type Shared struct {
 // joiner is a Member whose group has yet to form.
 type joiner struct {
 	*Member
-	me       Hello
-	patience patience
-	heard    bool // from any other process
+	me      Hello
+	timeout runningTimeout
+	heard   bool // whether any other process has been in contact
 }
 
 // Join returns when all ranks have come. Rank 0 then calls create with everyone's hello, and the others get its result.
@@ -34,21 +34,21 @@ func Join(ctx context.Context, at Meeting, me Hello, create func([]Hello) (Share
 	if ctx.Err() != nil {
 		return nil, Shared{}, fault.Interrupted(ctx, nil)
 	}
-	place, err := openPlace(at.Name, at.Dir)
+	point, err := openMeetingPoint(at.Name, at.Dir)
 	if err != nil {
 		return nil, Shared{}, err
 	}
-	own, heldOpen, err := newLifeline()
+	own, pipeWriter, err := newLiveness()
 	if err != nil {
-		place.close()
+		point.close()
 		return nil, Shared{}, err
 	}
-	j := joiner{Member: &Member{place: place, own: own, heldOpen: heldOpen}, me: me, patience: newPatience(at.Timeout)}
+	j := joiner{Member: &Member{point: point, own: own, pipeWriter: pipeWriter}, me: me, timeout: newRunningTimeout(at.Timeout)}
 	shared, err := j.join(ctx, create)
 	if err != nil {
 		j.Close()
 		if !j.heard && errors.Is(err, context.DeadlineExceeded) {
-			err = annotate(err, place.advice())
+			err = annotate(err, point.advice())
 		}
 		return nil, Shared{}, err
 	}
@@ -56,13 +56,13 @@ func Join(ctx context.Context, at Meeting, me Hello, create func([]Hello) (Share
 }
 
 func (j *joiner) join(ctx context.Context, create func([]Hello) (Shared, error)) (_ Shared, err error) {
-	if j.claim, err = claimRank(ctx, j.place.name, j.me.Rank); err != nil {
+	if j.claim, err = claimRank(ctx, j.point.name, j.me.Rank); err != nil {
 		return Shared{}, err
 	}
 	if j.me.Rank == 0 {
 		return j.serve(ctx, create)
 	}
-	return j.call(ctx)
+	return j.connect(ctx)
 }
 
 // stopped returns why this rank must stop waiting for the missing ranks, or nil.
@@ -70,13 +70,13 @@ func (j *joiner) stopped(ctx context.Context, missing []int) error {
 	switch {
 	case ctx.Err() != nil:
 		return fault.Interrupted(ctx, missing)
-	case j.patience.exhausted():
-		return fault.TimedOut(j.patience.limit, missing)
+	case j.timeout.expired():
+		return fault.TimedOut(j.timeout.limit, missing)
 	}
 	return nil
 }
 
-// annotate adds a note to a fault's words. It stays a fault, so that its ranks cross to peers.
+// annotate adds a note to a fault's text. It does not wrap the fault, which can then still be sent to peers with its ranks.
 func annotate(err error, note string) error {
 	f, ok := errors.AsType[*fault.Fault](err)
 	if !ok {

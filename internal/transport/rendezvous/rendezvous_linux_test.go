@@ -47,7 +47,7 @@ func TestAnotherProtocolVersionIsRefused(t *testing.T) {
 
 func TestAnAnswerOfAnUnknownKindIsAMismatch(t *testing.T) {
 	p, listener, second := called(t, meeting(t))
-	for _, conn := range p.leave(listener) {
+	for _, conn := range p.stopListening(listener) {
 		expect.NoError(t, send(conn, reply{}))
 		expect.NoError(t, conn.Close())
 	}

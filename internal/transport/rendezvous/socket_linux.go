@@ -16,7 +16,7 @@ import (
 
 const network = "unixpacket"
 
-// serverRole is that of rank 0's listener, in every version of the protocol.
+// serverRole ends the address of rank 0's listener, in every version of the protocol.
 const serverRole = "meet"
 
 // socketAddress is in the abstract namespace, so the socket vanishes with its process and leaves no file.
@@ -28,7 +28,7 @@ func socketAddress(name, role string) *net.UnixAddr {
 const (
 	messageBytes = 4096
 	retryEvery   = 2 * time.Millisecond
-	// answerWithin bounds what a live process does at once: accept a message, or let go of a name.
+	// answerWithin bounds what a live process does promptly: accept a message, or release a name.
 	answerWithin = time.Second
 )
 
@@ -44,11 +44,11 @@ func send[M Hello | reply](conn *net.UnixConn, message M, fds ...int) error {
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
 	}
-	for wait := newPatience(answerWithin); ; {
+	for wait := newRunningTimeout(answerWithin); ; {
 		_ = conn.SetWriteDeadline(time.Now().Add(wait.step())) // like all deadlines, it fails only if the next use will
 		// Descriptors in flight count against the sender's limit until their receivers read them.
 		_, _, err = conn.WriteMsgUnix(text, rights, nil)
-		if !errors.Is(err, unix.ETOOMANYREFS) && !errors.Is(err, os.ErrDeadlineExceeded) || wait.exhausted() {
+		if !errors.Is(err, unix.ETOOMANYREFS) && !errors.Is(err, os.ErrDeadlineExceeded) || wait.expired() {
 			return err
 		}
 		time.Sleep(retryEvery)
@@ -66,10 +66,10 @@ func receive[M Hello | reply](conn *net.UnixConn) (message M, fds []int, err err
 		return message, nil, err
 	}
 	text := make([]byte, messageBytes)
-	control := make([]byte, unix.CmsgSpace(unix.SizeofUcred)+unix.CmsgSpace(4*(1+MaxRanks*lifelineFiles)))
+	control := make([]byte, unix.CmsgSpace(unix.SizeofUcred)+unix.CmsgSpace(4*(1+MaxRanks*livenessFiles)))
 	n, controlBytes, flags, _, err := conn.ReadMsgUnix(text, control)
 	if errors.Is(err, unix.ECONNRESET) {
-		// A peer that closed with unread input resets the socket; its last words are still queued.
+		// A peer that closed with unread input resets the socket; its last messages are still queued.
 		n, controlBytes, flags, _, err = conn.ReadMsgUnix(text, control)
 	}
 	if err != nil {

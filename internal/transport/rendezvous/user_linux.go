@@ -89,7 +89,7 @@ var overflowUID = sync.OnceValue(func() int {
 	return uid
 })
 
-// passCredentials makes the kernel attach the sender's to each message, for checkSender.
+// passCredentials makes the kernel attach the sender's credentials to each message, for checkSender.
 func passCredentials(conn *net.UnixConn) error {
 	return control(conn, func(fd int) error {
 		return os.NewSyscallError("setsockopt", unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 1))

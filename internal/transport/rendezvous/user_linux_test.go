@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 func callUnchecked(address string) bool {
 	fd, _ := unix.Socket(unix.AF_UNIX, unix.SOCK_SEQPACKET, 0)
 	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 1)
-	for unattended(unix.Connect(fd, &unix.SockaddrUnix{Name: address})) {
+	for noListener(unix.Connect(fd, &unix.SockaddrUnix{Name: address})) {
 		time.Sleep(retryEvery)
 	}
 	_, _ = unix.Write(fd, []byte(`{"Version": -1}`)) // the same user is told why not

@@ -15,31 +15,31 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// place is where the ranks of one name meet: in the network namespace, or at a socket in a folder.
+// meetingPoint is where the ranks of one name meet: in the network namespace, or at a socket in a folder.
 //
-// Claims are in the network namespace either way. They last as long as the group, and as files a kill would leave them.
-type place struct {
+// Claims are abstract sockets either way. They last as long as the group, and a kill would leave files behind.
+type meetingPoint struct {
 	name   string   // of the abstract sockets
-	folder *os.File // or nil; being open, it keeps its inode's number from any other
+	folder *os.File // or nil; kept open so that its inode number is not reused
 	path   string   // of the socket in it
 }
 
 const socketMode = 0o600
 
-func openPlace(name, dir string) (*place, error) {
+func openMeetingPoint(name, dir string) (*meetingPoint, error) {
 	if dir == "" {
-		return &place{name: name}, nil
+		return &meetingPoint{name: name}, nil
 	}
 	folder, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, fmt.Errorf("the folder to meet in: %w", err)
 	}
-	// The way through /proc fits a socket's address however long the folder's path is.
-	way := procPath(folder)
-	info, err := os.Stat(way)
+	// The path through /proc fits a socket's address however long the folder's path is.
+	dirPath := procPath(folder)
+	info, err := os.Stat(dirPath)
 	if err != nil {
-		if way, err = filepath.Abs(dir); err == nil {
-			info, err = os.Stat(way)
+		if dirPath, err = filepath.Abs(dir); err == nil {
+			info, err = os.Stat(dirPath)
 		}
 	}
 	if err != nil {
@@ -47,36 +47,36 @@ func openPlace(name, dir string) (*place, error) {
 		return nil, fmt.Errorf("the folder to meet in: %w", err)
 	}
 	stat, sum := info.Sys().(*syscall.Stat_t), sha256.Sum256([]byte(name))
-	return &place{
+	return &meetingPoint{
 		name:   fmt.Sprintf("%s\x00%d:%d", name, stat.Dev, stat.Ino),
 		folder: folder,
-		path:   fmt.Sprintf("%s/weft-%d-%x.sock", way, os.Geteuid(), sum[:16]),
+		path:   fmt.Sprintf("%s/weft-%d-%x.sock", dirPath, os.Geteuid(), sum[:16]),
 	}, nil
 }
 
-func (p *place) close() {
+func (p *meetingPoint) close() {
 	if p.folder != nil {
 		_ = p.folder.Close()
 	}
 }
 
-// advice is for a rank that has heard from no other.
-func (p *place) advice() string {
+// advice is added to the timeout error of a rank that has heard from no other.
+func (p *meetingPoint) advice() string {
 	if p.folder != nil {
 		return fmt.Sprintf("no other rank was heard: ranks must share a user and the folder %q", p.folder.Name())
 	}
 	return "no other rank was heard: ranks must share a user and a network namespace, or meet in a folder given as Options.Dir or WEFT_DIR"
 }
 
-func (p *place) address() *net.UnixAddr {
+func (p *meetingPoint) address() *net.UnixAddr {
 	if p.folder != nil {
 		return &net.UnixAddr{Net: network, Name: p.path}
 	}
 	return socketAddress(p.name, serverRole)
 }
 
-// inFolder words an error about the socket with the path that the user knows.
-func (p *place) inFolder(err error) error {
+// inFolder restates an error about the socket with the path that the user knows.
+func (p *meetingPoint) inFolder(err error) error {
 	if err == nil || p.folder == nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (p *place) inFolder(err error) error {
 	return fmt.Errorf("meeting at %q: %w", filepath.Join(p.folder.Name(), filepath.Base(p.path)), err)
 }
 
-func (p *place) dial() (*net.UnixConn, error) {
+func (p *meetingPoint) dial() (*net.UnixConn, error) {
 	address := p.address()
 	if p.folder != nil {
 		// Others may be able to write to the folder, and a link could lead to another group.
@@ -126,15 +126,15 @@ func openOwnSocket(path string) (*os.File, error) {
 	return socket, nil
 }
 
-// unattended reports whether a dial failed because nobody listens.
-func unattended(err error) bool {
+// noListener reports whether a dial failed because nobody listens.
+func noListener(err error) bool {
 	return errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ENOENT)
 }
 
 var errFolderLocked = errors.New("another process keeps the folder locked")
 
-// listen makes one attempt. EADDRINUSE and errFolderLocked may pass.
-func (p *place) listen() (*net.UnixListener, error) {
+// listen makes one attempt. EADDRINUSE and errFolderLocked may be temporary.
+func (p *meetingPoint) listen() (*net.UnixListener, error) {
 	if p.folder == nil {
 		return net.ListenUnix(network, p.address())
 	}
@@ -155,7 +155,7 @@ func (p *place) listen() (*net.UnixListener, error) {
 		if err := os.Remove(p.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, p.inFolder(err)
 		}
-	case !unattended(err) && !errors.Is(err, unix.EAGAIN):
+	case !noListener(err) && !errors.Is(err, unix.EAGAIN):
 		return nil, err
 	}
 	// The file is made with the socket's mode, so it is never open to others.
@@ -174,13 +174,13 @@ func (p *place) listen() (*net.UnixListener, error) {
 	return listener.(*net.UnixListener), nil
 }
 
-// leave frees the name, and returns the connections that had yet to be accepted.
-// One that an error loses here ends without a last word, which fails its caller.
-func (p *place) leave(listener *net.UnixListener) (waiting []*net.UnixConn) {
+// stopListening frees the name, and returns the connections that had yet to be accepted.
+// One that an error loses here ends without a final reply, which fails that client.
+func (p *meetingPoint) stopListening(listener *net.UnixListener) (waiting []*net.UnixConn) {
 	listener.SetUnlinkOnClose(false)
 	defer listener.Close()
 	if p.folder != nil {
-		// First: once the socket refuses connections, another rank 0 may replace the file, as it does one that stays.
+		// Remove it first: once the socket refuses connections, another rank 0 may replace the file, as it would a stale one.
 		_ = os.Remove(p.path)
 	}
 	raw, err := listener.SyscallConn()
@@ -188,7 +188,7 @@ func (p *place) leave(listener *net.UnixListener) (waiting []*net.UnixConn) {
 		return nil
 	}
 	_ = raw.Control(func(socket uintptr) {
-		_ = unix.Shutdown(int(socket), unix.SHUT_RD) // which holds even if a child has a copy
+		_ = unix.Shutdown(int(socket), unix.SHUT_RD) // which takes effect even if a child has a copy
 		for {
 			fd, _, err := unix.Accept4(int(socket), unix.SOCK_CLOEXEC)
 			if err != nil {

@@ -14,58 +14,58 @@ import (
 	"github.com/weftfabric/weft/internal/sysmem"
 )
 
-// holding is memory that the user points to: an allocation, or the contents of an exposed block.
-type holding struct {
+// region is memory that the user points to: an allocation, or the contents of an exposed block.
+type region struct {
 	span
 	since   engine.Moment
 	isBlock bool
 	release func() // frees its pages, with the arena locked
 }
 
-// maxRemains is a quarter of the mappings that Linux allows a process by default. Each unfreed holding outlives Close
-// as one of them. A process with more keeps their whole extents instead, which merge.
+// maxRemains is a quarter of the mappings that Linux allows a process by default. Each region that is unfreed at Close
+// stays as one mapping. A process with more keeps their whole extents instead, which the kernel merges.
 const maxRemains = 16 << 10
 
 // Alloc is [engine.Transport.Alloc].
 func (a *Arena) Alloc(bytes int) (unsafe.Pointer, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	taken, p, err := a.take(bytes)
+	taken, p, err := a.allocate(bytes)
 	if err != nil {
 		return nil, err
 	}
-	a.hold(taken, false, func() { a.giveBack(taken) })
+	a.addRegion(taken, false, func() { a.deallocate(taken) })
 	return p, nil
 }
 
 // Free is [engine.Transport.Free]. The memory goes once no running call can be using it.
 func (a *Arena) Free(p unsafe.Pointer) error {
-	if held := a.letGo(p, false); !held {
+	if found := a.freeRegion(p, false); !found {
 		return engine.ErrNotAllocated
 	}
 	return nil
 }
 
-func (a *Arena) hold(s span, isBlock bool, release func()) {
-	a.held[a.at(s.start)] = holding{s, engine.Now(), isBlock, release}
+func (a *Arena) addRegion(s span, isBlock bool, release func()) {
+	a.regions[a.at(s.start)] = region{s, engine.Now(), isBlock, release}
 }
 
-// letGo ends the holding of one kind at p, and reports whether there was one.
-func (a *Arena) letGo(p unsafe.Pointer, isBlock bool) bool {
+// freeRegion frees the region of that kind at p once running calls have ended, and reports whether there was one.
+func (a *Arena) freeRegion(p unsafe.Pointer, isBlock bool) bool {
 	a.mu.Lock()
-	h, held := a.held[p]
-	if !held || h.isBlock != isBlock {
+	r, found := a.regions[p]
+	if !found || r.isBlock != isBlock {
 		a.mu.Unlock()
 		return false
 	}
-	delete(a.held, p)
+	delete(a.regions, p)
 	a.users++
 	a.mu.Unlock()
-	engine.AfterCalls(h.since, func() {
+	engine.AfterCalls(r.since, func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		h.release()
-		_ = a.leave() // Close, if there has been one, has returned
+		r.release()
+		_ = a.dropUser() // any Close has already returned, so nobody can receive the error
 	})
 	return true
 }
@@ -76,10 +76,10 @@ func (a *Arena) Close() error {
 	a.mu.Lock()
 	oldest := engine.Moment(math.MaxUint64)
 	var remains []*engine.Remains
-	for p, h := range a.held {
-		oldest = min(oldest, h.since)
+	for p, r := range a.regions {
+		oldest = min(oldest, r.since)
 		remains = append(remains, &engine.Remains{
-			Start: uintptr(p), End: uintptr(p) + uintptr(h.size), Since: h.since, Release: func() { a.freeRemains(p) },
+			Start: uintptr(p), End: uintptr(p) + uintptr(r.size), Since: r.since, Release: func() { a.freeRemains(p) },
 		})
 	}
 	a.keepsGaps = len(remains) > 0 && engine.MarkGone(remains) > a.maxRemains
@@ -89,7 +89,7 @@ func (a *Arena) Close() error {
 	engine.AfterCalls(oldest, func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		result <- a.leave()
+		result <- a.dropUser()
 	})
 	select {
 	case err := <-result:
@@ -99,34 +99,34 @@ func (a *Arena) Close() error {
 	}
 }
 
-// leave counts one user less. The last unmaps the file.
-func (a *Arena) leave() error {
+// dropUser counts one user less. The last unmaps the file.
+func (a *Arena) dropUser() error {
 	a.users--
 	if a.users > 0 {
 		return nil
 	}
-	held := slices.SortedFunc(maps.Values(a.held), func(x, y holding) int { return byStart(x.span, y.span) })
-	for _, h := range held {
-		h.release() // the file lasts as long as any rank
+	regions := slices.SortedFunc(maps.Values(a.regions), func(x, y region) int { return byStart(x.span, y.span) })
+	for _, r := range regions {
+		r.release() // the file lasts as long as any rank
 	}
 	var errs []error
 	for i := range a.mappings {
 		if m := a.mappings[i].Load(); m != nil {
 			n := 0
-			for n < len(held) && held[n].start < m.start+m.size {
+			for n < len(regions) && regions[n].start < m.start+m.size {
 				n++
 			}
-			errs, held = append(errs, m.retire(held[:n], a.keepsGaps)), held[n:]
+			errs, regions = append(errs, m.close(regions[:n], a.keepsGaps)), regions[n:]
 		}
 	}
-	// Remains keep the arena, so it keeps no more than they need.
-	a.mappings, a.free, a.lent, a.quarantined, a.opened = nil, nil, nil, nil, nil
+	// Unfreed regions keep the Arena alive, so drop what they do not need.
+	a.mappings, a.free, a.created, a.quarantined, a.opened = nil, nil, nil, nil, nil
 	return errors.Join(append(errs, unix.Close(a.fd))...)
 }
 
-// retire unmaps an extent, but for zeros in place of the holdings in it, which are sorted.
-func (m *mapping) retire(held []holding, keepGaps bool) error {
-	if len(held) == 0 {
+// close unmaps an extent, but leaves zeroed private memory in place of its regions, which are sorted.
+func (m *mapping) close(regions []region, keepGaps bool) error {
+	if len(regions) == 0 {
 		return unmap(m.base, m.size)
 	}
 	sysmem.Unpin(m.base, int(m.size))
@@ -141,29 +141,29 @@ func (m *mapping) retire(held []holding, keepGaps bool) error {
 			err = errors.Join(err, unmap(unsafe.Add(m.base, gap-m.start), end-gap))
 		}
 	}
-	for _, h := range held {
-		unmapUpTo(h.start)
-		gap = h.end()
+	for _, r := range regions {
+		unmapUpTo(r.start)
+		gap = r.end()
 	}
 	unmapUpTo(m.start + m.size)
 	return err
 }
 
-// unmap leaves no library a record of these addresses, which the kernel will hand out again.
+// unmap also unpins, since the kernel will hand these addresses out again.
 func unmap(p unsafe.Pointer, bytes uint64) error {
 	sysmem.Unpin(p, int(bytes))
 	return os.NewSyscallError("munmap", unix.MunmapPtr(p, uintptr(bytes)))
 }
 
-// freeRemains frees a holding after Close.
+// freeRemains frees a region after Close.
 func (a *Arena) freeRemains(p unsafe.Pointer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	h := a.held[p]
-	delete(a.held, p)
+	r := a.regions[p]
+	delete(a.regions, p)
 	if a.users > 0 {
-		h.release()
+		r.release()
 	} else {
-		_ = unmap(p, h.size) // at worst the addresses stay
+		_ = unmap(p, r.size) // at worst the addresses stay
 	}
 }

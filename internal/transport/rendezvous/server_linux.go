@@ -30,10 +30,10 @@ type server struct {
 	hellos  []Hello
 	refused error // the latest, which may be why a rank is missing
 
-	events   chan event
-	readers  sync.WaitGroup
-	over     context.Context // ends when lastWord is set
-	lastWord reply
+	events     chan event
+	readers    sync.WaitGroup
+	finished   context.Context // ends when finalReply is set
+	finalReply reply
 }
 
 func (j *joiner) serve(ctx context.Context, create func([]Hello) (Shared, error)) (Shared, error) {
@@ -41,9 +41,9 @@ func (j *joiner) serve(ctx context.Context, create func([]Hello) (Shared, error)
 	if err != nil {
 		return Shared{}, err
 	}
-	over, end := context.WithCancel(context.Background())
-	s := &server{joiner: j, conns: make([]*net.UnixConn, j.me.Size), hellos: []Hello{j.me}, events: make(chan event), over: over}
-	j.lifelines = slices.Repeat([]int{-1}, j.me.Size*lifelineFiles)
+	finished, end := context.WithCancel(context.Background())
+	s := &server{joiner: j, conns: make([]*net.UnixConn, j.me.Size), hellos: []Hello{j.me}, events: make(chan event), finished: finished}
+	j.allLiveness = slices.Repeat([]int{-1}, j.me.Size*livenessFiles)
 	s.readers.Go(func() { s.acceptAll(listener) })
 	defer s.readers.Wait()
 	defer end()
@@ -52,30 +52,30 @@ func (j *joiner) serve(ctx context.Context, create func([]Hello) (Shared, error)
 	if err = s.gather(ctx); err != nil && s.refused != nil {
 		err = annotate(err, fmt.Sprint("a process was refused: ", s.refused))
 	}
-	for _, conn := range j.place.leave(listener) {
-		s.readers.Go(func() { s.attend(conn) })
+	for _, conn := range j.point.stopListening(listener) {
+		s.readers.Go(func() { s.readClient(conn) })
 	}
 	if err == nil {
 		shared, err = create(s.hellos)
 	}
 	if err != nil {
-		s.lastWord = reply{GaveUp: fault.Relay(err, 0)}
+		s.finalReply = reply{GaveUp: fault.Relay(err, 0)}
 		return Shared{}, err
 	}
-	s.tell(reply{Setup: shared.Setup}, slices.Concat([]int{shared.File}, j.own[:], j.lifelines[lifelineFiles:])...)
-	s.lastWord = reply{Again: true} // read only by those who are not of this group
+	s.broadcast(reply{Setup: shared.Setup}, slices.Concat([]int{shared.File}, j.own[:], j.allLiveness[livenessFiles:])...)
+	s.finalReply = reply{Again: true} // read only by clients that are not in this group
 	return shared, nil
 }
 
 // listen retries because a child between fork and exec holds its parent's sockets for a moment.
 func (j *joiner) listen(ctx context.Context) (*net.UnixListener, error) {
-	for taken, locked := newPatience(answerWithin), newPatience(min(5*answerWithin, j.patience.limit)); ; {
-		switch listener, err := j.place.listen(); {
+	for taken, locked := newRunningTimeout(answerWithin), newRunningTimeout(min(5*answerWithin, j.timeout.limit)); ; {
+		switch listener, err := j.point.listen(); {
 		case errors.Is(err, unix.EADDRINUSE):
-			if taken.exhausted() {
+			if taken.expired() {
 				return nil, claimedTwice(0)
 			}
-		case !errors.Is(err, errFolderLocked) || locked.exhausted():
+		case !errors.Is(err, errFolderLocked) || locked.expired():
 			return listener, err
 		}
 		if !sleep(ctx, retryEvery) {
@@ -91,23 +91,23 @@ func (s *server) acceptAll(listener *net.UnixListener) {
 			s.deliver(event{err: err})
 			return
 		}
-		s.readers.Go(func() { s.attend(conn) })
+		s.readers.Go(func() { s.readClient(conn) })
 	}
 }
 
-// attend turns a connection's messages into events, and gives it the last word.
-// A caller to which that cannot be sent sees the connection end, and fails.
-func (s *server) attend(conn *net.UnixConn) {
+// readClient turns a connection's messages into events, and sends it the final reply.
+// A client to which that cannot be sent sees the connection end, and fails.
+func (s *server) readClient(conn *net.UnixConn) {
 	defer conn.Close()
-	if err := sameUser(conn, s.place.folder != nil); err != nil {
+	if err := sameUser(conn, s.point.folder != nil); err != nil {
 		s.deliver(event{conn: conn, err: err})
 		return
 	}
-	defer context.AfterFunc(s.over, func() { _ = conn.SetReadDeadline(time.Now()) })()
+	defer context.AfterFunc(s.finished, func() { _ = conn.SetReadDeadline(time.Now()) })()
 	for {
 		message, fds, err := receive[Hello](conn)
 		if !s.deliver(event{conn, message, fds, err}) {
-			_ = send(conn, s.lastWord)
+			_ = send(conn, s.finalReply)
 			return
 		}
 		if errors.Is(err, errUnreadable) {
@@ -119,12 +119,12 @@ func (s *server) attend(conn *net.UnixConn) {
 	}
 }
 
-// deliver reports whether the group was still forming.
+// deliver passes an event to gather, and reports whether the group was still forming.
 func (s *server) deliver(e event) bool {
 	select {
 	case s.events <- e:
 		return true
-	case <-s.over.Done():
+	case <-s.finished.Done():
 		closeAll(e.fds)
 		return false
 	}
@@ -140,8 +140,8 @@ func (s *server) missing() []int {
 	return ranks
 }
 
-// tell ignores a rank that cannot be told: it has gone, or fails when its connection ends, and its lifeline reports it.
-func (s *server) tell(message reply, fds ...int) {
+// broadcast ignores errors: that rank has gone, or fails when its connection ends, and its liveness descriptors show it.
+func (s *server) broadcast(message reply, fds ...int) {
 	for _, conn := range s.conns {
 		if conn != nil {
 			_ = send(conn, message, fds...)
@@ -150,9 +150,9 @@ func (s *server) tell(message reply, fds ...int) {
 }
 
 func (s *server) gather(ctx context.Context) error {
-	s.patience.renew()
-	look := time.NewTicker(s.patience.step())
-	defer look.Stop()
+	s.timeout.renew()
+	ticker := time.NewTicker(s.timeout.step())
+	defer ticker.Stop()
 	for len(s.missing()) > 0 {
 		var err error
 		select {
@@ -160,8 +160,8 @@ func (s *server) gather(ctx context.Context) error {
 			err = s.handle(e)
 		case <-ctx.Done():
 			err = fault.Interrupted(ctx, s.missing())
-		case <-look.C:
-			err = cmp.Or(s.hangUpOnTheDead(), s.stopped(ctx, s.missing()))
+		case <-ticker.C:
+			err = cmp.Or(s.closeDeadClients(), s.stopped(ctx, s.missing()))
 		}
 		if err != nil {
 			return err
@@ -170,8 +170,8 @@ func (s *server) gather(ctx context.Context) error {
 	return nil
 }
 
-// hangUpOnTheDead ends connections that forked children keep open. What a rank had sent is still read first.
-func (s *server) hangUpOnTheDead() error {
+// closeDeadClients ends connections that forked children keep open. What a rank had sent is still read first.
+func (s *server) closeDeadClients() error {
 	dead := s.Dead()
 	for rank, conn := range s.conns {
 		if dead>>rank&1 == 0 {
@@ -207,8 +207,8 @@ func (s *server) handle(e event) error {
 	return nil
 }
 
-// admit takes in a rank or refuses it. The group goes on forming either way.
-// A caller that misses its answer still gets the last word.
+// admit accepts a rank or refuses it. The group goes on forming either way.
+// A client that misses its answer still gets the final reply.
 func (s *server) admit(e event) {
 	var err error
 	switch h, me := e.hello, s.me; {
@@ -218,17 +218,17 @@ func (s *server) admit(e event) {
 		err = fmt.Errorf("%w: rank %d joins with size %d, rank 0 with size %d", fault.ErrMismatch, h.Rank, h.Size, me.Size)
 	case h.WordBytes != me.WordBytes:
 		err = fmt.Errorf("%w: rank %d is a %d-bit program, rank 0 a %d-bit one", fault.ErrMismatch, h.Rank, 8*h.WordBytes, 8*me.WordBytes)
-	case h.Rank < 0 || h.Rank >= me.Size || len(e.fds) != lifelineFiles:
+	case h.Rank < 0 || h.Rank >= me.Size || len(e.fds) != livenessFiles:
 		err = errUnreadable
 	case s.Dead()>>h.Rank&1 != 0:
-		// The rank has left and come again, ahead of the news that ends this group.
+		// The rank has left and joined again, before this group has noticed that it left.
 		closeAll(e.fds)
 		_ = send(e.conn, reply{Again: true})
 		return
 	case h.Rank == 0 || s.conns[h.Rank] != nil:
 		err = claimedTwice(h.Rank)
 	default:
-		s.welcome(e)
+		s.addRank(e)
 		return
 	}
 	closeAll(e.fds)
@@ -236,13 +236,13 @@ func (s *server) admit(e event) {
 	_ = send(e.conn, reply{Refusal: newRefusal(err)})
 }
 
-func (s *server) welcome(e event) {
+func (s *server) addRank(e event) {
 	rank := e.hello.Rank
 	if missing := slices.DeleteFunc(s.missing(), func(r int) bool { return r == rank }); len(missing) > 0 {
-		s.tell(reply{Missing: missing})
-		_ = send(e.conn, reply{Missing: missing}, s.own[:]...) // as in tell
+		s.broadcast(reply{Missing: missing})
+		_ = send(e.conn, reply{Missing: missing}, s.own[:]...) // as in broadcast
 	}
 	s.conns[rank], s.hellos = e.conn, append(s.hellos, e.hello)
-	copy(s.lifelines[rank*lifelineFiles:], e.fds)
-	s.patience.renew()
+	copy(s.allLiveness[rank*livenessFiles:], e.fds)
+	s.timeout.renew()
 }
