@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/weftfabric/weft/internal/fault"
-	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/quota"
 )
 
@@ -17,7 +16,6 @@ type Hello struct {
 	Version    int
 	Rank, Size int
 	WordBytes  int
-	Kernels    uint32
 	CPUs       []int         `json:",omitempty"` // the affinity mask, if it is small enough to matter
 	Quotas     []quota.Limit `json:",omitempty"`
 
@@ -29,7 +27,7 @@ const maxQuotas = 8
 
 // NewHello describes this process.
 func NewHello(version, rank, size int) Hello {
-	h := Hello{Version: version, Rank: rank, Size: size, WordBytes: bits.UintSize / 8, Kernels: kernel.Fingerprint()}
+	h := Hello{Version: version, Rank: rank, Size: size, WordBytes: bits.UintSize / 8}
 	quotas := quota.Limits()
 	h.Quotas = quotas[:min(len(quotas), maxQuotas)]
 	var mask unix.CPUSet
