@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/testutil/expect"
 )
 
@@ -71,6 +73,28 @@ func TestFigures(t *testing.T) {
 			math.Abs(r.AlgBW*r.TimeNs-bytes) > 0.1 || math.Abs(r.BusBW*r.TimeNs-bytes*w.factor) > 0.1 {
 			t.Errorf("%+v, want %+v", r, w)
 		}
+	}
+}
+
+func TestAlgorithmIsThatOfTheTimedCalls(t *testing.T) {
+	s, err := newSweep(Config{Calls: []string{"all-reduce", "kernel"}, Sizes: []int64{4096}, Iterations: maxRounds})
+	expect.NoError(t, err)
+	// The harness's own calls between the timed ones take neither of these.
+	s.tamper = func(m *measurement) {
+		invoke, comm := m.invoke, (*engine.Comm)(m.comm)
+		m.invoke = func() error {
+			comm.Force(plan.Ring)
+			if len(m.result.RoundsNs) == 0 {
+				comm.Force(plan.Pairwise)
+			}
+			defer comm.Force(plan.None)
+			return invoke()
+		}
+	}
+	report, err := s.runGoroutines(t.Context())
+	expect.NoError(t, err)
+	if summed, local := report.Results[0].Algorithm, report.Results[1].Algorithm; summed != "ring+pairwise" || local != "" {
+		t.Errorf("all-reduce ran by %q, and kernel by %q", summed, local)
 	}
 }
 

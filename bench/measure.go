@@ -1,15 +1,20 @@
 package bench
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/calls"
+	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 const (
@@ -39,6 +44,9 @@ type measurement struct {
 	steps    int       // made so far, timed or not
 	perRound int       // timed steps, once calibrated
 	samples  []float64 // nanoseconds of single steps
+
+	ran        plan.Algorithm // in the latest timed step
+	algorithms []string       // the name of that, at the end of each round
 }
 
 func (cfg *Config) rounds() int {
@@ -82,6 +90,7 @@ func (m *measurement) round(ctx context.Context, cfg *Config, round int) error {
 	m.samples = append(m.samples, singles...)
 	m.result.RoundsNs = append(m.result.RoundsNs, rounded(mean))
 	m.result.Iterations += n
+	m.algorithms = append(m.algorithms, m.ran.String())
 	return m.checkLast(ctx)
 }
 
@@ -161,6 +170,7 @@ func (m *measurement) timeSteps(ctx context.Context, n int, singles []float64) (
 	if singles == nil {
 		last = time.Since(start)
 	}
+	m.ran = (*engine.Comm)(m.comm).Algorithm()
 	return m.slowest(ctx, float64(last)/float64(n))
 }
 
@@ -177,12 +187,24 @@ func (m *measurement) finish(ctx context.Context) error {
 	// A fault in that sum must not hide this rank's own count.
 	r.P50Ns, r.P99Ns, r.Wrong = percentiles[0], percentiles[1], max(wrong[0], r.Wrong)
 	r.TimeNs = percentile(r.RoundsNs, 50)
+	if !m.call.Local() {
+		r.Algorithm = strings.Join(commonestFirst(m.algorithms), "+")
+	}
 	// A coarse clock can miss a short round altogether.
 	if r.TimeNs > 0 {
 		bandwidth := float64(r.Size) / r.TimeNs
 		r.AlgBW, r.BusBW = rounded(bandwidth), rounded(bandwidth*busFactor(m.call, r.Ranks))
 	}
 	return nil
+}
+
+// commonestFirst returns each of the names once.
+func commonestFirst(names []string) []string {
+	counts := map[string]int{}
+	for _, name := range names {
+		counts[name]++
+	}
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 }
 
 // busFactor is nccl-tests' ratio of bus bandwidth to algorithm bandwidth.

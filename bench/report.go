@@ -57,6 +57,9 @@ type Result struct {
 	Memory string `json:"memory"`
 	// Workload is "step" or "call": see [Config.BareCall].
 	Workload string `json:"workload"`
+	// Algorithm names the one by which rank 0 ran the last timed call of each round. If the rounds differed, it has them all,
+	// the commonest first, as in "ring+direct-pull". It is empty for the call "kernel".
+	Algorithm string `json:"algorithm,omitempty"`
 
 	Iterations int `json:"iterations"`
 	// RoundsNs is each round's mean time for a step, on its slowest rank, and TimeNs their median.

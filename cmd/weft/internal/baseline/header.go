@@ -55,7 +55,12 @@ var (
 func parseHeader(r row) *table {
 	t := &table{titles: r.cells, Figure: Figure{start: r.line, source: "measured elsewhere"}}
 	for i, title := range t.titles {
-		t.columns = append(t.columns, newColumn(i, title))
+		c := newColumn(i, title)
+		// In weft bench's own CSV the algorithm is an outcome, which may differ between repeats. Elsewhere it tells cases apart.
+		if title == "algorithm" && slices.Contains(t.titles, "ranks_are") {
+			c.kind = "remark"
+		}
+		t.columns = append(t.columns, c)
 	}
 	slices.SortStableFunc(t.columns, func(a, b column) int { return a.order - b.order })
 	for _, c := range t.columns {

@@ -16,6 +16,7 @@ func sample(name string) *Document {
 	fused := bench.Result{
 		Call: "sendrecv-reduce", Type: "float32", Op: "add", Size: 4096, Count: 1024, Ranks: 2, RanksAre: "processes", Memory: "alloc", Workload: "step",
 		Iterations: 5, RoundsNs: []float64{1024, 2048}, TimeNs: 1024, P50Ns: 1000, P99Ns: 25000, AlgBW: 4, BusBW: 4, FusedSpeedup: 1.5,
+		Algorithm: "ring+direct-pull",
 	}
 	wrong := fused
 	wrong.Size, wrong.Count, wrong.TimeNs, wrong.Wrong = 8192, 2048, 1845.25, 3
@@ -34,9 +35,9 @@ func render(t *testing.T, d *Document, write func(*Document, io.Writer) error) s
 
 func TestFormats(t *testing.T) {
 	formats := map[string][]string{
-		"table":     {"sendrecv-reduce 4096 1024 float32 add 1.024 1.000 25.00 4.00 4.00 0 1.50x 0.5120 0.50x", "wrong elements: 3 FAILED"},
-		"json":      {`"against_ns": 512`, `"wrong": 3`},
-		"csv":       {"sendrecv-reduce,4096,1024,float32,add,,1024,1000,25000,4,4,0,1.5,5,2,processes,alloc,step,"},
+		"table":     {"sendrecv-reduce 4096 1024 float32 add 1.024 1.000 25.00 4.00 4.00 0 1.50x 0.5120 0.50x ring+direct-pull", "wrong elements: 3 FAILED"},
+		"json":      {`"against_ns": 512`, `"wrong": 3`, `"algorithm": "ring+direct-pull"`},
+		"csv":       {"sendrecv-reduce,4096,1024,float32,add,,1024,1000,25000,4,4,0,1.5,5,2,processes,alloc,step,", ",within_noise,algorithm ", ",false,ring+direct-pull "},
 		"benchstat": {"/size=4KiB 3 1024 ns/op 4000 MB/s", "/size=4KiB 2 2048 ns/op", "size=8KiB: 3 wrong elements"},
 	}
 	for format, write := range Formats {
@@ -60,6 +61,21 @@ func TestOutputReadsBack(t *testing.T) {
 				t.Errorf("%s: %v ns came back as %+v", format, row.TimeNs, f)
 			}
 		}
+	}
+}
+
+func TestPooledCSVMayDifferInAlgorithm(t *testing.T) {
+	d := sample("rig.csv")
+	d.Rows[1] = d.Rows[0]
+	d.Rows[1].Algorithm, d.Rows[1].TimeNs = "direct-halves", 2048
+	text := render(t, d, Formats["csv"])
+	r, err := baseline.Read("pooled", strings.NewReader(text), baseline.Options{})
+	expect.NoError(t, err)
+	if f, _ := r.Match(d.Rows[0].Result); f.TimeNs != 1536 {
+		t.Errorf("the two rows give %v ns, want their median", f.TimeNs)
+	}
+	if _, err := baseline.Read("theirs", strings.NewReader(strings.Replace(text, "ranks_are", "kind", 1)), baseline.Options{}); err == nil {
+		t.Error("two algorithms in another's sheet were pooled")
 	}
 }
 

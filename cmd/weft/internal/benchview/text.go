@@ -76,6 +76,10 @@ func (d *Document) columns() []column {
 				return ratio(r.BaselineNs, r.TimeNs)
 			}})
 	}
+	// It comes last, so that the columns which scripts count keep their places.
+	if d.has(func(r Row) bool { return r.Algorithm != "" }) {
+		columns = append(columns, column{"algorithm", "(rank 0)", func(r Row) string { return cmp.Or(r.Algorithm, "-") }})
+	}
 	return columns
 }
 
@@ -139,7 +143,7 @@ func (d *Document) writeCSV(w io.Writer) error {
 		name, source = strings.TrimLeft(oneLine(d.Baseline.Name), "=+-@ "), oneLine(d.Baseline.Source)
 	}
 	records := [][]string{strings.Fields(`call size count dtype op root time_ns p50_ns p99_ns algbw busbw wrong fused_speedup iterations
-		ranks ranks_are memory workload cpu cpus kernel weft go os os_release arch against_ns against against_source against_fused_speedup within_noise`)}
+		ranks ranks_are memory workload cpu cpus kernel weft go os os_release arch against_ns against against_source against_fused_speedup within_noise algorithm`)}
 	for _, r := range d.Rows {
 		root := ""
 		if r.Root != nil {
@@ -154,7 +158,7 @@ func (d *Document) writeCSV(w io.Writer) error {
 			number(r.TimeNs), number(r.P50Ns), number(r.P99Ns), number(r.AlgBW), number(r.BusBW), fmt.Sprint(r.Wrong),
 			optional(r.FusedSpeedup), fmt.Sprint(r.Iterations), fmt.Sprint(r.Ranks), r.RanksAre, r.Memory, r.Workload,
 			m.CPU, fmt.Sprint(m.CPUs), m.Kernel, m.Weft, m.Go, m.OS, m.OSRelease, m.Arch, optional(r.BaselineNs), name, source,
-			optional(r.BaselineFusedSpeedup), noise,
+			optional(r.BaselineFusedSpeedup), noise, r.Algorithm,
 		})
 	}
 	return csv.NewWriter(w).WriteAll(records)
