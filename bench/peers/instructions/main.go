@@ -100,7 +100,7 @@ func measure(j job) ([]trace, error) {
 		for i := range calls {
 			t, waited, err := ranks.traceCall()
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", calls[i].name, err)
+				return nil, err
 			}
 			if round >= settlingRounds && !waited {
 				samples[i] = append(samples[i], t)
