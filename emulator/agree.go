@@ -2,11 +2,9 @@ package emulator
 
 import (
 	"context"
-	"time"
 
 	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/plan"
-	"github.com/weftfabric/weft/internal/wait"
 )
 
 // intent is the call that a rank has begun, and whose agreement it still lacks.
@@ -33,7 +31,7 @@ func (m *member) mismatch(a, b *member) error {
 func (m *member) agree(ctx context.Context, call *plan.Bound) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.stopped(ctx, nil); err != nil {
+	if err := m.stopped(ctx); err != nil {
 		return m.fail(err)
 	}
 	m.intent.signature, m.intent.collective = call.Signature, true
@@ -76,7 +74,7 @@ func (m *member) release(kind plan.Kind) error {
 			m.choices = append(m.choices, other.choice...)
 		}
 		other.intent.collective = false
-		other.wake()
+		other.Wake()
 	}
 	return nil
 }
@@ -86,7 +84,7 @@ func (m *member) release(kind plan.Kind) error {
 func (m *member) offer(ctx context.Context, call *plan.Bound) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.stopped(ctx, nil); err != nil {
+	if err := m.stopped(ctx); err != nil {
 		return m.fail(err)
 	}
 	m.intent = intent{signature: call.Signature, to: call.To, from: call.From}
@@ -101,7 +99,7 @@ func (m *member) offer(ctx context.Context, call *plan.Bound) error {
 		if !agree || m.intent.needs(rank) && partner.intent.needs(m.rank) {
 			return m.mismatch(m, partner)
 		}
-		partner.wake()
+		partner.Wake()
 	}
 	return nil
 }
@@ -127,78 +125,62 @@ func (m *member) awaitPartners(ctx context.Context) error {
 	return err
 }
 
-// awaitAgreement gives up mu only while it sleeps or inquires, and looks again afterwards. A rank
-// that stops waiting has therefore failed the group before any other can take it to be present.
+// awaitAgreement gives up mu only while it pauses, and looks again afterwards. A rank that
+// stops waiting has therefore failed the group before any other can take it to be present.
 func (m *member) awaitAgreement(ctx context.Context) error {
-	timeout := m.comm.CallTimeout(m.timeout)
-	var quiet wait.Stopwatch
-	for arrived := m.arrived; !m.intent.agreed(); {
-		if m.intent.collective && m.arrived != arrived {
-			arrived, quiet = m.arrived, wait.Stopwatch{}
-		}
-		remaining := timeout - quiet.Look(timeout)
-		err := m.stopped(ctx, m.late)
-		if rank := m.absent(); err == nil && rank != plan.NoRank {
-			err = m.members[rank].left
-		}
-		if err == nil && remaining <= 0 {
-			err = fault.TimedOut(timeout, m.late())
-		}
-		if err != nil && fault.Stalled(err) == nil {
+	pause := func() error {
+		m.mu.Unlock()
+		defer m.mu.Lock() // even after a panic, since the callers unlock it
+		return m.waiter.Pause(ctx, agreementWait{m})
+	}
+	for !m.intent.agreed() {
+		if err := pause(); err != nil && !m.intent.agreed() {
 			return m.fail(err)
 		}
-		func() {
-			m.mu.Unlock()
-			defer m.mu.Lock() // even after a panic, since the callers unlock it
-			if err == nil {
-				m.sleep(ctx, min(remaining, wait.Patience(timeout)))
-			} else {
-				err = m.inquiry(&quiet).Blame(err)
-			}
-		}()
-		if err != nil && !m.intent.agreed() {
-			return m.fail(err)
+	}
+	m.waiter.Progressed()
+	return nil
+}
+
+// agreementWait is the [wait.Peers] of a rank in awaitAgreement.
+type agreementWait struct{ *member }
+
+// Hopeless finds the group's fault, or a rank that this one needs and that has left.
+func (m agreementWait) Hopeless(bool) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.firstFault(); err != nil {
+		return err
+	}
+	needed := [...]int{m.intent.to, m.intent.from}
+	if m.intent.collective {
+		needed[0] = m.departed
+	}
+	for _, rank := range needed {
+		if rank != plan.NoRank && m.members[rank].left != nil {
+			return m.members[rank].left
 		}
 	}
 	return nil
 }
 
-func (m *member) sleep(ctx context.Context, most time.Duration) {
-	m.comm.BeginWait(ctx, wait.Clock())
-	defer func() { m.comm.EndWait(wait.Clock()) }()
-	if m.timer == nil {
-		m.timer = time.NewTimer(most)
-	} else {
-		m.timer.Reset(most)
-	}
-	select {
-	case <-m.doorbell:
-	case <-ctx.Done():
-	case <-m.timer.C:
-	}
-	m.timer.Stop()
-}
-
-// absent returns a rank that this one needs and that has left, or NoRank.
-func (m *member) absent() int {
-	if m.intent.collective {
-		return m.departed
-	}
-	for _, rank := range [...]int{m.intent.to, m.intent.from} {
-		if rank != plan.NoRank && m.members[rank].left != nil {
-			return rank
-		}
-	}
-	return plan.NoRank
-}
-
-// late lists the ranks that hold this one up.
-func (m *member) late() []int {
-	var ranks []int
+func (m agreementWait) Late() (ranks []int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for rank := range m.members {
 		if m.intent.needs(rank) && !m.members[rank].intent.collective {
 			ranks = append(ranks, rank)
 		}
 	}
 	return ranks
+}
+
+// Beats counts the ranks that have come to this one's collective.
+func (m agreementWait) Beats() uint64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.intent.collective {
+		return 0
+	}
+	return uint64(m.arrived)
 }

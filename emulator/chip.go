@@ -92,7 +92,7 @@ func (m *member) openChannel() (err error) {
 	defer m.mu.Unlock()
 	m.tile.channel, err = m.channel()
 	if err == nil {
-		m.tile.channel.WaitFor(m.comm)
+		m.tile.channel.CountWaitsIn(m.comm)
 		m.tile.core, err = lnc.Attach((*weft.Comm)(m.tile.channel), lnc.Options{Unchecked: true}) // collectives take every type, and wrap
 	}
 	return err
@@ -103,7 +103,7 @@ func (m *member) channel() (*engine.Comm, error) {
 	channel := m.channels[m.core.chip]
 	if channel == nil {
 		// A core that was to use it may have failed already, and will not come back to close its end.
-		if fault := m.fault.Load(); fault != nil && m.doomed.Load() <= m.collective {
+		if fault := m.fault.Load(); fault != nil && m.firstBroken.Load() <= m.collective {
 			return nil, fault
 		}
 		// It needs no timeout: both cores are inside the call, and one that fails closes its end.

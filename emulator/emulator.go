@@ -12,13 +12,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/fabric"
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/sysmem"
 	"github.com/weftfabric/weft/internal/transport/shm"
 	"github.com/weftfabric/weft/internal/wait"
@@ -101,10 +100,7 @@ type core struct {
 	id     int          // 0 or 1 within the chip
 	heap   engine.Heap  // one for all its Comms, so that each frees what another allocated
 	onChip *engine.Comm // under LNC; the core's other Comms are its relatives
-
-	mu       sync.Mutex
-	members  []*member    // its ends of groups
-	lastCall atomic.Int64 // when it began, as sinceStart
+	waits  fault.Waits  // on those others
 }
 
 // rank is the core's rank in All, which is its world.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
@@ -27,9 +26,9 @@ type group struct {
 	world   []int // each rank in Core.All
 	trees   func() ([]*tree, error)
 
-	fault    atomic.Pointer[fault.Fault] // the first; written under mu
-	doomed   atomic.Int64                // the earliest collective that a failed rank left unfinished
-	progress engine.Stamp                // of whichever rank last moved a collective on
+	fault       atomic.Pointer[fault.Fault] // the first; written under mu
+	firstBroken atomic.Int64                // the earliest collective that a failed rank left unfinished
+	progress    fault.Stamp                 // of whichever rank last moved a collective on
 
 	mu         sync.Mutex
 	arrived    int    // ranks that wait to agree on a collective
@@ -44,16 +43,16 @@ type group struct {
 type member struct {
 	*group
 	*engine.Heap
-	comm     *engine.Comm
-	rank     int
-	core     *core
-	doorbell chan struct{}
-	inbox    inbox
+	comm  *engine.Comm
+	rank  int
+	core  *core
+	bell  wait.Bell
+	graph fault.Member
+	inbox inbox
 
-	failure     fault.Failure
-	moved       engine.Stamp
-	finished    atomic.Int64 // collectives
-	countsUntil atomic.Int64 // when its waits no longer hold its core up, as sinceStart
+	failure  fault.Failure
+	moved    fault.Stamp
+	finished atomic.Int64 // collectives
 
 	// Guarded by group.mu.
 	intent intent
@@ -62,8 +61,10 @@ type member struct {
 
 	// Used by the running call alone.
 	call       plan.Bound
-	collective int64 // its number, from 1; for an exchange, one that every failure dooms
-	timer      *time.Timer
+	collective int64 // its number, from 1; for an exchange, one that every failure breaks
+	waiter     wait.Waiter
+	alarm      wait.Alarm
+	packets    packetWait
 	tile       workTile
 	last       struct {
 		chip  int
@@ -76,27 +77,22 @@ func newGroup(m *machine, cores []*core) *group {
 		machine: m, members: make([]member, len(cores)), departed: plan.NoRank,
 		children: map[childKey]*child{}, channels: map[int]*chipChannel{},
 	}
-	g.doomed.Store(math.MaxInt64)
+	g.firstBroken.Store(math.MaxInt64)
 	g.trees = sync.OnceValues(g.newTrees)
 	for rank, c := range cores {
 		e := &g.members[rank]
-		e.group, e.Heap, e.rank, e.core, e.doorbell = g, &c.heap, rank, c, make(chan struct{}, 1)
+		e.group, e.Heap, e.rank, e.core, e.bell = g, &c.heap, rank, c, wait.NewBell()
 		e.inbox.awaited, e.intent, e.last.chip = plan.NoRank, noIntent, c.chip
-		e.countsUntil.Store(math.MaxInt64)
 		g.world = append(g.world, c.rank())
 	}
 	return g
 }
 
-var start = time.Now()
-
-func sinceStart() time.Duration { return time.Since(start) }
-
 func (m *member) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
 	m.call = p.Bind(src, dst)
 	defer func() { m.call = plan.Bound{} }()
 	call := &m.call
-	m.core.lastCall.Store(int64(sinceStart()))
+	m.graph.MoveOn()
 	if call.Kind.Exchange() {
 		m.collective = math.MaxInt64 - 1
 		return m.exchange(ctx, call)
@@ -125,17 +121,8 @@ func (m *member) peer(rank int) (peer, error) {
 	return peer{rank, m.last.route}, nil
 }
 
-func (m *member) wake() {
-	select {
-	case m.doorbell <- struct{}{}:
-	default:
-	}
-}
-
-// stopped says why the rank must stop waiting for the ranks that late lists, or is nil.
-func (m *member) stopped(ctx context.Context, late func() []int) error {
-	return m.failure.Stopped(ctx, m.firstFault, late)
-}
+// stopped says why the rank must not begin a call, or is nil.
+func (m *member) stopped(ctx context.Context) error { return m.failure.Stopped(ctx, m.firstFault, nil) }
 
 func (g *group) firstFault() error {
 	if f := g.fault.Load(); f != nil {
@@ -144,32 +131,10 @@ func (g *group) firstFault() error {
 	return nil
 }
 
-// interrupted is stopped for a call that is moving data, which outlives a rank that fails after doing its part.
-func (m *member) interrupted(ctx context.Context) error {
-	if ctx.Err() == nil && m.doomed.Load() > m.collective && m.failure.Err() == nil {
-		return nil
-	}
-	return m.stopped(ctx, nil)
-}
-
 // step comes before each packet's worth of a collective.
 func (m *member) step(ctx context.Context) error {
 	m.progress.Set()
 	return m.interrupted(ctx)
-}
-
-// pause sleeps until something may have changed for a call that is moving data.
-func (m *member) pause(ctx context.Context) error {
-	if err := m.interrupted(ctx); err != nil {
-		return err
-	}
-	m.comm.BeginWait(ctx, wait.Clock())
-	defer func() { m.comm.EndWait(wait.Clock()) }()
-	select {
-	case <-m.doorbell:
-	case <-ctx.Done():
-	}
-	return nil
 }
 
 // fail records that the rank has given up, and returns the cause. The caller holds mu.
@@ -177,13 +142,12 @@ func (m *member) fail(cause error) error {
 	if first := m.failure.Set(cause); !first {
 		return cause
 	}
-	m.retire(cause)
-	m.wake()
+	m.Wake()
 	m.fault.CompareAndSwap(nil, m.comm.Relay(cause))
-	if unfinished := m.finished.Load() + 1; unfinished < m.doomed.Load() {
-		m.doomed.Store(unfinished)
+	if unfinished := m.finished.Load() + 1; unfinished < m.firstBroken.Load() {
+		m.firstBroken.Store(unfinished)
 		for i := range m.members {
-			m.members[i].wake()
+			m.members[i].Wake()
 		}
 	}
 	return cause
@@ -202,20 +166,22 @@ func (m *member) Reclaim() {}
 func (m *member) Ended() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.failed(); err != nil || m.departed == plan.NoRank {
+	if err := m.Failed(); err != nil || m.departed == plan.NoRank {
 		return err
 	}
 	return m.members[m.departed].left
 }
 
-// failed returns this rank's failure, or else the group's.
-func (m *member) failed() error { return cmp.Or(m.failure.Err(), m.firstFault()) }
+// Failed is [fault.Link]'s.
+func (m *member) Failed() error { return cmp.Or(m.failure.Err(), m.firstFault()) }
 
-func (m *member) Close() error { return nil }
+func (m *member) Close() error {
+	m.alarm.Stop()
+	return nil
+}
 
 func (m *member) Leave(after error) {
 	m.closeChannel()
-	m.retire(nil)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.left = fault.Left(m.rank)
@@ -227,7 +193,7 @@ func (m *member) Leave(after error) {
 	}
 	for i := range m.members {
 		if other := &m.members[i]; other.intent.needs(m.rank) {
-			other.wake()
+			other.Wake()
 		}
 	}
 }

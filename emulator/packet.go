@@ -112,7 +112,7 @@ func (m *member) deliver(to peer, data []byte) (full bool) {
 	receiver := &m.members[to.rank]
 	wake, full := receiver.inbox.put(m.rank, to.route.carry(data))
 	if wake {
-		receiver.wake()
+		receiver.Wake()
 	}
 	return full
 }
@@ -127,6 +127,7 @@ func (m *member) send(ctx context.Context, to peer, data []byte) error {
 			return err
 		}
 	}
+	m.waiter.Progressed()
 	return nil
 }
 
@@ -135,9 +136,10 @@ func (m *member) receive(ctx context.Context, from int) (*packet, error) {
 	for {
 		p, opened := m.inbox.take(from)
 		if opened {
-			m.members[from].wake()
+			m.members[from].Wake()
 		}
 		if p != nil {
+			m.waiter.Progressed()
 			return p, nil
 		}
 		if err := m.pause(ctx); err != nil {

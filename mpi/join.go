@@ -28,12 +28,12 @@ import (
 )
 
 // protocolVersion changes with anything that package multihost sends.
-const protocolVersion = 3
+const protocolVersion = 4
 
 // hello is what each process tells the others. Its size is the same in every version.
 type hello struct {
 	version, wordBits uint32
-	kernels           uint64
+	_                 uint64
 	nonce             uint64
 	place             place
 }
@@ -103,7 +103,7 @@ func (n *network) start(opts multihost.Options) (hellos []hello, err error) {
 	var namespace unix.Stat_t
 	_ = unix.Stat("/proc/self/ns/net", &namespace) // without it, MPI's word is all there is, and a wrong guess fails in joinHost
 	mine := hello{
-		version: protocolVersion, wordBits: bits.UintSize, kernels: uint64(kernel.Fingerprint()), nonce: rand.Uint64(),
+		version: protocolVersion, wordBits: bits.UintSize, nonce: rand.Uint64(),
 		place: place{uint32(n.world.FirstOnMachine), uint32(os.Geteuid()), namespace.Ino},
 	}
 	if hellos, err = libmpi.AllGather(mine, n.world.Size); err != nil {
@@ -114,7 +114,6 @@ func (n *network) start(opts multihost.Options) (hellos []hello, err error) {
 			return nil, fault.Refused(rank, fmt.Sprintf("%v: rank 0 has protocol version %d and %d-bit words, rank %d version %d and %d-bit words",
 				fault.ErrMismatch, first.version, first.wordBits, rank, h.version, h.wordBits))
 		}
-		opts.MixedKernels = opts.MixedKernels || h.kernels != mine.kernels
 	}
 	n.node = multihost.NewNode(n, opts)
 	return hellos, nil
@@ -165,7 +164,7 @@ func awaitStart(ctx context.Context, started <-chan error, timeout time.Duration
 			return err
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for the other ranks to start MPI: %w", fault.Interrupted(ctx, nil))
-		case <-time.After(wait.Patience(timeout)):
+		case <-time.After(wait.LongestSleep(timeout)):
 		}
 	}
 	return fault.TimedOut(timeout, nil)

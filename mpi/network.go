@@ -159,12 +159,8 @@ func (n *network) addBackground(c background, err error) {
 	n.background = append(n.background, c)
 }
 
-func (n *network) Yield(d time.Duration) {
+func (n *network) Sleep(d time.Duration) {
 	runtime.Gosched()
-	if d == 0 {
-		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // it always succeeds
-		return
-	}
 	// An idle Go program rounds time.Sleep up to a millisecond.
 	interval := unix.NsecToTimespec(int64(d))
 	_ = unix.Nanosleep(&interval, nil) // if it is interrupted, the caller only polls sooner
@@ -260,7 +256,7 @@ func (n *network) leave(afterFailure bool) error {
 		counting libmpi.Request
 		allHere  time.Time
 	)
-	for start := time.Now(); ; n.Yield(min(time.Since(start)/16, leavePollEvery)) {
+	for start := time.Now(); ; n.Sleep(min(time.Since(start)/16, leavePollEvery)) {
 		n.poll(libmpi.AnyTag)
 		var counted bool
 		var err error

@@ -20,7 +20,7 @@ type casualty struct {
 
 // noteBlame takes an error that the Comm has reported. A Comm that is part of a larger group leaves it to that.
 func (c *Comm) noteBlame(err error) {
-	if r, ok := errors.AsType[*reported](err); ok && r.blame != nil && len(r.blame.WorldRanks) > 0 && c.overseer == nil {
+	if r, ok := errors.AsType[*reported](err); ok && r.blame != nil && len(r.blame.WorldRanks) > 0 && c.outer == nil {
 		c.family.casualty.Store(&casualty{r.blame.WorldRanks, time.Now()})
 	}
 }

@@ -39,11 +39,12 @@ type Comm struct {
 	family     *family
 	world      []int // the world's rank of each of these; nil in the world itself
 	worldSize  int
+	member     *fault.Member
+	outer      *Comm // nil unless the Comm is a part of that one
 
 	timeout     atomic.Int64 // from SetTimeout, or zero
 	timedCall   uint64       // the call, from 1, that has read it
 	callTimeout time.Duration
-	overseer    Overseer
 	lookout     lookout
 
 	cause     atomic.Pointer[error]
@@ -179,6 +180,7 @@ func (c *Comm) fail(err, cause error) error {
 	c.cause.Store(&err)
 	c.state.Or(stateBroken)
 	c.transport.Abort(cause)
+	c.member.GiveUp()
 	_ = c.lookout.end()
 	return err
 }

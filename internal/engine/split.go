@@ -51,6 +51,7 @@ func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
 	child.Among(members, c.worldSize)
 	child.timeout.Store(c.timeout.Load())
 	transport.Bind(child, c.transport)
+	child.member.MoveOn()
 	c.family.add(child)
 	return child, nil
 }

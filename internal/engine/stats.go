@@ -43,8 +43,8 @@ func (c *Comm) Stats() Stats {
 	return s
 }
 
-// WaitFor makes this Comm's waits count as another's, inside whose calls its own are made.
-func (c *Comm) WaitFor(outer *Comm) { c.meter.outer = outer }
+// CountWaitsIn adds this Comm's waits to the Stats of another, inside whose calls its own are made, or with nil to its own.
+func (c *Comm) CountWaitsIn(outer *Comm) { c.meter.outer = outer }
 
 // BeginWait is for a transport that has begun to wait for other ranks, at a time by Clock, and for longer than a spin.
 // EndWait follows, or else the end of the call. Either may be repeated.

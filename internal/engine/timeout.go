@@ -24,19 +24,3 @@ func (c *Comm) CallTimeout(initial time.Duration) time.Duration {
 	}
 	return c.callTimeout
 }
-
-// Overseer follows the waits of a Comm on which a larger group is built. Its ranks are those of that Comm.
-type Overseer interface {
-	// Waiting says whom a long wait is for. Nil ends it.
-	Waiting(awaited []int)
-	// Blame takes the place of [Inquiry.Blame].
-	Blame(err error, quiet *wait.Stopwatch) error
-	// ShowProgress takes the place of [Comm.ShowProgress].
-	ShowProgress()
-}
-
-// Oversee sets the Comm's Overseer, before its next call.
-func (c *Comm) Oversee(o Overseer) { c.overseer = o }
-
-// Overseer is nil for a Comm that stands alone.
-func (c *Comm) Overseer() Overseer { return c.overseer }

@@ -52,8 +52,11 @@ func (g *group) collective() error {
 	}
 	g.leader.agreed = false
 	a, total := algorithms[g.call.Kind], g.call.BlockLen
-	most := max(g.tuning.segment/(a.blocks(g)*g.accumulator().Size()), 1)
+	most := max(g.tuning.Segment/(a.blocks(g)*g.accumulator().Size()), 1)
 	for first := 0; first == 0 || first < total; first += most {
+		if err := g.interrupted(); err != nil {
+			return err
+		}
 		if err := a.segment(g, first, min(most, total-first)); err != nil {
 			return err
 		}
@@ -105,7 +108,7 @@ func (g *group) share(h, n int) (first, count int) {
 
 // inOneRound reports whether a leader may as well send all its bytes to every other.
 func (g *group) inOneRound(bytes int) bool {
-	return len(g.hosts) == 2 || bytes <= g.tuning.oneRound/(len(g.hosts)-1)
+	return len(g.hosts) == 2 || bytes <= g.tuning.OneRound/(len(g.hosts)-1)
 }
 
 // spread gives the hosts that want them all shares of n elements, each from the host that has it.

@@ -70,7 +70,7 @@ func (g *group) exchangeAcross(call *plan.Call) error {
 	if err := g.postExchange(call, &send, &recv); err != nil {
 		return err
 	}
-	for w, reminded := (waiter{}), false; ; {
+	for reminded := false; ; {
 		sendBefore, recvBefore := send, recv
 		if err := g.stepSend(call, &send); err != nil {
 			return err
@@ -78,32 +78,36 @@ func (g *group) exchangeAcross(call *plan.Call) error {
 		if err := g.stepReceive(call, &recv, &send); err != nil {
 			return err
 		}
-		awaited := make([]int, 0, 2)
+		late := make([]int, 0, 2)
 		for _, s := range [...]*side{&send, &recv} {
-			if !s.over() && !slices.Contains(awaited, s.peer) {
-				awaited = append(awaited, s.peer)
+			if !s.over() && !slices.Contains(late, s.peer) {
+				late = append(late, s.peer)
 			}
 		}
-		if len(awaited) == 0 {
+		if len(late) == 0 {
+			g.waiter.Progressed()
 			return nil
 		}
 		if send != sendBefore || recv != recvBefore {
-			w = waiter{}
+			g.waiter.Progressed()
+			if err := g.interrupted(); err != nil {
+				return err
+			}
 		}
-		if w.idle >= remindAfter && !reminded {
+		if g.waiter.Quiet() >= remindAfter && !reminded {
 			reminded = true
 			mine := fault.Side{Rank: g.rank, Signature: g.call.Signature, To: g.call.To, From: g.call.From}
-			for _, peer := range awaited {
+			for _, peer := range late {
 				g.notify(peer, notice{Waiting: &mine})
 			}
 		}
-		if err := g.pause(&w, awaited); err != nil {
+		if err := g.pause(late); err != nil {
 			return err
 		}
 	}
 }
 
-func (g *group) chunkBytes() int { return g.tuning.segment / slots }
+func (g *group) chunkBytes() int { return g.tuning.Segment / slots }
 
 func (g *group) postExchange(call *plan.Call, send, recv *side) error {
 	if err := g.reserve(&g.exchangeEnvelopes, 4*g.envelopeBytes()); err != nil {
@@ -122,13 +126,13 @@ func (g *group) postExchange(call *plan.Call, send, recv *side) error {
 		if s == send {
 			outward, inward = forward, backward
 		}
-		if s.bytes <= g.tuning.inline {
+		if s.bytes <= g.tuning.Inline {
 			if s == send {
 				kernel.Copy(contents(s.out), call.Src.Ptr, s.bytes)
 				bytes += s.bytes
 			}
 			s.bytes = 0
-		} else if err := g.reserve(s.staging, min(s.bytes, g.tuning.segment)); err != nil {
+		} else if err := g.reserve(s.staging, min(s.bytes, g.tuning.Segment)); err != nil {
 			return err
 		}
 		if err := g.receive(&s.envelopeIn, s.peer, inward, s.in, g.envelopeBytes()); err != nil {

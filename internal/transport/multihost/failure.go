@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/fault"
 )
 
@@ -16,7 +15,7 @@ import (
 //	fault    to every rank, from one whose call has failed
 //	left     to the ranks of other hosts, on Close
 //	waiting  to an exchange's partner that is slow to answer, which may be in a collective or the wrong exchange
-//	question to every process, from a rank that is about to give up, and back: see inquiry.go
+//	question to every process, from a rank that is about to give up, and back: see question.go
 //
 // A notice can overtake data. So it counts the calls that its sender had begun, and
 // ends only a wait for a call that the sender never made.
@@ -33,12 +32,17 @@ type notice struct {
 
 // inbox holds one group's notices.
 type inbox struct {
-	moved  engine.Stamp // this rank's, for its answers
+	member fault.Member // this rank, for its answers
+	moved  fault.Stamp
+
 	any    atomic.Bool
 	mu     sync.Mutex
 	fault  *fault.Fault
 	left   error          // of the first rank to say that it has left
 	latest map[int]notice // by sender
+
+	asked   fault.Time           // of this rank's last question
+	answers map[int]fault.Answer // to that, by process
 }
 
 // Deliver takes a notice from another process. One for a group that this process has left is dropped.
@@ -47,13 +51,13 @@ func (n *Node) Deliver(message []byte) {
 	if err := json.Unmarshal(message, &news); err != nil {
 		return
 	}
-	if news.Question != nil {
-		n.hear(news.Inbox, news.Question)
-		return
-	}
 	n.mu.Lock()
 	box, issued := n.inboxes[news.Inbox], uint(news.Inbox) < uint(n.issued)
 	n.mu.Unlock()
+	if news.Question != nil {
+		n.deliverQuestion(box, news.Question)
+		return
+	}
 	if box == nil {
 		if issued {
 			n.discard(news.Inbox)
@@ -87,9 +91,7 @@ func (g *group) notify(rank int, news notice) {
 
 // Abort leaves it to the rank that met a fault to tell the other hosts.
 func (g *group) Abort(cause error) {
-	first := g.failure.Set(cause)
-	g.node.witness.giveUp(g.me.inbox, g.failure.Err()) // each time, since a call may have recorded a wait since the first
-	if !first {
+	if first := g.failure.Set(cause); !first {
 		return
 	}
 	f := g.relay(cause)
@@ -150,6 +152,12 @@ func (g *group) notifyLeft() {
 		}
 	}
 }
+
+// Failed is [fault.Link]'s.
+func (g *group) Failed() error { return cmp.Or(g.failure.Err(), g.noticed()) }
+
+// interrupted says why the running call must end, or is nil. A call that never has to sleep asks between its steps.
+func (g *group) interrupted() error { return g.failure.Stopped(g.ctx, g.noticed, nil) }
 
 // noticed says why the running call cannot end, if the notices show it.
 func (g *group) noticed() error {

@@ -1,6 +1,7 @@
 package multihost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/bits"
@@ -32,7 +33,7 @@ type host struct {
 type group struct {
 	node    *Node
 	network Network
-	tuning  tuning
+	tuning  Tuning
 	comm    *engine.Comm
 	timeout time.Duration // of the running call
 
@@ -50,10 +51,11 @@ type group struct {
 	sent, received []uint64
 
 	call      plan.Bound // the running call, and its context
-	ctx       callContext
+	ctx       context.Context
 	inbox     *inbox
 	failure   fault.Failure
-	recorded  bool // the witness knows of a wait for the network
+	waiter    wait.Waiter
+	awaited   awaited
 	leftAfter *fault.Fault
 
 	signatures []plan.Signature // of the host's ranks
@@ -67,7 +69,7 @@ type group struct {
 
 func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
 	g := &group{
-		node: n, network: n.network, tuning: n.opts.tuning(), timeout: wait.Timeout(n.opts.Timeout),
+		node: n, network: n.network, tuning: cmp.Or(n.opts.Tuning, defaultTuning), timeout: wait.Timeout(n.opts.Timeout),
 		rank: rank, members: members, me: &members[rank], local: local, inbox: n.retain(members[rank].inbox),
 		sent: make([]uint64, len(members)), received: make([]uint64, len(members)),
 	}
@@ -86,19 +88,12 @@ func (n *Node) newGroup(members []member, rank int, local *engine.Comm) *group {
 	for h := 1; h < len(g.hosts); h++ {
 		g.hosts[h].first = g.hosts[h-1].first + len(g.hosts[h-1].ranks)
 	}
-	g.home, g.ctx.group = &g.hosts[g.me.host], g
+	g.home = &g.hosts[g.me.host]
 	g.signatures = make([]plan.Signature, len(g.home.ranks))
 	g.leader.init(len(g.hosts))
 	g.stagingUsers.Store(1)
-	local.Oversee(g)
 	local.SetTimeout(n.opts.LocalTimeout())
 	return g
-}
-
-func (g *group) Bind(c *engine.Comm, _ engine.Transport) {
-	g.comm = c
-	g.local.WaitFor(c)
-	c.ShowProgressIn(&g.inbox.moved)
 }
 
 func (g *group) leads() bool { return g.me.local == 0 }
@@ -107,7 +102,7 @@ func (g *group) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) 
 	g.call = p.Bind(src, dst)
 	defer func() { g.call.Src.Ptr, g.call.Dst.Ptr = nil, nil }()
 	g.begin(ctx)
-	switch err := g.failure.Stopped(ctx, g.noticed, nil); {
+	switch err := g.interrupted(); {
 	case err != nil:
 		return err
 	case p.Algorithms[0] == plan.Network:
@@ -121,8 +116,8 @@ func (g *group) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) 
 
 func (g *group) begin(ctx context.Context) {
 	call := &g.call
-	g.ctx.Context = ctx
-	g.node.witness.moveOn()
+	g.ctx = ctx
+	g.inbox.member.MoveOn()
 	if timeout := g.comm.CallTimeout(wait.Timeout(g.node.opts.Timeout)); timeout != g.timeout {
 		g.timeout = timeout
 		g.local.SetTimeout(Options{Timeout: timeout}.LocalTimeout())
@@ -164,8 +159,8 @@ func (g *group) Subgroup(ctx context.Context, ranks []int) (_ engine.Transport, 
 	if ranks != nil {
 		color = ranks[0]
 	}
-	g.call, g.ctx.Context = splitting.Bind(nil, nil), ctx
-	local, err := g.local.Split(&g.ctx, color, rank)
+	g.call, g.ctx = splitting.Bind(nil, nil), ctx
+	local, err := g.local.Split(g.ctx, color, rank)
 	if err != nil {
 		return nil, g.translate(err)
 	}

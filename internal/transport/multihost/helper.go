@@ -33,15 +33,15 @@ func (g *group) exchangeBothWays(near, far *plan.Call) (err error) {
 		g.helper = &helper{make(chan plan.Call), make(chan func() error)}
 		go g.help(g.helper)
 	}
-	g.local.WaitFor(nil) // only one goroutine may time the Comm's waits
-	defer g.local.WaitFor(g.comm)
+	g.local.CountWaitsIn(nil) // only one goroutine may time the Comm's waits
+	defer g.local.CountWaitsIn(g.comm)
 	g.helper.calls <- *near
 	err = errPanicked
 	defer func() { // the helper uses the caller's buffers, so not even a panic leaves it behind
 		if err != nil {
 			g.Abort(err)
 		}
-		g.comm.BeginWait(g.ctx.Context, wait.Clock())
+		g.comm.BeginWait(g.ctx, wait.Clock())
 		result := <-g.helper.results
 		g.comm.EndWait(wait.Clock())
 		if helperErr := result(); err != nil || helperErr != nil {
@@ -53,7 +53,7 @@ func (g *group) exchangeBothWays(near, far *plan.Call) (err error) {
 
 // saveSource returns room for a copy of src, which is kept between calls only if it is small.
 func (g *group) saveSource(bytes int) (unsafe.Pointer, error) {
-	if bytes > g.tuning.segment {
+	if bytes > g.tuning.Segment {
 		return sysmem.Aligned(bytes)
 	}
 	err := g.reserve(&g.result, bytes)
@@ -74,7 +74,7 @@ func (g *group) helpWith(call *plan.Call) (result func() error) {
 			result = func() error { panic(value) }
 		}
 	}()
-	err := g.translate(g.local.Do(&g.ctx, call))
+	err := g.translate(g.local.Do(g.ctx, call))
 	if err == nil {
 		return succeeded
 	}

@@ -2,7 +2,6 @@ package multihost
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"unsafe"
 
@@ -13,7 +12,7 @@ import (
 
 // onHost makes a call among the ranks of this host.
 func (g *group) onHost(call *plan.Call) error {
-	err := g.local.Do(&g.ctx, call)
+	err := g.local.Do(g.ctx, call)
 	g.comm.Moved()
 	return g.translate(err)
 }
@@ -68,19 +67,6 @@ func (g *group) hostScatter(mine unsafe.Pointer, all *staging, bytes int) error 
 		}
 	}
 	return nil
-}
-
-// callContext is the caller's context, for the host's Comm. A wait in shared memory polls Err, which reads the notices.
-type callContext struct {
-	context.Context
-	group *group
-}
-
-func (c *callContext) Err() error {
-	if err := c.group.noticed(); err != nil {
-		c.group.Abort(err)
-	}
-	return c.Context.Err()
 }
 
 // translate turns an error of the host's Comm, which numbers ranks its own way, into one of this group.

@@ -12,13 +12,14 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/wait"
 )
 
 // Request is a transfer that a Network has begun. It is never zero.
 type Request uint64
 
-// Network moves bytes between processes. All methods may be called concurrently, and only Yield and Close block.
+// Network moves bytes between processes. All methods may be called concurrently, and only Sleep and Close block.
 type Network interface {
 	// The n-th Send to a process with a tag matches its n-th Receive from this one with that tag,
 	// which may have room for more. Tags are from 1 to MaxTag.
@@ -36,8 +37,8 @@ type Network interface {
 	// Notify has the other process pass a copy of the notice to [Node.Deliver], whatever else it is doing.
 	Notify(process int, notice []byte)
 
-	// Yield gives up the CPU, for at least the duration.
-	Yield(time.Duration)
+	// Sleep is [time.Sleep], but precise enough to come between polls.
+	Sleep(time.Duration)
 
 	// Close follows that of the process's last group. After a nil error no buffer is touched again.
 	Close(afterFailure bool) error
@@ -45,9 +46,8 @@ type Network interface {
 
 // Options are a process's settings. All but Timeout must be equal throughout a job.
 type Options struct {
-	Timeout      time.Duration // as weft.Options.Timeout
-	MixedKernels bool          // the processes' kernels may differ in NaN payloads
-	Tiny         bool          // shrinks every buffer and threshold, for tests
+	Timeout time.Duration // as weft.Options.Timeout
+	Tuning  Tuning        // the zero value is the default
 }
 
 // LocalTimeout is the timeout for a host's own Comm. It is the longer, so that a rank
@@ -57,28 +57,26 @@ func (o Options) LocalTimeout() time.Duration {
 	return timeout + timeout/4 + 100*time.Millisecond
 }
 
-// tuning is in bytes.
-type tuning struct {
-	segment  int // the most that is staged at once
-	inline   int // the most that travels with a signature
-	oneRound int // the most that a leader sends in all to save a round
+// Tuning is the sizes at which the protocols change, in bytes.
+type Tuning struct {
+	Segment  int // the most that is staged at once
+	Inline   int // the most that travels with a signature
+	OneRound int // the most that a leader sends in all to save a round
 }
 
-func (o Options) tuning() tuning {
-	if o.Tiny {
-		return tuning{segment: 512, inline: 64, oneRound: 256}
-	}
-	return tuning{segment: 1 << 20, inline: 8 << 10, oneRound: 128 << 10}
-}
+var defaultTuning = Tuning{Segment: 1 << 20, Inline: 8 << 10, OneRound: 128 << 10}
 
 // Node is one process's part in a job, and what all its groups share.
 type Node struct {
 	network Network
 	opts    Options
 	// anchor keeps the host's shared memory, and so the staging buffers, until the network is done with them.
-	anchor  *engine.Comm
-	size    int // of the job
-	witness witness
+	anchor        *engine.Comm
+	process, size int // this one's number, and how many the job has
+	waits         fault.Waits
+
+	answering sync.Mutex // keeps the network open while an answer is sent
+	answers   bool
 
 	mu      sync.Mutex
 	inboxes map[int]*inbox
@@ -88,10 +86,7 @@ type Node struct {
 
 // NewNode returns a Node that takes notices for the job's first group, even before [Node.Start].
 func NewNode(network Network, opts Options) *Node {
-	return &Node{
-		network: network, opts: opts, inboxes: map[int]*inbox{0: {}}, issued: 1,
-		witness: witness{waits: map[waitKey]longWait{}, answers: map[uint64]map[int]*question{}},
-	}
+	return &Node{network: network, opts: opts, inboxes: map[int]*inbox{0: {}}, issued: 1}
 }
 
 // Start returns the Comm of all processes. hostOf says which are together, and local and anchor are
@@ -101,8 +96,8 @@ func (n *Node) Start(process int, hostOf []int, local, anchor *engine.Comm) *eng
 	for i, host := range hostOf {
 		members[i] = member{process: i, host: host}
 	}
-	n.anchor, n.size = anchor, len(members)
-	n.witness.answerAs(process, n.size)
+	n.anchor, n.process, n.size = anchor, process, len(members)
+	n.setAnswering(true)
 	return engine.New(n.newGroup(members, process, local), process, len(members))
 }
 
@@ -129,13 +124,6 @@ func (n *Node) openInbox() (int, error) {
 	n.inboxes[n.issued] = &inbox{}
 	n.issued++
 	return n.issued - 1, nil
-}
-
-// inbox is nil unless it is open.
-func (n *Node) inbox(number int) *inbox {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.inboxes[number]
 }
 
 func (n *Node) closeInbox(number int) {
@@ -167,7 +155,7 @@ func (n *Node) release(failed bool) error {
 	if !last {
 		return nil
 	}
-	n.witness.answerAs(0, 0)
+	n.setAnswering(false)
 	if err := n.network.Close(failed); err != nil {
 		return err
 	}

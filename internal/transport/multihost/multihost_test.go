@@ -18,11 +18,14 @@ import (
 
 var twoByTwo = []int{0, 0, 1, 1}
 
+// tiny lets a few hundred elements reach every protocol.
+var tiny = multihost.Tuning{Segment: 512, Inline: 64, OneRound: 256}
+
 func TestConformance(t *testing.T) {
 	for _, hostOf := range [][]int{{0}, {0, 0, 0}, {0, 1}, twoByTwo, {0, 1, 2}, {1, 0, 2, 0, 1, 0, 3}} {
-		for variant, opts := range map[string]multihost.Options{"usual": {}, "tiny": {Tiny: true}, "mixed": {Tiny: true, MixedKernels: true}} {
+		for variant, opts := range map[string]multihost.Options{"usual": {}, "tiny": {Tuning: tiny}} {
 			config := conformance.Config{Seed: 1, Rounds: 240 / len(hostOf), MaxLen: 600, RankOrder: slices.Max(hostOf) == 0 || len(hostOf) == 3}
-			if !opts.Tiny {
+			if opts.Tuning != tiny {
 				config.Rounds, config.MaxLen = 12, 1<<19/len(hostOf)/len(hostOf)
 			}
 			for _, test := range conformance.Cases(config) {
@@ -150,7 +153,7 @@ func TestCloseEndsAWait(t *testing.T) {
 func TestBothSidesOfAnExchangeRunAtOnce(t *testing.T) {
 	const n = 5000
 	for _, nearFirst := range []bool{false, true} {
-		run(t, []int{0, 0, 1}, multihost.Options{Tiny: true}, func(ctx context.Context, c *weft.Comm) error {
+		run(t, []int{0, 0, 1}, multihost.Options{Tuning: tiny}, func(ctx context.Context, c *weft.Comm) error {
 			calls := [][][2]int{{{1, 2}}, {{weft.NoRank, 2}, {weft.NoRank, 0}}, {{0, weft.NoRank}, {1, weft.NoRank}}}[c.Rank()]
 			want := []int{2, 0, 2}[c.Rank()]
 			if nearFirst {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -142,11 +141,7 @@ func (s *memoryNetwork) Close(bool) error {
 
 func (s *memoryNetwork) MaxTag() int                       { return math.MaxInt16 }
 func (s *memoryNetwork) Notify(process int, notice []byte) { s.nodes[process].Deliver(notice) }
-
-func (s *memoryNetwork) Yield(d time.Duration) {
-	runtime.Gosched()
-	time.Sleep(d)
-}
+func (s *memoryNetwork) Sleep(d time.Duration)             { time.Sleep(d) }
 
 // run starts a rank on each of the given hosts, which are numbered from 0, and returns the traffic between them.
 func run(t *testing.T, hostOf []int, opts multihost.Options, body func(context.Context, *weft.Comm) error) map[[2]int]int {

@@ -101,8 +101,7 @@ func (g *group) reduce(first, n int) error {
 func (g *group) reduceBetweenLeaders(dst unsafe.Pointer, n int) (unsafe.Pointer, error) {
 	wide, width := g.accumulator().Size(), g.call.Width
 	wants := func(h int) bool { return !g.call.Kind.ToRoot() || h == g.members[g.call.Root].host }
-	// Leaders that each fold everything must have kernels that agree on NaNs.
-	whole := g.inOneRound(n*wide) && !g.node.opts.MixedKernels
+	whole := g.inOneRound(n * wide)
 	if dst == nil || !whole {
 		if err := g.reserve(&g.result, n*width); err != nil {
 			return nil, err

@@ -15,7 +15,7 @@ const signatureBytes = int(unsafe.Sizeof(plan.Signature{}))
 func signatureAt(envelope unsafe.Pointer) *plan.Signature { return (*plan.Signature)(envelope) }
 func contents(envelope unsafe.Pointer) unsafe.Pointer     { return unsafe.Add(envelope, signatureBytes) }
 
-func (g *group) envelopeBytes() int { return signatureBytes + g.tuning.inline }
+func (g *group) envelopeBytes() int { return signatureBytes + g.tuning.Inline }
 
 // span is part of a staging buffer.
 type span struct {
@@ -86,7 +86,7 @@ func (g *group) post(h int, l *link) error {
 		out, in := g.envelopesOf(h)
 		*signatureAt(out) = g.call.Signature
 		bytes := signatureBytes
-		if l.out.bytes <= g.tuning.inline {
+		if l.out.bytes <= g.tuning.Inline {
 			kernel.Copy(contents(out), l.out.memory, l.out.bytes)
 			bytes, l.out = bytes+l.out.bytes, span{}
 		}
@@ -113,7 +113,7 @@ func (g *group) open(h int, l *link) error {
 		if *signatureAt(in) != *signatureAt(out) {
 			return fault.Mismatch(g.rank, *signatureAt(out), peer, *signatureAt(in))
 		}
-		if l.in.bytes <= g.tuning.inline {
+		if l.in.bytes <= g.tuning.Inline {
 			kernel.Copy(l.in.memory, contents(in), l.in.bytes)
 			return nil
 		}
@@ -135,11 +135,11 @@ func (g *group) finish(h int, l *link) error {
 
 // await blames all of a host's ranks, since any of them can hold up its leader.
 func (g *group) await(r *Request, h int) error {
-	for w := (waiter{}); ; {
+	for {
 		if done, err := g.done(r, g.hosts[h].ranks[0]); done || err != nil {
 			return err
 		}
-		if err := g.pause(&w, g.hosts[h].ranks); err != nil {
+		if err := g.pause(g.hosts[h].ranks); err != nil {
 			return err
 		}
 	}

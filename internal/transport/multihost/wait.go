@@ -1,49 +1,58 @@
 package multihost
 
 import (
+	"context"
 	"fmt"
 	"time"
 	"unsafe"
 
+	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/wait"
 )
 
 const (
-	spinFor = 10 * time.Microsecond
+	spinPolls = 32 // each asks the network, so they take about ten microseconds
 	// yieldFor outlasts a segment on a fast network, which moves only while it is polled.
 	yieldFor     = 5 * time.Millisecond
 	longestSleep = 5 * time.Millisecond
 )
 
-// waiter paces one wait for the network. The zero value has just seen progress.
-type waiter struct {
-	clock    wait.Stopwatch
-	idle     time.Duration
-	recorded bool
+func (g *group) Bind(c *engine.Comm, _ engine.Transport) {
+	member := &g.inbox.member
+	*member = fault.Member{Rank: g.rank, World: g.processes, WorldSize: g.node.size, Waits: &g.node.waits, Link: g, Moved: &g.inbox.moved}
+	g.comm = c
+	c.SetMember(member)
+	g.local.PartOf(c, g.home.ranks)
+	g.waiter.Init(wait.Config{
+		Comm: c, Member: member, Transport: g, Timeout: g.timeout, Policy: wait.Policy{Spins: spinPolls, YieldFor: yieldFor, Polled: true},
+	})
 }
 
+// Stopped is [wait.Transport]'s.
+func (g *group) Stopped(ctx context.Context, on wait.Peers) error {
+	return g.failure.Stopped(ctx, g.noticed, on.Late)
+}
+
+// Sleep makes a wait at most a thirty-second longer than it need be.
+func (g *group) Sleep(_ context.Context, slept, most time.Duration) {
+	g.network.Sleep(min((yieldFor+slept)/32, longestSleep, most))
+}
+
+// Wake has nothing to do, since sleeps are short.
+func (g *group) Wake() {}
+
+// awaited is the [wait.Peers] of a wait for the network. Only notices and finished transfers tell anything of them.
+type awaited struct{ ranks []int }
+
+func (*awaited) Hopeless(bool) error { return nil }
+func (a *awaited) Late() []int       { return a.ranks }
+func (*awaited) Beats() uint64       { return 0 }
+
 // pause lets a little time pass, or says why the wait for some ranks must end.
-func (g *group) pause(w *waiter, awaited []int) error {
-	w.idle = w.clock.Look(g.timeout)
-	if w.idle >= spinFor {
-		g.comm.BeginWait(g.ctx.Context, wait.Clock())
-	}
-	if w.idle >= fault.LongWait && !w.recorded {
-		w.recorded, g.recorded = true, true
-		g.node.witness.record(waitKey{inbox: g.me.inbox}, fault.Renumbered(awaited, g.processes))
-	}
-	switch err := g.failure.Stopped(g.ctx.Context, g.noticed, func() []int { return awaited }); {
-	case err != nil:
-		return g.blame(err, &w.clock)
-	case w.idle >= g.timeout:
-		return g.blame(fault.TimedOut(g.timeout, awaited), &w.clock)
-	case w.idle >= yieldFor:
-		g.network.Yield(min(w.idle/32, longestSleep))
-	case w.idle >= spinFor:
-		g.network.Yield(0)
-	}
-	return nil
+func (g *group) pause(ranks []int) error {
+	g.awaited.ranks = append(g.awaited.ranks[:0], ranks...)
+	return g.waiter.Pause(g.ctx, &g.awaited)
 }
 
 func (g *group) send(r *Request, rank int, c channel, p unsafe.Pointer, bytes int) (err error) {
@@ -64,12 +73,8 @@ func (g *group) done(r *Request, rank int) (bool, error) {
 	done, err := g.network.Done(*r)
 	if done || err != nil {
 		*r = 0
-		g.comm.EndWait(wait.Clock())
+		g.waiter.Progressed()
 		g.comm.Moved()
-	}
-	if done && g.recorded {
-		g.recorded = false
-		g.node.witness.record(waitKey{inbox: g.me.inbox}, nil)
 	}
 	return done, unreachable(rank, err)
 }

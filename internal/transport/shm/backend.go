@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/transport/arena"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // backend is what differs between goroutine ranks and process ranks. Each rank has one,
@@ -40,9 +41,9 @@ type granter interface {
 }
 
 type block struct {
-	memory    unsafe.Pointer
-	doorbells []chan struct{}     // one for each holder to sleep on; nil where they use futexes
-	grown     []unsafe.Pointer    // each holder's full ring, once it has made it; nil where the block has them
-	outboxes  *lazyMemory         // likewise
-	table     func() *commonTable // likewise made when first needed
+	memory   unsafe.Pointer
+	bells    []wait.Bell         // one for each holder to sleep on; nil where they use futexes
+	grown    []unsafe.Pointer    // each holder's full ring, once it has made it; nil where the block has them
+	outboxes *lazyMemory         // likewise
+	table    func() *commonTable // likewise made when first needed
 }

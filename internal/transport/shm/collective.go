@@ -8,6 +8,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // collective runs the collectives of three or more ranks, each as one or more barriers. The first checks that all agree,
@@ -19,7 +20,7 @@ import (
 type collective struct {
 	*group
 	barrier
-	wait     *waiter
+	wait     *wait.Waiter
 	call     plan.Bound       // the running one
 	operands []unsafe.Pointer // scratch for a reduction over all ranks
 	offered  offered
@@ -34,8 +35,8 @@ type barrier interface {
 	carries(p *plan.Plan) bool
 	// stalled lists the ranks that hold it up, although all have arrived.
 	stalled() []int
-	// beats grows while ranks arrive, or call beat in long work.
-	beats() uint64
+	// Beats grows while ranks arrive, or call beat in long work.
+	Beats() uint64
 	beat()
 }
 
@@ -60,8 +61,8 @@ type entry struct {
 	_     [apartBytes - 8]byte
 }
 
-func (c *collective) init(g *group, wait *waiter) {
-	c.group, c.wait, c.barrier = g, wait, counterBarrier{c}
+func (c *collective) init(g *group, w *wait.Waiter) {
+	c.group, c.wait, c.barrier = g, w, counterBarrier{c}
 	pad := 0
 	if meetsOnTree(g.size, &g.tuning) {
 		// All ranks reduce at once, so their small arrays must not share a cache line.
@@ -125,7 +126,8 @@ func (c *collective) disagreement() error {
 	return nil
 }
 
-func (c *collective) hopeless(dead uint64) error {
+func (c *collective) Hopeless(long bool) error {
+	dead := c.dead(long)
 	if dead == 0 && c.header.departures.Load() == 0 {
 		return nil
 	}
@@ -137,7 +139,7 @@ func (c *collective) hopeless(dead uint64) error {
 	return nil
 }
 
-func (c *collective) late() (ranks []int) {
+func (c *collective) Late() (ranks []int) {
 	for rank := range c.members {
 		if c.members[rank].entry.epoch.Load() < c.epoch {
 			ranks = append(ranks, rank)

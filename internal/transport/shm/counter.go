@@ -7,6 +7,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // counter is the part of the header where ranks meet. arrived publishes the arriver's entry and staging buffer,
@@ -81,16 +82,16 @@ func (b counterBarrier) awaitRelease(ctx context.Context, missing uint64) (findi
 	c := b.c
 	// The last few processes are likely to be running on the other CPUs, and one that shares this CPU could only wait too.
 	if !c.sameHeap && missing < uint64(c.machine.CPUs) {
-		for polls := spinPolls / 2; polls > 0 && c.header.released.Load()>>8 != c.epoch; polls-- {
-			relax()
+		for polls := wait.SpinPolls / 2; polls > 0 && c.header.released.Load()>>8 != c.epoch; polls-- {
+			wait.Relax()
 		}
 	}
 	for {
 		if released := c.header.released.Load(); released>>8 == c.epoch {
-			c.wait.progressed()
+			c.wait.Progressed()
 			return findings(released), nil
 		}
-		if err := c.wait.pause(ctx, c); err != nil {
+		if err := c.wait.Pause(ctx, c); err != nil {
 			return 0, err
 		}
 	}
@@ -103,7 +104,7 @@ func (b counterBarrier) stalled() []int {
 	return nil
 }
 
-func (b counterBarrier) beats() uint64 {
+func (b counterBarrier) Beats() uint64 {
 	return b.c.header.arrived.Load() + b.c.header.heartbeat.Load()
 }
 func (b counterBarrier) beat() { b.c.header.heartbeat.Add(1) }

@@ -8,15 +8,18 @@ import (
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // endpoint is one rank's end of a group: its engine.Transport.
 type endpoint struct {
 	_ [apartBytes]byte // endpoints of different ranks are neighbours on the heap
 	group
-	wait       waiter
+	wait       wait.Waiter
 	exchanger  exchanger
 	collective collective
+	sleeper    sleeper
+	board      board
 	commons    commons
 	handle     uint64
 	_          [apartBytes]byte
@@ -36,7 +39,7 @@ func open(w *world, handle uint64, worldRanks []int, rank int) (_ *endpoint, err
 	g.header = (*header)(g.memory)
 	g.members = unsafe.Slice((*member)(unsafe.Add(g.memory, g.layout.members)), size)
 	g.me = &g.members[rank]
-	e.wait, e.exchanger = newWaiter(g), newExchanger(g, &e.wait)
+	e.exchanger = newExchanger(g, &e.wait)
 	e.collective.init(g, &e.wait)
 	w.backend.retain()
 	return e, nil
@@ -83,7 +86,7 @@ func (e *endpoint) Subgroup(ctx context.Context, members []int) (engine.Transpor
 }
 
 func (e *endpoint) Close() error {
-	e.wait.close()
+	e.sleeper.alarm.Stop()
 	e.freeName()
 	e.me.left.Store(1)
 	departed := e.header.departures.Add(1)

@@ -64,7 +64,7 @@ func (e *endpoint) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointe
 	partner, counterpart := &e.members[p.Partner], bits.RotateLeft64(sequence, 32)
 	theirs := &partner.posts[x.nextPost%postCount]
 	// These polls give no spin-loop hint, since a partner in step is less than one hint away.
-	for polls := e.wait.spins; theirs.sequence.Load() != counterpart; polls-- {
+	for polls := e.wait.Spins(); theirs.sequence.Load() != counterpart; polls-- {
 		if polls <= 0 {
 			var err error
 			if theirs, err = x.awaitCounterpart(ctx, p); err != nil {
@@ -167,7 +167,7 @@ func (x *exchanger) condition() plan.Condition {
 	switch {
 	case x.ring.notWorthGrowing():
 		return plan.NoRing
-	case x.sameHeap && x.wait.spins == 0:
+	case x.sameHeap && x.wait.Spins() == 0:
 		return plan.SameCPU
 	case x.ring.far:
 		return plan.Far

@@ -30,11 +30,7 @@ func (e *endpoint) Leave(after error) {
 	if after != nil {
 		e.abortOnce.Do(func() { e.writeFault(after) })
 	}
-	if k := e.wait.kin; k != nil && !e.wait.descends {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		k.root = nil
-	}
+	e.board.close()
 }
 
 // Ended is engine.Transport's.
@@ -48,11 +44,11 @@ func (g *group) Ended() error {
 			}
 		}
 	}
-	return cmp.Or(g.failed(), gone)
+	return cmp.Or(g.Failed(), gone)
 }
 
-// failed returns this rank's failure, or else the group's.
-func (g *group) failed() error {
+// Failed is [fault.Link]'s.
+func (g *group) Failed() error {
 	first := g.firstFault() // read first, since it may be this rank's own
 	return cmp.Or(g.failure.Err(), first)
 }
@@ -81,6 +77,17 @@ func (m *status) readFault() error {
 	}
 	return f
 }
+
+// dead is the backend's for a long wait. Most waits end in their first sleep, and need not pay its system call.
+func (g *group) dead(long bool) uint64 {
+	if !long {
+		return 0
+	}
+	return g.backend.dead()
+}
+
+// intact reports whether no rank has failed or left.
+func (g *group) intact() bool { return g.header.failed.Load()|g.header.departures.Load() == 0 }
 
 // absent returns an error if the rank has closed its Comm or is among the dead.
 func (g *group) absent(rank int, dead uint64) error {

@@ -28,5 +28,3 @@ func futexWait(word *atomic.Uint32, most time.Duration, keepP bool) {
 func futexWake(word *atomic.Uint32) {
 	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexOpWake, 1)
 }
-
-func yieldCPU() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }

@@ -102,14 +102,14 @@ func (h *heapBlocks) newBlock(bytes, holders int) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	doorbells := make([]chan struct{}, holders)
-	for i := range doorbells {
-		doorbells[i] = make(chan struct{}, 1)
+	bells := make([]wait.Bell, holders)
+	for i := range bells {
+		bells[i] = wait.NewBell()
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.last++
-	h.live[h.last] = &heapBlock{block{memory, doorbells, make([]unsafe.Pointer, holders), new(lazyMemory), sync.OnceValue(func() *commonTable { return new(commonTable) })}, holders}
+	h.live[h.last] = &heapBlock{block{memory, bells, make([]unsafe.Pointer, holders), new(lazyMemory), sync.OnceValue(func() *commonTable { return new(commonTable) })}, holders}
 	return h.last, nil
 }
 

@@ -50,27 +50,3 @@ type group struct {
 func (g *group) channel(rank int) unsafe.Pointer {
 	return unsafe.Add(g.memory, g.layout.channels+rank*g.layout.channelBytes)
 }
-
-// wake follows every publication that the rank may be waiting for.
-func (g *group) wake(rank int) {
-	if g.members[rank].sleeping.Load() != 0 {
-		g.ringDoorbell(rank)
-	}
-}
-
-func (g *group) ringDoorbell(rank int) {
-	sleeping := &g.members[rank].sleeping
-	switch slept := sleeping.Swap(0); {
-	case slept == 0:
-	case g.doorbells == nil:
-		futexWake(sleeping)
-	default:
-		knock(g.doorbells[rank])
-	}
-}
-
-func (g *group) wakeAll() {
-	for rank := range g.members {
-		g.wake(rank)
-	}
-}

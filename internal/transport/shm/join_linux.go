@@ -36,7 +36,7 @@ func Join(ctx context.Context, name string, rank, size int, opts Options) (*engi
 	}
 	b := &processBackend{}
 	b.retain()
-	joinedHere.Add(1)
+	wait.Joined.Add(1)
 	defer b.release() //nolint:errcheck // either the group holds on, or there is a better error
 
 	timeout := wait.Timeout(opts.Timeout)
@@ -59,7 +59,7 @@ func Join(ctx context.Context, name string, rank, size int, opts Options) (*engi
 	if err != nil {
 		return nil, err
 	}
-	member.YieldNameWhen(func() bool { return e.header.failed.Load()|e.header.departures.Load() != 0 || member.Dead() != 0 })
+	member.YieldNameWhen(func() bool { return !e.intact() || member.Dead() != 0 })
 	e.freeName = member.FreeName
 	member.OnClose = opts.Closed
 	return engine.New(e, rank, size), nil

@@ -43,7 +43,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/plan"
 )
 
@@ -84,7 +84,7 @@ type member struct {
 	_        [apartBytes - 8 - unsafe.Sizeof(made{})]byte
 
 	touching atomic.Uint64 // by the owner, while it touches peers' buffers: 1 + the byte of each block that it starts at
-	moved    engine.Stamp  // by the owner
+	moved    fault.Stamp   // by the owner
 	_        [apartBytes - 16]byte
 
 	entry entry // by the owner, before it arrives at a collective

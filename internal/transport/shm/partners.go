@@ -23,14 +23,15 @@ func (p partners) only(to, from bool) partners {
 	return p
 }
 
-func (x *exchanger) beats() uint64 { return x.me.beats.Load() }
+func (x *exchanger) Beats() uint64 { return x.me.beats.Load() }
 
-func (x *exchanger) late() []int {
+func (x *exchanger) Late() []int {
 	ranks := []int{min(x.awaited.to, x.awaited.from), max(x.awaited.to, x.awaited.from)}
 	return slices.DeleteFunc(slices.Compact(ranks), func(rank int) bool { return rank == plan.NoRank })
 }
 
-func (x *exchanger) hopeless(dead uint64) error {
+func (x *exchanger) Hopeless(long bool) error {
+	dead := x.dead(long)
 	for _, rank := range [...]int{x.awaited.to, x.awaited.from} {
 		if rank == plan.NoRank {
 			continue

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // An exchange begins with a post, which both partners read: the receiver to find the data, the
@@ -43,7 +44,7 @@ type link struct {
 // exchanger runs a rank's exchanges. It is the private side of its posts.
 type exchanger struct {
 	*group
-	wait     *waiter
+	wait     *wait.Waiter
 	links    []link // by rank + 1
 	posted   uint
 	nextPost uint     // which of its posts a partner is likely to use next
@@ -61,7 +62,7 @@ type exchanger struct {
 // noPartner is no plan's Partner.
 const noPartner = plan.TwoPartners - 1
 
-func newExchanger(g *group, wait *waiter) exchanger {
+func newExchanger(g *group, w *wait.Waiter) exchanger {
 	// The padding keeps two ranks' small arrays off one cache line.
 	const pad = 4
 	links := make([]link, g.size+1+2*pad)[pad : pad+g.size+1]
@@ -69,7 +70,7 @@ func newExchanger(g *group, wait *waiter) exchanger {
 		side := uint32(rank ^ g.rank)
 		links[rank+1] = link{side, side, sideStep, ackSent, ackReceived}
 	}
-	return exchanger{group: g, wait: wait, links: links, last: nobody, inStep: noPartner, ring: ring{group: g}}
+	return exchanger{group: g, wait: w, links: links, last: nobody, inStep: noPartner, ring: ring{group: g}}
 }
 
 // changePartners waits until the last partners are done with this rank's posts and ring, unless the call has the same.
@@ -80,11 +81,11 @@ func (x *exchanger) changePartners(ctx context.Context, p *plan.Plan) error {
 	x.plan, x.unmatched = p, nobody
 	for due := x.acksDue - x.me.acks.Load(); due != 0; due = x.acksDue - x.me.acks.Load() {
 		x.awaited = x.last.only(due%ackReceived != 0, due/ackReceived != 0)
-		if err := x.wait.pause(ctx, x); err != nil {
+		if err := x.wait.Pause(ctx, x); err != nil {
 			return err
 		}
 	}
-	x.wait.progressed()
+	x.wait.Progressed()
 	x.ring.freed = x.ring.written
 	return nil
 }
@@ -106,13 +107,13 @@ func (x *exchanger) awaitCounterpart(ctx context.Context, p *plan.Plan) (*post, 
 	for {
 		sender, receiver := x.findPosts()
 		if theirs := cmp.Or(sender, receiver); theirs != nil {
-			x.wait.progressed()
+			x.wait.Progressed()
 			if !x.isCounterpart(theirs) {
 				return nil, nil
 			}
 			return theirs, nil
 		}
-		if err := x.wait.pause(ctx, x); err != nil {
+		if err := x.wait.Pause(ctx, x); err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/transport/arena"
 	"github.com/weftfabric/weft/internal/transport/rendezvous"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // processBackend is the backend of a process rank.
@@ -43,7 +44,7 @@ func (b *processBackend) release() error {
 	if left := b.groups.Add(-1); left > 0 {
 		return nil
 	}
-	joinedHere.Add(-1)
+	wait.Joined.Add(-1)
 	if b.member != nil {
 		b.member.Close()
 	}

@@ -19,8 +19,7 @@ func Join(context.Context, string, int, int, Options) (*engine.Comm, error) {
 		errors.ErrUnsupported, runtime.GOOS)
 }
 
-// Only process ranks use futexes, and Go's scheduler is the only one a goroutine rank can yield to here.
+// Only process ranks use futexes.
 
 func futexWait(_ *atomic.Uint32, most time.Duration, _ bool) { time.Sleep(most) }
 func futexWake(*atomic.Uint32)                               {}
-func yieldCPU()                                              {}

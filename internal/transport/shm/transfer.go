@@ -62,12 +62,12 @@ func (x *exchanger) transfer(ctx context.Context, p *plan.Plan, src, dst unsafe.
 			return err
 		case !moved:
 			x.awaited = x.last.only(!t.sendDone, starved)
-			if err := x.wait.pause(ctx, x); err != nil {
+			if err := x.wait.Pause(ctx, x); err != nil {
 				return err
 			}
 			continue
 		}
-		x.wait.progressed()
+		x.wait.Progressed()
 		x.comm.Moved()
 		if t.sendDone && t.recvDone {
 			break

@@ -79,11 +79,11 @@ func (b *treeBarrier) report(ctx context.Context, first bool, found findings, da
 	own := b.own.report(c.epoch)
 	for _, run := range b.children {
 		for !b.reported(run) {
-			if err := c.wait.pause(ctx, c); err != nil {
+			if err := c.wait.Pause(ctx, c); err != nil {
 				return err
 			}
 		}
-		c.wait.progressed()
+		c.wait.Progressed()
 		for i := range run {
 			theirs := run[i].report(c.epoch)
 			found |= b.check(first, theirs)
@@ -139,20 +139,20 @@ func (b *treeBarrier) awaitOutcome(ctx context.Context) (*note, error) {
 	for {
 		if b.parent != plan.NoRank {
 			if outcome := b.area.outcome(b.parent); outcome.epoch() == c.epoch {
-				c.wait.progressed()
+				c.wait.Progressed()
 				return outcome, nil
 			}
 		}
 		if b.parent == plan.NoRank || err != nil || c.me.sleeping.Load() != 0 {
 			if b.reported(b.tops) {
-				c.wait.progressed()
+				c.wait.Progressed()
 				return nil, nil
 			}
 		}
 		if err != nil {
 			return nil, err
 		}
-		err = c.wait.pause(ctx, c)
+		err = c.wait.Pause(ctx, c)
 	}
 }
 
@@ -176,7 +176,7 @@ func (b *treeBarrier) stalled() (ranks []int) {
 	return ranks
 }
 
-func (b *treeBarrier) beats() (sum uint64) {
+func (b *treeBarrier) Beats() (sum uint64) {
 	for rank := range b.c.members {
 		e := &b.c.members[rank].entry
 		sum += e.epoch.Load() + e.beats.Load()

@@ -207,13 +207,13 @@ func TestTheLateRankIsNotItsParent(t *testing.T) {
 			// The frozen rank's view is the one that no goroutine is using.
 			view := ranks[frozen]
 			view.epoch = 1
-			late := view.collective.late()
-			for start := time.Now(); !slices.Equal(late, []int{frozen}) && time.Since(start) < time.Minute; late = view.collective.late() {
+			late := view.collective.Late()
+			for start := time.Now(); !slices.Equal(late, []int{frozen}) && time.Since(start) < time.Minute; late = view.collective.Late() {
 				time.Sleep(time.Millisecond)
 			}
 			cancel()
 			others.Wait()
-			if settled := view.collective.late(); !slices.Equal(settled, []int{frozen}) {
+			if settled := view.collective.Late(); !slices.Equal(settled, []int{frozen}) {
 				t.Errorf("rank %d froze (arrived: %t), but %v are late", frozen, arrived, settled)
 			}
 		}

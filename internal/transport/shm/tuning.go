@@ -8,6 +8,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/weftfabric/weft/internal/transport/rendezvous"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // The most ranks in one group.
@@ -53,7 +54,8 @@ type Tuning struct {
 	ResultBytes           int // the largest reduction that goes inline at the counter; at most StagingBytes
 	OutboxBytes           int // each of a rank's two outboxes
 
-	OwnCPUs bool // each rank has one
+	OwnCPUs   bool         // each rank has one
+	Scheduler wait.Sampler // how a waiting rank counts goroutines; nil asks the runtime
 
 	ProbeBytes, ProbeEvery int // how distance is measured; it is not if the probe is empty
 	// IsFar judges by the times of the probe's two kinds of store.

@@ -2,6 +2,6 @@
 
 #include "textflag.h"
 
-TEXT ·relax(SB), NOSPLIT, $0-0
+TEXT ·Relax(SB), NOSPLIT, $0-0
 	PAUSE
 	RET

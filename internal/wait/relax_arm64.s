@@ -3,6 +3,6 @@
 #include "textflag.h"
 
 // YIELD does nothing on most cores; a barrier takes about as long as x86's PAUSE.
-TEXT ·relax(SB), NOSPLIT, $0-0
+TEXT ·Relax(SB), NOSPLIT, $0-0
 	ISB $15
 	RET

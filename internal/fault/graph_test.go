@@ -1,0 +1,113 @@
+package fault
+
+import (
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// testWorld is a Link that reads the ranks' records directly. Every rank has a Member in each of two groups.
+type testWorld struct {
+	waits  []Waits
+	groups [2][]Member
+}
+
+type testLink struct {
+	*testWorld
+	group int
+}
+
+func newTestWorld(size int) *testWorld {
+	w, everyone := &testWorld{waits: make([]Waits, size)}, make([]int, size)
+	for rank := range size {
+		everyone[rank] = rank
+		for group := range w.groups {
+			w.groups[group] = append(w.groups[group], Member{Rank: rank, World: everyone, WorldSize: size, Waits: &w.waits[rank], Link: testLink{w, group}})
+		}
+	}
+	return w
+}
+
+func (testLink) Failed() error { return nil }
+func (testLink) Abort(error)   {}
+
+func (l testLink) Ask(asked Time) {
+	for i := range l.waits {
+		l.waits[i].Ask(asked)
+	}
+}
+
+func (l testLink) Answer(asked Time, rank int) Answer {
+	return l.waits[rank].Answer(asked, &l.groups[l.group][rank])
+}
+
+// testWait answers as soon as it is woken, unless it is frozen.
+type testWait struct {
+	Wait
+	awaited []int
+}
+
+func (w *testWait) Wake() {
+	if w.awaited != nil {
+		go w.Answer(w.awaited)
+	}
+}
+
+// begin starts a wait for some ranks, or with none a frozen one.
+func begin(m *Member, awaited ...int) *testWait {
+	w := &testWait{Wait{Member: m}, awaited}
+	w.Waker = w
+	w.Begin()
+	return w
+}
+
+func giveUp(m *Member, awaited ...int) {
+	begin(m).Stall(awaited)
+	m.GiveUp()
+}
+
+// In each case rank 0 has stalled in the first group, waiting for rank 1.
+func TestAnInquiryFindsTheRanksAtFault(t *testing.T) {
+	for _, test := range []struct {
+		name   string
+		setUp  func(here, other []Member)
+		want   []int
+		circle bool
+	}{
+		{"in no call", func(_, _ []Member) {}, []int{1}, false},
+		{"a chain", func(here, _ []Member) { begin(&here[1], 2); begin(&here[2], 3, 4) }, []int{3, 4}, false},
+		{"a circle", func(here, _ []Member) { begin(&here[1], 3); begin(&here[3], 2); begin(&here[2], 1) }, []int{1, 3, 2}, true},
+		{"frozen", func(here, _ []Member) { begin(&here[1], 2); begin(&here[2]) }, []int{2}, false},
+		{"a wait that has ended", func(here, _ []Member) { begin(&here[1], 2).End() }, []int{1}, false},
+		{"in another group", func(_, other []Member) { begin(&other[1], 3) }, []int{3}, false},
+		{"this group first", func(here, other []Member) { begin(&other[1], 3); begin(&here[1], 2) }, []int{2}, false},
+		{"in a part of this group", func(here, other []Member) {
+			begin(&other[1], 3)
+			begin(&Member{Outer: &here[1], InOuter: []int{1, 4}}, 1)
+		}, []int{4}, false},
+		{"a failed wait", func(_, other []Member) { begin(&other[1], 3); other[1].GiveUp() }, []int{1}, false},
+		{"a stall lingers", func(_, other []Member) { giveUp(&other[1], 3) }, []int{3}, false},
+		{"but not for long", func(_, other []Member) { giveUp(&other[1], 3); time.Sleep(Linger) }, []int{1}, false},
+		{"nor after moving on", func(here, other []Member) { giveUp(&other[1], 3); here[1].MoveOn() }, []int{1}, false},
+		{"nor after another wait", func(here, other []Member) { giveUp(&other[1], 3); begin(&here[1], 2).End() }, []int{1}, false},
+		{"a rank outside the world", func(here, _ []Member) { begin(&here[1], 99) }, []int{1}, false},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newTestWorld(5)
+				test.setUp(w.groups[0], w.groups[1])
+				time.Sleep(time.Millisecond)
+				inquiry := w.groups[0][0].Inquire(Stalled(TimedOut(time.Second, []int{1})))
+				inquiry.Follow()
+				synctest.Wait()
+				if _, complete := inquiry.Follow(); complete == (test.name == "frozen") {
+					t.Errorf("complete: %t", complete)
+				}
+				if got := inquiry.Verdict(); !slices.Equal(got.Ranks, test.want) || got.Circle != test.circle {
+					t.Errorf("got ranks %v (circle: %t), want %v (%t)", got.Ranks, got.Circle, test.want, test.circle)
+				}
+			})
+		})
+	}
+}

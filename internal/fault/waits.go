@@ -1,0 +1,178 @@
+package fault
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Linger is how long a wait that has ended by timeout or context still counts, unless its rank moves on. Ranks with
+// the same deadline give up one after another, and the later must not blame the earlier for being in no call.
+const Linger = time.Second
+
+// Time is the wall clock in nanoseconds. Processes have no other clock in common.
+type Time int64
+
+// Now returns the current Time.
+func Now() Time { return Time(time.Now().UnixNano()) }
+
+// Report is what a rank says about some of its waits. The zero value says that it has none.
+//
+// Listing the awaited ranks may take a look at every rank. So a wait is first reported only as running,
+// and lists them when a rank that is about to give up asks. A running wait that does not answer is frozen.
+type Report struct {
+	Running bool
+	Until   Time  // Awaited answers the questions asked up to this time
+	Awaited []int // ranks of the world
+}
+
+// Resolve answers a question from a rank's reports on its waits in the asker's group and in all groups.
+// The waits in the asker's group count, if there are any.
+func Resolve(asked Time, inGroup, inAny Report) Answer {
+	for _, r := range [...]Report{inGroup, inAny} {
+		switch {
+		case r.Until >= asked && len(r.Awaited) > 0:
+			return Answer{Complete: true, Awaited: r.Awaited, Idle: Never}
+		case r.Until < asked && r.Running:
+			return Answer{Idle: Never}
+		}
+	}
+	return Answer{Complete: true, Idle: Never}
+}
+
+// Waits is one rank's edges in the wait-for graph: its slow waits on all its related Comms. The zero value has none.
+type Waits struct {
+	mu        sync.Mutex
+	waits     []*Wait
+	lingering atomic.Bool  // some have been given up
+	asked     atomic.Int64 // the Time of the last Ask
+}
+
+// Ask has the running waits answer a question.
+func (ws *Waits) Ask(asked Time) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.asked.Store(max(int64(asked), ws.asked.Load()))
+	for _, w := range ws.waits {
+		if w.report.Running {
+			w.Waker.Wake()
+		}
+	}
+}
+
+// Answer returns the answer so far to a question from a group in which this rank is m. It is nil for any other group.
+func (ws *Waits) Answer(asked Time, m *Member) Answer {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	inGroup, inAny := ws.reports(m)
+	return Resolve(asked, inGroup, inAny)
+}
+
+// reports sums up the waits. The caller holds mu.
+func (ws *Waits) reports(m *Member) (inGroup, inAny Report) {
+	for _, w := range ws.waits {
+		if !w.report.Running && w.report.Until < Now() {
+			continue
+		}
+		inAny.add(&w.report)
+		if w.Member.outermost() == m {
+			inGroup.add(&w.report)
+		}
+	}
+	return inGroup, inAny
+}
+
+// add merges two reports. The sum is as old as its oldest running wait, or else lasts as long as any of its waits.
+func (r *Report) add(other *Report) {
+	switch {
+	case r.Running && other.Running:
+		r.Until = min(r.Until, other.Until)
+	case other.Running:
+		r.Running, r.Until = true, other.Until
+	case !r.Running:
+		r.Until = max(r.Until, other.Until)
+	}
+	r.Awaited = append(r.Awaited, other.Awaited...)
+}
+
+// update changes the record of the member's rank, and publishes the result.
+func (m *Member) update(change func(*Waits)) {
+	m = m.outermost()
+	ws := m.Waits
+	ws.mu.Lock()
+	change(ws)
+	if m.Board != nil {
+		m.Board.Publish(ws.reports(m))
+	}
+	ws.mu.Unlock()
+}
+
+// MoveOn forgets the waits that the rank has given up, since it has turned to other work.
+func (m *Member) MoveOn() {
+	if m.outermost().Waits.lingering.Load() {
+		m.update(func(ws *Waits) {
+			ws.lingering.Store(false)
+			ws.waits = slices.DeleteFunc(ws.waits, func(w *Wait) bool { return !w.report.Running })
+		})
+	}
+}
+
+// GiveUp ends the wait, if any, of a call that has failed. What [Wait.Stall] reported lingers.
+func (m *Member) GiveUp() {
+	m.update(func(ws *Waits) {
+		for _, w := range ws.waits {
+			if w.Member == m {
+				w.report.Running = false
+				ws.lingering.Store(true)
+			}
+		}
+	})
+}
+
+// Wait is the entry in [Waits] of one waiter, which calls its methods. [Member.GiveUp] may take the place of End.
+type Wait struct {
+	Member *Member
+	Waker  interface{ Wake() } // ends the waiter's sleep, from any goroutine
+	report Report              // written under the lock of Waits
+}
+
+// Begin reports the wait as running.
+func (w *Wait) Begin() {
+	w.Member.MoveOn()
+	w.Member.update(func(ws *Waits) { w.report, ws.waits = Report{Running: true}, append(ws.waits, w) })
+}
+
+// End takes the wait out of the record.
+func (w *Wait) End() {
+	w.Member.update(func(ws *Waits) {
+		if i := slices.Index(ws.waits, w); i >= 0 {
+			ws.waits = slices.Delete(ws.waits, i, i+1)
+		}
+	})
+}
+
+// Asked reports whether there is a recent question that the wait has yet to answer.
+func (w *Wait) Asked() bool {
+	m := w.Member.outermost()
+	asked := Time(m.Waits.asked.Load())
+	if m.Board != nil {
+		asked = max(asked, m.Board.Asked())
+	}
+	return asked > w.report.Until && Now()-asked < Time(Linger)
+}
+
+// Answer says which ranks of its group the wait is for now.
+func (w *Wait) Answer(awaited []int) { w.answer(awaited, Now()) }
+
+// Stall is Answer for a wait that is about to be given up, and so cannot answer later questions.
+func (w *Wait) Stall(awaited []int) { w.answer(awaited, Now()+Time(Linger)) }
+
+func (w *Wait) answer(awaited []int, until Time) {
+	m := w.Member
+	if m.Outer != nil {
+		m, awaited = m.Outer, Renumbered(awaited, m.InOuter)
+	}
+	report := Report{Running: true, Until: until, Awaited: Renumbered(awaited, m.World)}
+	m.update(func(*Waits) { w.report = report })
+}

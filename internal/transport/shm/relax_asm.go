@@ -1,6 +1,0 @@
-//go:build (amd64 || arm64) && !purego
-
-package shm
-
-// relax tells the processor that this is a spin loop, which frees the core for its other thread.
-func relax()

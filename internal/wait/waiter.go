@@ -1,0 +1,176 @@
+// Package wait is how a rank waits for others, on every transport. A wait spins, then yields, then sleeps.
+// Before each sleep it checks whether it must end, and if its time is up it finds the ranks at fault.
+//
+//	for !condition() {
+//		if err := w.Pause(ctx, peers); err != nil {
+//			return err
+//		}
+//	}
+//	w.Progressed()
+package wait
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/weftfabric/weft/internal/fault"
+)
+
+// Peers is the ranks that one wait depends on.
+type Peers interface {
+	// Hopeless says why they will never do their part, or is nil. A long wait is worth a system call to find out.
+	Hopeless(long bool) error
+	// Late lists those that hold the wait up.
+	Late() []int
+	// Beats changes while they work on this call, which restarts the timeout.
+	Beats() uint64
+}
+
+// Transport is a transport's part in its rank's waits.
+type Transport interface {
+	// Stopped is [fault.Failure.Stopped] for a wait.
+	Stopped(ctx context.Context, on Peers) error
+	// Sleep returns within the given time, or sooner if something may have changed. slept is zero in a wait's first sleep.
+	Sleep(ctx context.Context, slept, most time.Duration)
+	// Wake ends a Sleep early, if the transport can. It comes from any goroutine.
+	Wake()
+}
+
+// Comm is the Comm whose calls wait.
+type Comm interface {
+	BeginWait(ctx context.Context, at time.Duration)
+	EndWait(at time.Duration)
+	CallTimeout(initial time.Duration) time.Duration
+}
+
+// Config is what a Waiter is made from.
+type Config struct {
+	Comm      Comm
+	Member    *fault.Member
+	Transport Transport
+	Timeout   time.Duration // until the Comm is given another
+	Policy
+
+	// Sleeping, if not nil, tells peers that the rank needs waking. The waiter sets it, and has its condition
+	// tested again before it sleeps. A peer changes the condition, and then clears the word and wakes the rank.
+	Sleeping *atomic.Uint32
+}
+
+// Waiter runs one rank's waits in one group, one at a time. After an error it is not used again.
+type Waiter struct {
+	polls, spins int // a wait spins while polls is the smaller
+	config       Config
+	yielder
+
+	// The current wait, from the end of its spinning.
+	state
+	entry fault.Wait
+}
+
+type state struct {
+	since, lastYield time.Duration // by Clock
+	yields, sleeps   int
+	yieldingOver     bool
+	announced        bool // Sleeping is set
+	recorded         bool // the wait is in the wait-for graph
+
+	timeout time.Duration
+	quiet   Stopwatch // the time without progress
+	beats   uint64
+	verdict error // for the next Pause, if the condition is still false by then
+}
+
+// Init precedes every other method.
+func (w *Waiter) Init(c Config) {
+	*w = Waiter{config: c, entry: fault.Wait{Member: c.Member, Waker: c.Transport}}
+	w.yieldFor = c.YieldFor
+	if c.Quota {
+		w.yieldFor = yieldUnderQuota
+	}
+	if c.Goroutines == nil { // a goroutine peer may have yet to start
+		w.spins = c.Spins
+	}
+}
+
+// Spins is how many times the next wait will poll before it yields. It is zero while spinning is pointless.
+func (w *Waiter) Spins() int { return w.spins }
+
+// Quiet is how long the current wait has slept without seeing progress.
+func (w *Waiter) Quiet() time.Duration { return w.quiet.elapsed }
+
+// Progressed ends a wait, or does nothing if there was none.
+func (w *Waiter) Progressed() {
+	if w.polls != 0 {
+		w.end()
+	}
+}
+
+func (w *Waiter) end() {
+	onlySpun := w.polls <= w.spins
+	w.polls = 0
+	if onlySpun {
+		return
+	}
+	end := w.lastYield
+	if w.yieldingOver {
+		end = Clock()
+	}
+	w.config.Comm.EndWait(end)
+	if w.announced {
+		w.config.Sleeping.Store(0)
+	}
+	if w.recorded {
+		w.entry.End()
+	}
+	w.adapt(end - w.since)
+	w.state = state{}
+}
+
+// Pause lets a little time pass, or says why the wait must end.
+func (w *Waiter) Pause(ctx context.Context, on Peers) error {
+	if w.polls < w.spins {
+		w.polls++
+		Relax()
+		return nil
+	}
+	if w.polls == w.spins {
+		w.polls++
+		w.since = Clock()
+		w.lastYield, w.yieldingOver = w.since, w.skipsYielding()
+		w.config.Comm.BeginWait(ctx, w.since)
+	}
+	switch {
+	case w.verdict != nil:
+		return w.verdict
+	case !w.yieldingOver && w.yield(on):
+	case !w.announced && w.config.Sleeping != nil:
+		w.config.Sleeping.Store(1)
+		w.announced = true
+	default:
+		w.checkAndSleep(ctx, on)
+	}
+	return nil
+}
+
+func (w *Waiter) checkAndSleep(ctx context.Context, on Peers) {
+	first := !w.recorded
+	if first {
+		w.recorded, w.timeout = true, w.config.Comm.CallTimeout(w.config.Timeout)
+		w.entry.Begin()
+	}
+	// Goroutines in a crowd take turns by sleeping, so their first sleep is no sign of trouble.
+	if routine := first && w.inCrowd() && w.config.Goroutines.Intact() && ctx.Err() == nil; !routine {
+		// A peer may do its part and leave just before this check, so the caller tests once more.
+		if w.verdict = w.check(ctx, on); w.verdict != nil {
+			return
+		}
+	}
+	var slept time.Duration
+	if !first {
+		slept = max(w.quiet.last-w.lastYield, 1)
+	}
+	w.config.Transport.Sleep(ctx, slept, LongestSleep(w.timeout))
+	w.sleeps++
+	w.announced = w.announced && w.config.Sleeping.Load() != 0
+}
