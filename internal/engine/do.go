@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/algorithm"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/wait"
@@ -15,7 +16,7 @@ import (
 // Any error but a second concurrent call breaks the Comm.
 
 var (
-	errPanicked   = errors.New("the call panicked")
+	errPanicked   = fault.ErrPanicked
 	errNilContext = errors.New("the context is nil")
 )
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 
 	"github.com/weftfabric/weft/internal/fault"
@@ -26,31 +25,6 @@ func failureOf(rank, size int, err error) fault.RankFailed {
 	}
 	return fault.RankFailed{Fault: f}
 }
-
-// guard runs a user's function, and gives its result to ended even if it panics or ends its goroutine.
-func guard(run func() error, ended func(err error, exiting bool)) {
-	err, exiting := errExited, true
-	defer func() {
-		if value := recover(); value != nil {
-			cause, _ := value.(error)
-			err, exiting = panicked{fmt.Sprintf("panic: %v\n\n%s", value, debug.Stack()), cause}, false
-		}
-		ended(err, exiting)
-	}()
-	err = run()
-	exiting = false
-}
-
-// panicked is a recovered panic. The cause is its value, if that is an error.
-type panicked struct {
-	text  string
-	cause error
-}
-
-func (p panicked) Error() string { return p.text }
-func (p panicked) Unwrap() error { return p.cause }
-
-var errExited = errors.New("its goroutine exited without returning")
 
 // growStack makes the stack as large as a call needs, while it has few frames to move. Deep in a call that costs a third of a short Run.
 //
@@ -93,7 +67,7 @@ func RunRanks(ctx context.Context, comms []*Comm, body func(ctx context.Context,
 		c.family.failures.kept = true
 		ranks.Go(func() {
 			growStack(rank)
-			guard(func() error { return body(ctx, rank) }, func(err error, _ bool) {
+			fault.Guard(func() error { return body(ctx, rank) }, func(err error, _ bool) {
 				if err != nil {
 					record(rank, err, false)
 				}

@@ -97,7 +97,7 @@ func (s *Stream) work() {
 		case s.ctx.Err() != nil:
 			more = s.finish(s.comm.report("weft: not run: ", fault.Interrupted(s.ctx, nil), "", 0))
 		default:
-			guard(func() error { return j.run(s.ctx, s.comm) }, func(err error, exiting bool) {
+			fault.Guard(func() error { return j.run(s.ctx, s.comm) }, func(err error, exiting bool) {
 				more = s.finish(err)
 				if more && exiting {
 					go s.work()

@@ -44,7 +44,7 @@ func (f *streamFailure) wasReceived() bool {
 // cutOff reports whether the error may say only that this rank or another has ended the stream.
 func (f *streamFailure) cutOff() bool {
 	ended := errors.Is(f.err, context.Canceled) || errors.Is(f.err, errClosed) || errors.Is(f.err, errStreamClosed) || errors.Is(f.err, fault.ErrPeerLost)
-	return ended && !errors.As(f.err, new(panicked))
+	return ended && !errors.As(f.err, new(*fault.Panic))
 }
 
 // streamFailures is those of one rank, if RunRanks is to report them.

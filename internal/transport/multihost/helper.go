@@ -1,10 +1,10 @@
 package multihost
 
 import (
-	"errors"
 	"runtime/debug"
 	"unsafe"
 
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/sysmem"
 	"github.com/weftfabric/weft/internal/wait"
@@ -13,10 +13,8 @@ import (
 // helper runs the side of an exchange that stays on this host.
 type helper struct {
 	calls   chan plan.Call
-	results chan func() error // returns the side's error, or repeats its panic
+	results chan error
 }
-
-var errPanicked = errors.New("the call panicked")
 
 // exchangeBothWays runs a side on this host and one across hosts at once: either may be waiting for a rank that waits for the other.
 func (g *group) exchangeBothWays(near, far *plan.Call) (err error) {
@@ -30,21 +28,24 @@ func (g *group) exchangeBothWays(near, far *plan.Call) (err error) {
 		near.Src.Ptr, far.Src.Ptr = saved, saved
 	}
 	if g.helper == nil {
-		g.helper = &helper{make(chan plan.Call), make(chan func() error)}
+		g.helper = &helper{make(chan plan.Call), make(chan error)}
 		go g.help(g.helper)
 	}
 	g.local.CountWaitsIn(nil) // only one goroutine may time the Comm's waits
 	defer g.local.CountWaitsIn(g.comm)
 	g.helper.calls <- *near
-	err = errPanicked
+	err = fault.ErrPanicked
 	defer func() { // the helper uses the caller's buffers, so not even a panic leaves it behind
 		if err != nil {
 			g.Abort(err)
 		}
 		g.comm.BeginWait(g.ctx, wait.Clock())
-		result := <-g.helper.results
+		helperErr := <-g.helper.results
 		g.comm.EndWait(wait.Clock())
-		if helperErr := result(); err != nil || helperErr != nil {
+		if p, ok := helperErr.(*fault.Panic); ok { //nolint:errorlint // a wrapped one is some other goroutine's
+			panic(p.Value)
+		}
+		if err != nil || helperErr != nil {
 			err = g.failure.Err()
 		}
 	}()
@@ -63,23 +64,13 @@ func (g *group) saveSource(bytes int) (unsafe.Pointer, error) {
 func (g *group) help(h *helper) {
 	debug.SetPanicOnFault(true) // the caller may expect that of a mapped file
 	for call := range h.calls {
-		h.results <- g.helpWith(&call)
+		fault.Guard(func() error { return g.translate(g.local.Do(g.ctx, &call)) }, func(err error, _ bool) {
+			if _, panicked := err.(*fault.Panic); panicked { //nolint:errorlint // as above
+				g.Abort(fault.ErrPanicked)
+			} else if err != nil {
+				g.Abort(err)
+			}
+			h.results <- err
+		})
 	}
 }
-
-func (g *group) helpWith(call *plan.Call) (result func() error) {
-	defer func() {
-		if value := recover(); value != nil {
-			g.Abort(errPanicked)
-			result = func() error { panic(value) }
-		}
-	}()
-	err := g.translate(g.local.Do(g.ctx, call))
-	if err == nil {
-		return succeeded
-	}
-	g.Abort(err)
-	return func() error { return err }
-}
-
-func succeeded() error { return nil }
