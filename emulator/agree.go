@@ -7,23 +7,23 @@ import (
 	"github.com/weftfabric/weft/internal/plan"
 )
 
-// intent is the call that a rank has begun, and whose agreement it still lacks.
-type intent struct {
+// pendingCall is the call that a rank has begun, and whose agreement it still lacks.
+type pendingCall struct {
 	signature  plan.Signature
 	collective bool // it needs everyone's
 	to, from   int  // the partners', or NoRank
 }
 
-var noIntent = intent{to: plan.NoRank, from: plan.NoRank}
+var noCall = pendingCall{to: plan.NoRank, from: plan.NoRank}
 
-func (i *intent) needs(rank int) bool { return i.collective || i.to == rank || i.from == rank }
+func (p *pendingCall) needs(rank int) bool { return p.collective || p.to == rank || p.from == rank }
 
-func (i *intent) agreed() bool {
-	return !i.collective && i.to == plan.NoRank && i.from == plan.NoRank
+func (p *pendingCall) agreed() bool {
+	return !p.collective && p.to == plan.NoRank && p.from == plan.NoRank
 }
 
 func (m *member) mismatch(a, b *member) error {
-	return m.fail(fault.Mismatch(a.rank, a.intent.signature, b.rank, b.intent.signature))
+	return m.fail(fault.Mismatch(a.rank, a.pending.signature, b.rank, b.pending.signature))
 }
 
 // agree returns nil when every rank has begun the same collective, and then does so on all of them.
@@ -34,10 +34,10 @@ func (m *member) agree(ctx context.Context, call *plan.Bound) error {
 	if err := m.stopped(ctx); err != nil {
 		return m.fail(err)
 	}
-	m.intent.signature, m.intent.collective = call.Signature, true
+	m.pending.signature, m.pending.collective = call.Signature, true
 	if m.exchanging > 0 {
 		for i := range m.members {
-			if other := &m.members[i]; !other.intent.collective && other.intent.needs(m.rank) {
+			if other := &m.members[i]; !other.pending.collective && other.pending.needs(m.rank) {
 				return m.mismatch(m, other)
 			}
 		}
@@ -63,7 +63,7 @@ func (m *member) agree(ctx context.Context, call *plan.Bound) error {
 // release is the work of the last rank to arrive.
 func (m *member) release(kind plan.Kind) error {
 	for i := range m.members {
-		if m.members[i].intent.signature != m.members[0].intent.signature {
+		if m.members[i].pending.signature != m.members[0].pending.signature {
 			return m.mismatch(&m.members[0], &m.members[i])
 		}
 	}
@@ -73,7 +73,7 @@ func (m *member) release(kind plan.Kind) error {
 		if kind == plan.Split {
 			m.choices = append(m.choices, other.choice...)
 		}
-		other.intent.collective = false
+		other.pending.collective = false
 		other.Wake()
 	}
 	return nil
@@ -87,7 +87,7 @@ func (m *member) offer(ctx context.Context, call *plan.Bound) error {
 	if err := m.stopped(ctx); err != nil {
 		return m.fail(err)
 	}
-	m.intent = intent{signature: call.Signature, to: call.To, from: call.From}
+	m.pending = pendingCall{signature: call.Signature, to: call.To, from: call.From}
 	m.exchanging++
 	for _, rank := range [...]int{call.To, call.From} {
 		if rank == plan.NoRank {
@@ -96,7 +96,7 @@ func (m *member) offer(ctx context.Context, call *plan.Bound) error {
 		partner := &m.members[rank]
 		// After matching what can be matched, two ranks that still need each other would wait for ever.
 		agree := match(m, partner) && match(partner, m)
-		if !agree || m.intent.needs(rank) && partner.intent.needs(m.rank) {
+		if !agree || m.pending.needs(rank) && partner.pending.needs(m.rank) {
 			return m.mismatch(m, partner)
 		}
 		partner.Wake()
@@ -106,13 +106,13 @@ func (m *member) offer(ctx context.Context, call *plan.Bound) error {
 
 // match pairs a send with its receive, if both are there. It reports false if they disagree.
 func match(sender, receiver *member) bool {
-	if sender.intent.to != receiver.rank || receiver.intent.from != sender.rank {
+	if sender.pending.to != receiver.rank || receiver.pending.from != sender.rank {
 		return true
 	}
-	if !sender.intent.signature.Feeds(&receiver.intent.signature) {
+	if !sender.pending.signature.Feeds(&receiver.pending.signature) {
 		return false
 	}
-	sender.intent.to, receiver.intent.from = plan.NoRank, plan.NoRank
+	sender.pending.to, receiver.pending.from = plan.NoRank, plan.NoRank
 	return true
 }
 
@@ -133,8 +133,8 @@ func (m *member) awaitAgreement(ctx context.Context) error {
 		defer m.mu.Lock() // even after a panic, since the callers unlock it
 		return m.waiter.Pause(ctx, agreementWait{m})
 	}
-	for !m.intent.agreed() {
-		if err := pause(); err != nil && !m.intent.agreed() {
+	for !m.pending.agreed() {
+		if err := pause(); err != nil && !m.pending.agreed() {
 			return m.fail(err)
 		}
 	}
@@ -152,8 +152,8 @@ func (m agreementWait) Hopeless(bool) error {
 	if err := m.firstFault(); err != nil {
 		return err
 	}
-	needed := [...]int{m.intent.to, m.intent.from}
-	if m.intent.collective {
+	needed := [...]int{m.pending.to, m.pending.from}
+	if m.pending.collective {
 		needed[0] = m.departed
 	}
 	for _, rank := range needed {
@@ -168,7 +168,7 @@ func (m agreementWait) Late() (ranks []int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for rank := range m.members {
-		if m.intent.needs(rank) && !m.members[rank].intent.collective {
+		if m.pending.needs(rank) && !m.members[rank].pending.collective {
 			ranks = append(ranks, rank)
 		}
 	}
@@ -179,7 +179,7 @@ func (m agreementWait) Late() (ranks []int) {
 func (m agreementWait) Beats() uint64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !m.intent.collective {
+	if !m.pending.collective {
 		return 0
 	}
 	return uint64(m.arrived)

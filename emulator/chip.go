@@ -138,7 +138,7 @@ func (t *workTile) combine(ctx context.Context, op kernel.Op, n int) error {
 // reduceOnChip combines the first n elements of the two cores' tiles.
 func (m *member) reduceOnChip(ctx context.Context, op kernel.Op, n int) error {
 	err := m.tile.combine(ctx, op, n)
-	// The channel's error would call the other core rank 0 or 1. The group is about to hear its real name and cause.
+	// The channel's error would call the other core rank 0 or 1. So wait for the group's fault, which names it properly.
 	for errors.Is(err, weft.ErrPeerLost) {
 		if err := m.pause(ctx); err != nil {
 			return err

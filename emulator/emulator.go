@@ -100,7 +100,7 @@ type core struct {
 	id     int          // 0 or 1 within the chip
 	heap   engine.Heap  // one for all its Comms, so that each frees what another allocated
 	onChip *engine.Comm // under LNC; the core's other Comms are its relatives
-	waits  fault.Waits  // on those others
+	waits  fault.Waits  // on all but that one
 }
 
 // rank is the core's rank in All, which is its world.

@@ -55,13 +55,13 @@ type member struct {
 	finished atomic.Int64 // collectives
 
 	// Guarded by group.mu.
-	intent intent
-	choice []byte // its color and key, in a Split
-	left   error  // what ranks that need it get, once it has closed
+	pending pendingCall
+	choice  []byte // its color and key, in a Split
+	left    error  // what ranks that need it get, once it has closed
 
 	// Used by the running call alone.
 	call       plan.Bound
-	collective int64 // its number, from 1; for an exchange, one that every failure breaks
+	collective int64 // its number, from 1; an exchange has one so high that any failure comes before it
 	waiter     wait.Waiter
 	alarm      wait.Alarm
 	packets    packetWait
@@ -82,7 +82,7 @@ func newGroup(m *machine, cores []*core) *group {
 	for rank, c := range cores {
 		e := &g.members[rank]
 		e.group, e.Heap, e.rank, e.core, e.bell = g, &c.heap, rank, c, wait.NewBell()
-		e.inbox.awaited, e.intent, e.last.chip = plan.NoRank, noIntent, c.chip
+		e.inbox.awaited, e.pending, e.last.chip = plan.NoRank, noCall, c.chip
 		g.world = append(g.world, c.rank())
 	}
 	return g
@@ -192,7 +192,7 @@ func (m *member) Leave(after error) {
 		m.departed = m.rank
 	}
 	for i := range m.members {
-		if other := &m.members[i]; other.intent.needs(m.rank) {
+		if other := &m.members[i]; other.pending.needs(m.rank) {
 			other.Wake()
 		}
 	}

@@ -33,7 +33,7 @@ const protocolVersion = 4
 // hello is what each process tells the others. Its size is the same in every version.
 type hello struct {
 	version, wordBits uint32
-	_                 uint64
+	_                 uint64 // keeps the size
 	nonce             uint64
 	place             place
 }

@@ -28,7 +28,7 @@ const (
 	stateAwaited // memory waits for the running call to end
 )
 
-// Comm is one rank's handle on a group. Package weft gives it its public face.
+// Comm is one rank's handle on a group. It is what a weft.Comm points to.
 type Comm struct {
 	_          [64]byte // Comms of different ranks are neighbours on the heap
 	state      atomic.Uint32
@@ -45,7 +45,7 @@ type Comm struct {
 	timeout     atomic.Int64 // from SetTimeout, or zero
 	timedCall   uint64       // the call, from 1, that has read it
 	callTimeout time.Duration
-	lookout     lookout
+	monitor     monitor
 
 	cause     atomic.Pointer[error]
 	idle      chan struct{} // closed by the call that Close interrupted, when it has returned
@@ -98,7 +98,7 @@ func (c *Comm) Size() int {
 // Err says why the Comm takes no more calls, or why Done is closed, or is nil.
 func (c *Comm) Err() error {
 	if c != nil && c.cause.Load() == nil {
-		if err := c.lookout.result.Err(); err != nil {
+		if err := c.monitor.result.Err(); err != nil {
 			return err
 		}
 	}
@@ -181,7 +181,7 @@ func (c *Comm) fail(err, cause error) error {
 	c.state.Or(stateBroken)
 	c.transport.Abort(cause)
 	c.member.GiveUp()
-	_ = c.lookout.end()
+	_ = c.monitor.end()
 	return err
 }
 
@@ -196,7 +196,7 @@ func (c *Comm) Close() error {
 			c.transport.Abort(errClosed)
 			<-c.idle
 		}
-		after := cmp.Or(c.lookout.end(), c.passingOnBlame(fault.Left(c.rank)))
+		after := cmp.Or(c.monitor.end(), c.passingOnBlame(fault.Left(c.rank)))
 		for _, s := range c.family.openStreams() {
 			if s.parent == c {
 				_ = s.free() // its own Close reports it

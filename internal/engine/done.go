@@ -7,17 +7,17 @@ import (
 	"github.com/weftfabric/weft/internal/fault"
 )
 
-// lookEvery is how often a Comm with a Done channel looks at its peers. No goroutine runs in between.
-const lookEvery = 100 * time.Millisecond
+// pollEvery is how often a Comm with a Done channel checks its peers. No goroutine runs in between.
+const pollEvery = 100 * time.Millisecond
 
-// lookout is the state of Done.
-type lookout struct {
-	mu    sync.Mutex // keeps Close from overtaking a look
+// monitor is the state of Done.
+type monitor struct {
+	mu    sync.Mutex // keeps Close from overtaking a poll
 	done  chan struct{}
 	timer *time.Timer
 	over  bool
 
-	cause  error         // what a look found; guarded by mu
+	cause  error         // what a poll found; guarded by mu
 	result fault.Failure // the same, as Err reports it
 }
 
@@ -32,56 +32,56 @@ func (c *Comm) Done() <-chan struct{} {
 	if c == nil || c.transport == nil {
 		return alreadyDone
 	}
-	l := &c.lookout
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.done == nil {
-		l.done = make(chan struct{})
-		l.timer = time.AfterFunc(lookEvery, func() {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			c.look()
+	m := &c.monitor
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.done == nil {
+		m.done = make(chan struct{})
+		m.timer = time.AfterFunc(pollEvery, func() {
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			c.pollPeers()
 		})
-		c.look()
+		c.pollPeers()
 	}
-	return l.done
+	return m.done
 }
 
-// look is called with the lookout's lock held.
-func (c *Comm) look() {
-	l := &c.lookout
-	if l.over {
+// pollPeers is called with the monitor's lock held.
+func (c *Comm) pollPeers() {
+	m := &c.monitor
+	if m.over {
 		return
 	}
-	if l.cause = c.Ended(); l.cause == nil {
-		l.timer.Reset(lookEvery)
+	if m.cause = c.Ended(); m.cause == nil {
+		m.timer.Reset(pollEvery)
 		return
 	}
-	err := c.report("weft: ", l.cause, "", 0)
+	err := c.report("weft: ", m.cause, "", 0)
 	c.noteBlame(err)
-	l.result.Set(err)
-	l.finish()
+	m.result.Set(err)
+	m.finish()
 }
 
-func (l *lookout) finish() {
-	if l.over {
+func (m *monitor) finish() {
+	if m.over {
 		return
 	}
-	l.over = true
-	if l.done == nil {
-		l.done = alreadyDone
+	m.over = true
+	if m.done == nil {
+		m.done = alreadyDone
 		return
 	}
-	l.timer.Stop()
-	close(l.done)
+	m.timer.Stop()
+	close(m.done)
 }
 
-// end closes Done, and returns what a look had found before, if anything.
-func (l *lookout) end() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.finish()
-	return l.cause
+// end closes Done, and returns what a poll had found before, if anything.
+func (m *monitor) end() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.finish()
+	return m.cause
 }
 
 // Ended is [Transport.Ended], for a transport that is built on this Comm.
@@ -89,7 +89,7 @@ func (c *Comm) Ended() error { return c.transport.Ended() }
 
 // Leave is [Transport.Leave], for a transport that is built on this Comm. It takes effect at Close.
 func (c *Comm) Leave(after error) {
-	c.lookout.mu.Lock()
-	defer c.lookout.mu.Unlock()
-	c.lookout.cause = after
+	c.monitor.mu.Lock()
+	defer c.monitor.mu.Unlock()
+	c.monitor.cause = after
 }

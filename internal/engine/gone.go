@@ -11,52 +11,52 @@ import (
 
 var errGone = errors.New("the slice is Alloc memory whose Comm has closed")
 
-// Remains is memory that was never freed, and whose contents went when its last Comm closed.
-type Remains struct {
+// Unfreed is memory that was never freed, and whose contents went when its last Comm closed.
+type Unfreed struct {
 	Start, End uintptr
-	Since      Moment // when it was allocated
+	Since      Epoch  // when it was allocated
 	Release    func() // gives back its addresses
 
 	freed atomic.Bool
 }
 
-var remains struct {
+var unfreed struct {
 	sync.Mutex                            // among writers
-	sorted     atomic.Pointer[[]*Remains] // nil if there are none; replaced, never changed
+	sorted     atomic.Pointer[[]*Unfreed] // nil if there are none; replaced, never changed
 }
 
-func allRemains() []*Remains {
-	if sorted := remains.sorted.Load(); sorted != nil {
+func allUnfreed() []*Unfreed {
+	if sorted := unfreed.sorted.Load(); sorted != nil {
 		return *sorted
 	}
 	return nil
 }
 
-// MarkGone makes calls refuse this memory until it is freed. It returns how many Remains the process now has.
-func MarkGone(more []*Remains) int {
-	remains.Lock()
-	defer remains.Unlock()
-	all := slices.Concat(allRemains(), more)
-	slices.SortFunc(all, func(a, b *Remains) int { return cmp.Compare(a.Start, b.Start) })
-	setRemains(all)
+// MarkGone makes calls refuse this memory until it is freed. It returns how many such allocations the process now has.
+func MarkGone(more []*Unfreed) int {
+	unfreed.Lock()
+	defer unfreed.Unlock()
+	all := slices.Concat(allUnfreed(), more)
+	slices.SortFunc(all, func(a, b *Unfreed) int { return cmp.Compare(a.Start, b.Start) })
+	setUnfreed(all)
 	return len(all)
 }
 
-func setRemains(sorted []*Remains) {
+func setUnfreed(sorted []*Unfreed) {
 	if len(sorted) == 0 {
-		remains.sorted.Store(nil)
+		unfreed.sorted.Store(nil)
 	} else {
-		remains.sorted.Store(&sorted)
+		unfreed.sorted.Store(&sorted)
 	}
 }
 
-// remainsAt returns the Remains that a pointer is in, or nil.
-func remainsAt(p unsafe.Pointer) *Remains {
-	all, address := allRemains(), uintptr(p)
+// unfreedAt returns the allocation that a pointer is in, or nil.
+func unfreedAt(p unsafe.Pointer) *Unfreed {
+	all, address := allUnfreed(), uintptr(p)
 	if len(all) == 0 || address < all[0].Start || address >= all[len(all)-1].End {
 		return nil // as for nearly all of the Go heap
 	}
-	i, _ := slices.BinarySearchFunc(all, address, func(r *Remains, address uintptr) int { return cmp.Compare(r.End-1, address) })
+	i, _ := slices.BinarySearchFunc(all, address, func(r *Unfreed, address uintptr) int { return cmp.Compare(r.End-1, address) })
 	if address < all[i].Start {
 		return nil
 	}
@@ -64,22 +64,22 @@ func remainsAt(p unsafe.Pointer) *Remains {
 }
 
 // gone reports whether either buffer is Alloc memory whose contents have gone.
-func gone(src, dst unsafe.Pointer) bool { return remains.sorted.Load() != nil && eitherGone(src, dst) }
+func gone(src, dst unsafe.Pointer) bool { return unfreed.sorted.Load() != nil && eitherGone(src, dst) }
 
 //go:noinline
 func eitherGone(src, dst unsafe.Pointer) bool { return Gone(src) || Gone(dst) }
 
 // Gone reports whether a pointer is into Alloc memory whose contents have gone.
-func Gone(p unsafe.Pointer) bool { return remainsAt(p) != nil }
+func Gone(p unsafe.Pointer) bool { return unfreedAt(p) != nil }
 
-func (r *Remains) free() {
+func (r *Unfreed) free() {
 	if r.freed.Swap(true) {
 		return
 	}
 	AfterCalls(r.Since, func() {
-		remains.Lock()
-		setRemains(slices.DeleteFunc(slices.Clone(allRemains()), func(other *Remains) bool { return other == r }))
-		remains.Unlock()
+		unfreed.Lock()
+		setUnfreed(slices.DeleteFunc(slices.Clone(allUnfreed()), func(other *Unfreed) bool { return other == r }))
+		unfreed.Unlock()
 		r.Release() // last, since the addresses may then become anyone's
 	})
 }

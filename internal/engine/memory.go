@@ -50,7 +50,7 @@ func (c *Comm) Alloc(n, width int) (unsafe.Pointer, error) {
 // but still gives the memory back: a Close from another goroutine may come first.
 func (c *Comm) Free(p unsafe.Pointer) error {
 	err := c.giveBack(func() error { return c.transport.Free(p) })
-	if r := remainsAt(p); r != nil && r.Start == uintptr(p) && errors.Is(err, errClosed) {
+	if r := unfreedAt(p); r != nil && r.Start == uintptr(p) && errors.Is(err, errClosed) {
 		r.free()
 	}
 	return err
@@ -88,7 +88,7 @@ func (c *Comm) FreeCommon(p unsafe.Pointer) error {
 		}
 		return common.FreeCommon(p)
 	})
-	if r := remainsAt(p); r != nil && errors.Is(err, errClosed) {
+	if r := unfreedAt(p); r != nil && errors.Is(err, errClosed) {
 		r.free()
 	}
 	return err

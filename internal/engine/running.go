@@ -2,16 +2,16 @@ package engine
 
 import "sync"
 
-// Memory must outlast the calls that use it, on any Comm, and a call has no time to say what it uses. But one that
-// began before an allocation cannot be using that. So freed memory waits for the calls that began in its lifetime,
-// and a call that blocks for ever holds no more than what was live when it began.
+// Freed memory is reclaimed by epochs. It must outlast the calls that use it, on any Comm, and calls do not record
+// what they use. But a call that began before an allocation cannot be using it. So freed memory waits only for the
+// calls that began in its lifetime, and a call that blocks for ever holds no more than what was live when it began.
 
-// Moment orders allocations among calls.
-type Moment uint64
+// Epoch orders allocations among calls.
+type Epoch uint64
 
 // runningCall is a call that stateAwaited has been set on.
 type runningCall struct {
-	seen    Moment // it began before this
+	seen    Epoch // it began before this
 	waiters []*callsWaiter
 }
 
@@ -22,7 +22,7 @@ type callsWaiter struct {
 
 var running = struct {
 	sync.Mutex
-	now      Moment
+	now      Epoch
 	families map[*family]struct{}
 	calls    map[*Comm]*runningCall
 }{families: map[*family]struct{}{}, calls: map[*Comm]*runningCall{}}
@@ -46,14 +46,14 @@ func (c *Comm) unwatch() {
 	delete(running.families, c.family)
 }
 
-// Now returns a moment after the start of every running call. A transport takes it before it hands out memory.
-func Now() Moment {
+// NewEpoch returns one that follows the start of every running call. A transport takes it before it hands out memory.
+func NewEpoch() Epoch {
 	running.Lock()
 	defer running.Unlock()
 	return noteCalls()
 }
 
-func noteCalls() Moment {
+func noteCalls() Epoch {
 	running.now++
 	for f := range running.families {
 		for _, c := range f.open() {
@@ -75,9 +75,9 @@ func (c *Comm) awaitCall() bool {
 	return false
 }
 
-// AfterCalls runs a function once the running calls that began after a moment have ended:
+// AfterCalls runs a function once the running calls that began after an epoch have ended:
 // at once if there are none, and otherwise as the last of them returns.
-func AfterCalls(since Moment, then func()) {
+func AfterCalls(since Epoch, then func()) {
 	w := &callsWaiter{then: then}
 	running.Lock()
 	noteCalls()

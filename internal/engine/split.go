@@ -47,7 +47,7 @@ func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
 	if c.world != nil {
 		members = fault.Renumbered(members, c.world)
 	}
-	c.family.casualty.Store(nil) // the rank has recovered
+	c.family.lastBlame.Store(nil) // the rank has recovered
 	child.Among(members, c.worldSize)
 	child.timeout.Store(c.timeout.Load())
 	transport.Bind(child, c.transport)
@@ -62,8 +62,8 @@ type family struct {
 	comms   []*Comm // never changed in place, so that it can be read without a copy
 	streams []*Stream
 
-	failures streamFailures
-	casualty atomic.Pointer[casualty] // the latest
+	failures  streamFailures
+	lastBlame atomic.Pointer[blame]
 }
 
 func (f *family) add(c *Comm) {

@@ -19,7 +19,7 @@ type Stats struct {
 // meter keeps a Comm's Stats. Only the running call writes it, which takes no locked instruction.
 type meter struct {
 	calls, bytes atomic.Uint64
-	waited       atomic.Uint64 // twice the nanoseconds; during a wait, less the clock at its start, and odd
+	waited       atomic.Uint64 // see BeginWait
 	region       *trace.Region
 	outer        *Comm // whose waits these are, if not this Comm's own
 }
@@ -46,8 +46,11 @@ func (c *Comm) Stats() Stats {
 // CountWaitsIn adds this Comm's waits to the Stats of another, inside whose calls its own are made, or with nil to its own.
 func (c *Comm) CountWaitsIn(outer *Comm) { c.meter.outer = outer }
 
-// BeginWait is for a transport that has begun to wait for other ranks, at a time by Clock, and for longer than a spin.
+// BeginWait starts to count a wait that has outlasted its spinning, at a time by [wait.Clock].
 // EndWait follows, or else the end of the call. Either may be repeated.
+//
+// So that Stats needs only one load, meter.waited holds the nanoseconds above a bit that is set during a wait.
+// The time of the wait's start is subtracted here, and that of its end, or the present, added later.
 func (c *Comm) BeginWait(ctx context.Context, at time.Duration) {
 	m := &c.meter
 	if m.outer != nil {

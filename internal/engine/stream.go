@@ -51,9 +51,9 @@ func (c *Comm) NewStream(ctx context.Context) (*Stream, error) {
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	s.mu.Lock()
 	c.family.addStream(s)
-	s.unwatch = context.AfterFunc(s.ctx, s.settle)
+	s.unwatch = context.AfterFunc(s.ctx, s.freeIfOver)
 	s.mu.Unlock()
-	if c.state.Load()&stateClosed != 0 { // too early to have seen the stream
+	if c.state.Load()&stateClosed != 0 { // Close may have run before the stream was added
 		_ = s.free()
 	}
 	return s, nil
@@ -123,7 +123,7 @@ func (s *Stream) finish(err error) (more bool) {
 	more = len(s.queue) > 0
 	s.mu.Unlock()
 	if !more {
-		s.settle()
+		s.freeIfOver()
 	}
 	return more
 }
@@ -139,8 +139,8 @@ func (s *Stream) fail(err error, result chan error) {
 	}
 }
 
-// settle lets go of a stream that is idle and whose context has ended. A running call finds that out itself, and says more.
-func (s *Stream) settle() {
+// freeIfOver frees a stream that is idle and whose context has ended. A running call notices the context itself, with a better error.
+func (s *Stream) freeIfOver() {
 	s.mu.Lock()
 	over, freed := len(s.queue) == 0 && s.ctx.Err() != nil, s.freed
 	s.mu.Unlock()
@@ -163,7 +163,7 @@ func (s *Stream) free() error {
 		s.failure.update(func() { s.failure.cancelled = errors.Is(s.ctx.Err(), context.Canceled) })
 		s.closeErr = s.comm.Close()
 		s.cancel(errStreamClosed)
-		s.settle()
+		s.freeIfOver()
 	})
 	return s.closeErr
 }

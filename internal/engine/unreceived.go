@@ -10,8 +10,8 @@ import (
 	"github.com/weftfabric/weft/internal/fault"
 )
 
-// streamFailure is a stream's first error, and what is known of whether the program has it.
-// Close returns it too, but that does not count, since it is so often deferred.
+// streamFailure is a stream's first error, and whether the program has received it, from Wait or from a job's channel.
+// Close returns it too, but that does not count, since Close is so often deferred.
 type streamFailure struct {
 	mu        sync.Mutex
 	err       error
@@ -64,7 +64,7 @@ func (s *streamFailures) add(f *streamFailure) (kept bool) {
 }
 
 // unreceived calls report for each failure that the program does not have, once the rank's streams have ended.
-// Work that it cancelled itself has not failed, as it has if the run's context ended.
+// It leaves out work that the program cancelled itself, unless the run's context has ended.
 func (s *streamFailures) unreceived(run context.Context, report func(err error, cutOff bool)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

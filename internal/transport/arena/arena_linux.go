@@ -69,8 +69,8 @@ type Arena struct {
 	opened      map[uint64]int // the size of each block that this rank has open, by handle
 	regions     map[unsafe.Pointer]region
 	users       int // one for the rank until Close, and one for each free that awaits running calls
-	maxRemains  int
-	keepsGaps   bool // Close found more than maxRemains, so whole extents stay mapped
+	maxUnfreed  int
+	keepsGaps   bool // Close found more than maxUnfreed, so whole extents stay mapped
 }
 
 // Create makes the file, as rank 0.
@@ -101,7 +101,7 @@ func Open(fd, rank, ranks int) (*Arena, error) {
 	}
 	return &Arena{
 		fd: fd, rank: rank, mappings: make([]atomic.Pointer[mapping], ranks*extentsPerRank),
-		opened: map[uint64]int{}, regions: map[unsafe.Pointer]region{}, users: 1, maxRemains: maxRemains,
+		opened: map[uint64]int{}, regions: map[unsafe.Pointer]region{}, users: 1, maxUnfreed: maxUnfreed,
 	}, nil
 }
 

@@ -105,7 +105,7 @@ func TestManyUnfreedAllocationsDoNotUseUpTheMappings(t *testing.T) {
 	}
 	a, err := Create(1)
 	expect.NoError(t, err)
-	a.maxRemains = 100
+	a.maxUnfreed = 100
 	all := make([]unsafe.Pointer, 1000)
 	for i := range all {
 		all[i], err = a.Alloc(1)
@@ -116,7 +116,7 @@ func TestManyUnfreedAllocationsDoNotUseUpTheMappings(t *testing.T) {
 	}
 	before := mappings()
 	expect.NoError(t, a.Close())
-	if after := mappings(); after > before+a.maxRemains {
+	if after := mappings(); after > before+a.maxUnfreed {
 		t.Errorf("%d mappings became %d", before, after)
 	}
 }

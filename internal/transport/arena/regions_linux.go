@@ -17,14 +17,14 @@ import (
 // region is memory that the user points to: an allocation, or the contents of an exposed block.
 type region struct {
 	span
-	since   engine.Moment
+	since   engine.Epoch
 	isBlock bool
 	release func() // frees its pages, with the arena locked
 }
 
-// maxRemains is a quarter of the mappings that Linux allows a process by default. Each region that is unfreed at Close
+// maxUnfreed is a quarter of the mappings that Linux allows a process by default. Each region that is unfreed at Close
 // stays as one mapping. A process with more keeps their whole extents instead, which the kernel merges.
-const maxRemains = 16 << 10
+const maxUnfreed = 16 << 10
 
 // Alloc is [engine.Transport.Alloc].
 func (a *Arena) Alloc(bytes int) (unsafe.Pointer, error) {
@@ -47,7 +47,7 @@ func (a *Arena) Free(p unsafe.Pointer) error {
 }
 
 func (a *Arena) addRegion(s span, isBlock bool, release func()) {
-	a.regions[a.at(s.start)] = region{s, engine.Now(), isBlock, release}
+	a.regions[a.at(s.start)] = region{s, engine.NewEpoch(), isBlock, release}
 }
 
 // freeRegion frees the region of that kind at p once running calls have ended, and reports whether there was one.
@@ -74,15 +74,15 @@ func (a *Arena) freeRegion(p unsafe.Pointer, isBlock bool) bool {
 // in place of what the user has not freed, so that a stale slice neither faults nor reaches another group.
 func (a *Arena) Close() error {
 	a.mu.Lock()
-	oldest := engine.Moment(math.MaxUint64)
-	var remains []*engine.Remains
+	oldest := engine.Epoch(math.MaxUint64)
+	var unfreed []*engine.Unfreed
 	for p, r := range a.regions {
 		oldest = min(oldest, r.since)
-		remains = append(remains, &engine.Remains{
-			Start: uintptr(p), End: uintptr(p) + uintptr(r.size), Since: r.since, Release: func() { a.freeRemains(p) },
+		unfreed = append(unfreed, &engine.Unfreed{
+			Start: uintptr(p), End: uintptr(p) + uintptr(r.size), Since: r.since, Release: func() { a.freeAfterClose(p) },
 		})
 	}
-	a.keepsGaps = len(remains) > 0 && engine.MarkGone(remains) > a.maxRemains
+	a.keepsGaps = len(unfreed) > 0 && engine.MarkGone(unfreed) > a.maxUnfreed
 	a.mu.Unlock()
 
 	result := make(chan error, 1)
@@ -155,8 +155,8 @@ func unmap(p unsafe.Pointer, bytes uint64) error {
 	return os.NewSyscallError("munmap", unix.MunmapPtr(p, uintptr(bytes)))
 }
 
-// freeRemains frees a region after Close.
-func (a *Arena) freeRemains(p unsafe.Pointer) {
+// freeAfterClose frees a region after Close.
+func (a *Arena) freeAfterClose(p unsafe.Pointer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	r := a.regions[p]

@@ -35,11 +35,11 @@ type inbox struct {
 	member fault.Member // this rank, for its answers
 	moved  fault.Stamp
 
-	any    atomic.Bool
-	mu     sync.Mutex
-	fault  *fault.Fault
-	left   error          // of the first rank to say that it has left
-	latest map[int]notice // by sender
+	nonEmpty atomic.Bool
+	mu       sync.Mutex
+	fault    *fault.Fault
+	left     error          // of the first rank to say that it has left
+	latest   map[int]notice // by sender
 
 	asked   fault.Time           // of this rank's last question
 	answers map[int]fault.Answer // to that, by process
@@ -78,7 +78,7 @@ func (n *Node) Deliver(message []byte) {
 	if before, heard := box.latest[news.From]; !heard || before.Waiting != nil {
 		box.latest[news.From] = news
 	}
-	box.any.Store(true)
+	box.nonEmpty.Store(true)
 }
 
 func (g *group) notify(rank int, news notice) {
@@ -89,7 +89,7 @@ func (g *group) notify(rank int, news notice) {
 	g.node.notify(g.members[rank].process, news)
 }
 
-// Abort leaves it to the rank that met a fault to tell the other hosts.
+// Abort breaks the group on this host. Only the rank that met the fault sends notices of it.
 func (g *group) Abort(cause error) {
 	if first := g.failure.Set(cause); !first {
 		return
@@ -161,7 +161,7 @@ func (g *group) interrupted() error { return g.failure.Stopped(g.ctx, g.noticed,
 
 // noticed says why the running call cannot end, if the notices show it.
 func (g *group) noticed() error {
-	if !g.inbox.any.Load() {
+	if !g.inbox.nonEmpty.Load() {
 		return nil
 	}
 	g.inbox.mu.Lock()

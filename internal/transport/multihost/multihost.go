@@ -50,8 +50,8 @@ type Options struct {
 	Tuning  Tuning        // the zero value is the default
 }
 
-// LocalTimeout is the timeout for a host's own Comm. It is the longer, so that a rank
-// which waits for its leader leaves the asking to that one.
+// LocalTimeout is the timeout for a host's own Comm. It is the longer, so that a leader
+// times out and finds the rank at fault before the ranks that wait for it do.
 func (o Options) LocalTimeout() time.Duration {
 	timeout := wait.Timeout(o.Timeout)
 	return timeout + timeout/4 + 100*time.Millisecond

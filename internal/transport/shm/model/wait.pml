@@ -1,4 +1,4 @@
-/* How a rank waits and is woken (wait.go, group.go), for the other models to include. They define RANKS.
+/* How a rank waits and is woken (package wait, and wait.go), for the other models to include. They define RANKS.
  *
  * Each statement is one sequentially consistent access. Spinning is left out, since a look that fails changes nothing.
  * A sleep may end for no reason but never has to, so a lost wake-up is a deadlock: spin's "invalid end state".
