@@ -26,14 +26,6 @@ func failureOf(rank, size int, err error) fault.RankFailed {
 	return fault.RankFailed{Fault: f}
 }
 
-// growStack makes the stack as large as a call needs, while it has few frames to move. Deep in a call that costs a third of a short Run.
-//
-//go:noinline
-func growStack(i int) byte {
-	var frame [4 << 10]byte
-	return frame[i%len(frame)]
-}
-
 // RunRanks runs body once for each rank, each in its own goroutine, and waits for all. After each body it closes
 // that rank's family of Comms. A body that fails, panics or ends its goroutine cancels the others' context,
 // and so does one that leaves a stream's failure behind. The result is the first error that is not merely caused by another.
@@ -66,7 +58,6 @@ func RunRanks(ctx context.Context, comms []*Comm, body func(ctx context.Context,
 	for rank, c := range comms {
 		c.family.failures.kept = true
 		ranks.Go(func() {
-			growStack(rank)
 			fault.Guard(func() error { return body(ctx, rank) }, func(err error, _ bool) {
 				if err != nil {
 					record(rank, err, false)
