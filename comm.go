@@ -82,7 +82,7 @@ func (c *Comm) Close() error { return c.engine().Close() }
 
 // Barrier returns when every rank has called it.
 func (c *Comm) Barrier(ctx context.Context) error {
-	return engine.Do[float64](ctx, c.engine(), nil, nil, plan.Barrier, 0, 0, 0)
+	return engine.Do[float64](ctx, c.engine(), nil, 0, nil, 0, plan.KindForm*plan.Form(plan.Barrier), 0, 0)
 }
 
 // Split is collective. It makes one group of the ranks that pass the same color, numbered in order

@@ -10,10 +10,7 @@ import (
 )
 
 // local runs a call that involves no other rank.
-func (r *Runner) local(ctx context.Context, call plan.Bound) error {
-	if ctx.Err() != nil {
-		return fault.Interrupted(ctx, nil)
-	}
+func (r *Runner) local(call plan.Bound) error {
 	if call.Kind.Exchange() && call.Head.Send != call.Head.Recv {
 		return fault.Mismatch(r.Rank, call.Signature, r.Rank, call.Signature)
 	}

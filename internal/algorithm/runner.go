@@ -19,9 +19,8 @@ type Comm interface {
 // Runner runs them for one rank. It keeps its scratch memory, so that later calls do not allocate.
 type Runner struct {
 	*plan.Group
-	comm      Comm
-	transport plan.Runner
-	steps     plan.Cache // apart from the plans of the user's calls, which they would push out
+	comm  Comm
+	steps plan.Cache // apart from the plans of the user's calls, which they would push out
 
 	outer    plan.Plan // a copy of the plan whose steps are running
 	scratch  []uint64
@@ -30,17 +29,17 @@ type Runner struct {
 }
 
 // NewRunner returns the Runner of a rank of a group.
-func NewRunner(group *plan.Group, comm Comm, transport plan.Runner) *Runner {
-	r := &Runner{Group: group, comm: comm, transport: transport, steps: plan.Cache{Group: group}, operands: make([]unsafe.Pointer, group.Size)}
+func NewRunner(group *plan.Group, comm Comm) *Runner {
+	r := &Runner{Group: group, comm: comm, steps: plan.Cache{Group: group}, operands: make([]unsafe.Pointer, group.Size)}
 	r.uneven.init(r)
 	return r
 }
 
-// Run runs a plan that is [plan.Plan.Composed].
+// Run runs a plan whose algorithm is one of these.
 func (r *Runner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
 	algorithm := p.Algorithms[0]
 	if algorithm == plan.Local {
-		return r.local(ctx, p.Bind(src, dst))
+		return r.local(p.Bind(src, dst))
 	}
 	defer r.comm.Ran(algorithm)
 	r.outer = *p
@@ -58,10 +57,7 @@ func (r *Runner) Step(ctx context.Context, call *plan.Call) error {
 		return err
 	}
 	r.comm.Ran(p.Algorithms[0])
-	if p.Composed {
-		return r.Run(ctx, p, call.Src.Ptr, call.Dst.Ptr)
-	}
-	return r.transport.Run(ctx, p, call.Src.Ptr, call.Dst.Ptr)
+	return p.Runner.Run(ctx, p, call.Src.Ptr, call.Dst.Ptr)
 }
 
 // Clear is [plan.Cache.Clear] for the plans of steps.

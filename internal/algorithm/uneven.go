@@ -186,7 +186,7 @@ func (u *uneven) init(r *Runner) {
 		if offer.Algorithm == plan.Eager {
 			u.eagerBytes = offer.Most
 		} else if offer.Algorithm == plan.Outbox {
-			u.outboxes = r.transport.(Outboxes)
+			u.outboxes = r.Transport.(Outboxes)
 		}
 	}
 }

@@ -73,7 +73,7 @@ func newRoot(transport Transport, rank, size int, f *family) *Comm {
 
 func newComm(transport Transport, rank, size int, f *family) *Comm {
 	c := &Comm{rank: rank, size: size, worldSize: size, transport: transport, family: f, idle: make(chan struct{})}
-	c.plans.Group = &plan.Group{Rank: rank, Size: size, Offers: transport.Offers()}
+	c.plans.Group = &plan.Group{Rank: rank, Size: size, Offers: transport.Offers(), Transport: transport, Composed: composedRunner{c}}
 	c.state.Store(stateOpen)
 	c.watch()
 	return c
@@ -125,6 +125,7 @@ func (c *Comm) Reject(err error) error {
 		return c.refusal()
 	}
 	defer c.leave()
+	defer addRelease(&c.meter.calls, 1)
 	return c.fail(c.report("", err, "", c.meter.sequence()), err)
 }
 
@@ -133,32 +134,6 @@ func (c *Comm) Abort(cause error) { c.transport.Abort(cause) }
 
 func (c *Comm) enter() bool {
 	return c != nil && c.state.CompareAndSwap(stateOpen, stateOpen|stateBusy)
-}
-
-// leave is too large to be inlined, but its halves are not, so conclude calls them itself.
-func (c *Comm) leave() { c.notifyIdle(c.markIdle()) }
-
-func (c *Comm) markIdle() (state uint32) {
-	StoreRelease(&c.meter.calls, c.meter.sequence())
-	return c.state.Add(^(stateBusy - 1))
-}
-
-func (c *Comm) notifyIdle(state uint32) {
-	if state&(stateClosed|stateAwaited) != 0 {
-		c.notifyWaiters(state)
-	}
-}
-
-// notifyWaiters would make notifyIdle too large to be inlined.
-//
-//go:noinline
-func (c *Comm) notifyWaiters(state uint32) {
-	if state&stateAwaited != 0 {
-		c.callEnded()
-	}
-	if state&stateClosed != 0 {
-		close(c.idle)
-	}
 }
 
 func (c *Comm) refusal() error {

@@ -7,112 +7,173 @@ import (
 
 	"github.com/weftfabric/weft/internal/algorithm"
 	"github.com/weftfabric/weft/internal/fault"
-	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/wait"
 )
 
-// Every call enters the Comm, defers conclude, finds its plan and has that run.
-// Any error but a second concurrent call breaks the Comm.
+// Every call enters the Comm, begins, defers leave, and ends. Any error but a second concurrent call breaks the Comm.
 
-var (
-	errPanicked   = fault.ErrPanicked
-	errNilContext = errors.New("the context is nil")
-)
+var errNilContext = errors.New("the context is nil")
 
 // caller is the part of a Comm that only its running call uses.
 type caller struct {
-	running  plan.Kind // the user's call, of which the transport may be running a step
-	ran      plan.Algorithm
-	plans    plan.Cache
-	composed *algorithm.Runner // nil until needed
+	running    plan.Kind // the user's call, of which the transport may be running a step
+	ran        plan.Algorithm
+	unfinished bool // it has begun and has yet to end, so if it leaves now it is panicking
+	plans      plan.Cache
+	composed   *algorithm.Runner // nil until needed
 }
 
 // Do runs a call on slices of T. A collective has its root, if any, in to.
-func Do[T any](ctx context.Context, c *Comm, src, dst []T, kind plan.Kind, op kernel.Op, to, from int) (err error) {
+// The usual case is written out, since a short call takes little longer than a few function calls would.
+//
+//go:nosplit
+func Do[T any](ctx context.Context, c *Comm, src *T, srcLen int, dst *T, dstLen int, form plan.Form, to, from int) error {
 	if !c.enter() {
 		return c.refusal()
 	}
-	c.running, err = kind, errPanicked
-	defer c.conclude(&err)
-	p, planErr := plan.Find[T](&c.plans, kind, op, len(src), len(dst), to, from)
-	if planErr != nil {
-		return planErr
+	srcPtr, dstPtr := unsafe.Pointer(src), unsafe.Pointer(dst)
+	e := *c.plans.Bucket(form, unsafe.Sizeof(*new(T)), srcLen+dstLen, to)
+	for ; e != nil; e = e.Next {
+		if _, same := e.Element.(plan.ElementOf[T]); same &&
+			e.Form == form && e.Key.SrcLen == srcLen && e.Key.DstLen == dstLen && e.Key.To == to && e.Key.From == from {
+			goto found
+		}
 	}
-	return c.run(ctx, p, unsafe.Pointer(unsafe.SliceData(src)), unsafe.Pointer(unsafe.SliceData(dst)))
-}
+	return c.planAndRun(ctx, plan.ElementOf[T]{}, plan.Key{Form: form, SrcLen: srcLen, DstLen: dstLen, To: to, From: from}, srcPtr, dstPtr)
 
-// Do runs a call on buffers.
-func (c *Comm) Do(ctx context.Context, call *plan.Call) (err error) {
-	if !c.enter() {
-		return c.refusal()
+found:
+	if ctx == nil || e.Overlaps(srcPtr, dstPtr) || unfreed.sorted.Load() != nil {
+		return c.runPlan(ctx, &e.Plan, nil, srcPtr, dstPtr)
 	}
-	c.running, err = call.Kind, errPanicked
-	defer c.conclude(&err)
-	p, planErr := c.plans.FindCall(call)
-	if planErr != nil {
-		return planErr
+	c.running, c.ran, c.unfinished = e.Kind, e.Algorithms[0], true
+	defer c.leave()
+	if ctx.Err() != nil {
+		return c.end(0, c.interrupted(ctx))
 	}
-	return c.run(ctx, p, call.Src.Ptr, call.Dst.Ptr)
-}
-
-// run checks what a plan cannot, and runs it.
-func (c *Comm) run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) (err error) {
-	switch c.ran = p.Algorithms[0]; {
-	case ctx == nil:
-		return errNilContext
-	case p.Overlaps(src, dst):
-		return plan.ErrOverlap
-	case gone(src, dst) && (p.SrcLen > 0 && Gone(src) || p.DstLen > 0 && Gone(dst)):
-		return errGone
-	case p.Composed:
-		err = c.algorithms().Run(ctx, p, src, dst)
-	default:
-		err = c.transport.Run(ctx, p, src, dst)
+	if err := e.Runner.Run(ctx, &e.Plan, srcPtr, dstPtr); err != nil {
+		return c.end(0, err)
 	}
-	if err == nil {
-		c.meter.count(p.Bytes)
-	}
-	return err
-}
-
-// DoUneven runs an uneven call, and sets its Result.
-func (c *Comm) DoUneven(ctx context.Context, u *algorithm.Uneven) (err error) {
-	if !c.enter() {
-		return c.refusal()
-	}
-	c.running, err = u.Kind, errPanicked
-	defer c.conclude(&err)
-	switch err := u.Check(c.rank, c.size); {
-	case err != nil:
-		return err
-	case ctx == nil:
-		return errNilContext
-	case gone(u.Src.Ptr, u.Dst.Ptr):
-		return errGone
-	}
-	if err := c.algorithms().RunUneven(ctx, u); err != nil {
-		return err
-	}
-	c.meter.count(max(u.Src.Len, u.Result.Len) * u.Layout.Size())
+	c.unfinished = false
+	addRelease(&c.meter.bytes, uint64(e.Bytes))
+	addRelease(&c.meter.calls, 1)
 	return nil
 }
 
-// conclude leaves a call, and reports its error. It is deferred, so that a panic does not leave Close and the peers waiting.
-func (c *Comm) conclude(err *error) {
-	if c.meter.waited.Load()&1 != 0 {
-		c.EndWait(wait.Clock())
+func (c *Comm) planAndRun(ctx context.Context, element plan.Element, key plan.Key, src, dst unsafe.Pointer) error {
+	c.running = key.Form.Kind()
+	p, err := c.plans.Add(element, key)
+	return c.runPlan(ctx, p, err, src, dst)
+}
+
+// Do runs a call on buffers.
+func (c *Comm) Do(ctx context.Context, call *plan.Call) error {
+	if !c.enter() {
+		return c.refusal()
 	}
-	if *err != nil {
-		*err = c.failIn(c.running, *err)
+	c.running = call.Kind
+	p, err := c.plans.FindCall(call)
+	return c.runPlan(ctx, p, err, call.Src.Ptr, call.Dst.Ptr)
+}
+
+// runPlan is the rest of a call that has entered and been planned. It checks what a plan cannot.
+func (c *Comm) runPlan(ctx context.Context, p *plan.Plan, err error, src, dst unsafe.Pointer) error {
+	c.unfinished = true
+	defer c.leave()
+	if err != nil {
+		return c.end(0, err)
+	}
+	switch c.running, c.ran = p.Kind, p.Algorithms[0]; {
+	case ctx == nil:
+		err = errNilContext
+	case p.Overlaps(src, dst):
+		err = plan.ErrOverlap
+	case p.SrcLen > 0 && Gone(src) || p.DstLen > 0 && Gone(dst):
+		err = errGone
+	case ctx.Err() != nil:
+		err = c.interrupted(ctx)
+	default:
+		err = p.Runner.Run(ctx, p, src, dst)
+	}
+	return c.end(p.Bytes, err)
+}
+
+// composedRunner is the Comm's algorithm.Runner, which it makes when that is first needed.
+type composedRunner struct{ c *Comm }
+
+func (r composedRunner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
+	return r.c.algorithms().Run(ctx, p, src, dst)
+}
+
+// DoUneven runs an uneven call, and sets its Result.
+func (c *Comm) DoUneven(ctx context.Context, u *algorithm.Uneven) error {
+	if !c.enter() {
+		return c.refusal()
+	}
+	c.running, c.unfinished = u.Kind, true
+	defer c.leave()
+	err := u.Check(c.rank, c.size)
+	switch {
+	case err != nil:
+	case ctx == nil:
+		err = errNilContext
+	case gone(u.Src.Ptr, u.Dst.Ptr):
+		err = errGone
+	case ctx.Err() != nil:
+		err = c.interrupted(ctx)
+	default:
+		err = c.algorithms().RunUneven(ctx, u)
+	}
+	return c.end(max(u.Src.Len, u.Result.Len)*u.Layout.Size(), err)
+}
+
+// interrupted is the error of a call whose context ended before it began. If a peer's failure ended it, the fault says more.
+func (c *Comm) interrupted(ctx context.Context) error {
+	if f, ok := errors.AsType[*fault.Fault](c.transport.Ended()); ok && f.Relayed && fault.CancelledByPeer(ctx) {
+		return f
+	}
+	return fault.Interrupted(ctx, nil)
+}
+
+// end counts a call, and reports its error.
+func (c *Comm) end(bytes int, err error) error {
+	c.unfinished = false
+	if err != nil {
+		c.EndWait(wait.Clock())
+		err, bytes = c.failIn(c.running, err), 0
 		c.transport.Reclaim()
 	}
-	c.notifyIdle(c.markIdle())
+	addRelease(&c.meter.bytes, uint64(bytes))
+	addRelease(&c.meter.calls, 1)
+	return err
+}
+
+// leave is deferred, so that a panic does not leave Close and the peers waiting. It is small enough to be inlined.
+func (c *Comm) leave() {
+	if c.unfinished || c.state.Add(^(stateBusy-1))&(stateClosed|stateAwaited) != 0 {
+		c.leaveSlowly()
+	}
+}
+
+// leaveSlowly ends a call that is panicking, and tells whoever waits for the call to end.
+func (c *Comm) leaveSlowly() {
+	if c.unfinished {
+		_ = c.end(0, fault.ErrPanicked)
+		c.leave()
+		return
+	}
+	state := c.state.Load() // with either bit set, no other call can have entered
+	if state&stateAwaited != 0 {
+		c.callEnded()
+	}
+	if state&stateClosed != 0 {
+		close(c.idle)
+	}
 }
 
 func (c *Comm) algorithms() *algorithm.Runner {
 	if c.composed == nil {
-		c.composed = algorithm.NewRunner(c.plans.Group, c, c.transport)
+		c.composed = algorithm.NewRunner(c.plans.Group, c)
 	}
 	return c.composed
 }

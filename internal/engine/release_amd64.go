@@ -10,3 +10,6 @@ import (
 // StoreRelease publishes earlier stores, but unlike an atomic store does not hold back later loads.
 // Every x86 store is a release, and the compiler keeps stores in order.
 func StoreRelease(word *atomic.Uint64, value uint64) { *(*uint64)(unsafe.Pointer(word)) = value }
+
+// addRelease is StoreRelease of a sum, for a word that has one writer.
+func addRelease(word *atomic.Uint64, n uint64) { *(*uint64)(unsafe.Pointer(word)) += n }

@@ -14,13 +14,14 @@ import (
 
 // Split makes one group of the ranks of each color, ordered by key and then by rank.
 // A negative color gets nil.
-func (c *Comm) Split(ctx context.Context, color, key int) (_ *Comm, err error) {
+func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
 	if !c.enter() {
 		return nil, c.refusal()
 	}
-	c.running, err = plan.Split, errPanicked
-	defer c.conclude(&err)
-	return c.split(ctx, color, key)
+	c.running, c.unfinished = plan.Split, true
+	defer c.leave()
+	child, err := c.split(ctx, color, key)
+	return child, c.end(0, err)
 }
 
 func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
@@ -28,6 +29,9 @@ func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
 	choice := []int64{int64(color), int64(key)}
 	if ctx == nil {
 		return nil, errNilContext
+	}
+	if ctx.Err() != nil {
+		return nil, c.interrupted(ctx)
 	}
 	if err := c.Step(ctx, &plan.Call{Kind: plan.Split, Type: kernel.Int64, Src: plan.Slice(choice), Dst: plan.Slice(choices)}); err != nil {
 		return nil, err

@@ -24,8 +24,6 @@ type meter struct {
 	outer        *Comm // whose waits these are, if not this Comm's own
 }
 
-func (m *meter) count(bytes int) { StoreRelease(&m.bytes, m.bytes.Load()+uint64(bytes)) }
-
 // sequence numbers the running call, from 1.
 func (m *meter) sequence() uint64 { return m.calls.Load() + 1 }
 
@@ -47,7 +45,7 @@ func (c *Comm) Stats() Stats {
 func (c *Comm) CountWaitsIn(outer *Comm) { c.meter.outer = outer }
 
 // BeginWait starts to count a wait that has outlasted its spinning, at a time by [wait.Clock].
-// EndWait follows, or else the end of the call. Either may be repeated.
+// EndWait follows, or else the call fails. Either may be repeated.
 //
 // So that Stats needs only one load, meter.waited holds the nanoseconds above a bit that is set during a wait.
 // The time of the wait's start is subtracted here, and that of its end, or the present, added later.

@@ -155,6 +155,8 @@ func When(conditions ...Condition) (set Conditions) {
 // Offer is an algorithm that a transport has. Sizes are the bytes of a partner's longer message, or a collective's longer buffer.
 type Offer struct {
 	Algorithm Algorithm
+	// Runner, if not nil, runs it in place of the transport, under every condition.
+	Runner Runner
 	// Fits says whether the transport has room for a plan. Nil means always.
 	Fits func(p *Plan) bool
 
@@ -189,7 +191,7 @@ func (g *Group) choose(p *Plan) error {
 					p.Algorithms[c] = o.Algorithm
 				}
 			}
-			open &^= when
+			open, p.Runner = open&^when, o.Runner
 		}
 	}
 	consider(composed[:1], false)
@@ -202,7 +204,11 @@ func (g *Group) choose(p *Plan) error {
 	if open != 0 {
 		return fmt.Errorf("this transport has no algorithm for %v", p.Signature)
 	}
-	p.Composed = p.Algorithms[0] <= Pairwise
+	if p.Algorithms[0] <= Pairwise {
+		p.Runner = g.Composed
+	} else if p.Runner == nil {
+		p.Runner = g.Transport
+	}
 	return nil
 }
 

@@ -13,91 +13,91 @@ const CacheSize = 64
 const bucketBits = 7
 
 // Cache keeps the plans of a rank's recent calls. A plan is valid until the next lookup.
+// A call on slices is looked up by whoever makes it, with Bucket and Add, since a short one has no time for a function call.
 type Cache struct {
-	buckets [1 << bucketBits]*entry
-	entries []*entry
-	oldest  int
-	spare   *entry // not in any bucket, so that a call which is refused leaves the cache as it was
 	Group   *Group
+	buckets [1 << bucketBits]*Entry
+	entries []*Entry
+	oldest  int
+	spare   *Entry // not in any bucket, so that a call which is refused leaves the cache as it was
 }
 
-type entry struct {
-	key
-	element elementType // of a plan from Find; nil for one from FindCall
-	next    *entry      // in its bucket
-	bucket  uint8
+// Entry is a plan, and the call that it is for.
+type Entry struct {
 	Plan
+	Key
+	Element Element // nil for a plan from FindCall
+	Next    *Entry  // in its bucket
 
+	bucket **Entry
 	// For FindCall: what the Call pointed to, which its maker may change.
 	as      bool
 	strides *[2]Strides
 }
 
-// key is the arguments that are numbers. A collective has its root in to.
-type key struct {
-	form                     form
-	srcLen, dstLen, to, from int
+// Key is the arguments that are numbers. A collective has its root, if any, in To.
+type Key struct {
+	Form                     Form
+	SrcLen, DstLen, To, From int
 }
 
-// form is a kind, an operation, and the element's size or type, in one word.
-type form uint32
+// Form is a kind of call times KindForm, plus its operation.
+type Form uint32
 
-func formOf(kind Kind, op kernel.Op, element uint8) form {
-	return form(kind) | form(op)<<8 | form(element)<<16
+// KindForm leaves the low byte of a Form to the operation.
+const KindForm Form = 1 << 8
+
+// Kind returns the kind.
+func (f Form) Kind() Kind { return Kind(f / KindForm) }
+
+// Element stands for a Go type, which a type assertion then tells in one comparison.
+type Element interface {
+	layout() *elem.Layout
+	size() uintptr
 }
 
-func bucketOf(f form, srcLen, dstLen, to int) uint64 {
-	const golden = 0x9E3779B97F4A7C15
-	return (uint64(srcLen+dstLen)<<32 + uint64(to)<<24 + uint64(f)) * golden >> (64 - bucketBits)
+// ElementOf is the Element of T.
+type ElementOf[T any] struct{}
+
+func (ElementOf[T]) layout() *elem.Layout { return elem.LayoutOf[T]() }
+func (ElementOf[T]) size() uintptr        { return unsafe.Sizeof(*new(T)) }
+
+// Bucket returns the head of the list that has a call's entry, if any has. lengths is the sum of the two.
+func (c *Cache) Bucket(form Form, elementSize uintptr, lengths, to int) **Entry {
+	const golden = 0x9E3779B1
+	return &c.buckets[(uint32(lengths<<16+to*8)+uint32(form)+uint32(elementSize<<24))*golden>>(32-bucketBits)]
 }
 
-// elementType stands for a Go type, which a type assertion then tells in one comparison.
-type elementType interface{ layout() *elem.Layout }
-
-type elementOf[T any] struct{}
-
-func (elementOf[T]) layout() *elem.Layout { return elem.LayoutOf[T]() }
-
-// Find returns the plan of a call on slices of T. A collective has its root, if any, in to.
-func Find[T any](c *Cache, kind Kind, op kernel.Op, srcLen, dstLen, to, from int) (*Plan, error) {
-	f := formOf(kind, op, uint8(unsafe.Sizeof(*new(T))))
-	for e := c.buckets[bucketOf(f, srcLen, dstLen, to)]; e != nil; e = e.next {
-		if _, same := e.element.(elementOf[T]); same && e.form == f && e.srcLen == srcLen && e.dstLen == dstLen && e.to == to && e.from == from {
-			return &e.Plan, nil
-		}
-	}
-	return c.addSlices(f, srcLen, dstLen, to, from, elementOf[T]{})
-}
-
-func (c *Cache) addSlices(f form, srcLen, dstLen, to, from int, element elementType) (*Plan, error) {
+// Add plans a call on slices, and keeps the plan.
+func (c *Cache) Add(element Element, k Key) (*Plan, error) {
 	layout := element.layout()
-	call := Call{Kind: Kind(f), Op: kernel.Op(f >> 8), Src: Buffer{Len: srcLen}, Dst: Buffer{Len: dstLen}, Label: (*Label)(layout.Label)}
+	call := Call{Kind: k.Form.Kind(), Op: kernel.Op(k.Form), Src: Buffer{Len: k.SrcLen}, Dst: Buffer{Len: k.DstLen}, Label: (*Label)(layout.Label)}
 	if call.Kind.Exchange() {
-		call.To, call.From = to, from
+		call.To, call.From = k.To, k.From
 	} else {
-		call.Root = to
+		call.Root = k.To
 	}
 	e := c.vacant()
-	e.key, e.element = key{f, srcLen, dstLen, to, from}, element
-	return c.add(e, &call, layout)
+	e.Key, e.Element = k, element
+	return c.add(e, &call, layout, element.size())
 }
 
 // FindCall returns the plan of a call whose lengths count elements of its Type.
 func (c *Cache) FindCall(call *Call) (*Plan, error) {
-	k := key{formOf(call.Kind, call.Op, uint8(call.Type)), call.Src.Len, call.Dst.Len, call.To + call.Root, call.From}
-	for e := c.buckets[bucketOf(k.form, k.srcLen, k.dstLen, k.to)]; e != nil; e = e.next {
-		if e.element == nil && e.key == k && e.Received == call.Received && same(e.Labelled, &e.Label, call.Label) && same(e.as, &e.Head, call.As) &&
+	k := Key{Form(call.Type)<<16 | KindForm*Form(call.Kind) | Form(call.Op), call.Src.Len, call.Dst.Len, call.To + call.Root, call.From}
+	for e := *c.Bucket(k.Form, 0, k.SrcLen+k.DstLen, k.To); e != nil; e = e.Next {
+		if e.Element == nil && e.Key == k && e.Received == call.Received && same(e.Labelled, &e.Label, call.Label) && same(e.as, &e.Head, call.As) &&
 			same(e.SrcStrides != nil, e.SrcStrides, call.Src.Strides) && same(e.DstStrides != nil, e.DstStrides, call.Dst.Strides) {
 			return &e.Plan, nil
 		}
 	}
 	e := c.vacant()
-	e.key, e.element, e.as = k, nil, call.As != nil
+	e.Key, e.Element, e.as = k, nil, call.As != nil
 	own := Call{
 		Kind: call.Kind, Op: call.Op, Root: call.Root, To: call.To, From: call.From, Label: call.Label, As: call.As, Received: call.Received,
 		Src: Buffer{Len: call.Src.Len, Strides: e.keep(0, call.Src.Strides)}, Dst: Buffer{Len: call.Dst.Len, Strides: e.keep(1, call.Dst.Strides)},
 	}
-	return c.add(e, &own, elem.Number(call.Type))
+	return c.add(e, &own, elem.Number(call.Type), 0)
 }
 
 // same compares what an entry has kept, if anything, with what a call points to.
@@ -106,7 +106,7 @@ func same[T comparable](kept bool, value, given *T) bool {
 }
 
 // keep returns the entry's own copy of some strides.
-func (e *entry) keep(i int, strides *Strides) *Strides {
+func (e *Entry) keep(i int, strides *Strides) *Strides {
 	if strides == nil {
 		return nil
 	}
@@ -117,15 +117,15 @@ func (e *entry) keep(i int, strides *Strides) *Strides {
 	return &e.strides[i]
 }
 
-func (c *Cache) vacant() *entry {
+func (c *Cache) vacant() *Entry {
 	if c.spare == nil {
-		c.spare = new(entry)
+		c.spare = new(Entry)
 	}
 	return c.spare
 }
 
 // add plans a call in the vacant entry, and keeps that.
-func (c *Cache) add(e *entry, call *Call, layout *elem.Layout) (*Plan, error) {
+func (c *Cache) add(e *Entry, call *Call, layout *elem.Layout, elementSize uintptr) (*Plan, error) {
 	if err := c.Group.plan(&e.Plan, call, layout); err != nil {
 		return nil, err
 	}
@@ -134,14 +134,14 @@ func (c *Cache) add(e *entry, call *Call, layout *elem.Layout) (*Plan, error) {
 	} else {
 		c.spare, c.entries[c.oldest] = c.entries[c.oldest], e
 		c.oldest = (c.oldest + 1) % CacheSize
-		link := &c.buckets[c.spare.bucket]
+		link := c.spare.bucket
 		for *link != c.spare {
-			link = &(*link).next
+			link = &(*link).Next
 		}
-		*link = c.spare.next
+		*link = c.spare.Next
 	}
-	e.bucket = uint8(bucketOf(e.form, e.srcLen, e.dstLen, e.to))
-	e.next, c.buckets[e.bucket] = c.buckets[e.bucket], e
+	e.bucket = c.Bucket(e.Form, elementSize, e.Key.SrcLen+e.Key.DstLen, e.Key.To)
+	e.Next, *e.bucket = *e.bucket, e
 	return &e.Plan, nil
 }
 

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"context"
+	"math"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/elem"
@@ -11,21 +12,22 @@ import (
 	"github.com/weftfabric/weft/internal/kernel/abi"
 )
 
-// Runner runs plans, on buffers that [Plan.Overlaps] allows.
+// Runner runs plans, on buffers that [Plan.Overlaps] allows. The context was live when the user's call began,
+// so a Runner need look at it only when it waits, or works for long.
 type Runner interface {
 	Run(ctx context.Context, p *Plan, src, dst unsafe.Pointer) error
 }
 
 // Plan is all that follows from a call's arguments on one rank, apart from its buffers' addresses.
-// Nobody changes it while it runs. Lengths count elements of Type.
+// It does not change once it is made. Lengths count elements of Type.
 type Plan struct {
 	Kind Kind
 	// Algorithms has the choice for each Condition. A transport that tells none apart takes the first.
 	Algorithms [NumConditions]Algorithm
-	// Composed says that package algorithm runs the plan, and not the transport.
-	Composed bool
-	Type     kernel.Type
-	Op       kernel.Op
+	Type       kernel.Type
+	Op         kernel.Op
+
+	Runner Runner // of those algorithms
 
 	Signature
 	Transfer // of an exchange, or a collective of two ranks
@@ -40,8 +42,12 @@ type Plan struct {
 	Reducer                *kernel.Reducer // nil unless the call reduces
 	Received               *int            // as in the Call
 
-	// src - dst must be inPlace, or else at least as much as one of these in its direction.
-	srcBytes, dstBytes, inPlace uintptr
+	// Serial tells the plan from every other of its rank. PartnerSerial is the one field that changes: a transport
+	// may note there a plan of the partner's whose label it has compared, so as not to do that again.
+	Serial, PartnerSerial uint64
+
+	// The buffers overlap if src - dst + srcBytes is from 1 to reach, which is allowed only if it is inPlace.
+	srcBytes, reach, inPlace uintptr
 }
 
 // Transfer is a call between partners in terms of what moves. A collective of two ranks has both
@@ -50,16 +56,24 @@ type Transfer struct {
 	To, From int
 	// Partner is the one rank that the call names, or TwoPartners.
 	Partner              int
+	Sides, SidesMask     uint64 // SendSide and RecvSide, as far as the call has them; and their halves of a word
 	SendLen, RecvLen     int
 	SendBytes, RecvBytes int
 
 	SendAt, OwnAt  int  // bytes into src: the block that is sent, and the one that stays
 	RecvAt, KeepAt int  // bytes into dst: where the partner's block goes, and a copy of the one that stays
 	Keeps          bool // there is such a copy
-	PeerFirst      bool // the received operand comes first, as rank order demands
 
-	Reduce abi.Binary // for RecvLen elements at once; nil unless the call reduces some
+	// Reduce takes RecvLen elements at once, or is nil unless the call reduces some.
+	// Every operation commutes, to the bit, so two ranks need not mind their order.
+	Reduce abi.Binary
 }
+
+// The sides of a call, such that a sum of them counts each in one half of a word.
+const (
+	SendSide = 1
+	RecvSide = 1 << 32
+)
 
 // TwoPartners is the Partner of an exchange that sends to one rank and receives from another.
 const TwoPartners = -2
@@ -69,6 +83,11 @@ type Group struct {
 	Rank, Size int
 	Offers     []Offer   // the transport's, best first
 	Forced     Algorithm // is chosen wherever it can run
+
+	// Transport runs the offers that name no Runner, and Composed the algorithms of package algorithm.
+	Transport, Composed Runner
+
+	plans uint64 // made so far
 }
 
 // plan fills in a plan, or says why the call is wrong. The call's lengths count elements of the layout.
@@ -81,16 +100,17 @@ func (g *Group) plan(p *Plan, call *Call, layout *elem.Layout) error {
 		return err
 	}
 	units, width := layout.Units, layout.Unit.Size()
+	g.plans++
 	*p = Plan{
 		Kind: call.Kind, Type: layout.Unit, Op: call.Op, Root: call.Root, Ranks: g.Size, Width: width,
 		SrcLen: s.src * units, DstLen: s.dst * units, BlockLen: s.block * units, Bytes: max(s.src, s.dst) * units * width,
-		SrcStrides: call.Src.Strides, DstStrides: call.Dst.Strides, Received: call.Received,
+		SrcStrides: call.Src.Strides, DstStrides: call.Dst.Strides, Received: call.Received, Serial: g.plans,
 	}
 	p.sign(call, s, max(units, 1)) // elements of no size move nothing, but their numbers must still agree
 	if !p.Strided() && p.SrcLen > 0 && p.DstLen > 0 {
-		p.srcBytes, p.dstBytes, p.inPlace = uintptr(p.SrcLen*width), uintptr(p.DstLen*width), uintptr(s.inPlace*units*width)
-		if s.apart {
-			p.inPlace = p.dstBytes
+		p.srcBytes, p.reach = uintptr(p.SrcLen*width), uintptr((p.SrcLen+p.DstLen)*width-1)
+		if !s.apart {
+			p.inPlace = uintptr(s.inPlace*units*width) + p.srcBytes
 		}
 	}
 	if call.Kind.Reduces() {
@@ -127,13 +147,13 @@ func (p *Plan) pair(call *Call, rank int) {
 	case p.Ranks != 2:
 		t.To, t.From = NoRank, NoRank
 	case p.Received != nil:
-		t.To, t.From, t.PeerFirst, t.SendLen, t.RecvLen = 1-rank, 1-rank, rank == 1, p.SrcLen, p.DstLen
+		t.To, t.From, t.SendLen, t.RecvLen = 1-rank, 1-rank, p.SrcLen, p.DstLen
 		if kind.Reduces() { // src is rank 0's block and then rank 1's
 			t.SendLen -= p.DstLen
 			t.SendAt, t.OwnAt = (1-rank)*min(t.SendLen, 1)*p.DstLen*p.Width, rank*min(p.DstLen, 1)*t.SendLen*p.Width
 		}
 	default:
-		t.To, t.From, t.PeerFirst = 1-rank, 1-rank, rank == 1
+		t.To, t.From = 1-rank, 1-rank
 		if p.Sends(rank, t.To) {
 			t.SendLen = p.BlockLen
 		}
@@ -149,7 +169,14 @@ func (p *Plan) pair(call *Call, rank int) {
 		}
 	}
 	t.Partner, t.SendBytes, t.RecvBytes = max(t.To, t.From), t.SendLen*p.Width, t.RecvLen*p.Width
-	if t.To != t.From && min(t.To, t.From) != NoRank {
+	if t.To != NoRank {
+		t.Sides = SendSide
+	}
+	if t.From != NoRank {
+		t.Sides |= RecvSide
+	}
+	t.SidesMask = t.Sides * math.MaxUint32
+	if t.To != t.From && t.Sides == SendSide|RecvSide {
 		t.Partner = TwoPartners
 	}
 	if p.Reducer != nil && t.RecvLen > 0 {
@@ -159,8 +186,8 @@ func (p *Plan) pair(call *Call, rank int) {
 
 // Overlaps reports whether these buffers overlap in a way that the call does not allow. Whoever makes strided ones checks those.
 func (p *Plan) Overlaps(src, dst unsafe.Pointer) bool {
-	gap := uintptr(src) - uintptr(dst)
-	return (gap < p.dstBytes || -gap < p.srcBytes) && gap != p.inPlace
+	end := uintptr(src) - uintptr(dst) + p.srcBytes
+	return end-1 < p.reach && end != p.inPlace
 }
 
 // Strided reports whether either buffer has gaps.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/plan"
 )
 
@@ -23,60 +24,51 @@ import (
 // Run is engine.Transport's.
 func (e *endpoint) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
 	x := &e.exchanger
-	if e.header.failed.Load() != 0 || ctx.Err() != nil {
+	if e.header.failed.Load() != 0 {
 		return e.stopped(ctx, nil)
 	}
+	if p.Partner == plan.NoRank {
+		return e.outcome(e.collective.run(ctx, p, src, dst))
+	}
 	if p.Partner != x.inStep {
-		if p.Partner == plan.NoRank {
-			return e.outcome(e.collective.run(ctx, p, src, dst))
-		}
 		if err := x.changePartners(ctx, p); err != nil {
 			return err
 		}
 	}
-
-	x.posted++
-	mine := &e.me.posts[x.posted%postCount]
-	if p.Labelled && mine.label != p.Label { // an unchanged label stays in the partner's cache
-		mine.label = p.Label
-	}
+	mine := x.takePost(p)
 	var out outgoing
-	if p.Algorithms[0] == plan.Inline {
-		copyShort(mine.inline(), unsafe.Add(src, p.SendAt), p.SendBytes)
-	} else if err := x.prepare(ctx, p, src, dst, mine, &out); err != nil {
+	if err := x.prepare(ctx, p, src, dst, mine, &out); err != nil {
 		return e.outcome(err)
 	}
-	to, from := &x.links[p.To+1], &x.links[p.From+1]
-	to.send += to.step
-	from.recv += from.step
-	sequence, acks := sequenceOf(to.send, from.recv), to.ackSent+from.ackReceived
-	mine.head = p.Head
-	engine.StoreRelease(&mine.sequence, sequence)
-	x.last, x.acksDue = partners{p.To, p.From}, x.acksDue+acks
+	if p.Partner == plan.TwoPartners {
+		to, from := &x.links[p.To], &x.links[p.From]
+		*to, *from = to.after(plan.SendSide), from.after(plan.RecvSide)
+		x.publish(mine, p, uint64(sendSide(uint64(*to)))|uint64(recvSide(uint64(*from)))<<32)
+	} else {
+		x.link = x.link.after(p.Sides)
+		x.publish(mine, p, uint64(x.link)&p.SidesMask)
+	}
 	if out.flags != 0 || p.Partner == plan.TwoPartners {
 		return e.outcome(x.transfer(ctx, p, src, dst, &out))
 	}
-	if p.Keeps && unsafe.Add(dst, p.KeepAt) != unsafe.Add(src, p.OwnAt) { // while the post travels
-		copyShort(unsafe.Add(dst, p.KeepAt), unsafe.Add(src, p.OwnAt), p.BlockBytes())
+	if p.Keeps { // while the post travels
+		keep(p, src, dst)
 	}
+	return e.receive(ctx, p, src, dst, &out)
+}
 
-	// A partner's post that has the same sides the other way round is all that this call waits for.
-	partner, counterpart := &e.members[p.Partner], bits.RotateLeft64(sequence, 32)
-	theirs := &partner.posts[x.nextPost%postCount]
-	// These polls give no spin-loop hint, since a partner in step is less than one hint away.
-	for polls := e.wait.Spins(); theirs.sequence.Load() != counterpart; polls-- {
-		if polls <= 0 {
-			var err error
-			if theirs, err = x.awaitCounterpart(ctx, p); err != nil {
-				return err
-			} else if theirs == nil {
-				return e.outcome(x.transfer(ctx, p, src, dst, &out))
-			}
-			break
+// receive finishes a call with one partner, once all that this rank sends has been posted.
+func (e *endpoint) receive(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer, out *outgoing) error {
+	x := &e.exchanger
+	theirs := x.partner.post(x.theirPost)
+	if !x.poll(theirs, x.counterpart(p)) {
+		var err error
+		if theirs, err = x.awaitCounterpart(ctx, p); err != nil {
+			return err
 		}
 	}
-	if !theirs.head.Mirrors(&p.Head) || p.Labelled && theirs.label != p.Label || p.RecvBytes > inlineBytes && theirs.locator.flags != 0 {
-		return e.outcome(x.transfer(ctx, p, src, dst, &out))
+	if theirs == nil || !theirs.head.Mirrors(&p.Head) || !theirs.hasLabelOf(p) || p.RecvBytes > inlineBytes && theirs.locator.flags != 0 {
+		return e.outcome(x.transfer(ctx, p, src, dst, out))
 	}
 	data := theirs.inline()
 	if p.RecvBytes > inlineBytes {
@@ -84,25 +76,90 @@ func (e *endpoint) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointe
 			return fault.ErrCorrupt
 		}
 	}
-	x.nextPost, x.inStep, x.ring.freed = x.nextPost+1, p.Partner, max(x.ring.freed, out.start)
-	switch in, own := unsafe.Add(dst, p.RecvAt), unsafe.Add(src, p.OwnAt); {
-	case p.Reduce == nil:
-		copyShort(in, data, p.RecvBytes)
-	case p.PeerFirst:
-		p.Reduce(in, data, own, p.RecvLen)
-	default:
-		p.Reduce(in, own, data, p.RecvLen)
+	x.theirPost, x.ring.freed = x.theirPost^postBytes, max(x.ring.freed, out.start)
+	if p.Reduce != nil {
+		p.Reduce(unsafe.Add(dst, p.RecvAt), unsafe.Add(src, p.OwnAt), data, p.RecvLen)
+	} else {
+		kernel.Copy(unsafe.Add(dst, p.RecvAt), data, p.RecvBytes)
 	}
-	partner.acks.Add(bits.RotateLeft64(acks, 32)) // what this rank received, the partner sent
+	x.partner.acks.Add(bits.RotateLeft64(p.Sides, 32)) // what this rank received, the partner sent
+	x.wake(p.Partner)
+	return nil
+}
+
+// keep copies this rank's own block into the result.
+func keep(p *plan.Plan, src, dst unsafe.Pointer) {
+	if to, own := unsafe.Add(dst, p.KeepAt), unsafe.Add(src, p.OwnAt); to != own {
+		kernel.Copy(to, own, p.BlockBytes())
+	}
+}
+
+// inlineRunner is Run for data that is inline both ways, with a partner that is in step. It has the same steps, less the
+// branches and function calls that such a call does not need: bench/peers/instructions counts what is left.
+type inlineRunner endpoint
+
+//go:nosplit
+func (r *inlineRunner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
+	x := &r.exchanger
+	if p.Partner != x.inStep || r.header.failed.Load() != 0 {
+		return (*endpoint)(r).Run(ctx, p, src, dst)
+	}
+	x.posted++
+	mine := x.myPosts[x.posted%postCount]
+	if p.Labelled && mine.serial != p.Serial {
+		mine.serial, mine.label = p.Serial, p.Label
+	}
+	copyInline(unsafe.Pointer(&mine.locator), unsafe.Add(src, p.SendAt), p.SendBytes)
+	mine.head = p.Head
+	x.link = x.link.after(p.Sides)
+	x.acksDue += p.Sides
+	sequence := uint64(x.link) & p.SidesMask
+	engine.StoreRelease(&mine.sequence, sequence)
+
+	theirs := (*post)(unsafe.Add(unsafe.Pointer(x.partner), x.theirPost))
+	if sequence = bits.RotateLeft64(sequence, 32); theirs.sequence.Load() != sequence {
+		for polls := x.wait.Spins(); theirs.sequence.Load() != sequence; polls-- {
+			if polls == 0 {
+				return r.receiveLate(ctx, p, src, dst)
+			}
+		}
+	}
+	if !theirs.head.Mirrors(&p.Head) || p.Labelled && theirs.serial != p.PartnerSerial {
+		return r.receiveLate(ctx, p, src, dst)
+	}
+	x.theirPost ^= postBytes
+	if p.Reduce != nil {
+		p.Reduce(unsafe.Add(dst, p.RecvAt), unsafe.Add(src, p.OwnAt), unsafe.Pointer(&theirs.locator), p.RecvLen)
+	} else {
+		if p.Keeps {
+			copyInline(unsafe.Add(dst, p.KeepAt), unsafe.Add(src, p.OwnAt), p.SendBytes|p.RecvBytes)
+		}
+		copyInline(unsafe.Add(dst, p.RecvAt), unsafe.Pointer(&theirs.locator), p.RecvBytes)
+	}
+	partner := x.partner
+	partner.acks.Add(bits.RotateLeft64(p.Sides, 32))
 	if partner.sleeping.Load() != 0 {
-		e.wake(p.Partner)
+		r.wake(p.Partner)
 	}
 	return nil
 }
 
-// copyShort copies at most a chunk.
-func copyShort(dst, src unsafe.Pointer, bytes int) {
-	copy(unsafe.Slice((*byte)(dst), uint32(bytes)), unsafe.Slice((*byte)(src), uint32(bytes)))
+func (r *inlineRunner) receiveLate(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
+	if p.Keeps {
+		keep(p, src, dst)
+	}
+	return (*endpoint)(r).receive(ctx, p, src, dst, &outgoing{})
+}
+
+// copyInline copies at most inlineBytes, mostly without a call. The two ranges are the same or apart.
+func copyInline(dst, src unsafe.Pointer, bytes int) {
+	type half = [inlineBytes / 2]byte
+	if bytes >= len(half{}) {
+		*(*half)(dst) = *(*half)(src)
+		*(*half)(unsafe.Add(dst, bytes-len(half{}))) = *(*half)(unsafe.Add(src, bytes-len(half{})))
+	} else if bytes > 0 {
+		copy(unsafe.Slice((*byte)(dst), uint8(bytes)), unsafe.Slice((*byte)(src), uint8(bytes)))
+	}
 }
 
 // outcome takes a call's buffers back from the peers. The engine would do so later, when they may be garbage.
@@ -121,25 +178,25 @@ type outgoing struct {
 	unsent       int    // elements
 }
 
-// prepare fills in the locator of a post that is not inline, and starts the message.
+// prepare fills in a post's data or locator, and starts the message.
 func (x *exchanger) prepare(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer, mine *post, out *outgoing) error {
 	condition := x.condition()
 	algorithm, l := p.Algorithms[condition], locator{start: x.ring.startFor(p.SendBytes)}
-	if algorithm != plan.Ring {
+	if algorithm > plan.Ring {
 		if algorithm = x.offer(algorithm, p, src, dst, &l); algorithm == plan.DirectLend {
 			if err := x.serveIfLent(ctx, p, src, dst, &l); err != nil {
 				return err
 			}
 		}
 	}
-	x.comm.Ran(plan.Ring) // unless the transfer turns out to be direct
+	x.comm.Ran(min(algorithm, plan.Ring)) // unless the transfer turns out to be direct
 	x.ring.countTraffic(max(p.SendBytes, p.RecvBytes), p.SendBytes)
 	*out = outgoing{l.start, l.flags, p.SendLen}
 	send := plan.Buffer{Ptr: unsafe.Add(src, p.SendAt), Len: p.SendLen, Strides: p.SrcStrides}
 	if p.Strided() {
 		out.flags |= chunked
 	}
-	if algorithm == plan.Ring && p.SendBytes <= inlineBytes {
+	if algorithm <= plan.Ring && p.SendBytes <= inlineBytes {
 		mine.locator.flags, out.start, out.unsent = 0, x.ring.written, 0 // a partner that lends looks at the flags
 		send.Pack(mine.inline(), 0, p.SendLen, p.Width)
 		return nil

@@ -2,6 +2,7 @@ package shm
 
 import (
 	"context"
+	"math/bits"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/plan"
@@ -84,7 +85,7 @@ func (x *exchanger) reduceBoth(ctx context.Context, t *transfer, theirs *locator
 		if err := x.beginTouch(ctx, at); err != nil {
 			return err
 		}
-		b, err := x.backend.resolve(theirs.src, t.RecvBytes)
+		theirSrc, err := x.backend.resolve(theirs.src, t.RecvBytes)
 		if err != nil {
 			return err
 		}
@@ -92,11 +93,7 @@ func (x *exchanger) reduceBoth(ctx context.Context, t *transfer, theirs *locator
 		if err != nil {
 			return err
 		}
-		a := t.own.Ptr
-		if x.rank > t.From {
-			a, b = b, a
-		}
-		t.Reducer.Twice(unsafe.Add(t.recv.Ptr, at), unsafe.Add(theirDst, at), unsafe.Add(a, at), unsafe.Add(b, at),
+		t.Reducer.Twice(unsafe.Add(t.recv.Ptr, at), unsafe.Add(theirDst, at), unsafe.Add(t.own.Ptr, at), unsafe.Add(theirSrc, at),
 			min(x.tuning.DirectChunk, end-at)/t.Width, t.stream)
 		x.beat(t.From, at-begin)
 		x.comm.Moved()
@@ -109,12 +106,10 @@ func (x *exchanger) reduceBoth(ctx context.Context, t *transfer, theirs *locator
 
 // serveIfLent does both ranks' work if the partner's post is there and lends its buffers, and then says so in this rank's locator.
 func (x *exchanger) serveIfLent(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer, mine *locator) error {
-	to, from := &x.links[p.To+1], &x.links[p.From+1]
-	counterpart := sequenceOf(from.recv+from.step, to.send+to.step)
+	counterpart := bits.RotateLeft64(uint64(x.link.after(p.Sides))&p.SidesMask, 32)
 	for i := range postCount {
-		theirs := &x.members[p.Partner].posts[i]
-		if theirs.sequence.Load() == counterpart && theirs.head.Mirrors(&p.Head) && (!p.Labelled || theirs.label == p.Label) &&
-			theirs.locator.flags&lends != 0 {
+		theirs := &x.partner.posts[i]
+		if theirs.sequence.Load() == counterpart && theirs.head.Mirrors(&p.Head) && theirs.hasLabelOf(p) && theirs.locator.flags&lends != 0 {
 			var t transfer
 			x.bind(&t, p, src, dst)
 			mine.flags = served
@@ -133,14 +128,14 @@ func (x *exchanger) serve(ctx context.Context, t *transfer, theirs *locator) err
 	}
 	theirSend, theirRecv := heapPointer(theirs.src), heapPointer(theirs.dst)
 	if t.RecvLen > 0 {
-		t.combine(t.recv.Ptr, t.own.Ptr, theirSend, t.RecvLen, t.PeerFirst)
+		t.combine(t.recv.Ptr, t.own.Ptr, theirSend, t.RecvLen)
 	}
 	if t.SendLen > 0 {
 		var theirOwn unsafe.Pointer
 		if t.Reducer != nil { // it is as far from the block that the partner sends as this rank's is, the other way
 			theirOwn = unsafe.Add(theirSend, t.SendAt-t.OwnAt)
 		}
-		t.combine(theirRecv, theirOwn, t.send.Ptr, t.SendLen, !t.PeerFirst)
+		t.combine(theirRecv, theirOwn, t.send.Ptr, t.SendLen)
 	}
 	return x.endTouch(ctx)
 }

@@ -56,6 +56,7 @@ const (
 	pageBytes   = 4096
 	inlineBytes = 32
 	postCount   = 2
+	postBytes   = 2 * apartBytes
 	commonSlots = 4096
 )
 
@@ -105,8 +106,14 @@ type post struct {
 	sequence atomic.Uint64
 	head     plan.Head
 	locator  locator // or the data itself, if it is at most inlineBytes
-	label    plan.Label
+
+	serial uint64 // of the plan that has this label
+	label  plan.Label
+	_      [postBytes - lineBytes - 8 - unsafe.Sizeof(plan.Label{})]byte
 }
+
+// post takes an offset of 0 or postBytes.
+func (m *member) post(offset uintptr) *post { return (*post)(unsafe.Add(unsafe.Pointer(m), offset)) }
 
 func (p *post) inline() unsafe.Pointer { return unsafe.Pointer(&p.locator) }
 
@@ -131,14 +138,15 @@ const (
 
 // What a partner adds to member.acks when it is done with a side of a post.
 const (
-	ackSent     = 1
-	ackReceived = 1 << 32
+	ackSent     = plan.SendSide
+	ackReceived = plan.RecvSide
 )
 
 // Each fails to compile if the size is not exactly the one that keeps writers apart.
 var (
-	_ [0]byte = [unsafe.Sizeof(post{}) - apartBytes]byte{}
+	_ [0]byte = [unsafe.Sizeof(post{}) - postBytes]byte{}
 	_ [0]byte = [unsafe.Sizeof(locator{}) - inlineBytes]byte{}
+	_ [0]byte = [unsafe.Offsetof(member{}.posts)]byte{}
 	_ [0]byte = [unsafe.Sizeof(entry{}) - 2*apartBytes]byte{}
 	_ [0]byte = [unsafe.Sizeof(member{}) % apartBytes]byte{}
 )

@@ -7,8 +7,8 @@ func (e *endpoint) Offers() []plan.Offer {
 	if e.size == 1 {
 		return nil
 	}
-	t, inline := &e.tuning, plan.Offer{Algorithm: plan.Inline, Fits: short}
-	offers := append(make([]plan.Offer, 0, 16), inline)
+	t := &e.tuning
+	offers := append(make([]plan.Offer, 0, 16), plan.Offer{Algorithm: plan.Inline, Fits: short, Runner: (*inlineRunner)(e)})
 	if e.sameHeap {
 		// Goroutines do better without the ring if they take turns on one CPU, whose cache holds the buffers already,
 		// or if they have yet to move as much as making the ring would cost.
@@ -35,7 +35,7 @@ func (e *endpoint) Offers() []plan.Offer {
 	}
 
 	c, direct := &e.collective, t.GroupDirect
-	inline = plan.Offer{Algorithm: plan.GroupInline, Fits: func(p *plan.Plan) bool { return p.BlockLen == 0 || c.carries(p) }}
+	inline := plan.Offer{Algorithm: plan.GroupInline, Fits: func(p *plan.Plan) bool { return p.BlockLen == 0 || c.carries(p) }}
 	if !meetsOnTree(e.size, t) {
 		inline.Most = max(min(t.Alone/e.size, direct-1), 1)
 		offers = append(offers, plan.Offer{Algorithm: plan.GroupLend, Fits: moves, Least: direct, Most: max(t.Alone/e.size, 1)})

@@ -57,12 +57,12 @@ func (p *post) signature() plan.Signature {
 // diverged returns an error if the partner, which has yet to match the running call,
 // is itself waiting for something that this rank could only do afterwards.
 func (x *exchanger) diverged(partner int) error {
-	m, l := &x.members[partner], &x.links[partner+1]
+	m, l, next := &x.members[partner], uint64(x.links[partner]), uint64(x.links[partner].after(plan.SendSide|plan.RecvSide))
 	unmatched := func() bool {
 		send, recv := x.unmatched.to == partner, x.unmatched.from == partner
 		for i := range m.posts {
 			sequence := m.posts[i].sequence.Load()
-			send, recv = send && recvSide(sequence) != l.send, recv && sendSide(sequence) != l.recv
+			send, recv = send && recvSide(sequence) != sendSide(l), recv && sendSide(sequence) != recvSide(l)
 		}
 		return send || recv
 	}
@@ -72,7 +72,7 @@ func (x *exchanger) diverged(partner int) error {
 	}
 	for i := range m.posts {
 		sequence := m.posts[i].sequence.Load()
-		if (sendSide(sequence) == l.recv+sideStep || recvSide(sequence) == l.send+sideStep) && unmatched() {
+		if (sendSide(sequence) == recvSide(next) || recvSide(sequence) == sendSide(next)) && unmatched() {
 			return fault.Deadlock(
 				fault.Side{Rank: x.rank, Signature: x.plan.Signature, To: x.last.to, From: x.last.from},
 				fault.Side{

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math/bits"
 
+	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/internal/wait"
 )
@@ -18,40 +19,45 @@ import (
 // change of partners waits for acknowledgements, which otherwise stay in the partner's own cache. If one post of a partner
 // matched all of the last call, a change of direction need not wait either: that was a new call of the partner's too.
 
-// A side of a sequence has its number in the top byte, which is plenty to tell two posts apart, and below that
-// the XOR of its two ranks. So a send and the receive that matches it are equal, and zero is no side at all.
-const sideStep = 1 << 24
+// A sequence has the send side in its low half and the receive side in its high. A side is the XOR of its two ranks << 16,
+// and a number of 8 bits, which is plenty to tell two posts apart. So a send and the receive that matches it are equal,
+// and zero is no side at all.
 
 func partnerOf(side uint32, owner int) int {
 	if side == 0 {
 		return plan.NoRank
 	}
-	return int(side%sideStep) ^ owner
+	return int(side>>16) ^ owner
 }
-
-func sequenceOf(send, recv uint32) uint64 { return uint64(send) | uint64(recv)<<32 }
 
 func sendSide(sequence uint64) uint32 { return uint32(sequence) }
 func recvSide(sequence uint64) uint32 { return uint32(sequence >> 32) }
 
-// link is a rank's exchanges with one other. That with NoRank is all zero, and stays so.
-type link struct {
-	send, recv           uint32 // the latest sides
-	step                 uint32
-	ackSent, ackReceived uint64 // what a side earns
+// link has a rank's latest sides with one other, as a sequence does.
+type link uint64
+
+// after returns the link as it will be after a call with these sides.
+func (l link) after(sides uint64) link {
+	return (l + link(sides)) &^ ((plan.SendSide | plan.RecvSide) << 8)
 }
 
 // exchanger runs a rank's exchanges. It is the private side of its posts.
 type exchanger struct {
 	*group
-	wait     *wait.Waiter
-	links    []link // by rank + 1
-	posted   uint
-	nextPost uint     // which of its posts a partner is likely to use next
-	last     partners // of the latest post
-	inStep   int      // the partner of which one post matched all of the last call, or noPartner
-	acksDue  uint64
-	ring     ring
+	wait      *wait.Waiter
+	links     []link // by rank
+	myPosts   [postCount]*post
+	posted    uint
+	theirPost uintptr // the offset of the post that a partner is likely to use next
+
+	// inStep is the partner of which one post matched all of the last call, or noPartner. The running call counts from its start.
+	inStep  int
+	partner *member  // of the running call, if it has one only
+	link    link     // its latest, which links has only after a change of partners
+	last    partners // of the latest post, unless a partner is in step
+
+	acksDue uint64
+	ring    ring
 
 	// For a wait's diagnosis.
 	plan      *plan.Plan
@@ -64,17 +70,23 @@ const noPartner = plan.TwoPartners - 1
 
 func newExchanger(g *group, w *wait.Waiter) exchanger {
 	// The padding keeps two ranks' small arrays off one cache line.
-	const pad = 4
-	links := make([]link, g.size+1+2*pad)[pad : pad+g.size+1]
-	for rank := range g.size {
-		side := uint32(rank ^ g.rank)
-		links[rank+1] = link{side, side, sideStep, ackSent, ackReceived}
+	const pad = apartBytes / 8
+	links := make([]link, g.size+2*pad)[pad : pad+g.size]
+	for rank := range links {
+		links[rank] = link(rank^g.rank) << 16 * (plan.SendSide | plan.RecvSide)
 	}
-	return exchanger{group: g, wait: w, links: links, last: nobody, inStep: noPartner, ring: ring{group: g}}
+	return exchanger{group: g, wait: w, links: links, myPosts: [...]*post{&g.me.posts[0], &g.me.posts[1]}, last: nobody, inStep: noPartner, ring: ring{group: g}}
 }
 
 // changePartners waits until the last partners are done with this rank's posts and ring, unless the call has the same.
 func (x *exchanger) changePartners(ctx context.Context, p *plan.Plan) error {
+	x.saveLink()
+	if x.inStep != noPartner {
+		x.last = partners{x.inStep, x.inStep}
+	}
+	if x.inStep = noPartner; p.Partner != plan.TwoPartners {
+		x.inStep, x.partner, x.link = p.Partner, &x.members[p.Partner], x.links[p.Partner]
+	}
 	if x.last == (partners{p.To, p.From}) {
 		return nil
 	}
@@ -90,10 +102,59 @@ func (x *exchanger) changePartners(ctx context.Context, p *plan.Plan) error {
 	return nil
 }
 
+func (x *exchanger) saveLink() {
+	if x.inStep != noPartner {
+		x.links[x.inStep] = x.link
+	}
+}
+
+// takePost returns the post for the running call, with its label filled in.
+func (x *exchanger) takePost(p *plan.Plan) *post {
+	x.posted++
+	mine := x.myPosts[x.posted%postCount]
+	if p.Labelled && mine.serial != p.Serial { // an unchanged label stays in the partner's cache
+		mine.serial, mine.label = p.Serial, p.Label
+	}
+	return mine
+}
+
+// publish finishes a post whose data or locator is filled in.
+func (x *exchanger) publish(mine *post, p *plan.Plan, sequence uint64) {
+	mine.head = p.Head
+	engine.StoreRelease(&mine.sequence, sequence)
+	x.acksDue += p.Sides
+}
+
+// hasLabelOf compares a partner's label with a plan's, once the heads have agreed on whether there is one.
+func (theirs *post) hasLabelOf(p *plan.Plan) bool {
+	if p.Labelled && p.Partner != plan.TwoPartners && theirs.label == p.Label {
+		p.PartnerSerial = theirs.serial
+		return true
+	}
+	return !p.Labelled || theirs.label == p.Label
+}
+
+// counterpart returns the sequence of a post of the one partner that has the running call's sides the other way round.
+func (x *exchanger) counterpart(p *plan.Plan) uint64 {
+	return bits.RotateLeft64(uint64(x.link)&p.SidesMask, 32)
+}
+
+// poll is the start of a wait for a post. It gives no spin-loop hint, since a partner in step is less than one hint away.
+func (x *exchanger) poll(theirs *post, sequence uint64) (arrived bool) {
+	for polls := x.wait.Spins(); polls >= 0; polls-- {
+		if theirs.sequence.Load() == sequence {
+			return true
+		}
+	}
+	return false
+}
+
 // wakePartners wakes those that went to sleep before they could see the latest post. It precedes any wait for them.
 func (x *exchanger) wakePartners(p *plan.Plan) {
-	x.plan, x.unmatched, x.awaited, x.inStep = p, x.last, x.last, noPartner
-	x.me.posts[x.posted%postCount].sequence.Add(0) // orders the post before the look at sleeping
+	x.saveLink()
+	x.plan, x.last = p, partners{p.To, p.From}
+	x.unmatched, x.awaited = x.last, x.last
+	x.myPosts[x.posted%postCount].sequence.Add(0) // orders the post before the look at sleeping
 	for _, rank := range [...]int{p.To, p.From} {
 		if rank != plan.NoRank {
 			x.wake(rank)
@@ -108,7 +169,7 @@ func (x *exchanger) awaitCounterpart(ctx context.Context, p *plan.Plan) (*post, 
 		sender, receiver := x.findPosts()
 		if theirs := cmp.Or(sender, receiver); theirs != nil {
 			x.wait.Progressed()
-			if !x.isCounterpart(theirs) {
+			if theirs.sequence.Load() != x.counterpart(p) {
 				return nil, nil
 			}
 			return theirs, nil
@@ -119,36 +180,30 @@ func (x *exchanger) awaitCounterpart(ctx context.Context, p *plan.Plan) (*post, 
 	}
 }
 
-// isCounterpart reports whether a post of the call's one partner has the same sides as this rank's, the other way round.
-func (x *exchanger) isCounterpart(theirs *post) bool {
-	return bits.RotateLeft64(theirs.sequence.Load(), 32) == sequenceOf(x.links[x.last.to+1].send, x.links[x.last.from+1].recv)
-}
-
 // findPosts returns the posts that match the unmatched sides of this rank's, as far as they are there.
 // If one post matches both sides, it returns it twice.
 func (x *exchanger) findPosts() (sender, receiver *post) {
 	to, from := x.unmatched.to, x.unmatched.from
-	send, recv := x.links[to+1].send, x.links[from+1].recv
 	for range postCount {
 		if from != plan.NoRank {
-			p := &x.members[from].posts[x.nextPost%postCount]
-			if sequence := p.sequence.Load(); sendSide(sequence) == recv {
-				if to == from && recvSide(sequence) == send {
+			p, l := x.members[from].post(x.theirPost), uint64(x.links[from])
+			if sequence := p.sequence.Load(); sendSide(sequence) == recvSide(l) {
+				if to == from && recvSide(sequence) == sendSide(l) {
 					return p, p
 				}
 				return p, nil
 			}
 		}
 		if to != plan.NoRank {
-			p := &x.members[to].posts[x.nextPost%postCount]
-			if sequence := p.sequence.Load(); recvSide(sequence) == send {
-				if to == from && sendSide(sequence) == recv {
+			p, l := x.members[to].post(x.theirPost), uint64(x.links[to])
+			if sequence := p.sequence.Load(); recvSide(sequence) == sendSide(l) {
+				if to == from && sendSide(sequence) == recvSide(l) {
 					return p, p
 				}
 				return nil, p
 			}
 		}
-		x.nextPost++
+		x.theirPost ^= postBytes
 	}
 	return nil, nil
 }

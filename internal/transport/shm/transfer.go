@@ -55,6 +55,7 @@ func (x *exchanger) transfer(ctx context.Context, p *plan.Plan, src, dst unsafe.
 	t := transfer{out: *out, direct: out.flags&offersPull != 0 && p.SendLen > 0}
 	x.bind(&t, p, src, dst)
 	x.wakePartners(p)
+	x.inStep = noPartner
 	for rounds := 1; ; {
 		moved, starved, err := x.step(ctx, &t)
 		switch {
@@ -114,18 +115,18 @@ func (x *exchanger) match(ctx context.Context, t *transfer) (matched bool, err e
 	if t.Received != nil {
 		t.resize(&head)
 	}
-	if sender != nil && !head.Feeds(&t.Head) || receiver != nil && !t.Head.Feeds(&head) || t.Labelled && theirs.label != t.Label {
+	if sender != nil && !head.Feeds(&t.Head) || receiver != nil && !t.Head.Feeds(&head) || !theirs.hasLabelOf(t.Plan) {
 		partner := t.To
 		if sender != nil {
 			partner = t.From
 		}
 		return false, fault.Mismatch(x.rank, t.Signature, partner, theirs.signature())
 	}
-	counterpart := t.Partner != plan.TwoPartners && x.isCounterpart(theirs)
+	counterpart := t.Partner != plan.TwoPartners && theirs.sequence.Load() == x.counterpart(t.Plan)
 	if counterpart {
 		x.inStep = t.Partner
 	}
-	x.nextPost++
+	x.theirPost ^= postBytes
 	x.unmatched = x.unmatched.only(receiver == nil, sender == nil)
 	if sender != nil {
 		if t.theirs = sender; t.recv.Len*t.Width > inlineBytes {
@@ -265,23 +266,19 @@ func (t *transfer) consume(data unsafe.Pointer, n int) {
 			own, ownRun = t.own.Run(t.received+done, t.Width)
 			run = min(run, ownRun)
 		}
-		t.combine(dst, own, unsafe.Add(data, done*t.Width), run, t.PeerFirst)
+		t.combine(dst, own, unsafe.Add(data, done*t.Width), run)
 		done += run
 	}
 }
 
 // combine makes n consecutive elements of a result from those that a rank has and those that it receives.
-func (t *transfer) combine(dst, own, received unsafe.Pointer, n int, peerFirst bool) {
-	if t.Reducer == nil {
+func (t *transfer) combine(dst, own, received unsafe.Pointer, n int) {
+	switch {
+	case t.Reducer == nil:
 		store(dst, received, n*t.Width, t.stream)
-		return
-	}
-	if peerFirst {
-		own, received = received, own
-	}
-	if t.stream {
+	case t.stream:
 		t.Reducer.Stream(dst, own, received, n)
-	} else {
+	default:
 		t.Reducer.Reduce(dst, own, received, n)
 	}
 }
