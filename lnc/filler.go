@@ -13,7 +13,7 @@ import (
 // a NaN with a payload of its own. A 16-bit float has few of those, so it takes two neighbours to tell.
 // In the other types data could be mistaken for any filler, so they have none.
 const (
-	fillerFloat32 = 0x7FD5A3C9 // Go's arithmetic hands the payload on, as not every family of kernels does
+	fillerFloat32 = 0x7FD5A3C9 // Go's arithmetic hands the payload on, but no kernel does
 	fillerFloat16 = 0x7FD3     // a NaN in both 16-bit floats
 )
 

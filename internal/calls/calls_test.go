@@ -51,15 +51,15 @@ func TestFloatInputsSumExactly(t *testing.T) {
 	}
 }
 
-func TestOnlyTwoNaNsMayDiffer(t *testing.T) {
+func TestWrongComparesBits(t *testing.T) {
 	nan, minusZero := float32(math.NaN()), float32(math.Copysign(0, -1))
 	for _, typ := range kernel.Types() {
 		if !typ.Float() {
 			continue
 		}
 		count, first := Wrong(typ, floats(typ, []float32{nan, nan, 1, 0}), floats(typ, []float32{-nan, 1, nan, minusZero}))
-		if count != 3 || first != 1 {
-			t.Errorf("%v: %d are wrong from element %d, want 3 from 1", typ, count, first)
+		if count != 4 || first != 0 {
+			t.Errorf("%v: %d are wrong from element %d, want 4 from 0", typ, count, first)
 		}
 	}
 }

@@ -74,14 +74,13 @@ func reference(t kernel.Type, op kernel.Op, operands [][]byte) []byte {
 	return result
 }
 
-// Wrong counts the elements of got that differ from want, other than in the payload of a NaN, and gives the index of the first.
+// Wrong counts the elements of got that differ from want, and gives the index of the first.
 func Wrong(t kernel.Type, got, want []byte) (count, first int) {
 	if bytes.Equal(got, want) {
 		return 0, 0
 	}
 	for i := len(got)/t.Size() - 1; i >= 0; i-- {
-		g, w := Bits(t, got, i), Bits(t, want, i)
-		if g != w && (!t.IsNaN(g) || !t.IsNaN(w)) {
+		if Bits(t, got, i) != Bits(t, want, i) {
 			count, first = count+1, i
 		}
 	}

@@ -98,13 +98,6 @@ func (c *Comm) runPlan(ctx context.Context, p *plan.Plan, err error, src, dst un
 	return c.end(p.Bytes, err)
 }
 
-// composedRunner is the Comm's algorithm.Runner, which it makes when that is first needed.
-type composedRunner struct{ c *Comm }
-
-func (r composedRunner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
-	return r.c.algorithms().Run(ctx, p, src, dst)
-}
-
 // DoUneven runs an uneven call, and sets its Result.
 func (c *Comm) DoUneven(ctx context.Context, u *algorithm.Uneven) error {
 	if !c.enter() {
@@ -169,30 +162,4 @@ func (c *Comm) leaveSlowly() {
 	if state&stateClosed != 0 {
 		close(c.idle)
 	}
-}
-
-func (c *Comm) algorithms() *algorithm.Runner {
-	if c.composed == nil {
-		c.composed = algorithm.NewRunner(c.plans.Group, c)
-	}
-	return c.composed
-}
-
-// Step runs a call as a part of the running one, for a transport's Subgroup.
-func (c *Comm) Step(ctx context.Context, call *plan.Call) error {
-	return c.algorithms().Step(ctx, call)
-}
-
-// Ran is for whoever runs a plan by another algorithm than its first.
-func (c *Comm) Ran(a plan.Algorithm) { c.ran = a }
-
-// Algorithm returns the one by which this rank ran its last call. It must not be called during a call.
-func (c *Comm) Algorithm() plan.Algorithm { return c.ran }
-
-// Force has later calls take an algorithm wherever it can run, or with [plan.None] the best again.
-// All ranks force the same, between calls.
-func (c *Comm) Force(a plan.Algorithm) {
-	c.plans.Group.Forced = a
-	c.algorithms().Clear()
-	c.plans.Clear()
 }

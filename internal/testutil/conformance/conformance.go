@@ -46,13 +46,14 @@ func Cases(config Config) []Case {
 		{Name: "uneven", Run: config.uneven},
 		{Name: "names-of-types-do-not-matter", Run: namesDoNotMatter},
 		{Name: "foreign-floats-move", Run: foreignFloatsMove},
+		{Name: "each-algorithm", Run: config.eachAlgorithm},
 		{Name: "stats", Run: stats},
 		{Name: "split", Run: config.split},
-		inGenericForm(Case{Name: "collectives", Run: config.collectives}),
-		inGenericForm(Case{Name: "uneven", Run: config.uneven}),
-		inGenericForm(Case{Name: "same-bits", Run: config.sameBits}),
-		inGenericForm(Case{Name: "narrow-sums-round-once", Run: roundOnce}),
-		inGenericForm(Case{Name: "floating-point-modes", Run: config.inEveryMode}),
+		pairwise(Case{Name: "collectives", Run: config.collectives}),
+		pairwise(Case{Name: "uneven", Run: config.uneven}),
+		pairwise(Case{Name: "same-bits", Run: config.sameBits}),
+		pairwise(Case{Name: "narrow-sums-round-once", Run: roundOnce}),
+		pairwise(Case{Name: "floating-point-modes", Run: config.inEveryMode}),
 	}, slices.Concat(failureCases(), refusalCases(), foreignFloatCases())...)
 }
 

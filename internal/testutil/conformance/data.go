@@ -136,7 +136,7 @@ func (r *round) input(rank, block, n int) []byte {
 	return data
 }
 
-// compare demands equal bits, but for the payload of a NaN.
+// compare demands equal bits, NaNs included.
 func compare(what string, t kernel.Type, got, want []byte) error {
 	wrong, i := calls.Wrong(t, got, want)
 	if wrong == 0 {

@@ -58,10 +58,10 @@ func failureCases() []Case {
 		mismatch("broadcast-root", broadcast(4, 0), broadcast(4, 1), "root 0", "root 1"),
 		mismatch("broadcast-length", broadcast(4, 0), broadcast(5, 0), "(4 ", "(5 "),
 		mismatch("reduce-length", reduceTo(4, 0), reduceTo(5, 0), "(4 ", "(5 "),
-		inGenericForm(mismatch("length", usual, allReduce[float32](999, weft.Add), "(1000 ", "(999 ")),
-		inGenericForm(mismatch("empty-type", allReduce[float32](0, weft.Add), allReduce[int32](0, weft.Add), "float32", "int32")),
-		inGenericForm(mismatch("call", usual, barrier, "AllReduce", "Barrier")),
-		inGenericForm(mismatch("broadcast-root", broadcast(4, 0), broadcast(4, 1), "root 0", "root 1")),
+		pairwise(mismatch("length", usual, allReduce[float32](999, weft.Add), "(1000 ", "(999 ")),
+		pairwise(mismatch("empty-type", allReduce[float32](0, weft.Add), allReduce[int32](0, weft.Add), "float32", "int32")),
+		pairwise(mismatch("call", usual, barrier, "AllReduce", "Barrier")),
+		pairwise(mismatch("broadcast-root", broadcast(4, 0), broadcast(4, 1), "root 0", "root 1")),
 		mismatch("split", usual, func(ctx context.Context, c *weft.Comm) error {
 			_, err := c.Split(ctx, 0, 0)
 			return err
@@ -78,7 +78,7 @@ func failureCases() []Case {
 			}), "sends 3", "receives 4")),
 
 		lost("closes", usual, func(_ context.Context, c *weft.Comm) error { return c.Close() }),
-		inGenericForm(lost("closes", usual, func(_ context.Context, c *weft.Comm) error { return c.Close() })),
+		pairwise(lost("closes", usual, func(_ context.Context, c *weft.Comm) error { return c.Close() })),
 		lost("rejects-its-arguments", usual, func(ctx context.Context, c *weft.Comm) error {
 			return failsWith(c, weft.AllReduce(ctx, c, make([]float32, 1000), make([]float32, 999), weft.Add), nil, "999")
 		}),
@@ -191,9 +191,9 @@ func closeDuringACall(ctx context.Context, c *weft.Comm) error {
 	return errors.Join(failsWith(c, <-results, os.ErrClosed), elsewhere.Barrier(ctx))
 }
 
-// inGenericForm has a case's collectives built from exchanges, as is any that a transport does not specialise.
-func inGenericForm(test Case) Case {
-	return Case{Name: "generic-" + test.Name, Breaks: test.Breaks, Run: func(ctx context.Context, c *weft.Comm) error {
+// pairwise has a case's collectives built from exchanges, as is any that a transport does not specialise.
+func pairwise(test Case) Case {
+	return Case{Name: "pairwise-" + test.Name, Breaks: test.Breaks, Run: func(ctx context.Context, c *weft.Comm) error {
 		(*engine.Comm)(c).Force(plan.Pairwise)
 		defer (*engine.Comm)(c).Force(plan.None)
 		return test.Run(ctx, c)

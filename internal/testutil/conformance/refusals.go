@@ -92,7 +92,7 @@ func refusalCases() []Case {
 		mismatch("gather-root", gather(0), gather(1), "root 0", "root 1"),
 		// The even call is just what carries the uneven one's counts.
 		mismatch("uneven-against-even", allGatherV[int64](2), allGather[int64](2), "AllGatherV(int64)", "AllGather(2 int64)"),
-		inGenericForm(mismatch("uneven-against-even", allGatherV[int64](2), allGather[int64](2), "AllGatherV(int64)", "AllGather(2 int64)")),
+		pairwise(mismatch("uneven-against-even", allGatherV[int64](2), allGather[int64](2), "AllGatherV(int64)", "AllGather(2 int64)")),
 		mismatch("uneven-call", allGatherV[int64](1), allToAllV(1, 1), "AllGatherV", "AllToAllV"),
 		mismatch("uneven-type", allGatherV[float32](0), allGatherV[idFirst](0), "(float32)", "(struct{int32; float32}"),
 		mismatch("uneven-root", broadcastV(0), broadcastV(1), "root 0", "root 1"),
@@ -100,7 +100,7 @@ func refusalCases() []Case {
 		mismatch("uneven-sum", reduceScatterV(3, 3, weft.Add), reduceScatterV(3, 2, weft.Add), "add up to"),
 		mismatch("layout", allGather[idFirst](3), allGather[scoreFirst](3), "(3 struct{int32; float32}", "(3 struct{float32; int32}"),
 		mismatch("complex", sum[complex64](4, weft.Add), sum[float32](8, weft.Add), "(4 complex64", "(8 float32"),
-		inGenericForm(mismatch("bool", allGather[bool](3), allGather[uint8](3), "(3 bool", "(3 uint8")),
+		pairwise(mismatch("bool", allGather[bool](3), allGather[uint8](3), "(3 bool", "(3 uint8")),
 		mismatch("length-of-no-bytes", allGather[struct{}](3), allGather[struct{}](4), "(3 struct{}", "(4 struct{}"),
 		betweenEnds(mismatch("exchange-layout", swap[[2]int32](3), swap[idFirst](3), "(3 [2]int32", "(3 struct{")),
 		betweenEnds(mismatch("exchange-of-no-bytes", swap[struct{}](3), swap[struct{}](4), "(3 struct{}", "(4 struct{}")),

@@ -47,9 +47,9 @@ func (e *endpoint) Offers() []plan.Offer {
 	)
 }
 
-// short reports whether both messages fit in a post. What an eager exchange will receive is not known.
+// short reports whether both messages fit in a post.
 func short(p *plan.Plan) bool {
-	return p.SendBytes <= inlineBytes && (p.RecvBytes <= inlineBytes || p.Received != nil) && !p.Strided()
+	return max(p.SendBytes, p.RecvBytes) <= inlineBytes && !p.Strided()
 }
 
 func long(p *plan.Plan) bool               { return !short(p) }

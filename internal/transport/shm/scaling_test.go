@@ -12,11 +12,9 @@ import (
 	"github.com/weftfabric/weft/internal/plan"
 )
 
-// A model of a small all-reduce, in dependent transfers of a cache line. docs/scaling.md has its rules and its results.
+// A model of a small all-reduce, in dependent transfers of a cache line. docs/architecture.md has its rules and its results.
 
 var (
-	near     = flag.Float64("near", 76, "nanoseconds for a handshake between near cores")
-	far      = flag.Float64("far", 262, "and between far ones")
 	inFlight = flag.Int("in-flight", 8, "independent misses that a core overlaps")
 	payload  = flag.Int("bytes", 32, "bytes that each rank adds")
 )
@@ -125,27 +123,18 @@ func TestScalingTable(t *testing.T) {
 		t.Fatalf("-in-flight must be at least 1, and -bytes from 0 to %d", mostShare)
 	}
 	m, table := model{*inFlight, *payload}, ""
-	for _, size := range []int{2, 3, 4, 8, 9, 16, 32, 64, 65, 96, 128, 192} {
-		before, after := m.counter(size, true), m.together(size)
-		lateBefore, lateAfter := m.counter(size, false), m.oneLate(size)
-		if size == 2 { // an exchange, which is the tree's top of two
-			before, lateBefore = after, lateAfter
-		}
-		table += fmt.Sprintf("| %d | %d | %d | %d | %d |", size, before, after, lateBefore, lateAfter)
-		for _, handshake := range []float64{*near, *far} {
-			table += fmt.Sprintf(" %.0f | %.0f |", float64(before)*handshake/transfersPerHandshake, float64(after)*handshake/transfersPerHandshake)
-		}
-		table += "\n"
+	for _, size := range []int{4, 8, 16, 64, 192} {
+		table += fmt.Sprintf("| %d | %d | %d | %d | %d |\n", size, m.counter(size, true), m.together(size), m.counter(size, false), m.oneLate(size))
 	}
 	if testing.Verbose() {
-		fmt.Print("| Ranks | Counter | Tree | Counter, one late | Tree, one late | Counter, near | Tree, near | Counter, far | Tree, far |\n", table)
+		fmt.Print("| Ranks | Counter | Tree | Counter, one rank late | Tree, one rank late |\n", table)
 	}
 	usual := true
 	flag.Visit(func(f *flag.Flag) {
-		usual = usual && !slices.Contains([]string{"near", "far", "in-flight", "bytes"}, f.Name)
+		usual = usual && !slices.Contains([]string{"in-flight", "bytes"}, f.Name)
 	})
-	page, err := os.ReadFile("../../../docs/scaling.md")
+	page, err := os.ReadFile("../../../docs/architecture.md")
 	if usual && (err != nil || !strings.Contains(strings.ReplaceAll(string(page), "\r", ""), table)) {
-		t.Errorf("docs/scaling.md does not have the model's table (%v):\n%s", err, table)
+		t.Errorf("docs/architecture.md does not have the model's table (%v):\n%s", err, table)
 	}
 }
