@@ -57,7 +57,9 @@ func TestWrongComparesBits(t *testing.T) {
 		if !typ.Float() {
 			continue
 		}
-		count, first := Wrong(typ, floats(typ, []float32{nan, nan, 1, 0}), floats(typ, []float32{-nan, 1, nan, minusZero}))
+		want := floats(typ, []float32{nan, 1, nan, minusZero})
+		want[typ.Size()-1] ^= 0x80 // another NaN
+		count, first := Wrong(typ, floats(typ, []float32{nan, nan, 1, 0}), want)
 		if count != 4 || first != 0 {
 			t.Errorf("%v: %d are wrong from element %d, want 4 from 0", typ, count, first)
 		}

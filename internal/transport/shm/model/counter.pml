@@ -1,4 +1,4 @@
-/* The barrier of ranks that share CPUs (counterBarrier in collective.go). */
+/* The barrier of ranks that share CPUs (counter.go). */
 
 #include "group.pml"
 

@@ -1,7 +1,7 @@
-/* Two ranks exchange again and again (post.go, swap.go), each time by a swap or by an ordinary post.
+/* Two ranks exchange again and again (exchange.go, post.go).
  * A one-way exchange has the same two posts, one of them empty.
  *
- * Plain stores, and the swap's release of its sequence, wait in a first-in first-out store buffer while later loads go ahead,
+ * Plain stores, and the release of a post's sequence, wait in a first-in first-out store buffer while later loads go ahead,
  * as on x86. An atomic operation drains the buffer first. No wake-up is lost, and each rank reads its own round's data.
  */
 
@@ -40,8 +40,8 @@ active [RANKS] proctype rank() {
 		buffer[me] ! SEQUENCE(me), round
 #endif
 		if
-		:: arrived -> goto consume /* a swap that finds its partner's post, and so has not yet looked at sleeping */
-		:: skip                    /* one that does not, or an ordinary post */
+		:: arrived -> goto consume /* a rank that finds its partner's post, and so has not yet looked at sleeping */
+		:: skip                    /* one that does not, or that has more to send */
 		fi
 		drain()
 		wake(peer)

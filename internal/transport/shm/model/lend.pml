@@ -1,4 +1,4 @@
-/* Two goroutines swap by lending their buffers (lend.go), and either may give up while it waits.
+/* Two goroutines exchange by lending their buffers (exchange_direct.go), and either may give up while it waits.
  *
  * No wake-up is lost. A rank that returns nil has had its work done once: by the partner, or not yet if the posts crossed.
  * Nobody works on buffers that their owner has taken back.

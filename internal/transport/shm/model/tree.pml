@@ -1,6 +1,6 @@
-/* The barrier of ranks with a CPU each (relay.go), with a smaller radix, so that few ranks make two levels.
+/* The barrier of ranks with a CPU each (tree_barrier.go), with a smaller radix, so that few ranks make two levels.
  *
- * Each run of SPAN ranks reports to its first, and those are the top. With ROOTED, rank 0 alone reads the top.
+ * Each run of SPAN ranks reports to its first, and those are the top.
  * A note's data here is the sum of what it holds. Looks at several notes are one step: a word that has come stays until it is read.
  */
 
@@ -17,14 +17,9 @@ Note outcomes[RANKS]
 #endif
 #define TOP(rank) ((rank) % SPAN == 0)
 #define CHILD(rank) ((rank) != me && (rank) / SPAN * SPAN == me)
-#ifdef ROOTED
-#define DECIDES(rank) ((rank) == 0)
-#else
-#define DECIDES(rank) TOP(rank)
-#endif
-#define PARENT(rank) (TOP(rank) -> 0 : (rank) / SPAN * SPAN)
-#define TELLS(rank) (DECIDES(me) -> (rank) != me && DECIDES(rank) : (rank) == PARENT(me))
-#define RELEASES(rank) (!DECIDES(rank) && PARENT(rank) == me)
+#define PARENT(rank) ((rank) / SPAN * SPAN)
+#define TELLS(rank) (TOP(me) -> (rank) != me && TOP(rank) : (rank) == PARENT(me))
+#define RELEASES(rank) (!TOP(rank) && PARENT(rank) == me)
 
 /* These cover up to four ranks. */
 #define IN(set, rank) ((rank) < RANKS && set(rank))
@@ -55,9 +50,9 @@ Note outcomes[RANKS]
 	od
 
 #ifdef FAULT_NO_LOOK_PAST_PARENT
-#define LOOKS_AT_TOP DECIDES(me)
+#define LOOKS_AT_TOP TOP(me)
 #else
-#define LOOKS_AT_TOP (DECIDES(me) || verdict || sleeping[me])
+#define LOOKS_AT_TOP (TOP(me) || verdict || sleeping[me])
 #endif
 
 #define LOCALS skip
@@ -81,15 +76,10 @@ inline barrier() {
 	WAKE(TELLS)
 
 	do
-	:: !DECIDES(me) && outcomes[PARENT(me)].epoch == round -> sum = outcomes[PARENT(me)].data; break
+	:: !TOP(me) && outcomes[PARENT(me)].epoch == round -> sum = outcomes[PARENT(me)].data; break
 	:: else ->
 		if
-#ifdef ROOTED
-		:: LOOKS_AT_TOP && me != 0 && outcomes[0].epoch == round -> sum = outcomes[0].data; break
-		:: me == 0 && REPORTED(TOP) -> READ(TOP); break
-#else
 		:: LOOKS_AT_TOP && REPORTED(TOP) -> READ(TOP); break
-#endif
 		:: else -> pauseOrAbort()
 		fi
 	od
