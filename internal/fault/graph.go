@@ -21,6 +21,7 @@ type Member struct {
 	Waits *Waits // shared by all of the rank's related groups
 	Link  Link
 	Board Board  // nil unless peers read the rank's reports from there
+	Only  bool   // it has a Board, and the rank has never had another group
 	Moved *Stamp // where the rank shows its progress in this group
 
 	// Outer is set if this group is a part of a larger one, such as one host of many. Its waits then count as that one's.
@@ -51,6 +52,8 @@ type Link interface {
 type Board interface {
 	// Publish follows every change to the rank's waits in this group.
 	Publish(inGroup, inAny Report)
+	// PublishOnly is a quicker Publish of the two reports of a rank whose only wait has just begun, or ended.
+	PublishOnly(running bool)
 	// Asked returns the time of the last question.
 	Asked() Time
 }

@@ -135,20 +135,37 @@ type Wait struct {
 	Member *Member
 	Waker  interface{ Wake() } // ends the waiter's sleep, from any goroutine
 	report Report              // written under the lock of Waits
+	listed bool                // it is in Waits
 }
 
 // Begin reports the wait as running.
 func (w *Wait) Begin() {
-	w.Member.MoveOn()
-	w.Member.update(func(ws *Waits) { w.report, ws.waits = Report{Running: true}, append(ws.waits, w) })
+	m := w.Member
+	if m.Only && m.Outer == nil {
+		m.Board.PublishOnly(true) // there is nothing to merge it with, so it need not take the lock
+		return
+	}
+	m.MoveOn()
+	w.set(Report{Running: true})
+}
+
+func (w *Wait) set(report Report) {
+	w.Member.update(func(ws *Waits) {
+		if w.report = report; !w.listed {
+			w.listed, ws.waits = true, append(ws.waits, w)
+		}
+	})
 }
 
 // End takes the wait out of the record.
 func (w *Wait) End() {
+	if !w.listed {
+		w.Member.Board.PublishOnly(false)
+		return
+	}
 	w.Member.update(func(ws *Waits) {
-		if i := slices.Index(ws.waits, w); i >= 0 {
-			ws.waits = slices.Delete(ws.waits, i, i+1)
-		}
+		w.listed, w.report = false, Report{}
+		ws.waits = slices.DeleteFunc(ws.waits, func(other *Wait) bool { return other == w })
 	})
 }
 
@@ -173,6 +190,5 @@ func (w *Wait) answer(awaited []int, until Time) {
 	if m.Outer != nil {
 		m, awaited = m.Outer, Renumbered(awaited, m.InOuter)
 	}
-	report := Report{Running: true, Until: until, Awaited: Renumbered(awaited, m.World)}
-	m.update(func(*Waits) { w.report = report })
+	w.set(Report{Running: true, Until: until, Awaited: Renumbered(awaited, m.World)})
 }

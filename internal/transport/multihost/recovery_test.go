@@ -52,3 +52,17 @@ func TestTracingAnExchangeWithTwoSides(t *testing.T) {
 		return err
 	})
 }
+
+// Data keeps moving, so no wait lasts long enough to check the context.
+func TestAContextEndsAnExchangeThatNeverSleeps(t *testing.T) {
+	run(t, []int{0, 1}, multihost.Options{Tuning: tiny}, func(ctx context.Context, c *weft.Comm) error {
+		want := weft.ErrPeerLost
+		if c.Rank() == 0 {
+			hasty := &countdown{Context: ctx}
+			hasty.left.Store(100)
+			ctx, want = hasty, context.Canceled
+		}
+		buf := make([]byte, 1<<20)
+		return failsWith(weft.SendRecv(ctx, c, buf, buf, 1-c.Rank(), 1-c.Rank()), want, "canceled")
+	})
+}

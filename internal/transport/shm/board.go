@@ -73,10 +73,11 @@ type board struct {
 func (b *board) init(g *group, parent engine.Transport) {
 	b.group, b.first = g, b
 	if p, ok := parent.(*endpoint); ok {
-		b.first = p.board.first
+		b.first, p.board.member.Only = p.board.first, false
 	}
 	b.member = fault.Member{
-		Rank: g.rank, World: g.worldRanks, WorldSize: b.first.size, Waits: &b.first.waits, Link: b, Board: b, Moved: &g.me.moved,
+		Rank: g.rank, World: g.worldRanks, WorldSize: b.first.size, Waits: &b.first.waits, Link: b, Moved: &g.me.moved,
+		Board: b, Only: b.first == b,
 	}
 }
 
@@ -102,6 +103,15 @@ func (b *board) inFirst(use func(first *group)) {
 func (b *board) Publish(inGroup, inAny fault.Report) {
 	b.me.inGroup.store(&inGroup)
 	b.inFirst(func(first *group) { first.me.inAny.store(&inAny) })
+}
+
+func (b *board) PublishOnly(running bool) {
+	var state uint64
+	if running {
+		state = 1
+	}
+	engine.StoreRelease(&b.me.inGroup.state, state)
+	engine.StoreRelease(&b.me.inAny.state, state)
 }
 
 func (b *board) Ask(asked fault.Time) {
