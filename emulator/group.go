@@ -64,7 +64,6 @@ type member struct {
 	collective int64 // its number, from 1; an exchange has one so high that any failure comes before it
 	waiter     wait.Waiter
 	alarm      wait.Alarm
-	packets    packetWait
 	tile       workTile
 	last       struct {
 		chip  int
@@ -121,7 +120,7 @@ func (m *member) peer(rank int) (peer, error) {
 	return peer{rank, m.last.route}, nil
 }
 
-// stopped says why the rank must not begin a call, or is nil.
+// stopped says why the rank must stop, or is nil.
 func (m *member) stopped(ctx context.Context) error { return m.failure.Stopped(ctx, m.firstFault, nil) }
 
 func (g *group) firstFault() error {

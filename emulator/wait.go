@@ -23,29 +23,20 @@ func (m *member) Stopped(ctx context.Context, on wait.Peers) error {
 	if ctx.Err() == nil && m.firstBroken.Load() > m.collective && m.failure.Err() == nil {
 		return nil
 	}
+	if on == nil {
+		return m.stopped(ctx)
+	}
 	return m.failure.Stopped(ctx, m.firstFault, on.Late)
 }
 
 func (m *member) Sleep(ctx context.Context, _, most time.Duration) { m.alarm.Sleep(ctx, m.bell, most) }
 func (m *member) Wake()                                            { m.bell.Ring() }
 
-// packetWait is the [wait.Peers] of a call that is moving data. All its ranks are
-// inside the call, so none is late, and it cannot time out: its beats always change.
-type packetWait struct{ checks uint64 }
-
-func (*packetWait) Hopeless(bool) error { return nil }
-func (*packetWait) Late() []int         { return nil }
-
-func (p *packetWait) Beats() uint64 {
-	p.checks++
-	return p.checks
-}
-
 // interrupted says why a call that is moving data must end, or is nil.
-func (m *member) interrupted(ctx context.Context) error { return m.Stopped(ctx, &m.packets) }
+func (m *member) interrupted(ctx context.Context) error { return m.Stopped(ctx, nil) }
 
-// pause sleeps until something may have changed for a call that is moving data.
-func (m *member) pause(ctx context.Context) error { return m.waiter.Pause(ctx, &m.packets) }
+// pause sleeps until something may have changed for a call that is moving data. All its ranks are inside it, so none is late.
+func (m *member) pause(ctx context.Context) error { return m.waiter.Pause(ctx, nil) }
 
 // Ask is [fault.Link]'s.
 func (m *member) Ask(asked fault.Time) {

@@ -127,7 +127,8 @@ func (w *Waiter) end() {
 	w.state = state{}
 }
 
-// Pause lets a little time pass, or says why the wait must end.
+// Pause lets a little time pass, or says why the wait must end. Peers that are certain to do their part
+// unless they fail may be given as nil. Such a wait has no timeout, and is not in the wait-for graph.
 func (w *Waiter) Pause(ctx context.Context, on Peers) error {
 	if w.polls < w.spins {
 		w.polls++
@@ -147,6 +148,10 @@ func (w *Waiter) Pause(ctx context.Context, on Peers) error {
 	case !w.announced && w.config.Sleeping != nil:
 		w.config.Sleeping.Store(1)
 		w.announced = true
+	case on == nil:
+		if w.verdict = w.config.Transport.Stopped(ctx, nil); w.verdict == nil {
+			w.sleep(ctx, 0, w.config.Timeout)
+		}
 	default:
 		w.checkAndSleep(ctx, on)
 	}
@@ -170,7 +175,11 @@ func (w *Waiter) checkAndSleep(ctx context.Context, on Peers) {
 	if !first {
 		slept = max(w.quiet.last-w.lastYield, 1)
 	}
-	w.config.Transport.Sleep(ctx, slept, LongestSleep(w.timeout))
+	w.sleep(ctx, slept, w.timeout)
+}
+
+func (w *Waiter) sleep(ctx context.Context, slept, timeout time.Duration) {
+	w.config.Transport.Sleep(ctx, slept, LongestSleep(timeout))
 	w.sleeps++
 	w.announced = w.announced && w.config.Sleeping.Load() != 0
 }

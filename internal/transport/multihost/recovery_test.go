@@ -54,15 +54,22 @@ func TestTracingAnExchangeWithTwoSides(t *testing.T) {
 }
 
 // Data keeps moving, so no wait lasts long enough to check the context.
-func TestAContextEndsAnExchangeThatNeverSleeps(t *testing.T) {
-	run(t, []int{0, 1}, multihost.Options{Tuning: tiny}, func(ctx context.Context, c *weft.Comm) error {
-		want := weft.ErrPeerLost
+func TestAContextEndsACallThatNeverSleeps(t *testing.T) {
+	const bytes = 1 << 20
+	traffic := run(t, []int{0, 1}, multihost.Options{Tuning: tiny}, func(ctx context.Context, c *weft.Comm) error {
+		want, polls := weft.ErrPeerLost, 0
 		if c.Rank() == 0 {
-			hasty := &countdown{Context: ctx}
-			hasty.left.Store(100)
-			ctx, want = hasty, context.Canceled
+			cancellable, cancel := context.WithCancel(ctx)
+			defer cancel()
+			want, ctx = context.Canceled, ctxtest.OnPoll(cancellable, func() {
+				if polls++; polls == 100 {
+					cancel()
+				}
+			})
 		}
-		buf := make([]byte, 1<<20)
-		return failsWith(weft.SendRecv(ctx, c, buf, buf, 1-c.Rank(), 1-c.Rank()), want, "canceled")
+		return failsWith(weft.SendRecv(ctx, c, make([]byte, bytes), make([]byte, bytes), 1-c.Rank(), 1-c.Rank()), want, "canceled")
 	})
+	if sent := traffic[[2]int{0, 1}]; sent > bytes/2 {
+		t.Errorf("rank 0 sent %d of its %d bytes", sent, bytes)
+	}
 }
