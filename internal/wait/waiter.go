@@ -158,12 +158,25 @@ func (w *Waiter) Pause(ctx context.Context, on Peers) error {
 	return nil
 }
 
-func (w *Waiter) checkAndSleep(ctx context.Context, on Peers) {
-	first := !w.recorded
-	if first {
-		w.recorded, w.timeout = true, w.config.Comm.CallTimeout(w.config.Timeout)
-		w.entry.Begin()
+// Stop takes the place of Pause for a caller that has seen, between two waits, that the transport has stopped.
+// It returns the error that a wait for these peers would end with, which names the ranks at fault.
+func (w *Waiter) Stop(ctx context.Context, on Peers) error {
+	w.record()
+	return w.check(ctx, on)
+}
+
+// record enters the wait in the wait-for graph, and reports whether it was not there yet.
+func (w *Waiter) record() (first bool) {
+	if w.recorded {
+		return false
 	}
+	w.recorded, w.timeout = true, w.config.Comm.CallTimeout(w.config.Timeout)
+	w.entry.Begin()
+	return true
+}
+
+func (w *Waiter) checkAndSleep(ctx context.Context, on Peers) {
+	first := w.record()
 	// Goroutines in a crowd take turns by sleeping, so their first sleep is no sign of trouble.
 	if routine := first && w.inCrowd() && w.config.Goroutines.Intact() && ctx.Err() == nil; !routine {
 		// A peer may do its part and leave just before this check, so the caller tests once more.

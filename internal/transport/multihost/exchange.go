@@ -1,6 +1,7 @@
 package multihost
 
 import (
+	"cmp"
 	"slices"
 	"time"
 	"unsafe"
@@ -91,7 +92,7 @@ func (g *group) exchangeAcross(call *plan.Call) error {
 		if send != sendBefore || recv != recvBefore {
 			g.waiter.Progressed()
 			if err := g.interrupted(); err != nil {
-				return err
+				return cmp.Or(g.waiter.Stop(g.ctx, g.waitFor(late)), err)
 			}
 		}
 		if g.waiter.Quiet() >= remindAfter && !reminded {
@@ -101,7 +102,7 @@ func (g *group) exchangeAcross(call *plan.Call) error {
 				g.notify(peer, notice{Waiting: &mine})
 			}
 		}
-		if err := g.pause(late); err != nil {
+		if err := g.waiter.Pause(g.ctx, g.waitFor(late)); err != nil {
 			return err
 		}
 	}

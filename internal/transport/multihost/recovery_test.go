@@ -57,17 +57,17 @@ func TestTracingAnExchangeWithTwoSides(t *testing.T) {
 func TestAContextEndsACallThatNeverSleeps(t *testing.T) {
 	const bytes = 1 << 20
 	traffic := run(t, []int{0, 1}, multihost.Options{Tuning: tiny}, func(ctx context.Context, c *weft.Comm) error {
-		want, polls := weft.ErrPeerLost, 0
+		want, words, polls := weft.ErrPeerLost, "canceled", 0
 		if c.Rank() == 0 {
 			cancellable, cancel := context.WithCancel(ctx)
 			defer cancel()
-			want, ctx = context.Canceled, ctxtest.OnPoll(cancellable, func() {
+			want, words, ctx = context.Canceled, "waiting for rank", ctxtest.OnPoll(cancellable, func() {
 				if polls++; polls == 100 {
 					cancel()
 				}
 			})
 		}
-		return failsWith(weft.SendRecv(ctx, c, make([]byte, bytes), make([]byte, bytes), 1-c.Rank(), 1-c.Rank()), want, "canceled")
+		return failsWith(weft.SendRecv(ctx, c, make([]byte, bytes), make([]byte, bytes), 1-c.Rank(), 1-c.Rank()), want, words)
 	})
 	if sent := traffic[[2]int{0, 1}]; sent > bytes/2 {
 		t.Errorf("rank 0 sent %d of its %d bytes", sent, bytes)

@@ -139,7 +139,7 @@ func (g *group) await(r *Request, h int) error {
 		if done, err := g.done(r, g.hosts[h].ranks[0]); done || err != nil {
 			return err
 		}
-		if err := g.pause(g.hosts[h].ranks); err != nil {
+		if err := g.waiter.Pause(g.ctx, g.waitFor(g.hosts[h].ranks)); err != nil {
 			return err
 		}
 	}

@@ -49,10 +49,10 @@ func (*awaited) Hopeless(bool) error { return nil }
 func (a *awaited) Late() []int       { return a.ranks }
 func (*awaited) Beats() uint64       { return 0 }
 
-// pause lets a little time pass, or says why the wait for some ranks must end.
-func (g *group) pause(ranks []int) error {
+// waitFor returns the peers of a wait for some ranks.
+func (g *group) waitFor(ranks []int) wait.Peers {
 	g.awaited.ranks = append(g.awaited.ranks[:0], ranks...)
-	return g.waiter.Pause(g.ctx, &g.awaited)
+	return &g.awaited
 }
 
 func (g *group) send(r *Request, rank int, c channel, p unsafe.Pointer, bytes int) (err error) {
