@@ -15,7 +15,7 @@ import (
 // memory is a Comm's part in Alloc and Free.
 type memory struct {
 	sync.RWMutex      // keeps Close from overtaking Alloc and Free
-	closed       bool // the transport is, which comes some time after stateClosed
+	closed       bool // the transport has closed, some time after stateClosed was set
 }
 
 func (c *Comm) closeTransport() error {

@@ -19,7 +19,7 @@ var ErrCorrupt = fmt.Errorf("%w: the group's shared memory is corrupt", ErrPeerL
 // Matching returns an error with this text that [errors.Is] finds another in, without repeating its words.
 func Matching(err error, text string) *Fault { return &Fault{Text: text, matches: []error{err}} }
 
-// Failure is a transport's record of why its rank has given up. The zero value has not.
+// Failure is a transport's record of why its rank has given up. The zero value has no cause.
 type Failure struct{ cause atomic.Pointer[error] }
 
 // Set keeps the first cause, and reports whether this is it.

@@ -132,7 +132,7 @@ func (g *group) Ended() error {
 	return cmp.Or(onHost, g.inbox.left)
 }
 
-// left is the error for those who need the sender of a notice that it has left.
+// left is the error of a call that needs the notice's sender, which has left.
 func (news *notice) left() error {
 	if news.LeftAfter != nil {
 		return news.LeftAfter

@@ -34,7 +34,7 @@ func (g *group) Stopped(ctx context.Context, on wait.Peers) error {
 	return g.failure.Stopped(ctx, g.noticed, on.Late)
 }
 
-// Sleep makes a wait at most a thirty-second longer than it need be.
+// Sleep takes 1/32 of the time waited so far, which bounds the delay that polling adds.
 func (g *group) Sleep(_ context.Context, slept, most time.Duration) {
 	g.network.Sleep(min((yieldFor+slept)/32, longestSleep, most))
 }

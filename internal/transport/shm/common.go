@@ -60,7 +60,7 @@ func (e *endpoint) AllocCommon(bytes int, what plan.Signature, prepare func(unsa
 		}
 		e.me.made.commons.Add(1)
 		if offer := handle | uint64(e.rank)<<madeByShift; slot.CompareAndSwap(0, offer) {
-			if e.members[1-e.rank].left.Load() != 0 && slot.CompareAndSwap(offer, 0) { // too late for it to decline
+			if e.members[1-e.rank].left.Load() != 0 && slot.CompareAndSwap(offer, 0) { // the other has closed without seeing the block
 				e.backend.dropBlock(handle, total)
 				if b, err = e.backend.openBlock(handle, total); err != nil {
 					return nil, err
@@ -97,7 +97,7 @@ func (e *endpoint) commonSlot(request int) *atomic.Uint64 {
 	return &(*commonTable)(unsafe.Add(e.memory, e.layout.commons))[request%commonSlots]
 }
 
-// declineCommons gives up this rank's holds on what the other has made and it will never ask for. It has set left.
+// declineCommons drops this rank's holds on the blocks that the other has made ahead of it. The caller has set member.left.
 func (e *endpoint) declineCommons() {
 	if e.size != 2 || e.members[1-e.rank].made.commons.Load() == 0 {
 		return

@@ -78,7 +78,7 @@ func (m *status) readFault() error {
 	return f
 }
 
-// dead is the backend's for a long wait. Most waits end in their first sleep, and need not pay its system call.
+// dead is backend.dead, or zero unless the wait is long. Most waits end in their first sleep, and need not pay that system call.
 func (g *group) dead(long bool) uint64 {
 	if !long {
 		return 0

@@ -15,7 +15,7 @@ const (
 )
 
 // futexWait sleeps while the word is 1. Every way it can return means only "look again".
-// If it keeps its P, as a yielding rank would, the Go runtime spends nothing on taking that away.
+// With keepP it does not tell the Go runtime, which then spends no CPU time on handing its P to another thread.
 func futexWait(word *atomic.Uint32, most time.Duration, keepP bool) {
 	timeout := unix.NsecToTimespec(int64(most))
 	if keepP {

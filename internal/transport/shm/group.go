@@ -40,7 +40,7 @@ type group struct {
 	freeName   func() // lets the name this group was joined under be joined afresh
 
 	granted        grant
-	crashesOnFault bool // the goroutine does, except while it is touching
+	crashesOnFault bool // debug.SetPanicOnFault was off, and is on only while the rank is touching
 
 	abortOnce sync.Once
 	failure   fault.Failure
