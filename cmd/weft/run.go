@@ -50,6 +50,7 @@ Exit codes: 0 healthy or degraded, 1 failed or a wrong result, 2 bad input, 3 un
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	f.call.DefaultBytes = !cmd.Flags().Changed("bytes")
 	spec, err := f.call.Spec()
 	if err != nil {
 		return err

@@ -12,7 +12,10 @@ import (
 )
 
 // Flags are a [Spec] as the command line gives it.
-type Flags struct{ Collective, Bytes, Type, Op, Axis string }
+type Flags struct {
+	Collective, Bytes, Type, Op, Axis string
+	DefaultBytes                      bool // the user did not give Bytes, so it may be rounded down to whole elements
+}
 
 // Spec is the call that every core makes. Its root is rank 0, and an exchange sends to the next rank round.
 type Spec struct {
@@ -67,7 +70,11 @@ func (f Flags) Spec() (s Spec, err error) {
 	if err != nil {
 		return s, fmt.Errorf("--bytes: %w", err)
 	}
-	if width := int64(s.Element.Size); s.Bytes == 0 || s.Bytes%width != 0 {
+	width := int64(s.Element.Size)
+	if f.DefaultBytes {
+		s.Bytes -= s.Bytes % width
+	}
+	if s.Bytes == 0 || s.Bytes%width != 0 {
 		return s, fmt.Errorf("--bytes %s: want one or more whole elements, and a %v takes %d", f.Bytes, s.Element, width)
 	}
 	switch strings.ToLower(f.Axis) {
