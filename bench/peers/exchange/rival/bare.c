@@ -83,7 +83,7 @@ __attribute__((target("avx2"))) static void transfer(const char *out, long send,
     move(in, peer->posts[posted & 1].data, own, recv, 0);
     return;
   }
-  const long most = send && recv ? 64 << 10 : 16 << 10, in_place = send && in == out;
+  const long most = send && recv ? 64 << 10 : 16 << 10, in_place = send && recv && in == out;
   for (long sent = 0, received = 0; sent < send || received < recv;) {
     long n = chunk_at(written, send - sent, most);
     if (written + (uint64_t)n - freed > RING) freed = atomic_load_explicit(&me->tail, memory_order_acquire);
