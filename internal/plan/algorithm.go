@@ -19,6 +19,7 @@ const (
 
 	// Shared memory, between partners.
 	Inline
+	Bounce
 	Ring
 	DirectPull
 	DirectHalves
@@ -83,6 +84,7 @@ var algorithms = [NumAlgorithms]struct {
 	Pairwise: {"pairwise", byTraits &^ exchanges &^ setOf(Barrier, Split, Agree) &^ (unevenCalls &^ setOf(AllToAllV)), notEager},
 
 	Inline:       {"inline", exchanges | collectives | unevenCalls, densePair},
+	Bounce:       {"bounce", exchanges | collectives | unevenCalls, densePair},
 	Ring:         {"ring", exchanges | collectives | unevenCalls, pair},
 	DirectPull:   {"direct-pull", exchanges | collectives | unevenCalls, func(p *Plan, rank int) bool { return pair(p, rank) && p.SrcStrides == nil }},
 	DirectHalves: {"direct-halves", setOf(SendRecvReduce, AllReduce), func(p *Plan, rank int) bool { return densePair(p, rank) && p.To == p.From }},
@@ -133,10 +135,11 @@ type Condition uint8
 
 // The conditions.
 const (
-	Near    Condition = iota // their cores share a cache
-	Far                      // they do not
-	SameCPU                  // goroutines that take turns on one CPU
-	NoRing                   // a goroutine that has sent too little to be worth making its ring
+	Near        Condition = iota // their cores share a cache
+	Far                          // they do not
+	SameCPU                      // goroutines that take turns on one CPU
+	NoRing                       // a goroutine that has sent too little to be worth making its ring
+	Unreachable                  // the partner cannot reach the buffers, as a direct algorithm would need
 
 	NumConditions = iota
 )

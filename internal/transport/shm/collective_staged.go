@@ -36,7 +36,7 @@ func (c *collective) rounds() rounds {
 
 // staging returns the buffer that a rank fills before the barrier of an epoch.
 func (c *collective) staging(rank int, epoch uint64) unsafe.Pointer {
-	return unsafe.Add(c.channel(rank), c.tuning.blockRingBytes()+int(epoch&1)*c.tuning.StagingBytes)
+	return unsafe.Add(c.channel(rank), int(epoch&1)*c.tuning.StagingBytes)
 }
 
 // span is the length of the piece that starts at the given byte, which may be past the end.

@@ -38,10 +38,7 @@ const firstProbes = 9
 var probeSource = bytes.Repeat([]byte{1}, 16*kib)
 
 func (r *ring) probeBuffer(rank int) unsafe.Pointer {
-	if r.grown != nil {
-		return unsafe.Add(r.grown[rank], r.tuning.RingBytes)
-	}
-	return unsafe.Add(r.channel(rank), r.tuning.RingBytes+2*r.tuning.StagingBytes)
+	return unsafe.Add(r.full(rank), r.tuning.RingBytes)
 }
 
 func (r *ring) probeDue(bytes int) bool {

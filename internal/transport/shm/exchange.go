@@ -15,7 +15,7 @@ import (
 // partners' and checks them, and acknowledges when it has finished with them. The data goes one of three ways:
 //
 //	inline  in the post's own cache line
-//	ring    through the sender's ring, a chunk at a time
+//	copied  through shared memory: a bounce buffer (bounce.go), or the sender's ring a chunk at a time
 //	direct  between the ranks' own buffers, whose addresses are in the posts (exchange_direct.go)
 //
 // The sender chooses, and says so in its post's locator. If all the data is there once two posts have crossed,
@@ -48,7 +48,7 @@ func (e *endpoint) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointe
 		x.link = x.link.after(p.Sides)
 		x.publish(mine, p, uint64(x.link)&p.SidesMask)
 	}
-	if out.flags != 0 || p.Partner == plan.TwoPartners {
+	if out.flags&^bounced != 0 || p.Partner == plan.TwoPartners {
 		return e.outcome(x.transfer(ctx, p, src, dst, &out))
 	}
 	if p.Keeps { // while the post travels
@@ -67,12 +67,20 @@ func (e *endpoint) receive(ctx context.Context, p *plan.Plan, src, dst unsafe.Po
 			return err
 		}
 	}
-	if theirs == nil || !theirs.head.Mirrors(&p.Head) || !theirs.hasLabelOf(p) || p.RecvBytes > inlineBytes && theirs.locator.flags != 0 {
+	if theirs == nil || !theirs.head.Mirrors(&p.Head) || !theirs.hasLabelOf(p) || p.RecvBytes > inlineBytes && theirs.locator.flags&^bounced != 0 {
 		return e.outcome(x.transfer(ctx, p, src, dst, out))
 	}
 	data := theirs.inline()
 	if p.RecvBytes > inlineBytes {
-		if data = x.ring.whole(p.Partner, theirs.locator.start, p.RecvBytes); data == nil {
+		if l := theirs.locator; l.flags&bounced != 0 {
+			data = x.ring.bounceBuffer(l.src, p.RecvBytes)
+			x.ring.keep(l.src)
+			x.comm.Ran(plan.Bounce)
+		} else {
+			data = x.ring.whole(p.Partner, l.start, p.RecvBytes)
+			x.comm.Ran(plan.Ring)
+		}
+		if data == nil {
 			return fault.ErrCorrupt
 		}
 	}
@@ -174,48 +182,56 @@ func (e *endpoint) outcome(err error) error {
 
 // outgoing is how far a rank's own message has come.
 type outgoing struct {
-	start, flags uint64 // as in its locator, which a peer could overwrite
-	unsent       int    // elements
+	start, flags uint64         // as in its locator, which a peer could overwrite
+	unsent       int            // elements
+	bounce       unsafe.Pointer // the buffer that takes the place of the ring, if any
 }
 
 // prepare fills in a post's data or locator, and starts the message.
 func (x *exchanger) prepare(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer, mine *post, out *outgoing) error {
-	condition := x.condition()
-	algorithm, l := p.Algorithms[condition], locator{start: x.ring.startFor(p.SendBytes)}
-	if algorithm > plan.Ring {
-		if algorithm = x.offer(algorithm, p, src, dst, &l); algorithm == plan.DirectLend {
-			if err := x.serveIfLent(ctx, p, src, dst, &l); err != nil {
-				return err
-			}
-		}
-	}
-	x.comm.Ran(min(algorithm, plan.Ring)) // unless the transfer turns out to be direct
+	algorithm := p.Algorithms[x.condition()]
 	x.ring.countTraffic(max(p.SendBytes, p.RecvBytes), p.SendBytes)
-	*out = outgoing{l.start, l.flags, p.SendLen}
+	if algorithm > plan.Ring {
+		if offered, err := x.offer(ctx, algorithm, p, src, dst, mine, out); offered || err != nil {
+			return err
+		}
+		algorithm = min(p.Algorithms[plan.Unreachable], plan.Ring)
+	}
 	send := plan.Buffer{Ptr: unsafe.Add(src, p.SendAt), Len: p.SendLen, Strides: p.SrcStrides}
 	if p.Strided() {
-		out.flags |= chunked
+		out.flags = chunked
 	}
-	if algorithm <= plan.Ring && p.SendBytes <= inlineBytes {
-		mine.locator.flags, out.start, out.unsent = 0, x.ring.written, 0 // a partner that lends looks at the flags
+	if p.SendBytes <= inlineBytes {
+		mine.locator.flags, out.start = 0, x.ring.written // a partner that lends looks at the flags
 		send.Pack(mine.inline(), 0, p.SendLen, p.Width)
 		return nil
 	}
-	if condition <= plan.Far && x.ring.probeDue(p.SendBytes) && algorithm != plan.DirectLend {
+	if out.start = x.ring.startFor(p.SendBytes); out.start > x.ring.written {
+		x.ring.grow()
+	}
+	var number uint64
+	if algorithm == plan.Bounce && len(x.ring.held) > 0 {
+		number, out.flags = x.ring.take(), bounced
+		out.bounce = x.ring.bounceBuffer(number, p.SendBytes)
+	} else {
+		algorithm = plan.Ring
+	}
+	x.comm.Ran(algorithm)
+	if (algorithm == plan.Ring || p.Algorithms[plan.Near] != p.Algorithms[plan.Far]) && x.ring.probeDue(p.SendBytes) {
 		out.flags |= probed
 	}
-	if algorithm == plan.Ring {
-		if p.RecvLen == 0 && x.tuning.goesFine(p.SendBytes) { // a receiver with nothing else to do starts sooner
-			out.flags |= fineChunks
-		}
-		if wrote := x.ring.writeChunk(&send, p.Width, out, nil); !wrote {
-			out.flags |= unwritten
-		} else if out.unsent > 0 {
-			out.flags |= chunked
-		}
+	if p.RecvLen == 0 && p.Received == nil && x.tuning.goesFine(p.SendBytes) { // a receiver with nothing else to do starts sooner
+		out.flags |= fineChunks
 	}
-	l.flags = out.flags
-	mine.locator = l
+	if out.unsent = p.SendLen; out.flags&(bounced|fineChunks) == bounced {
+		kernel.Copy(out.bounce, send.Ptr, p.SendBytes)
+		out.unsent = 0
+	} else if wrote := x.ring.writeChunk(&send, p.Width, out, nil); !wrote {
+		out.flags |= unwritten
+	} else if out.unsent > 0 {
+		out.flags |= chunked
+	}
+	mine.locator = locator{start: out.start, src: number, flags: out.flags}
 	return nil
 }
 

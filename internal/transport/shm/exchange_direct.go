@@ -16,32 +16,33 @@ import (
 //
 // A post offers each share that its buffers allow, since the partner may have chosen differently, or posted at the same time.
 
-// offer puts in a locator what the partner may do with this rank's buffers. It returns the algorithm which that comes to.
-func (x *exchanger) offer(algorithm plan.Algorithm, p *plan.Plan, src, dst unsafe.Pointer, l *locator) plan.Algorithm {
+// offer is prepare for a direct algorithm. It declines if the partner could do nothing with this rank's buffers.
+func (x *exchanger) offer(ctx context.Context, a plan.Algorithm, p *plan.Plan, src, dst unsafe.Pointer, mine *post, out *outgoing) (offered bool, err error) {
 	send, recv := unsafe.Add(src, p.SendAt), unsafe.Add(dst, p.RecvAt)
-	if p.SendBytes <= inlineBytes && algorithm != plan.DirectLend {
-		return plan.Ring
-	}
-	if l.src = x.backend.address(send, p.SendBytes); l.src == 0 && p.SendLen > 0 {
-		return plan.Ring
+	l := locator{start: x.ring.startFor(p.SendBytes), src: x.backend.address(send, p.SendBytes)}
+	if p.SendBytes <= inlineBytes && a != plan.DirectLend || l.src == 0 && p.SendLen > 0 {
+		return false, nil
 	}
 	if send != recv || min(p.SendLen, p.RecvLen) == 0 {
-		l.flags = offersPull | unwritten
+		l.flags = offersPull
 	}
-	if algorithm != plan.DirectPull {
+	if a != plan.DirectPull {
 		if l.dst = x.grant(recv, p.RecvBytes, p.RecvBytes); l.dst != 0 && plan.DirectHalves.Takes(p.Kind) {
-			l.flags |= offersHalves | unwritten
+			l.flags |= offersHalves
 		}
 	}
-	switch {
-	case l.flags == 0:
-		return plan.Ring
-	case algorithm == plan.DirectLend:
-		l.flags |= lends
-	case l.flags&offersHalves == 0:
-		return plan.DirectPull
+	if l.flags == 0 {
+		return false, nil
 	}
-	return algorithm
+	if l.flags |= unwritten; a == plan.DirectLend {
+		l.flags |= lends
+		err = x.serveIfLent(ctx, p, src, dst, &l)
+	} else if x.condition() <= plan.Far && x.ring.probeDue(p.SendBytes) {
+		l.flags |= probed
+	}
+	x.comm.Ran(plan.Ring) // unless the partner takes the offer up
+	mine.locator, *out = l, outgoing{start: l.start, flags: l.flags, unsent: p.SendLen}
+	return true, err
 }
 
 func (x *exchanger) pullChunk(ctx context.Context, t *transfer, n int) error {

@@ -46,7 +46,7 @@ type group struct {
 	failure   fault.Failure
 }
 
-// channel returns where a rank's ring starts. Its staging buffers and its probe follow.
+// channel returns where a rank's staging buffers start. Its ring follows.
 func (g *group) channel(rank int) unsafe.Pointer {
 	return unsafe.Add(g.memory, g.layout.channels+rank*g.layout.channelBytes)
 }

@@ -5,9 +5,9 @@
 //
 // A group's memory is one block, zero at the start:
 //
-//	header | member × n | tree | result | outboxes | common table (two ranks only) | (ring, two staging buffers, probe) × n
+//	header | member × n | tree | result | outboxes | common table (two ranks only) | (two staging buffers, ring, probe, bounce buffer) × n
 //
-// Goroutines have only a small ring there, and make the full one, its probe, the outboxes and the common table when they first need them.
+// Goroutines have only a small ring there, and make the full one with what follows it, the outboxes and the common table when they first need them.
 // Each rank owns one member and one ring, so memory grows with ranks, not with pairs.
 // The comment on each field below says who writes it. Words with different writers are
 // 128 bytes apart, since processors fetch cache lines in pairs.
@@ -126,7 +126,8 @@ type locator struct {
 
 // Bits of locator.flags. With none, the whole message is in the ring.
 const (
-	chunked      = 1 << iota // more chunks follow, or may
+	bounced      = 1 << iota // it is in the bounce buffer numbered src instead
+	chunked                  // more chunks follow, or may
 	unwritten                // not even the first is in the ring yet
 	fineChunks               // the chunks are of Tuning.FineBytes
 	probed                   // the receiver is to read the sender's probe buffer just before it acknowledges
@@ -163,15 +164,15 @@ func layOut(size int, t *Tuning) layout {
 	l.tree = l.members + size*int(unsafe.Sizeof(member{}))
 	l.result = l.tree + treeBytes(size, t)
 	l.outboxes = l.result + t.ResultBytes
-	l.commons, l.channels, l.channelBytes = l.outboxes, l.outboxes, t.blockRingBytes()+2*t.StagingBytes
+	l.commons, l.channels, l.channelBytes = l.outboxes, l.outboxes, 2*t.StagingBytes+t.SmallRingBytes
 	if t.SmallRingBytes == 0 {
 		l.commons += 2 * size * t.OutboxBytes
-		l.channels, l.channelBytes = l.commons, l.channelBytes+t.ProbeBytes
+		l.channels, l.channelBytes = l.commons, l.channelBytes+t.fullBytes()
 		if size == 2 {
 			l.channels += commonSlots * 8
 		}
 	}
-	l.channels = roundUp(l.channels, min(pageBytes, max(t.blockRingBytes(), apartBytes)))
+	l.channels = roundUp(l.channels, min(pageBytes, max(l.channelBytes&-l.channelBytes, apartBytes)))
 	l.bytes = l.channels + size*l.channelBytes
 	return l
 }

@@ -22,12 +22,13 @@ func (e *endpoint) Offers() []plan.Offer {
 		)
 	}
 	// Between far cores, the ring's streaming stores beat touching the partner's cached lines.
-	notFar := plan.When(plan.Near, plan.SameCPU, plan.NoRing)
+	far, notFar := plan.When(plan.Far), plan.When(plan.Near, plan.SameCPU, plan.NoRing)
 	offers = append(offers,
 		plan.Offer{Algorithm: plan.DirectHalves, Fits: long, When: notFar, Least: t.Halves},
-		plan.Offer{Algorithm: plan.DirectHalves, Fits: long, Least: max(t.Halves, t.Stream/2+1)},
+		plan.Offer{Algorithm: plan.DirectHalves, Fits: long, When: far, Least: max(t.Halves, t.Stream/2+1)},
 		plan.Offer{Algorithm: plan.DirectPull, Fits: long, When: notFar, Least: t.Pull},
-		plan.Offer{Algorithm: plan.DirectPull, Fits: long, Least: max(t.Pull, t.Stream/2+1)},
+		plan.Offer{Algorithm: plan.DirectPull, Fits: long, When: far, Least: max(t.Pull, t.Stream/2+1)},
+		plan.Offer{Algorithm: plan.Bounce, Fits: func(p *plan.Plan) bool { return long(p) && p.SendBytes <= t.BounceBytes }},
 		plan.Offer{Algorithm: plan.Ring, Fits: long},
 	)
 	if e.size == 2 {

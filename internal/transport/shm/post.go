@@ -75,7 +75,7 @@ func newExchanger(g *group, w *wait.Waiter) exchanger {
 	for rank := range links {
 		links[rank] = link(rank^g.rank) << 16 * (plan.SendSide | plan.RecvSide)
 	}
-	return exchanger{group: g, wait: w, links: links, myPosts: [...]*post{&g.me.posts[0], &g.me.posts[1]}, last: nobody, inStep: noPartner, ring: ring{group: g}}
+	return exchanger{group: g, wait: w, links: links, myPosts: [...]*post{&g.me.posts[0], &g.me.posts[1]}, last: nobody, inStep: noPartner, ring: newRing(g)}
 }
 
 // changePartners waits until the last partners are done with this rank's posts and ring, unless the call has the same.

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/plan"
 )
 
@@ -17,6 +18,16 @@ type ring struct {
 	written, freed uint64 // positions: the end of the last chunk, and a bound on the reader
 	traffic        int64  // bytes moved, through it or not
 	distance
+	bounceBuffers
+}
+
+func newRing(g *group) ring {
+	const pad = apartBytes / 8
+	r := ring{group: g, bounceBuffers: bounceBuffers{make([]uint64, g.size+2*pad)[pad : pad : pad+g.size]}}
+	if g.grown == nil {
+		r.keep(uint64(g.rank))
+	}
+	return r
 }
 
 const grownAt = 1 << 62
@@ -43,8 +54,9 @@ func (r *ring) startFor(bytes int) uint64 {
 }
 
 func (r *ring) grow() {
-	memory := make([]byte, r.tuning.RingBytes+r.tuning.ProbeBytes) // large enough to be aligned
+	memory := make([]byte, r.tuning.fullBytes()) // large enough to be aligned
 	r.grown[r.rank], r.written, r.freed = unsafe.Pointer(&memory[0]), grownAt, grownAt
+	r.keep(uint64(r.rank))
 }
 
 // chunkStart returns where a chunk goes that follows position after: on fresh cache lines, and never
@@ -58,12 +70,23 @@ func (r *ring) chunkStart(after uint64, bytes int) uint64 {
 	return at
 }
 
-func (r *ring) pointer(rank int, at uint64) unsafe.Pointer {
-	offset := at & (r.sizeAt(at) - 1)
-	if at >= grownAt && r.grown != nil {
-		return unsafe.Add(r.grown[rank], offset)
+// inBlock returns the ring that a rank has in the group's block, and full its full one.
+func (r *ring) inBlock(rank int) unsafe.Pointer {
+	return unsafe.Add(r.channel(rank), 2*r.tuning.StagingBytes)
+}
+
+func (r *ring) full(rank int) unsafe.Pointer {
+	if r.grown != nil {
+		return r.grown[rank]
 	}
-	return unsafe.Add(r.channel(rank), offset)
+	return r.inBlock(rank)
+}
+
+func (r *ring) pointer(rank int, at uint64) unsafe.Pointer {
+	if at >= grownAt {
+		return unsafe.Add(r.full(rank), at&(r.sizeAt(at)-1))
+	}
+	return unsafe.Add(r.inBlock(rank), at&(r.sizeAt(at)-1))
 }
 
 // hasRoom goes by what is already known of the reader, and so may say no too early.
@@ -89,13 +112,15 @@ func (r *ring) writeChunk(send *plan.Buffer, width int, out *outgoing, spill *en
 	n := r.chunkLen(out.unsent, width, out.flags)
 	bytes := n * width
 	at := r.chunkStart(r.written, bytes)
-	if !r.hasRoom(at, bytes) {
+	if out.bounce == nil && !r.hasRoom(at, bytes) {
 		r.freed = max(r.freed, r.me.tail.Load())
 		if !r.hasRoom(at, bytes) {
 			return false
 		}
 	}
 	switch to, first := r.pointer(r.rank, at), send.Len-out.unsent; {
+	case out.bounce != nil:
+		kernel.Copy(unsafe.Add(out.bounce, first*width), unsafe.Add(send.Ptr, first*width), bytes)
 	case spill != nil && spill.Bytes() > 0:
 		spill.Pop(unsafe.Slice((*byte)(to), bytes))
 	case send.Strides != nil:

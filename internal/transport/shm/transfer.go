@@ -112,8 +112,9 @@ func (x *exchanger) match(ctx context.Context, t *transfer) (matched bool, err e
 	}
 	// All that is needed of the post is read before any acknowledgement, after which the partner may reuse it.
 	head, l := theirs.head, theirs.locator
+	incoming := t.RecvBytes
 	if t.Received != nil {
-		t.resize(&head)
+		incoming = t.resize(&head) * t.Width
 	}
 	if sender != nil && !head.Feeds(&t.Head) || receiver != nil && !t.Head.Feeds(&head) || !theirs.hasLabelOf(t.Plan) {
 		partner := t.To
@@ -129,7 +130,7 @@ func (x *exchanger) match(ctx context.Context, t *transfer) (matched bool, err e
 	x.theirPost ^= postBytes
 	x.unmatched = x.unmatched.only(receiver == nil, sender == nil)
 	if sender != nil {
-		if t.theirs = sender; t.recv.Len*t.Width > inlineBytes {
+		if t.theirs = sender; incoming > inlineBytes {
 			t.in = l
 		}
 	}
@@ -149,18 +150,24 @@ func (x *exchanger) match(ctx context.Context, t *transfer) (matched bool, err e
 		err = x.reduceHalf(ctx, t)
 	case t.direct || t.in.flags&offersPull != 0:
 		x.comm.Ran(plan.DirectPull)
+	case t.in.flags&bounced != 0:
+		x.comm.Ran(plan.Bounce)
+	case sender != nil && incoming > inlineBytes:
+		x.comm.Ran(plan.Ring)
 	}
 	return true, err
 }
 
 // resize fits an eager exchange to the lengths in the partner's head, and then makes those agree with its own.
-// Both partners find alike whether the blocks fit.
-func (t *transfer) resize(theirs *plan.Head) {
+// Both partners find alike whether the blocks fit. It returns the length of the partner's, even if that is dropped.
+func (t *transfer) resize(theirs *plan.Head) (incoming int) {
 	n := theirs.Send
 	fits := n >= 0 && n <= t.Head.Recv && t.Head.Send <= theirs.Recv
 	if t.Reducer != nil { // the two results must make up src
-		n = t.Head.Recv
-		fits = theirs.Send == t.Head.Send && min(n, theirs.Recv) >= 0 && theirs.Recv == theirs.Send-n
+		if n -= theirs.Recv; theirs.Recv == plan.NoRoom {
+			n = 0
+		}
+		fits = theirs.Send == t.Head.Send && theirs.Recv >= 0 && n == t.Head.Recv && n >= 0
 	}
 	if fits {
 		t.recv.Len, *t.Received = int(n), int(n)
@@ -168,6 +175,7 @@ func (t *transfer) resize(theirs *plan.Head) {
 		t.recv.Len, *t.Received, t.out.unsent = 0, plan.NoRoom, 0
 	}
 	theirs.Send, theirs.Recv = t.Head.Recv, t.Head.Send
+	return int(n)
 }
 
 // stepSend moves the send side on, if it can.
@@ -214,6 +222,10 @@ func (x *exchanger) stepRecv(ctx context.Context, t *transfer) (starved bool, er
 		if err := x.pullChunk(ctx, t, n); err != nil {
 			return false, err
 		}
+	case t.in.flags&(bounced|chunked) == bounced:
+		if err := x.consumeBounced(t, n); err != nil {
+			return false, err
+		}
 	default:
 		at := x.ring.chunkStart(t.in.start, n*t.Width)
 		end := at + uint64(n*t.Width)
@@ -222,7 +234,11 @@ func (x *exchanger) stepRecv(ctx context.Context, t *transfer) (starved bool, er
 				return true, nil
 			}
 		}
-		t.consume(x.ring.pointer(t.From, at), n)
+		if t.in.flags&bounced == 0 {
+			t.consume(x.ring.pointer(t.From, at), n)
+		} else if err := x.consumeBounced(t, n); err != nil {
+			return false, err
+		}
 		t.in.start = end
 		// The sender of a shorter message has had room for all of it since it saw this rank's post.
 		if t.received+n < t.recv.Len && t.recv.Len*t.Width > x.tuning.RingBytes/2 {
@@ -234,6 +250,15 @@ func (x *exchanger) stepRecv(ctx context.Context, t *transfer) (starved bool, er
 		x.finishRecv(t)
 	}
 	return false, nil
+}
+
+func (x *exchanger) consumeBounced(t *transfer, n int) error {
+	buffer := x.ring.bounceBuffer(t.in.src, t.recv.Len*t.Width)
+	if buffer == nil {
+		return fault.ErrCorrupt
+	}
+	t.consume(unsafe.Add(buffer, t.received*t.Width), n)
+	return nil
 }
 
 // spillChunk copies the next chunk that is to be sent, for which the ring has no room.
@@ -249,6 +274,9 @@ func (x *exchanger) spillChunk(t *transfer) error {
 
 func (x *exchanger) finishRecv(t *transfer) {
 	t.recvDone = true
+	if t.in.flags&bounced != 0 {
+		x.ring.keep(t.in.src)
+	}
 	if t.in.flags&probed != 0 {
 		x.ring.readProbe(t.From)
 	}

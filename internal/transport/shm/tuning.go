@@ -1,7 +1,6 @@
 package shm
 
 import (
-	"cmp"
 	"math/bits"
 	"time"
 
@@ -49,6 +48,7 @@ func (m machine) rationed() bool { return m.Quota > 0 && m.Quota < float64(min(m
 type Tuning struct {
 	RingBytes, ChunkBytes int // powers of two; a ring holds at least four chunks
 	SmallRingBytes        int // what a goroutine starts with, until it needs the full ring; zero for a process
+	BounceBytes           int // of each bounce buffer; at most a quarter of a ring
 	FineBytes, FineUpTo   int // the chunk of a one-way message up to that size
 	StagingBytes          int // each of a rank's two staging buffers
 	ResultBytes           int // the largest reduction that goes inline at the counter; at most StagingBytes
@@ -109,7 +109,7 @@ func (m machine) tune(size int, sameHeap bool) Tuning {
 		t.Alone = 256 * kib
 	}
 	t.RingBytes, t.StagingBytes = floorPowerOfTwo(t.RingBytes), floorPowerOfTwo(t.StagingBytes)
-	t.ChunkBytes = min(64*kib, t.RingBytes/4)
+	t.ChunkBytes, t.BounceBytes = min(64*kib, t.RingBytes/4), min(l2/2, t.RingBytes/4)
 	t.FineBytes, t.FineUpTo = min(16*kib, t.ChunkBytes), mib
 	if m.oversubscribed() {
 		t.FineBytes = t.ChunkBytes
@@ -125,13 +125,13 @@ func (m machine) tune(size int, sameHeap bool) Tuning {
 		t.StagingBytes, t.ResultBytes, t.OutboxBytes = 0, 0, 0
 	}
 	if size == 1 {
-		t.RingBytes, t.SmallRingBytes, t.ProbeBytes = 0, 0, 0
+		t.RingBytes, t.SmallRingBytes, t.ProbeBytes, t.BounceBytes = 0, 0, 0, 0
 	}
 	return t
 }
 
-// blockRingBytes is the size of the ring in the group's block.
-func (t *Tuning) blockRingBytes() int { return cmp.Or(t.SmallRingBytes, t.RingBytes) }
+// fullBytes is the size of a full ring with the probe and the bounce buffer that follow it.
+func (t *Tuning) fullBytes() int { return t.RingBytes + t.ProbeBytes + t.BounceBytes }
 
 func (t *Tuning) goesFine(bytes int) bool { return bytes > t.FineBytes && bytes <= t.FineUpTo }
 
