@@ -36,6 +36,7 @@ func (e *endpoint) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointe
 		}
 	}
 	mine := x.takePost(p)
+	prefetchForWriting(mine) // while the message is copied
 	var out outgoing
 	if err := x.prepare(ctx, p, src, dst, mine, &out); err != nil {
 		return e.outcome(err)
@@ -60,12 +61,9 @@ func (e *endpoint) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointe
 // receive finishes a call with one partner, once all that this rank sends has been posted.
 func (e *endpoint) receive(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer, out *outgoing) error {
 	x := &e.exchanger
-	theirs := x.partner.post(x.theirPost)
-	if !x.poll(theirs, x.counterpart(p)) {
-		var err error
-		if theirs, err = x.awaitCounterpart(ctx, p); err != nil {
-			return err
-		}
+	theirs, err := x.awaitCounterpart(ctx, p)
+	if err != nil {
+		return err
 	}
 	if theirs == nil || !theirs.head.Mirrors(&p.Head) || !theirs.hasLabelOf(p) || p.RecvBytes > inlineBytes && theirs.locator.flags&^bounced != 0 {
 		return e.outcome(x.transfer(ctx, p, src, dst, out))
@@ -92,6 +90,9 @@ func (e *endpoint) receive(ctx context.Context, p *plan.Plan, src, dst unsafe.Po
 	}
 	x.partner.acks.Add(bits.RotateLeft64(p.Sides, 32)) // what this rank received, the partner sent
 	x.wake(p.Partner)
+	if p.Algorithms[0] == plan.Inline {
+		prefetchForWriting(x.myPosts[x.posted%postCount])
+	}
 	return nil
 }
 
@@ -102,8 +103,12 @@ func keep(p *plan.Plan, src, dst unsafe.Pointer) {
 	}
 }
 
+// quickPolls give no spin-loop hint, since a near partner in step is less than one hint away. A far one answers sooner with hints.
+const quickPolls = 64
+
 // inlineRunner is Run for data that is inline both ways, with a partner that is in step. It has the same steps, less the
 // branches and function calls that such a call does not need: bench/peers/instructions counts what is left.
+// It ends by prefetching its next post, with which the partner has finished, so that the line travels while the program works.
 type inlineRunner endpoint
 
 //go:nosplit
@@ -112,8 +117,8 @@ func (r *inlineRunner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Po
 	if p.Partner != x.inStep || r.header.failed.Load() != 0 {
 		return (*endpoint)(r).Run(ctx, p, src, dst)
 	}
-	x.posted++
 	mine := x.myPosts[x.posted%postCount]
+	x.posted++
 	if p.Labelled && mine.serial != p.Serial {
 		mine.serial, mine.label = p.Serial, p.Label
 	}
@@ -126,7 +131,7 @@ func (r *inlineRunner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Po
 
 	theirs := (*post)(unsafe.Add(unsafe.Pointer(x.partner), x.theirPost))
 	if sequence = bits.RotateLeft64(sequence, 32); theirs.sequence.Load() != sequence {
-		for polls := x.wait.Spins(); theirs.sequence.Load() != sequence; polls-- {
+		for polls := min(x.wait.Spins(), quickPolls); theirs.sequence.Load() != sequence; polls-- {
 			if polls == 0 {
 				return r.receiveLate(ctx, p, src, dst)
 			}
@@ -149,6 +154,7 @@ func (r *inlineRunner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Po
 	if partner.sleeping.Load() != 0 {
 		r.wake(p.Partner)
 	}
+	prefetchForWriting(x.myPosts[x.posted%postCount])
 	return nil
 }
 

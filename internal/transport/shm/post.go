@@ -110,8 +110,8 @@ func (x *exchanger) saveLink() {
 
 // takePost returns the post for the running call, with its label filled in.
 func (x *exchanger) takePost(p *plan.Plan) *post {
-	x.posted++
 	mine := x.myPosts[x.posted%postCount]
+	x.posted++
 	if p.Labelled && mine.serial != p.Serial { // an unchanged label stays in the partner's cache
 		mine.serial, mine.label = p.Serial, p.Label
 	}
@@ -139,22 +139,12 @@ func (x *exchanger) counterpart(p *plan.Plan) uint64 {
 	return bits.RotateLeft64(uint64(x.link)&p.SidesMask, 32)
 }
 
-// poll is the start of a wait for a post. It gives no spin-loop hint, since a partner in step is less than one hint away.
-func (x *exchanger) poll(theirs *post, sequence uint64) (arrived bool) {
-	for polls := x.wait.Spins(); polls >= 0; polls-- {
-		if theirs.sequence.Load() == sequence {
-			return true
-		}
-	}
-	return false
-}
-
 // wakePartners wakes those that went to sleep before they could see the latest post. It precedes any wait for them.
 func (x *exchanger) wakePartners(p *plan.Plan) {
 	x.saveLink()
 	x.plan, x.last = p, partners{p.To, p.From}
 	x.unmatched, x.awaited = x.last, x.last
-	x.myPosts[x.posted%postCount].sequence.Add(0) // orders the post before the look at sleeping
+	x.myPosts[(x.posted-1)%postCount].sequence.Add(0) // orders the post before the look at sleeping
 	for _, rank := range [...]int{p.To, p.From} {
 		if rank != plan.NoRank {
 			x.wake(rank)
@@ -164,12 +154,22 @@ func (x *exchanger) wakePartners(p *plan.Plan) {
 
 // awaitCounterpart waits for the one partner's post. It returns nil if that matches only part of the call.
 func (x *exchanger) awaitCounterpart(ctx context.Context, p *plan.Plan) (*post, error) {
+	counterpart := x.counterpart(p)
+	for polls := x.wait.Spins() / 2; polls >= 0; polls-- { // as the loop below, with less between a look and the next
+		for range postCount {
+			if theirs := x.partner.post(x.theirPost); theirs.sequence.Load() == counterpart {
+				return theirs, nil
+			}
+			x.theirPost ^= postBytes
+		}
+		wait.Relax()
+	}
 	x.wakePartners(p)
 	for {
 		sender, receiver := x.findPosts()
 		if theirs := cmp.Or(sender, receiver); theirs != nil {
 			x.wait.Progressed()
-			if theirs.sequence.Load() != x.counterpart(p) {
+			if theirs.sequence.Load() != counterpart {
 				return nil, nil
 			}
 			return theirs, nil
