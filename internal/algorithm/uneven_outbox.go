@@ -17,8 +17,8 @@ type Outboxes interface {
 	Outbox(rank, which int) []byte
 }
 
-// An outbox starts with the number of the call that filled it. The rest is one cell, or one for each rank.
-const outboxHeader = 16
+// An outbox starts with a cache line that has the number of the call that filled it. The rest is one cell, or one for each rank.
+const outboxHeader = 64
 
 func (u *uneven) outbox(rank int) (call *uint64, cells []byte) {
 	box := u.outboxes.Outbox(rank, int(u.calls&1))

@@ -109,7 +109,7 @@ func (m machine) tune(size int, sameHeap bool) Tuning {
 		t.Alone = 256 * kib
 	}
 	t.RingBytes, t.StagingBytes = floorPowerOfTwo(t.RingBytes), floorPowerOfTwo(t.StagingBytes)
-	t.ChunkBytes, t.BounceBytes = min(64*kib, t.RingBytes/4), min(l2/2, t.RingBytes/4)
+	t.ChunkBytes, t.BounceBytes = min(128*kib, t.RingBytes/4), min(l2/2, t.RingBytes/4)
 	t.FineBytes, t.FineUpTo = min(16*kib, t.ChunkBytes), mib
 	if m.oversubscribed() {
 		t.FineBytes = t.ChunkBytes
