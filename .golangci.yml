@@ -48,12 +48,24 @@ linters:
           files: ["!$test", *tools, *clusters, *api, &transports "!${config-path}/internal/{launch,transport}/**"]
         engine:
           list-mode: lax
-          deny: [{pkg: github.com/weftfabric/weft/internal/engine}]
-          files: ["!$test", *tools, *clusters, *api, *transports]
+          deny: [{pkg: github.com/weftfabric/weft/internal/engine}, {pkg: github.com/weftfabric/weft/internal/algorithm}]
+          files: ["!$test", *tools, *clusters, *api, *transports, &engine "!${config-path}/internal/engine/**"]
+        wait:
+          list-mode: lax
+          deny: [{pkg: github.com/weftfabric/weft/internal/wait}]
+          files: ["!$test", *tools, *clusters, *api, *transports, *engine]
+        fault:
+          list-mode: lax
+          deny: [{pkg: github.com/weftfabric/weft/internal/fault}]
+          files: ["!$test", *tools, *clusters, *api, *transports, *engine, &steps "!${config-path}/internal/{algorithm,wait}/**"]
+        plan:
+          list-mode: lax
+          deny: [{pkg: github.com/weftfabric/weft/internal/plan$}]
+          files: ["!$test", *tools, *clusters, *api, *transports, *engine, *steps, "!${config-path}/internal/fault/**"]
         kernel:
           list-mode: lax
           deny: [{pkg: github.com/weftfabric/weft/reduce}, {pkg: github.com/weftfabric/weft/internal/kernel$}]
-          files: ["!$test", *tools, *clusters, *api, *transports, "!${config-path}/{reduce,internal/{elem,engine,kernel,names}}/**"]
+          files: ["!$test", *tools, *clusters, *api, *transports, "!${config-path}/{reduce,internal/{algorithm,elem,engine,kernel,names,plan}}/**"]
         fabric-moves-no-data:
           list-mode: lax
           deny: [{pkg: github.com/weftfabric/weft}]

@@ -11,7 +11,7 @@ import (
 
 // local runs a call that involves no other rank.
 func (r *Runner) local(call plan.Bound) error {
-	if call.Kind.Exchange() && call.Head.Send != call.Head.Recv {
+	if call.Kind.Exchange() && call.Send != call.Recv {
 		return fault.Mismatch(r.Rank, call.Signature, r.Rank, call.Signature)
 	}
 	for done := 0; done < call.Src.Len; {

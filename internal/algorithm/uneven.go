@@ -185,7 +185,8 @@ func (u *uneven) init(r *Runner) {
 	for _, offer := range r.Offers {
 		if offer.Algorithm == plan.Eager {
 			u.eagerBytes = offer.Most
-		} else if offer.Algorithm == plan.Outbox {
+		}
+		if offer.Algorithm == plan.Outbox {
 			u.outboxes = r.Transport.(Outboxes)
 		}
 	}

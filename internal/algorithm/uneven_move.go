@@ -64,13 +64,13 @@ func (u *uneven) move(ctx context.Context) error {
 		dst = u.block(src, u.sent, u.Rank)
 	}
 	var err error
-	switch {
-	case algorithm == plan.None:
-		err = u.evenly(ctx, src, dst)
-	case algorithm == plan.Bruck:
+	switch algorithm { //nolint:exhaustive // the rest are above
+	case plan.Bruck:
 		err = u.bruck(ctx)
-	default:
+	case plan.Linear:
 		err = u.linear(ctx, src, dst)
+	default:
+		err = u.evenly(ctx, src, dst)
 	}
 	if err == nil {
 		u.Result.CopyFrom(dst, u.width, u.comm)

@@ -36,7 +36,7 @@ func Do[T any](ctx context.Context, c *Comm, src *T, srcLen int, dst *T, dstLen 
 	e := *c.plans.Bucket(form, unsafe.Sizeof(*new(T)), srcLen+dstLen, to)
 	for ; e != nil; e = e.Next {
 		if _, same := e.Element.(plan.ElementOf[T]); same &&
-			e.Form == form && e.Key.SrcLen == srcLen && e.Key.DstLen == dstLen && e.Key.To == to && e.Key.From == from {
+			e.Key.Form == form && e.Key.SrcLen == srcLen && e.Key.DstLen == dstLen && e.Key.To == to && e.Key.From == from {
 			goto found
 		}
 	}

@@ -119,6 +119,3 @@ func Err() error { return activeErr }
 
 // Name returns the family that runs calls of this type and size.
 func Name(t Type, bytes int) string { return active.name(t, bytes) }
-
-// Fingerprint is equal in all processes, since every family gives the same bits.
-func Fingerprint() uint32 { return 0 }

@@ -25,7 +25,7 @@ type Cache struct {
 // Entry is a plan, and the call that it is for.
 type Entry struct {
 	Plan
-	Key
+	Key     Key
 	Element Element // nil for a plan from FindCall
 	Next    *Entry  // in its bucket
 
@@ -140,7 +140,7 @@ func (c *Cache) add(e *Entry, call *Call, layout *elem.Layout, elementSize uintp
 		}
 		*link = c.spare.Next
 	}
-	e.bucket = c.Bucket(e.Form, elementSize, e.Key.SrcLen+e.Key.DstLen, e.Key.To)
+	e.bucket = c.Bucket(e.Key.Form, elementSize, e.Key.SrcLen+e.Key.DstLen, e.Key.To)
 	e.Next, *e.bucket = *e.bucket, e
 	return &e.Plan, nil
 }

@@ -123,9 +123,9 @@ func (g *Group) plan(p *Plan, call *Call, layout *elem.Layout) error {
 func (p *Plan) sign(call *Call, s shape, units int) {
 	p.Head = Head{call.Kind, p.Type, call.Op, call.Label != nil, int32(call.Root), int64(s.src * units), int64(s.dst * units)}
 	if call.Kind.Scatters() && call.Kind.FromRoot() { // only the root has a src
-		p.Head.Send = p.Head.Recv
+		p.Send = p.Recv
 	} else if !call.Kind.Exchange() {
-		p.Head.Recv = p.Head.Send
+		p.Recv = p.Send
 	}
 	if call.As != nil {
 		p.Head = *call.As

@@ -42,7 +42,7 @@ func TestANewKindTakesOnlyWhatWorksFromItsTraits(t *testing.T) {
 		c := Cache{Group: &Group{Size: size, Offers: allOffers()}}
 		p, err := c.FindCall(&Call{Kind: scan, Src: Buffer{Len: 4}, Dst: Buffer{Len: 4}})
 		expect.NoError(t, err)
-		if p.Algorithms != [...]Algorithm{Pairwise, Pairwise, Pairwise, Pairwise} {
+		if p.Algorithms != [...]Algorithm{Pairwise, Pairwise, Pairwise, Pairwise, Pairwise} {
 			t.Errorf("among %d ranks it takes %v", size, p.Algorithms)
 		}
 	}
@@ -60,12 +60,12 @@ func TestTheFirstOfferThatSuitsIsChosen(t *testing.T) {
 		forced Algorithm
 		want   [NumConditions]Algorithm
 	}{
-		{8, None, [...]Algorithm{Inline, Inline, Inline, Inline}},
-		{99, None, [...]Algorithm{Near: Ring, Far: Ring, SameCPU: DirectLend, NoRing: Ring}},
-		{100, None, [...]Algorithm{Near: DirectPull, Far: Ring, SameCPU: DirectLend, NoRing: Ring}},
-		{101, None, [...]Algorithm{Near: DirectPull, Far: Ring, SameCPU: DirectPull, NoRing: Ring}},
-		{9, DirectPull, [...]Algorithm{DirectPull, DirectPull, DirectPull, DirectPull}},
-		{9, Inline, [...]Algorithm{Near: Ring, Far: Ring, SameCPU: DirectLend, NoRing: Ring}},
+		{8, None, [...]Algorithm{Inline, Inline, Inline, Inline, Inline}},
+		{99, None, [...]Algorithm{Near: Ring, Far: Ring, SameCPU: DirectLend, NoRing: Ring, Unreachable: Ring}},
+		{100, None, [...]Algorithm{Near: DirectPull, Far: Ring, SameCPU: DirectLend, NoRing: Ring, Unreachable: Ring}},
+		{101, None, [...]Algorithm{Near: DirectPull, Far: Ring, SameCPU: DirectPull, NoRing: Ring, Unreachable: Ring}},
+		{9, DirectPull, [...]Algorithm{DirectPull, DirectPull, DirectPull, DirectPull, DirectPull}},
+		{9, Inline, [...]Algorithm{Near: Ring, Far: Ring, SameCPU: DirectLend, NoRing: Ring, Unreachable: Ring}},
 	} {
 		c, buffer := Cache{Group: &Group{Size: 2, Offers: offers, Forced: test.forced}}, Buffer{Len: test.bytes}
 		p, err := c.FindCall(&Call{Kind: SendRecv, Type: kernel.Uint8, To: 1, From: 1, Src: buffer, Dst: buffer})

@@ -116,7 +116,7 @@ func (x *exchanger) match(ctx context.Context, t *transfer) (matched bool, err e
 	if t.Received != nil {
 		incoming = t.resize(&head) * t.Width
 	}
-	if sender != nil && !head.Feeds(&t.Head) || receiver != nil && !t.Head.Feeds(&head) || !theirs.hasLabelOf(t.Plan) {
+	if sender != nil && !head.Feeds(&t.Head) || receiver != nil && !t.Feeds(&head) || !theirs.hasLabelOf(t.Plan) {
 		partner := t.To
 		if sender != nil {
 			partner = t.From
@@ -162,19 +162,19 @@ func (x *exchanger) match(ctx context.Context, t *transfer) (matched bool, err e
 // Both partners find alike whether the blocks fit. It returns the length of the partner's, even if that is dropped.
 func (t *transfer) resize(theirs *plan.Head) (incoming int) {
 	n := theirs.Send
-	fits := n >= 0 && n <= t.Head.Recv && t.Head.Send <= theirs.Recv
+	fits := n >= 0 && n <= t.Recv && t.Send <= theirs.Recv
 	if t.Reducer != nil { // the two results must make up src
 		if n -= theirs.Recv; theirs.Recv == plan.NoRoom {
 			n = 0
 		}
-		fits = theirs.Send == t.Head.Send && theirs.Recv >= 0 && n == t.Head.Recv && n >= 0
+		fits = theirs.Send == t.Send && theirs.Recv >= 0 && n == t.Recv && n >= 0
 	}
 	if fits {
 		t.recv.Len, *t.Received = int(n), int(n)
 	} else {
 		t.recv.Len, *t.Received, t.out.unsent = 0, plan.NoRoom, 0
 	}
-	theirs.Send, theirs.Recv = t.Head.Recv, t.Head.Send
+	theirs.Send, theirs.Recv = t.Recv, t.Send
 	return int(n)
 }
 
