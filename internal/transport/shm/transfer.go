@@ -111,12 +111,12 @@ func (x *exchanger) match(ctx context.Context, t *transfer) (matched bool, err e
 		return false, nil
 	}
 	// All that is needed of the post is read before any acknowledgement, after which the partner may reuse it.
-	head, l := theirs.head, theirs.locator
+	own, head, l := &t.Head, theirs.head, theirs.locator
 	incoming := t.RecvBytes
 	if t.Received != nil {
 		incoming = t.resize(&head) * t.Width
 	}
-	if sender != nil && !head.Feeds(&t.Head) || receiver != nil && !t.Feeds(&head) || !theirs.hasLabelOf(t.Plan) {
+	if sender != nil && !head.Feeds(own) || receiver != nil && !own.Feeds(&head) || !theirs.hasLabelOf(t.Plan) {
 		partner := t.To
 		if sender != nil {
 			partner = t.From
@@ -161,20 +161,20 @@ func (x *exchanger) match(ctx context.Context, t *transfer) (matched bool, err e
 // resize fits an eager exchange to the lengths in the partner's head, and then makes those agree with its own.
 // Both partners find alike whether the blocks fit. It returns the length of the partner's, even if that is dropped.
 func (t *transfer) resize(theirs *plan.Head) (incoming int) {
-	n := theirs.Send
-	fits := n >= 0 && n <= t.Recv && t.Send <= theirs.Recv
+	own, n := &t.Head, theirs.Send
+	fits := n >= 0 && n <= own.Recv && own.Send <= theirs.Recv
 	if t.Reducer != nil { // the two results must make up src
 		if n -= theirs.Recv; theirs.Recv == plan.NoRoom {
 			n = 0
 		}
-		fits = theirs.Send == t.Send && theirs.Recv >= 0 && n == t.Recv && n >= 0
+		fits = theirs.Send == own.Send && theirs.Recv >= 0 && n == own.Recv && n >= 0
 	}
 	if fits {
 		t.recv.Len, *t.Received = int(n), int(n)
 	} else {
 		t.recv.Len, *t.Received, t.out.unsent = 0, plan.NoRoom, 0
 	}
-	theirs.Send, theirs.Recv = t.Recv, t.Send
+	theirs.Send, theirs.Recv = own.Recv, own.Send
 	return int(n)
 }
 
