@@ -12,8 +12,9 @@
 // Any such error breaks the [Comm]: [Comm.Err] and every later call say why. So a server passes
 // its worker's context, not a request's. After an error dst is unspecified.
 //
-// Calls block, and allocate only the result of an uneven call whose dst lacks the capacity. One too large for memory
-// is an error on all ranks. Once a call has returned, no other rank touches its ordinary slices.
+// Calls block. Once a call has returned, no other rank touches its ordinary slices. A Comm allocates while it plans its
+// first 64 different calls and while its channels grow, and a slice that is passed to a call moves to the heap.
+// An uneven call allocates its result if dst lacks the capacity; one too large for memory is an error on all ranks.
 //
 // # Element types
 //

@@ -218,3 +218,26 @@ func BenchmarkUnequalCounts(b *testing.B) {
 		}
 	}
 }
+
+func TestTwoRanksWhoseResultsDoNotMakeUpSrcMismatch(t *testing.T) {
+	for _, lengths := range [][2]struct{ src, dst int }{{{6, 3}, {8, 5}}, {{4, 4}, {4, 4}}, {{4, 0}, {4, 0}}, {{4, 5}, {4, 0}}} {
+		for _, err := range ranktest.Goroutines.Errors(t, 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
+			return weft.ReduceScatterV(ctx, c, make([]int32, lengths[c.Rank()].src), make([]int32, lengths[c.Rank()].dst), weft.Add)
+		}) {
+			expect.Error(t, err, weft.ErrMismatch)
+		}
+	}
+}
+
+func TestAnOverlapThatOnlyTheCountsShowFailsEveryRank(t *testing.T) {
+	errs := ranktest.Goroutines.Errors(t, 3, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
+		src, dst := make([]int32, 2), make([]int32, 6)
+		if c.Rank() == 1 {
+			src = dst[1:3]
+		}
+		return failure(weft.AllGatherV(ctx, c, src, dst, nil))
+	})
+	for _, err := range errs {
+		expect.Error(t, err, nil, "src and dst overlap")
+	}
+}

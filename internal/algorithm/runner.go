@@ -14,6 +14,8 @@ type Comm interface {
 	plan.Progress
 	// Ran names the algorithm of the running call.
 	Ran(plan.Algorithm)
+	// Interrupted returns the error for a context that has ended.
+	Interrupted(ctx context.Context) error
 }
 
 // Runner runs them for one rank. It keeps its scratch memory, so that later calls do not allocate.
@@ -56,7 +58,11 @@ func (r *Runner) Step(ctx context.Context, call *plan.Call) error {
 	if err != nil {
 		return err
 	}
+	if ctx.Err() != nil {
+		return r.comm.Interrupted(ctx)
+	}
 	r.comm.Ran(p.Algorithms[0])
+	defer r.comm.Moved()
 	return p.Runner.Run(ctx, p, call.Src.Ptr, call.Dst.Ptr)
 }
 

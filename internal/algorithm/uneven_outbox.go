@@ -5,6 +5,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // Ranks that share memory copy short blocks to an outbox before they exchange their counts. If all have done so,
@@ -67,12 +68,12 @@ func (u *uneven) allPosted() bool {
 
 // collect fills the Result from the outboxes.
 func (u *uneven) collect() error {
-	if u.Result.Len == 0 {
+	if u.Result.Len == 0 || u.Kind == plan.BroadcastV && u.Rank == u.Root { // the root only reads its buffer
 		return nil
 	}
 	_, cells := u.outbox(u.Root)
 	most, stride := u.cellBytes(cells)
-	if u.most > int64(most/u.width) {
+	if u.most > int64(most/u.width) || u.Kind.Reduces() && u.Src.Len > most/u.width {
 		return fault.ErrCorrupt
 	}
 	result := unsafe.Slice((*byte)(u.Result.Ptr), u.Result.Len*u.width)

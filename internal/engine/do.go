@@ -49,7 +49,7 @@ found:
 	c.running, c.ran, c.unfinished = e.Kind, e.Algorithms[0], true
 	defer c.leave()
 	if ctx.Err() != nil {
-		return c.end(0, c.interrupted(ctx))
+		return c.end(0, c.Interrupted(ctx))
 	}
 	if err := e.Runner.Run(ctx, &e.Plan, srcPtr, dstPtr); err != nil {
 		return c.end(0, err)
@@ -91,7 +91,7 @@ func (c *Comm) runPlan(ctx context.Context, p *plan.Plan, err error, src, dst un
 	case p.SrcLen > 0 && Gone(src) || p.DstLen > 0 && Gone(dst):
 		err = errGone
 	case ctx.Err() != nil:
-		err = c.interrupted(ctx)
+		err = c.Interrupted(ctx)
 	default:
 		err = p.Runner.Run(ctx, p, src, dst)
 	}
@@ -112,16 +112,14 @@ func (c *Comm) DoUneven(ctx context.Context, u *algorithm.Uneven) error {
 		err = errNilContext
 	case gone(u.Src.Ptr, u.Dst.Ptr):
 		err = errGone
-	case ctx.Err() != nil:
-		err = c.interrupted(ctx)
 	default:
 		err = c.algorithms().RunUneven(ctx, u)
 	}
 	return c.end(max(u.Src.Len, u.Result.Len)*u.Layout.Size(), err)
 }
 
-// interrupted is the error of a call whose context ended before it began. If a peer's failure ended it, the fault says more.
-func (c *Comm) interrupted(ctx context.Context) error {
+// Interrupted is the error of a call, or a step of one, whose context ended before it began. If a peer's failure ended it, the fault says more.
+func (c *Comm) Interrupted(ctx context.Context) error {
 	if f, ok := errors.AsType[*fault.Fault](c.transport.Ended()); ok && f.Relayed && fault.CancelledByPeer(ctx) {
 		return f
 	}

@@ -30,9 +30,6 @@ func (c *Comm) split(ctx context.Context, color, key int) (*Comm, error) {
 	if ctx == nil {
 		return nil, errNilContext
 	}
-	if ctx.Err() != nil {
-		return nil, c.interrupted(ctx)
-	}
 	if err := c.Step(ctx, &plan.Call{Kind: plan.Split, Type: kernel.Int64, Src: plan.Slice(choice), Dst: plan.Slice(choices)}); err != nil {
 		return nil, err
 	}

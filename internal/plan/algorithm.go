@@ -8,7 +8,7 @@ import (
 // Algorithm is a way to run a call. docs/architecture.md gives the steps and bytes of each.
 type Algorithm uint8
 
-// The algorithms.
+// The algorithms. Code compares them, so keep each group together, and those between partners from inline to direct.
 const (
 	None Algorithm = iota
 
@@ -102,8 +102,8 @@ var algorithms = [NumAlgorithms]struct {
 	Routed: {"routed", exchanges | setOf(AllToAll), dense},
 	Trees:  {"trees", treeShaped, nil},
 
-	Eager:      {"eager", unevenCalls, nil},
-	Outbox:     {"outbox", unevenCalls, nil},
+	Eager:      {"eager", unevenCalls, unplanned},
+	Outbox:     {"outbox", unevenCalls, unplanned},
 	Padded:     {"padded", setOf(AllGatherV, GatherV, ScatterV, AllToAllV), nil},
 	Bruck:      {"bruck", setOf(AllGatherV), nil},
 	Linear:     {"linear", setOf(GatherV, ScatterV), nil},
@@ -113,6 +113,9 @@ var algorithms = [NumAlgorithms]struct {
 func alone(p *Plan, rank int) bool {
 	return p.Ranks == 1 || p.Kind.Exchange() && (p.Partner == rank || p.Partner == NoRank)
 }
+
+// unplanned is for what a transport offers to package algorithm, and not for a plan.
+func unplanned(*Plan, int) bool { return false }
 
 func notEager(p *Plan, _ int) bool     { return p.Received == nil }
 func manyRanks(p *Plan, _ int) bool    { return p.Ranks > 2 }

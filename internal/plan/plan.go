@@ -12,7 +12,7 @@ import (
 	"github.com/weftfabric/weft/internal/kernel/abi"
 )
 
-// Runner runs plans, on buffers that [Plan.Overlaps] allows. The context was live when the user's call began,
+// Runner runs plans, on buffers that [Plan.Overlaps] allows. The context was live just before,
 // so a Runner need look at it only when it waits, or works for long.
 type Runner interface {
 	Run(ctx context.Context, p *Plan, src, dst unsafe.Pointer) error

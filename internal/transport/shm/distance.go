@@ -45,8 +45,8 @@ func (r *ring) probeDue(bytes int) bool {
 	return r.credit <= 0 && bytes >= r.tuning.FarFrom && r.tuning.ProbeBytes > 0 && !r.small()
 }
 
-func (r *ring) countTraffic(moved, sent int) {
-	r.traffic += int64(moved)
+func (r *ring) countTraffic(sent int) {
+	r.traffic += int64(sent)
 	r.credit = max(r.credit-sent, 0)
 }
 

@@ -111,7 +111,6 @@ const quickPolls = 64
 // It ends by prefetching its next post, with which the partner has finished, so that the line travels while the program works.
 type inlineRunner endpoint
 
-//go:nosplit
 func (r *inlineRunner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer) error {
 	x := &r.exchanger
 	if p.Partner != x.inStep || r.header.failed.Load() != 0 {
@@ -176,7 +175,7 @@ func copyInline(dst, src unsafe.Pointer, bytes int) {
 	}
 }
 
-// outcome takes a call's buffers back from the peers. The engine would do so later, when they may be garbage.
+// outcome takes a call's buffers back from the peers. It cannot be left to the engine: by then the garbage collector may have freed them.
 func (e *endpoint) outcome(err error) error {
 	if err != nil {
 		e.Abort(err)
@@ -196,7 +195,7 @@ type outgoing struct {
 // prepare fills in a post's data or locator, and starts the message.
 func (x *exchanger) prepare(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer, mine *post, out *outgoing) error {
 	algorithm := p.Algorithms[x.condition()]
-	x.ring.countTraffic(max(p.SendBytes, p.RecvBytes), p.SendBytes)
+	x.ring.countTraffic(p.SendBytes)
 	if algorithm > plan.Ring {
 		if offered, err := x.offer(ctx, algorithm, p, src, dst, mine, out); offered || err != nil {
 			return err

@@ -36,6 +36,7 @@ func (x *exchanger) offer(ctx context.Context, a plan.Algorithm, p *plan.Plan, s
 	}
 	if l.flags |= unwritten; a == plan.DirectLend {
 		l.flags |= lends
+		x.ring.traffic += int64(max(p.RecvBytes-p.SendBytes, 0)) // or a rank that only receives would lend for ever
 		err = x.serveIfLent(ctx, p, src, dst, &l)
 	} else if x.condition() <= plan.Far && x.ring.probeDue(p.SendBytes) {
 		l.flags |= probed

@@ -50,7 +50,8 @@ type exchanger struct {
 	posted    uint
 	theirPost uintptr // the offset of the post that a partner is likely to use next
 
-	// inStep is the partner of which one post matched all of the last call, or noPartner. The running call counts from its start.
+	// inStep is the partner of which one post matched all of the last call, or noPartner.
+	// A call with one partner sets it at once, and takes that back if it becomes a transfer.
 	inStep  int
 	partner *member  // of the running call, if it has one only
 	link    link     // its latest, which links has only after a change of partners
