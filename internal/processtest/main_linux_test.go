@@ -28,6 +28,7 @@ var roles = map[string]func(ctx context.Context, p process) error{
 	"cancel-join":              cancelJoin,
 	"conform":                  conform,
 	"conform-without-punching": conformWithoutPunching,
+	"exchanges-on-one-p":       exchangeOnOneP,
 	"fork-and-idle":            forkAfterJoining,
 	"fork-while-joining":       forkWhileJoining,
 	"idle":                     idle,

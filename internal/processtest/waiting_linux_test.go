@@ -2,6 +2,10 @@ package processtest
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -24,6 +28,54 @@ func BenchmarkOneCPU(b *testing.B) {
 			waitAll(b, process{Role: "small-exchanges", Name: ranktest.FreshName(), Size: 2, N: 8}.startAll(b))
 		}
 	})
+}
+
+// BenchmarkBusyCPUs times the same sums while other threads keep some CPUs busy. Two ranks may then be put on one CPU,
+// and a rank that yields may give away a whole time slice.
+func BenchmarkBusyCPUs(b *testing.B) {
+	for size, busy := range map[int]int{2: runtime.NumCPU() - 1, 2 * runtime.NumCPU(): runtime.NumCPU()} {
+		b.Run(fmt.Sprintf("ranks=%d/busy=%d", size, busy), func(b *testing.B) {
+			var done atomic.Bool
+			defer done.Store(true)
+			for range busy {
+				go func() {
+					for !done.Load() {
+						continue
+					}
+				}()
+			}
+			for b.Loop() {
+				waitAll(b, process{Role: "small-exchanges", Name: ranktest.FreshName(), Size: size, N: 8}.startAll(b))
+			}
+		})
+	}
+}
+
+// exchangeOnOneP sums on two Comms at once, whose goroutines must let each other run. The ranks start them in opposite orders.
+func exchangeOnOneP(ctx context.Context, p process) error {
+	runtime.GOMAXPROCS(1)
+	return p.run(ctx, func(ctx context.Context, c *weft.Comm) error {
+		child, err := c.Split(ctx, 0, 0)
+		if err != nil {
+			return err
+		}
+		defer child.Close()
+		comms, result := [...]*weft.Comm{c, child}, make(chan error)
+		for range 100 {
+			runtime.Gosched() // with more goroutines waiting for the P, a rank would keep it
+			go func() { result <- sums(ctx, comms[p.Rank], p, 1) }()
+			if err := errors.Join(sums(ctx, comms[1-p.Rank], p, 1), <-result); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func BenchmarkOneP(b *testing.B) {
+	for b.Loop() {
+		waitAll(b, process{Role: "exchanges-on-one-p", Name: ranktest.FreshName(), Size: 2, N: 8}.startAll(b))
+	}
 }
 
 // arriveLate comes to a barrier after N seconds.
