@@ -111,7 +111,7 @@ func (u *uneven) checkResult() error {
 func (r *Runner) RunUneven(ctx context.Context, call *Uneven) error {
 	u := &r.uneven
 	u.Uneven, u.width = *call, call.Layout.Size()
-	u.calls++
+	u.turn ^= 1
 	err := u.run(ctx)
 	if err == nil && !u.receives() {
 		clear(u.RecvCounts)
@@ -127,8 +127,8 @@ func (u *uneven) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if u.outboxes != nil && u.mayUse(plan.Outbox) {
-		u.post()
+	if u.unposted = 1; u.outboxes != nil && u.mayUse(plan.Outbox) && u.post() {
+		u.unposted = 0
 	}
 	if err := u.exchangeCounts(ctx); err != nil {
 		return err
@@ -162,7 +162,7 @@ type uneven struct {
 	outboxes   Outboxes // nil if it has none
 
 	Uneven
-	calls    uint64    // so far, this one included
+	turn     int       // which of its outboxes it uses
 	width    int       // bytes in an element
 	head     plan.Head // which its first step carries
 	eagerLen int       // as [plan.Call.Received]
@@ -172,9 +172,10 @@ type uneven struct {
 	sent, received counts
 
 	// All ranks have the same values for these.
-	most    int64 // the longest block
-	equal   bool  // all blocks are that long
-	cramped bool  // some rank may lack the room for its result
+	most     int64 // the longest block
+	equal    bool  // all blocks are that long
+	cramped  bool  // some rank may lack the room for its result
+	unposted int64 // not zero if some rank has not filled its outbox
 
 	table, needs []int64
 	scratch      []uint64 // apart from the Runner's, which a step may use

@@ -10,8 +10,8 @@ import (
 	"github.com/weftfabric/weft/internal/plan"
 )
 
-// The first step of an uneven call is an even one on a table of counts and capacities. It carries the uneven
-// call's signature in place of its own, so nobody reads the table unless all agree on the call.
+// The first step of an uneven call is an even one on a table of counts, capacities and whether outboxes are filled.
+// It carries the uneven call's signature in place of its own, so nobody reads the table unless all agree on the call.
 
 // exchangeCounts also checks that all ranks make the same call.
 func (u *uneven) exchangeCounts(ctx context.Context) error {
@@ -44,14 +44,14 @@ func (u *uneven) gatherCounts(ctx context.Context) error {
 	} else if u.Kind.ToRoot() && u.Rank != u.Root {
 		room = tooMany
 	}
-	table := resize(&u.table, 2*u.Size)
-	mine := table[2*u.Rank:][:2]
-	mine[0], mine[1] = own, room
+	table := resize(&u.table, 3*u.Size)
+	mine := table[3*u.Rank:][:3]
+	mine[0], mine[1], mine[2] = own, room, u.unposted
 	if err := u.share(ctx, plan.AllGather, 0, mine, table); err != nil {
 		return err
 	}
 	for rank := range u.Size {
-		table[rank], room = table[2*rank], min(room, table[2*rank+1])
+		table[rank], room, u.unposted = table[3*rank], min(room, table[3*rank+1]), u.unposted|table[3*rank+2]
 	}
 	if err := u.adopt(table[:u.Size]); err != nil || table[u.Rank] != own {
 		return fault.ErrCorrupt
@@ -71,9 +71,9 @@ func (u *uneven) spreadCounts(ctx context.Context) error {
 	if u.Kind.Scatters() {
 		blocks = u.Size
 	}
-	table := resize(&u.table, blocks+1)
+	table := resize(&u.table, blocks+2)
 	clear(table)
-	table[0], table[blocks] = int64(u.Src.Len), -int64(u.Dst.Len)
+	table[0], table[blocks], table[blocks+1] = int64(u.Src.Len), -int64(u.Dst.Len), u.unposted
 	for rank, n := range u.SendCounts {
 		table[rank] = int64(n)
 	}
@@ -83,7 +83,7 @@ func (u *uneven) spreadCounts(ctx context.Context) error {
 	if err := u.adopt(table[:blocks]); err != nil || u.Rank == u.Root && u.sent.sum() != int64(u.Src.Len) {
 		return fault.ErrCorrupt
 	}
-	u.cramped = -table[blocks] < u.most
+	u.cramped, u.unposted = -table[blocks] < u.most, u.unposted|table[blocks+1]
 	return nil
 }
 
@@ -105,9 +105,9 @@ func (u *uneven) transposeCounts(ctx context.Context) error {
 	if int64(slices.Min(u.SendCounts)) != longest {
 		longest = ^longest
 	}
-	table := resize(&u.table, 3*u.Size)
+	table := resize(&u.table, 4*u.Size)
 	for rank, n := range u.SendCounts {
-		table[3*rank], table[3*rank+1], table[3*rank+2] = int64(n), int64(u.Dst.Len), longest
+		*(*[4]int64)(table[4*rank:]) = [...]int64{int64(n), int64(u.Dst.Len), longest, u.unposted}
 	}
 	if err := u.share(ctx, plan.AllToAll, 0, table, table); err != nil {
 		return err
@@ -115,13 +115,14 @@ func (u *uneven) transposeCounts(ctx context.Context) error {
 	room, bound := int64(tooMany), int64(0)
 	u.equal, u.most = longest >= 0, 0
 	for rank := range u.Size {
-		n, theirs := table[3*rank], table[3*rank+2]
+		n, theirs := table[4*rank], table[4*rank+2]
+		u.unposted |= table[4*rank+3]
 		u.equal = u.equal && theirs == longest
 		theirs = max(theirs, ^theirs)
 		if n < 0 || n > theirs || u.equal && n != theirs {
 			return fault.ErrCorrupt
 		}
-		room, bound, u.most = min(room, table[3*rank+1]), plus(bound, theirs), max(u.most, theirs)
+		room, bound, u.most = min(room, table[4*rank+1]), plus(bound, theirs), max(u.most, theirs)
 		table[rank] = n
 	}
 	// The user's counts are copied, since the result may overwrite them.

@@ -25,7 +25,7 @@ func (u *uneven) choose() plan.Algorithm {
 	}
 	canPad := plan.Padded.Takes(u.Kind) && u.most <= int64(min(paddedBytes, scratchBytes/u.Size)/u.width)
 	switch special := u.Specialises(u.Kind.Even()); {
-	case u.outboxes != nil && u.allPosted():
+	case u.unposted == 0:
 		return plan.Outbox
 	case u.Forced == own && own != plan.None, u.Forced == plan.Padded && canPad:
 		return u.Forced

@@ -1,6 +1,7 @@
 package algorithm
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/fault"
@@ -18,50 +19,33 @@ type Outboxes interface {
 	Outbox(rank, which int) []byte
 }
 
-// An outbox starts with a cache line that has the number of the call that filled it. The rest is one cell, or one for each rank.
-const outboxHeader = 64
+func (u *uneven) outbox(rank int) []byte { return u.outboxes.Outbox(rank, u.turn) }
 
-func (u *uneven) outbox(rank int) (call *uint64, cells []byte) {
-	box := u.outboxes.Outbox(rank, int(u.calls&1))
-	return (*uint64)(unsafe.Pointer(&box[0])), box[outboxHeader:]
-}
-
-// cellBytes is the most that one rank's outbox holds for one other, and stride how far apart the cells are.
-func (u *uneven) cellBytes(cells []byte) (most, stride int) {
+// cells divides an outbox into one cell for all other ranks, or one for each. It returns their size and how far apart they are.
+func (u *uneven) cells(outbox []byte) (most, stride int) {
+	const lineBytes = 64
 	if u.Kind.Scatters() && !u.Kind.Reduces() {
-		stride = len(cells) / u.Size &^ (outboxHeader - 1)
+		stride = len(outbox) / u.Size &^ (lineBytes - 1)
 		return stride, stride
 	}
-	return len(cells), 0
+	return len(outbox), 0
 }
 
-// post fills this rank's outbox, if its blocks fit and their counts cannot show its arguments to be wrong.
-func (u *uneven) post() {
-	call, cells := u.outbox(u.Rank)
-	most, stride := u.cellBytes(cells)
-	src := unsafe.Slice((*byte)(u.Src.Ptr), u.Src.Len*u.width)
-	if u.countsOverlap(u.Dst) || u.aliased() && (u.Src.Ptr != u.Dst.Ptr || u.Kind.Reduces()) || u.SendCounts == nil && len(src) > most {
-		return
+// post fills this rank's outbox, if its blocks fit and the peers' counts cannot show its arguments to be wrong.
+func (u *uneven) post() (posted bool) {
+	if u.countsOverlap(u.Dst) || u.aliased() && (u.Src.Ptr != u.Dst.Ptr || u.Kind.Reduces()) {
+		return false
 	}
-	for _, n := range u.SendCounts {
-		if n*u.width > most {
-			return
-		}
-	}
+	outbox, src := u.outbox(u.Rank), unsafe.Slice((*byte)(u.Src.Ptr), u.Src.Len*u.width)
+	most, stride := u.cells(outbox)
 	if u.SendCounts == nil {
-		copy(cells, src)
+		return len(src) <= most && copy(outbox, src) == len(src)
+	}
+	if slices.Max(u.SendCounts)*u.width > most {
+		return false
 	}
 	for rank, n := range u.SendCounts {
-		src = src[copy(cells[rank*stride:], src[:n*u.width]):]
-	}
-	*call = u.calls
-}
-
-func (u *uneven) allPosted() bool {
-	for rank := range u.Size {
-		if call, _ := u.outbox(rank); *call != u.calls {
-			return false
-		}
+		src = src[copy(outbox[rank*stride:], src[:n*u.width]):]
 	}
 	return true
 }
@@ -71,9 +55,8 @@ func (u *uneven) collect() error {
 	if u.Result.Len == 0 || u.Kind == plan.BroadcastV && u.Rank == u.Root { // the root only reads its buffer
 		return nil
 	}
-	_, cells := u.outbox(u.Root)
-	most, stride := u.cellBytes(cells)
-	if u.most > int64(most/u.width) || u.Kind.Reduces() && u.Src.Len > most/u.width {
+	most, stride := u.cells(u.outbox(u.Rank))
+	if u.most > int64(most/u.width) {
 		return fault.ErrCorrupt
 	}
 	result := unsafe.Slice((*byte)(u.Result.Ptr), u.Result.Len*u.width)
@@ -81,16 +64,14 @@ func (u *uneven) collect() error {
 	case u.Kind.Reduces():
 		at := u.received.start(u.Rank) * u.width
 		for rank := range u.operands {
-			_, cells := u.outbox(rank)
-			u.operands[rank] = unsafe.Pointer(&cells[at])
+			u.operands[rank] = unsafe.Pointer(&u.outbox(rank)[at])
 		}
 		kernel.ReducerOf(u.Layout.Unit, u.Op).Many(u.Result.Ptr, u.operands, u.Result.Len*u.Layout.Units)
 	case u.Kind.FromRoot():
-		copy(result, cells[u.Rank*stride:])
+		copy(result, u.outbox(u.Root)[u.Rank*stride:])
 	default:
 		for rank, n := range u.received {
-			_, cells := u.outbox(rank)
-			result = result[copy(result[:int(n)*u.width], cells[u.Rank*stride:]):]
+			result = result[copy(result[:int(n)*u.width], u.outbox(rank)[u.Rank*stride:]):]
 		}
 	}
 	return nil

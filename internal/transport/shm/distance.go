@@ -45,8 +45,11 @@ func (r *ring) probeDue(bytes int) bool {
 	return r.credit <= 0 && bytes >= r.tuning.FarFrom && r.tuning.ProbeBytes > 0 && !r.small()
 }
 
-func (r *ring) countTraffic(sent int) {
-	r.traffic += int64(sent)
+// countTraffic probes less for messages that do not depend on the answer, but keeps it fresh for others.
+func (r *ring) countTraffic(sent int, bounces bool) {
+	if r.traffic += int64(sent); bounces {
+		sent /= 4
+	}
 	r.credit = max(r.credit-sent, 0)
 }
 

@@ -71,8 +71,8 @@ func (e *endpoint) receive(ctx context.Context, p *plan.Plan, src, dst unsafe.Po
 	data := theirs.inline()
 	if p.RecvBytes > inlineBytes {
 		if l := theirs.locator; l.flags&bounced != 0 {
-			data = x.ring.bounceBuffer(l.src, p.RecvBytes)
-			x.ring.keep(l.src)
+			data = x.ring.bounceBuffer(bounceID(l.src), p.RecvBytes)
+			x.ring.keepBounce(bounceID(l.src))
 			x.comm.Ran(plan.Bounce)
 		} else {
 			data = x.ring.whole(p.Partner, l.start, p.RecvBytes)
@@ -195,7 +195,7 @@ type outgoing struct {
 // prepare fills in a post's data or locator, and starts the message.
 func (x *exchanger) prepare(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer, mine *post, out *outgoing) error {
 	algorithm := p.Algorithms[x.condition()]
-	x.ring.countTraffic(p.SendBytes)
+	x.ring.countTraffic(p.SendBytes, algorithm == plan.Bounce)
 	if algorithm > plan.Ring {
 		if offered, err := x.offer(ctx, algorithm, p, src, dst, mine, out); offered || err != nil {
 			return err
@@ -214,15 +214,17 @@ func (x *exchanger) prepare(ctx context.Context, p *plan.Plan, src, dst unsafe.P
 	if out.start = x.ring.startFor(p.SendBytes); out.start > x.ring.written {
 		x.ring.grow()
 	}
-	var number uint64
-	if algorithm == plan.Bounce && len(x.ring.held) > 0 {
-		number, out.flags = x.ring.take(), bounced
-		out.bounce = x.ring.bounceBuffer(number, p.SendBytes)
-	} else {
-		algorithm = plan.Ring
+	var id bounceID
+	if algorithm == plan.Bounce {
+		var held bool
+		if id, held = x.ring.takeBounce(p.SendBytes); held {
+			out.flags, out.bounce = bounced, x.ring.bounceBuffer(id, p.SendBytes)
+		} else {
+			algorithm = plan.Ring
+		}
 	}
 	x.comm.Ran(algorithm)
-	if (algorithm == plan.Ring || p.Algorithms[plan.Near] != p.Algorithms[plan.Far]) && x.ring.probeDue(p.SendBytes) {
+	if x.ring.probeDue(p.SendBytes) {
 		out.flags |= probed
 	}
 	if p.RecvLen == 0 && p.Received == nil && x.tuning.goesFine(p.SendBytes) { // a receiver with nothing else to do starts sooner
@@ -236,7 +238,7 @@ func (x *exchanger) prepare(ctx context.Context, p *plan.Plan, src, dst unsafe.P
 	} else if out.unsent > 0 {
 		out.flags |= chunked
 	}
-	mine.locator = locator{start: out.start, src: number, flags: out.flags}
+	mine.locator = locator{start: out.start, src: uint64(id), flags: out.flags}
 	return nil
 }
 

@@ -5,7 +5,7 @@
 //
 // A group's memory is one block, zero at the start:
 //
-//	header | member × n | tree | result | outboxes | common table (two ranks only) | (two staging buffers, ring, probe, bounce buffer) × n
+//	header | member × n | tree | result | outboxes | common table (two ranks only) | (two staging buffers, ring, probe, bounce buffers) × n
 //
 // Goroutines have only a small ring there, and make the full one with what follows it, the outboxes and the common table when they first need them.
 // Each rank owns one member and one ring, so memory grows with ranks, not with pairs.
@@ -126,7 +126,7 @@ type locator struct {
 
 // Bits of locator.flags. With none, the whole message is in the ring.
 const (
-	bounced      = 1 << iota // it is in the bounce buffer numbered src instead
+	bounced      = 1 << iota // it is in the bounce buffer whose ID is src instead
 	chunked                  // more chunks follow, or may
 	unwritten                // not even the first is in the ring yet
 	fineChunks               // the chunks are of Tuning.FineBytes

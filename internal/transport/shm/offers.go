@@ -28,6 +28,8 @@ func (e *endpoint) Offers() []plan.Offer {
 		plan.Offer{Algorithm: plan.DirectHalves, Fits: long, When: far, Least: max(t.Halves, t.Stream/2+1)},
 		plan.Offer{Algorithm: plan.DirectPull, Fits: long, When: notFar, Least: t.Pull},
 		plan.Offer{Algorithm: plan.DirectPull, Fits: long, When: far, Least: max(t.Pull, t.Stream/2+1)},
+		// They also beat a bounce buffer for a long message that goes one way, in chunks.
+		plan.Offer{Algorithm: plan.Ring, Fits: oneWay, When: far, Least: 2*t.FineBytes + 1},
 		plan.Offer{Algorithm: plan.Bounce, Fits: func(p *plan.Plan) bool { return long(p) && p.SendBytes <= t.BounceBytes }},
 		plan.Offer{Algorithm: plan.Ring, Fits: long},
 	)
@@ -55,6 +57,7 @@ func short(p *plan.Plan) bool {
 
 func long(p *plan.Plan) bool               { return !short(p) }
 func longWithOnePartner(p *plan.Plan) bool { return long(p) && p.Partner != plan.TwoPartners }
+func oneWay(p *plan.Plan) bool             { return min(p.SendLen, p.RecvLen) == 0 }
 func moves(p *plan.Plan) bool              { return p.BlockLen > 0 }
 
 // fitsLend leaves out data in a post, which has no room for addresses too, and work that is too long for one touch.

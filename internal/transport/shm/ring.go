@@ -18,14 +18,13 @@ type ring struct {
 	written, freed uint64 // positions: the end of the last chunk, and a bound on the reader
 	traffic        int64  // bytes moved, through it or not
 	distance
-	bounceBuffers
+	held bounceBuffers
 }
 
 func newRing(g *group) ring {
-	const pad = apartBytes / 8
-	r := ring{group: g, bounceBuffers: bounceBuffers{make([]uint64, g.size+2*pad)[pad : pad : pad+g.size]}}
+	r := ring{group: g}
 	if g.grown == nil {
-		r.keep(uint64(g.rank))
+		r.addOwnBounceBuffers()
 	}
 	return r
 }
@@ -56,7 +55,7 @@ func (r *ring) startFor(bytes int) uint64 {
 func (r *ring) grow() {
 	memory := make([]byte, r.tuning.fullBytes()) // large enough to be aligned
 	r.grown[r.rank], r.written, r.freed = unsafe.Pointer(&memory[0]), grownAt, grownAt
-	r.keep(uint64(r.rank))
+	r.addOwnBounceBuffers()
 }
 
 // chunkStart returns where a chunk goes that follows position after: on fresh cache lines, and never

@@ -253,7 +253,7 @@ func (x *exchanger) stepRecv(ctx context.Context, t *transfer) (starved bool, er
 }
 
 func (x *exchanger) consumeBounced(t *transfer, n int) error {
-	buffer := x.ring.bounceBuffer(t.in.src, t.recv.Len*t.Width)
+	buffer := x.ring.bounceBuffer(bounceID(t.in.src), t.recv.Len*t.Width)
 	if buffer == nil {
 		return fault.ErrCorrupt
 	}
@@ -275,7 +275,7 @@ func (x *exchanger) spillChunk(t *transfer) error {
 func (x *exchanger) finishRecv(t *transfer) {
 	t.recvDone = true
 	if t.in.flags&bounced != 0 {
-		x.ring.keep(t.in.src)
+		x.ring.keepBounce(bounceID(t.in.src))
 	}
 	if t.in.flags&probed != 0 {
 		x.ring.readProbe(t.From)

@@ -48,7 +48,7 @@ func (m machine) rationed() bool { return m.Quota > 0 && m.Quota < float64(min(m
 type Tuning struct {
 	RingBytes, ChunkBytes int // powers of two; a ring holds at least four chunks
 	SmallRingBytes        int // what a goroutine starts with, until it needs the full ring; zero for a process
-	BounceBytes           int // of each bounce buffer; at most a quarter of a ring
+	BounceBytes           int // of the largest bounce buffer: a power of two, and at most a quarter of a ring
 	FineBytes, FineUpTo   int // the chunk of a one-way message up to that size
 	StagingBytes          int // each of a rank's two staging buffers
 	ResultBytes           int // the largest reduction that goes inline at the counter; at most StagingBytes
@@ -109,7 +109,7 @@ func (m machine) tune(size int, sameHeap bool) Tuning {
 		t.Alone = 256 * kib
 	}
 	t.RingBytes, t.StagingBytes = floorPowerOfTwo(t.RingBytes), floorPowerOfTwo(t.StagingBytes)
-	t.ChunkBytes, t.BounceBytes = min(128*kib, t.RingBytes/4), min(l2/2, t.RingBytes/4)
+	t.ChunkBytes, t.BounceBytes = min(128*kib, t.RingBytes/4), floorPowerOfTwo(min(l2/2, t.RingBytes/4, 16*mib/m.Ranks))
 	t.FineBytes, t.FineUpTo = min(16*kib, t.ChunkBytes), mib
 	if m.oversubscribed() {
 		t.FineBytes = t.ChunkBytes
@@ -130,8 +130,8 @@ func (m machine) tune(size int, sameHeap bool) Tuning {
 	return t
 }
 
-// fullBytes is the size of a full ring with the probe and the bounce buffer that follow it.
-func (t *Tuning) fullBytes() int { return t.RingBytes + t.ProbeBytes + t.BounceBytes }
+// fullBytes is the size of a full ring with the probe and the bounce buffers that follow it.
+func (t *Tuning) fullBytes() int { return t.RingBytes + t.ProbeBytes + 2*t.BounceBytes }
 
 func (t *Tuning) goesFine(bytes int) bool { return bytes > t.FineBytes && bytes <= t.FineUpTo }
 
