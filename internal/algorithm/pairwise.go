@@ -57,6 +57,7 @@ func (r *Runner) rounds(ctx context.Context, call *plan.Bound, blocks func(peer 
 			if err := r.Step(ctx, &plan.Call{Kind: plan.SendRecv, Type: call.Type, To: peer, From: peer, Src: send, Dst: recv}); err != nil {
 				return err
 			}
+			r.comm.Moved()
 		}
 	}
 	return nil

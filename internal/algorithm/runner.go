@@ -62,7 +62,6 @@ func (r *Runner) Step(ctx context.Context, call *plan.Call) error {
 		return r.comm.Interrupted(ctx)
 	}
 	r.comm.Ran(p.Algorithms[0])
-	defer r.comm.Moved()
 	return p.Runner.Run(ctx, p, call.Src.Ptr, call.Dst.Ptr)
 }
 

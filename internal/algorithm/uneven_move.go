@@ -92,6 +92,7 @@ func (u *uneven) onElements(ctx context.Context, call *plan.Call) error {
 	call.Type = u.Layout.Unit
 	call.Src.Len *= u.Layout.Units
 	call.Dst.Len *= u.Layout.Units
+	defer u.comm.Moved()
 	return u.Step(ctx, call)
 }
 

@@ -45,10 +45,16 @@ func (u *uneven) post() (posted bool) {
 		return false
 	}
 	for rank, n := range u.SendCounts {
-		src = src[copy(outbox[rank*stride:], src[:n*u.width]):]
+		if rank != u.Rank || !u.keepsOwnBlock() {
+			copy(outbox[rank*stride:], src[:n*u.width])
+		}
+		src = src[n*u.width:]
 	}
 	return true
 }
+
+// keepsOwnBlock reports whether a rank's block for itself goes straight from src to the result.
+func (u *uneven) keepsOwnBlock() bool { return u.Kind == plan.AllToAllV && u.Src.Ptr != u.Dst.Ptr }
 
 // collect fills the Result from the outboxes.
 func (u *uneven) collect() error {
@@ -71,7 +77,11 @@ func (u *uneven) collect() error {
 		copy(result, u.outbox(u.Root)[u.Rank*stride:])
 	default:
 		for rank, n := range u.received {
-			result = result[copy(result[:int(n)*u.width], u.outbox(rank)[u.Rank*stride:]):]
+			from := u.outbox(rank)[u.Rank*stride:]
+			if rank == u.Rank && u.keepsOwnBlock() {
+				from = unsafe.Slice((*byte)(u.Src.Ptr), u.Src.Len*u.width)[u.sent.start(rank)*u.width:]
+			}
+			result = result[copy(result[:int(n)*u.width], from):]
 		}
 	}
 	return nil
