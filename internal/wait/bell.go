@@ -25,6 +25,7 @@ func (b Bell) Ring() {
 type Alarm struct {
 	timer   *time.Timer
 	running atomic.Bool
+	within  time.Duration // what the timer was last given
 
 	done   <-chan struct{} // of the last sleep's context
 	sleeps int             // in a row with that context
@@ -34,10 +35,10 @@ type Alarm struct {
 // hookAfter spares a context that serves only a few calls the allocations of a hook.
 const hookAfter = 64
 
-// Sleep returns when the bell rings or the context ends, and within the time that the running timer was given.
+// Sleep returns when the bell rings or the context ends, and within the given time.
 // The bell is always the same, and the context must have been seen to be live since the last sleep.
 func (a *Alarm) Sleep(ctx context.Context, bell Bell, within time.Duration) {
-	if !a.running.Load() {
+	if !a.running.Load() || within < a.within {
 		a.start(bell, within)
 	}
 	if done := ctx.Done(); done != a.done {
@@ -60,6 +61,7 @@ func (a *Alarm) Sleep(ctx context.Context, bell Bell, within time.Duration) {
 
 func (a *Alarm) start(bell Bell, within time.Duration) {
 	a.running.Store(true)
+	a.within = within
 	if a.timer != nil {
 		a.timer.Reset(within)
 		return

@@ -26,3 +26,16 @@ func TestAContextEndsASleep(t *testing.T) {
 		})
 	}
 }
+
+func TestAShortSleepAfterALongOneEndsInTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		alarm, bell, start := new(Alarm), NewBell(), time.Now()
+		defer alarm.Stop()
+		bell.Ring()
+		alarm.Sleep(t.Context(), bell, time.Hour)
+		alarm.Sleep(t.Context(), bell, time.Second)
+		if took := time.Since(start); took != time.Second {
+			t.Errorf("a sleep of a second took %v", took)
+		}
+	})
+}

@@ -116,7 +116,10 @@ func (b *board) PublishOnly(running bool) {
 
 func (b *board) Ask(asked fault.Time) {
 	ask := func(g *group) {
-		g.members[0].asked.Store(int64(asked))
+		latest := &g.members[0].asked // an older question must not hide a newer one
+		for old := latest.Load(); old < int64(asked) && !latest.CompareAndSwap(old, int64(asked)); {
+			old = latest.Load()
+		}
 		g.wakeAll()
 	}
 	ask(b.group)

@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"context"
 	"slices"
 
 	"github.com/weftfabric/weft/internal/fault"
@@ -21,6 +22,15 @@ func (p partners) only(to, from bool) partners {
 		p.from = plan.NoRank
 	}
 	return p
+}
+
+// pauseFor begins a new wait whenever the awaited partners change: one that has done its part is free to leave.
+func (x *exchanger) pauseFor(ctx context.Context, awaited partners) error {
+	if awaited != x.awaited {
+		x.awaited = awaited
+		x.wait.Progressed()
+	}
+	return x.wait.Pause(ctx, x)
 }
 
 func (x *exchanger) Beats() uint64 { return x.me.beats.Load() }

@@ -93,8 +93,7 @@ func (x *exchanger) changePartners(ctx context.Context, p *plan.Plan) error {
 	}
 	x.plan, x.unmatched = p, nobody
 	for due := x.acksDue - x.me.acks.Load(); due != 0; due = x.acksDue - x.me.acks.Load() {
-		x.awaited = x.last.only(due%ackReceived != 0, due/ackReceived != 0)
-		if err := x.wait.Pause(ctx, x); err != nil {
+		if err := x.pauseFor(ctx, x.last.only(due%ackReceived != 0, due/ackReceived != 0)); err != nil {
 			return err
 		}
 	}

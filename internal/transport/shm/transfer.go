@@ -62,8 +62,7 @@ func (x *exchanger) transfer(ctx context.Context, p *plan.Plan, src, dst unsafe.
 		case err != nil:
 			return err
 		case !moved:
-			x.awaited = x.last.only(!t.sendDone, starved)
-			if err := x.wait.Pause(ctx, x); err != nil {
+			if err := x.pauseFor(ctx, x.last.only(!t.sendDone, starved)); err != nil {
 				return err
 			}
 			continue

@@ -10,7 +10,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/plan"
@@ -49,19 +48,7 @@ func TestEveryRankReportsOnceAndIsReleasedOnce(t *testing.T) {
 // onTree opens the endpoints of a group of goroutines that meets on the tree.
 func onTree(t *testing.T, size int) []*endpoint {
 	t.Helper()
-	blocks := &heapBlocks{live: map[uint64]*heapBlock{}}
-	shared := world{machine: thisMachine(size, 1, Options{Tune: func(t *Tuning, _ int) { t.OwnCPUs = true }}), sameHeap: true, timeout: time.Minute}
-	handle, err := blocks.newBlock(shared.groupBytes(size), size)
-	expect.NoError(t, err)
-	ranks := make([]*endpoint, size)
-	for rank := range ranks {
-		w := shared
-		w.backend = &heapBackend{heapBlocks: blocks}
-		ranks[rank], err = open(&w, handle, firstRanks(size), rank)
-		expect.NoError(t, err)
-		engine.New(ranks[rank], rank, size) // a transport runs only under a Comm
-	}
-	return ranks
+	return openEndpoints(t, size, Options{Tune: func(t *Tuning, _ int) { t.OwnCPUs = true }})
 }
 
 func eachRank(ranks []*endpoint, f func(e *endpoint) error) []error {
