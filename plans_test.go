@@ -132,6 +132,30 @@ func TestBounceBuffersChangeHands(t *testing.T) {
 	}))
 }
 
+func TestChunksBounceOnceBothRanksHoldABuffer(t *testing.T) {
+	const chunk = 64 // int32s, in the tiny setup
+	expect.NoError(t, ranktest.Setup{Joined: true, Tiny: true}.Run(t, 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
+		engineOf(c).Force(plan.Bounce)
+		if err := weft.Broadcast(ctx, c, make([]int32, chunk), 0); err != nil { // rank 1 now holds both
+			return err
+		}
+		engineOf(c).Force(plan.BounceChunks)
+		for call, n := range []int{3 * chunk, 3 * chunk, 4 * chunk, 4*chunk + 1, 5*chunk + 1, chunk} {
+			data, want := make([]int32, n), make([]int32, n)
+			for i := range n {
+				data[i], want[i] = int32(2*(i+call)+c.Rank()), int32(2*(i+call)+1-c.Rank())
+			}
+			if err := weft.SendRecv(ctx, c, data, data, 1-c.Rank(), 1-c.Rank()); err != nil {
+				return err
+			}
+			if ran := engineOf(c).Algorithm(); !slices.Equal(data, want) || (ran == plan.BounceChunks) != (call > 0) {
+				return fmt.Errorf("call %d ran as %v and gave %v", call, ran, data)
+			}
+		}
+		return nil
+	}))
+}
+
 func TestStridedExchangeByEachAlgorithm(t *testing.T) {
 	for _, algorithm := range []plan.Algorithm{plan.Ring, plan.Packed} {
 		expect.NoError(t, ranktest.Setup{Tiny: true}.Run(t, 2, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {

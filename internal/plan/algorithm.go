@@ -20,6 +20,7 @@ const (
 	// Shared memory, between partners.
 	Inline
 	Bounce
+	BounceChunks
 	Ring
 	DirectPull
 	DirectHalves
@@ -85,6 +86,7 @@ var algorithms = [NumAlgorithms]struct {
 
 	Inline:       {"inline", exchanges | collectives | unevenCalls, densePair},
 	Bounce:       {"bounce", exchanges | collectives | unevenCalls, densePair},
+	BounceChunks: {"bounce-chunks", exchanges | setOf(AllReduce, ReduceScatter, AllGather, AllToAll), mutual},
 	Ring:         {"ring", exchanges | collectives | unevenCalls, pair},
 	DirectPull:   {"direct-pull", exchanges | collectives | unevenCalls, func(p *Plan, rank int) bool { return pair(p, rank) && p.SrcStrides == nil }},
 	DirectHalves: {"direct-halves", setOf(SendRecvReduce, AllReduce), func(p *Plan, rank int) bool { return densePair(p, rank) && p.To == p.From }},
@@ -122,6 +124,11 @@ func manyRanks(p *Plan, _ int) bool    { return p.Ranks > 2 }
 func dense(p *Plan, _ int) bool        { return !p.Strided() }
 func pair(p *Plan, _ int) bool         { return p.Partner != NoRank }
 func densePair(p *Plan, rank int) bool { return pair(p, rank) && !p.Strided() }
+
+// mutual reports whether two partners send each other as much.
+func mutual(p *Plan, rank int) bool {
+	return densePair(p, rank) && p.To == p.From && p.SendLen == p.RecvLen
+}
 
 // lendable reports whether either rank can find all four buffers from the two that the other sends from and receives into.
 func lendable(p *Plan, rank int) bool {

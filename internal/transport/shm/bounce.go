@@ -9,6 +9,9 @@ import (
 // So a message that fits goes in a bounce buffer, which the receiver then keeps for its own next send of that size.
 // Each rank starts with one for each power of two, so that a short message does not take away the lines of a long one.
 // A rank that has given away more than it has got sends through its ring.
+//
+// Partners that send each other more than stays in the cache do the same with each chunk: a rank writes its next
+// chunk over the one that it has just read. Each ends with the buffer that it read last.
 
 // bounceID is the rank that had a buffer first << 8 | the log of its size.
 type bounceID uint64
@@ -32,15 +35,15 @@ func (r *ring) addOwnBounceBuffers() {
 	}
 }
 
-// takeBounce returns a buffer for a message of at most BounceBytes, if the rank holds one.
-func (r *ring) takeBounce(bytes int) (id bounceID, ok bool) {
+// takeBounce finds a buffer for a message of at most BounceBytes, if the rank holds one.
+func (r *ring) takeBounce(bytes int, id *bounceID) (ok bool) {
 	held := &r.held[max(bits.Len(uint(bytes-1)), leastClass)]
 	last := len(*held) - 1
 	if last < 0 {
-		return 0, false
+		return false
 	}
-	id, *held = (*held)[last], (*held)[:last]
-	return id, true
+	*id, *held = (*held)[last], (*held)[:last]
+	return true
 }
 
 // keepBounce never holds more than a group has, whatever a peer has sent.

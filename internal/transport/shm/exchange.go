@@ -187,9 +187,12 @@ func (e *endpoint) outcome(err error) error {
 
 // outgoing is how far a rank's own message has come.
 type outgoing struct {
-	start, flags uint64         // as in its locator, which a peer could overwrite
-	unsent       int            // elements
-	bounce       unsafe.Pointer // the buffer that takes the place of the ring, if any
+	start, flags uint64 // as in its locator, which a peer could overwrite
+	unsent       int    // elements
+
+	id     bounceID       // of the bounce buffer that it gives away, if any
+	bounce unsafe.Pointer // that buffer, if it takes the place of the ring
+	filled int            // bytes of chunks in it
 }
 
 // prepare fills in a post's data or locator, and starts the message.
@@ -214,16 +217,15 @@ func (x *exchanger) prepare(ctx context.Context, p *plan.Plan, src, dst unsafe.P
 	if out.start = x.ring.startFor(p.SendBytes); out.start > x.ring.written {
 		x.ring.grow()
 	}
-	var id bounceID
-	if algorithm == plan.Bounce {
-		var held bool
-		if id, held = x.ring.takeBounce(p.SendBytes); held {
-			out.flags, out.bounce = bounced, x.ring.bounceBuffer(id, p.SendBytes)
-		} else {
-			algorithm = plan.Ring
+	if algorithm == plan.Bounce && x.ring.takeBounce(p.SendBytes, &out.id) {
+		out.flags, out.bounce = bounced, x.ring.bounceBuffer(out.id, p.SendBytes)
+		x.comm.Ran(plan.Bounce)
+	} else {
+		if algorithm == plan.BounceChunks && x.ring.takeBounce(x.tuning.ChunkBytes, &out.id) {
+			out.flags = offersBounce
 		}
+		x.comm.Ran(plan.Ring) // unless the partner takes an offer up
 	}
-	x.comm.Ran(algorithm)
 	if x.ring.probeDue(p.SendBytes) {
 		out.flags |= probed
 	}
@@ -233,12 +235,12 @@ func (x *exchanger) prepare(ctx context.Context, p *plan.Plan, src, dst unsafe.P
 	if out.unsent = p.SendLen; out.flags&(bounced|fineChunks) == bounced {
 		kernel.Copy(out.bounce, send.Ptr, p.SendBytes)
 		out.unsent = 0
-	} else if wrote := x.ring.writeChunk(&send, p.Width, out, nil); !wrote {
+	} else if out.flags&offersBounce != 0 || !x.ring.writeChunk(&send, p.Width, out, nil) {
 		out.flags |= unwritten
 	} else if out.unsent > 0 {
 		out.flags |= chunked
 	}
-	mine.locator = locator{start: out.start, src: uint64(id), flags: out.flags}
+	mine.locator = locator{start: out.start, src: uint64(out.id), flags: out.flags}
 	return nil
 }
 

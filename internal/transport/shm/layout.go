@@ -131,6 +131,7 @@ const (
 	unwritten                // not even the first is in the ring yet
 	fineChunks               // the chunks are of Tuning.FineBytes
 	probed                   // the receiver is to read the sender's probe buffer just before it acknowledges
+	offersBounce             // the receiver gets the empty bounce buffer src; if it offers one too, the chunks go through the two
 	offersPull               // the receiver is to read src
 	offersHalves             // if the partner offers the same, each reduces half into both results
 	lends                    // a partner that has yet to post may do both sides' work, on src and dst

@@ -30,6 +30,7 @@ func (e *endpoint) Offers() []plan.Offer {
 		plan.Offer{Algorithm: plan.DirectPull, Fits: long, When: far, Least: max(t.Pull, t.Stream/2+1)},
 		// They also beat a bounce buffer for a long message that goes one way, in chunks.
 		plan.Offer{Algorithm: plan.Ring, Fits: oneWay, When: far, Least: 2*t.FineBytes + 1},
+		plan.Offer{Algorithm: plan.BounceChunks, Fits: e.fitsBounceChunks, When: plan.When(plan.Near, plan.Unreachable), Least: t.Chunked, Most: t.Stream / 2},
 		plan.Offer{Algorithm: plan.Bounce, Fits: func(p *plan.Plan) bool { return long(p) && p.SendBytes <= t.BounceBytes }},
 		plan.Offer{Algorithm: plan.Ring, Fits: long},
 	)
@@ -59,6 +60,10 @@ func long(p *plan.Plan) bool               { return !short(p) }
 func longWithOnePartner(p *plan.Plan) bool { return long(p) && p.Partner != plan.TwoPartners }
 func oneWay(p *plan.Plan) bool             { return min(p.SendLen, p.RecvLen) == 0 }
 func moves(p *plan.Plan) bool              { return p.BlockLen > 0 }
+
+func (e *endpoint) fitsBounceChunks(p *plan.Plan) bool {
+	return long(p) && e.tuning.ChunkBytes <= e.tuning.BounceBytes
+}
 
 // fitsLend leaves out data in a post, which has no room for addresses too, and work that is too long for one touch.
 func (e *endpoint) fitsLend(p *plan.Plan) bool {

@@ -111,6 +111,9 @@ func (r *ring) writeChunk(send *plan.Buffer, width int, out *outgoing, spill *en
 	n := r.chunkLen(out.unsent, width, out.flags)
 	bytes := n * width
 	at := r.chunkStart(r.written, bytes)
+	if out.flags&offersBounce != 0 && out.filled > 0 {
+		return false // until the partner's chunk has been read
+	}
 	if out.bounce == nil && !r.hasRoom(at, bytes) {
 		r.freed = max(r.freed, r.me.tail.Load())
 		if !r.hasRoom(at, bytes) {
@@ -119,7 +122,8 @@ func (r *ring) writeChunk(send *plan.Buffer, width int, out *outgoing, spill *en
 	}
 	switch to, first := r.pointer(r.rank, at), send.Len-out.unsent; {
 	case out.bounce != nil:
-		kernel.Copy(unsafe.Add(out.bounce, first*width), unsafe.Add(send.Ptr, first*width), bytes)
+		kernel.Copy(unsafe.Add(out.bounce, out.filled), unsafe.Add(send.Ptr, first*width), bytes)
+		out.filled += bytes
 	case spill != nil && spill.Bytes() > 0:
 		spill.Pop(unsafe.Slice((*byte)(to), bytes))
 	case send.Strides != nil:

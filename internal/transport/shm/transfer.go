@@ -147,6 +147,9 @@ func (x *exchanger) match(ctx context.Context, t *transfer) (matched bool, err e
 	case counterpart && t.out.flags&t.in.flags&offersHalves != 0:
 		x.comm.Ran(plan.DirectHalves)
 		err = x.reduceHalf(ctx, t)
+	case counterpart && t.out.flags&t.in.flags&offersBounce != 0:
+		x.comm.Ran(plan.BounceChunks)
+		t.out.bounce, t.in.flags = x.ring.bounceBuffer(t.out.id, 0), t.in.flags|bounced|chunked
 	case t.direct || t.in.flags&offersPull != 0:
 		x.comm.Ran(plan.DirectPull)
 	case t.in.flags&bounced != 0:
@@ -184,7 +187,7 @@ func (x *exchanger) stepSend(t *transfer) (moved bool) {
 	case t.direct || t.out.unsent == 0:
 		needsAck := t.direct || t.out.flags&probed != 0
 		t.sendDone = matched && (!needsAck || (x.acksDue-x.me.acks.Load())%ackReceived == 0)
-	case x.unmatched != x.last || t.out.flags&offersHalves == 0: // an offer of halves stands until either side matches
+	case x.unmatched != x.last || t.out.flags&(offersHalves|offersBounce) == 0: // an offer stands until either side matches
 		wrote := x.ring.writeChunk(&t.send, t.Width, &t.out, &t.spill)
 		// Waiting for one chunk's stores to drain would hold up the next.
 		if wrote && t.out.unsent > 0 {
@@ -252,11 +255,18 @@ func (x *exchanger) stepRecv(ctx context.Context, t *transfer) (starved bool, er
 }
 
 func (x *exchanger) consumeBounced(t *transfer, n int) error {
-	buffer := x.ring.bounceBuffer(bounceID(t.in.src), t.recv.Len*t.Width)
+	id, at := bounceID(t.in.src), t.received*t.Width
+	if t.in.flags&offersBounce != 0 {
+		at = 0
+	}
+	buffer := x.ring.bounceBuffer(id, at+n*t.Width)
 	if buffer == nil {
 		return fault.ErrCorrupt
 	}
-	t.consume(unsafe.Add(buffer, t.received*t.Width), n)
+	t.consume(unsafe.Add(buffer, at), n)
+	if t.in.flags&offersBounce != 0 && t.out.unsent > 0 { // the buffers change hands
+		t.in.src, t.out.id, t.out.bounce, t.out.filled = uint64(t.out.id), id, buffer, 0
+	}
 	return nil
 }
 
@@ -273,7 +283,7 @@ func (x *exchanger) spillChunk(t *transfer) error {
 
 func (x *exchanger) finishRecv(t *transfer) {
 	t.recvDone = true
-	if t.in.flags&bounced != 0 {
+	if t.in.flags&(bounced|offersBounce) != 0 {
 		x.ring.keepBounce(bounceID(t.in.src))
 	}
 	if t.in.flags&probed != 0 {

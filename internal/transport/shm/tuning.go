@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"math"
 	"math/bits"
 	"time"
 
@@ -63,6 +64,7 @@ type Tuning struct {
 
 	LendUpTo    int // up to here, one goroutine may do the work of two
 	FarFrom     int // from here up, a chunk for a far reader is streamed
+	Chunked     int // from here up, near partners pass their bounce buffers back and forth
 	Halves      int // from here up, near partners with reachable buffers each reduce half
 	Pull        int // and a near receiver reads a reachable source
 	GroupDirect int // and a collective works in place
@@ -91,6 +93,7 @@ func (m machine) tune(size int, sameHeap bool) Tuning {
 		IsFar:        func(cached, streamed time.Duration) bool { return 3*cached > 4*streamed },
 		LendUpTo:     128 * kib,
 		FarFrom:      2 * kib,
+		Chunked:      max(l2/4, 128*kib) + 1,
 		Halves:       l2 / 2,
 		Pull:         2 * l2,
 		GroupDirect:  16 * kib,
@@ -106,7 +109,7 @@ func (m machine) tune(size int, sameHeap bool) Tuning {
 		t.ResultBytes = 16 * kib
 		t.Halves = min(t.Halves, t.RingBytes/2)
 		t.Pull, t.ProbeBytes = t.Halves, 0
-		t.Alone = 256 * kib
+		t.Alone, t.Chunked = 256*kib, math.MaxInt
 	}
 	t.RingBytes, t.StagingBytes = floorPowerOfTwo(t.RingBytes), floorPowerOfTwo(t.StagingBytes)
 	t.ChunkBytes, t.BounceBytes = min(128*kib, t.RingBytes/4), floorPowerOfTwo(min(l2/2, t.RingBytes/4, 16*mib/m.Ranks))
