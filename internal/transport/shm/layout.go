@@ -105,11 +105,12 @@ type made struct {
 type post struct {
 	sequence atomic.Uint64
 	head     plan.Head
-	locator  locator // or the data itself, if it is at most inlineBytes
+	locator  locator                      // or the data itself, if it is at most inlineBytes
+	_        [apartBytes - lineBytes]byte // or each write above would take the label out of the partner's cache too
 
 	serial uint64 // of the plan that has this label
 	label  plan.Label
-	_      [postBytes - lineBytes - 8 - unsafe.Sizeof(plan.Label{})]byte
+	_      [postBytes - apartBytes - 8 - unsafe.Sizeof(plan.Label{})]byte
 }
 
 // post takes an offset of 0 or postBytes.
