@@ -11,7 +11,8 @@ import (
 // A rank that has given away more than it has got sends through its ring.
 //
 // Partners that send each other more than stays in the cache do the same with each chunk: a rank writes its next
-// chunk over the one that it has just read. Each ends with the buffer that it read last.
+// chunk over the one that it has just read. Each ends with the buffer that it read last. If only one of them
+// holds a buffer of that size, both use their rings, and the other gets it.
 
 // bounceID is the rank that had a buffer first << 8 | the log of its size.
 type bounceID uint64

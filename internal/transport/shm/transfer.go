@@ -18,6 +18,7 @@ type transfer struct {
 	own        plan.Buffer    // what stays on this rank: the local operand, if the call reduces
 	keep       unsafe.Pointer // where a copy of own goes, if anywhere
 	stream     bool           // the result bypasses the caches
+	alternates bool           // the partners' bounce buffers change hands after each chunk
 
 	out      outgoing
 	direct   bool         // the receiver works on this rank's buffers, and says when it is done
@@ -149,7 +150,7 @@ func (x *exchanger) match(ctx context.Context, t *transfer) (matched bool, err e
 		err = x.reduceHalf(ctx, t)
 	case counterpart && t.out.flags&t.in.flags&offersBounce != 0:
 		x.comm.Ran(plan.BounceChunks)
-		t.out.bounce, t.in.flags = x.ring.bounceBuffer(t.out.id, 0), t.in.flags|bounced|chunked
+		t.alternates, t.out.bounce, t.in.flags = true, x.ring.bounceBuffer(t.out.id, 0), t.in.flags&probed|unwritten|bounced|chunked
 	case t.direct || t.in.flags&offersPull != 0:
 		x.comm.Ran(plan.DirectPull)
 	case t.in.flags&bounced != 0:
@@ -255,16 +256,16 @@ func (x *exchanger) stepRecv(ctx context.Context, t *transfer) (starved bool, er
 }
 
 func (x *exchanger) consumeBounced(t *transfer, n int) error {
-	id, at := bounceID(t.in.src), t.received*t.Width
-	if t.in.flags&offersBounce != 0 {
-		at = 0
+	id, at, bytes := bounceID(t.in.src), t.received*t.Width, t.recv.Len*t.Width
+	if t.alternates {
+		at, bytes = 0, x.tuning.ChunkBytes
 	}
-	buffer := x.ring.bounceBuffer(id, at+n*t.Width)
+	buffer := x.ring.bounceBuffer(id, bytes)
 	if buffer == nil {
 		return fault.ErrCorrupt
 	}
 	t.consume(unsafe.Add(buffer, at), n)
-	if t.in.flags&offersBounce != 0 && t.out.unsent > 0 { // the buffers change hands
+	if t.alternates && t.out.unsent > 0 {
 		t.in.src, t.out.id, t.out.bounce, t.out.filled = uint64(t.out.id), id, buffer, 0
 	}
 	return nil
