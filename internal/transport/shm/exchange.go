@@ -9,6 +9,7 @@ import (
 	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/wait"
 )
 
 // Every exchange, and every collective of two ranks, has the same handshake. Each rank writes a post, reads its
@@ -103,7 +104,7 @@ func keep(p *plan.Plan, src, dst unsafe.Pointer) {
 	}
 }
 
-// quickPolls give no spin-loop hint, since a near partner in step is less than one hint away. A far one answers sooner with hints.
+// quickPolls look at the expected post only: a look at the other would undo the partner's prefetch of it.
 const quickPolls = 64
 
 // inlineRunner is Run for data that is inline both ways, with a partner that is in step. It has the same steps, less the
@@ -134,6 +135,7 @@ func (r *inlineRunner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Po
 			if polls == 0 {
 				return r.receiveLate(ctx, p, src, dst)
 			}
+			wait.Relax()
 		}
 	}
 	if !theirs.head.Mirrors(&p.Head) || p.Labelled && theirs.serial != p.PartnerSerial {
