@@ -62,7 +62,7 @@ func main() {
 	flag.DurationVar(&s.atLeast, "for", 0, "go on with more jobs until each table has taken this `long`; many short jobs best meet both near and far")
 	flag.IntVar(&s.ranks, "ranks", 0, "ranks in the tables calls and variants (default 2), and uneven (default 4)")
 	flag.IntVar(&s.crowd, "crowd", min(2*runtime.NumCPU(), mostRanks), "ranks in the crowded table, against Open MPI; 0 leaves it out")
-	flag.Float64Var(&s.far, "far", 160, "handshake `ns` from which cores count as far")
+	flag.Float64Var(&s.far, "far", 200, "handshake `ns` from which cores count as far")
 	flag.BoolVar(&s.bareRing, "bare", false, "also time a bare ring in C, as is done when there is no MPI")
 	flag.BoolVar(&s.times, "times", false, "also print every contender's time")
 	flag.BoolVar(&s.hostNetwork, "host-network", false, "run mpirun outside a network namespace, where it listens on every interface")
