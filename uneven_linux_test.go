@@ -8,10 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weftfabric/weft/internal/testutil/ranktest"
-
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
 )
 
 func TestAnUnevenCallRefusesTheCapacityOfAClosedComm(t *testing.T) {

@@ -39,7 +39,11 @@ func (u *uneven) post() (posted bool) {
 	outbox, src := u.outbox(u.Rank), unsafe.Slice((*byte)(u.Src.Ptr), u.Src.Len*u.width)
 	most, stride := u.cells(outbox)
 	if u.SendCounts == nil {
-		return len(src) <= most && copy(outbox, src) == len(src)
+		if len(src) > most {
+			return false
+		}
+		copy(outbox, src)
+		return true
 	}
 	if slices.Max(u.SendCounts)*u.width > most {
 		return false

@@ -117,11 +117,7 @@ func (r *inlineRunner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Po
 	if p.Partner != x.inStep || r.header.failed.Load() != 0 {
 		return (*endpoint)(r).Run(ctx, p, src, dst)
 	}
-	mine := x.myPosts[x.posted%postCount]
-	x.posted++
-	if p.Labelled && mine.serial != p.Serial {
-		mine.serial, mine.label = p.Serial, p.Label
-	}
+	mine := x.takePost(p)
 	copyInline(unsafe.Pointer(&mine.locator), unsafe.Add(src, p.SendAt), p.SendBytes)
 	mine.head = p.Head
 	x.link = x.link.after(p.Sides)
