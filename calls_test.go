@@ -135,6 +135,7 @@ func TestCancelledRankOwnsItsSlicesAgain(t *testing.T) {
 }
 
 func TestCallsDoNotAllocate(t *testing.T) {
+	keepLast := func(acc, next []float32) { copy(acc, next) }
 	ranktest.InEachSetup(t, func(t *testing.T, setup ranktest.Setup) {
 		for _, size := range []int{2, 3} {
 			expect.NoError(t, setup.Run(t, size, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
@@ -152,6 +153,10 @@ func TestCallsDoNotAllocate(t *testing.T) {
 						note(weft.AllToAll(ctx, c, src, src))
 						note(weft.Reduce(ctx, c, src, dst, 1, weft.Min))
 						note(weft.Broadcast(ctx, c, src, 0))
+						note(weft.AllReduceFunc(ctx, c, src, dst, keepLast))
+						note(weft.ReduceFunc(ctx, c, src, src, 1, keepLast))
+						note(weft.Scan(ctx, c, src, dst, weft.Avg))
+						note(weft.ExclusiveScan(ctx, c, src, src, weft.Add))
 					}
 					const runs = 100
 					if c.Rank() > 0 { // AllocsPerRun counts the whole process, and makes one extra run

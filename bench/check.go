@@ -94,7 +94,7 @@ func (m *measurement) check(periods calls.Source) {
 		return
 	}
 	rest := m.dst
-	for want := range m.call.Expected(m.typ, m.op, m.Position, periods) {
+	for want := range m.call.Expected(m.element, m.op, m.Position, periods) {
 		for got := range slices.Chunk(rest[:m.block], len(want)) {
 			wrong, _ := calls.Wrong(m.typ, got, want[:len(got)])
 			m.result.Wrong += int64(wrong)

@@ -29,13 +29,14 @@ const (
 // measurement is one rank's part in one result.
 type measurement struct {
 	calls.Position
-	result Result
-	call   *calls.Call
-	comm   *weft.Comm
-	typ    kernel.Type
-	op     kernel.Op
-	mask   calls.Mask // bounds the inputs
-	scale  float32    // of the float32 pass
+	result  Result
+	call    *calls.Call
+	comm    *weft.Comm
+	element *calls.Element
+	typ     kernel.Type
+	op      kernel.Op
+	mask    calls.Mask // bounds the inputs
+	scale   float32    // of the float32 pass
 
 	src, dst []byte // whole numbers of blocks; dst is empty on a rank that gets no result
 	block    int    // bytes

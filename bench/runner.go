@@ -182,7 +182,7 @@ func (r *runner) newMeasurement(ctx context.Context, b batch, result Result, til
 	}
 	m := &measurement{
 		Position: calls.Ring(comm.Rank(), comm.Size(), r.Root), result: result, call: call, comm: comm,
-		typ: b.element.Type, op: b.op, mask: calls.Bounded(b.element.Type), scale: scaleFor(comm.Size()), block: result.Count * b.element.Size,
+		element: b.element, typ: b.element.Type, op: b.op, mask: calls.Bounded(b.element.Type), scale: scaleFor(comm.Size()), block: result.Count * b.element.Size,
 	}
 	if b.op == kernel.Prod {
 		m.mask = calls.Factors(b.element.Type)

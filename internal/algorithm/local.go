@@ -14,6 +14,10 @@ func (r *Runner) local(call plan.Bound) error {
 	if call.Kind.Exchange() && call.Send != call.Recv {
 		return fault.Mismatch(r.Rank, call.Signature, r.Rank, call.Signature)
 	}
+	if call.Kind == plan.ExclusiveScan {
+		fillIdentity(call.Plan, call.Dst.Ptr, call.Dst.Len)
+		return nil
+	}
 	for done := 0; done < call.Src.Len; {
 		src, srcRun := call.Src.Run(done, call.Width)
 		dst, dstRun := call.Dst.Run(done, call.Width)

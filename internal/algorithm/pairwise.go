@@ -9,13 +9,9 @@ import (
 // segmentBytes bounds the operands that a rank holds at once.
 const segmentBytes = 256 << 10
 
-// pairwise runs any collective from its traits, with a barrier and exchanges.
+// pairwise runs any collective from its traits, with exchanges, once the ranks have agreed on it.
 // It keeps every promise, rank order included, but takes a round for each rank.
 func (r *Runner) pairwise(ctx context.Context, call *plan.Bound) error {
-	whole := call.Call()
-	if err := r.Step(ctx, &plan.Call{Kind: plan.Barrier, As: whole.As, Label: whole.Label}); err != nil {
-		return err
-	}
 	if call.Kind.Reduces() {
 		return r.reducePairwise(ctx, call)
 	}

@@ -12,10 +12,14 @@ import (
 // Comm is what the algorithms tell the Comm that runs them.
 type Comm interface {
 	plan.Progress
+	// ShowProgress is Moved for a step that may have been slow.
+	ShowProgress()
 	// Ran names the algorithm of the running call.
 	Ran(plan.Algorithm)
 	// Interrupted returns the error for a context that has ended.
 	Interrupted(ctx context.Context) error
+	// Accumulator returns that of the running call.
+	Accumulator() *Accumulator
 }
 
 // Runner runs them for one rank. It keeps its scratch memory, so that later calls do not allocate.
@@ -48,6 +52,13 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointer)
 	call := r.outer.Bind(src, dst)
 	if algorithm == plan.Packed {
 		return r.packed(ctx, &call)
+	}
+	whole := call.Call()
+	if err := r.Step(ctx, &plan.Call{Kind: plan.Barrier, As: whole.As, Label: whole.Label}); err != nil {
+		return err
+	}
+	if algorithm == plan.Chain {
+		return r.chain(ctx, &call)
 	}
 	return r.pairwise(ctx, &call)
 }

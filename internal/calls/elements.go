@@ -117,6 +117,11 @@ func (c *Call) Check(e *Element, op kernel.Op) error {
 	case c.BenchOnly && e.class != plain:
 		return fmt.Errorf("%s takes real numbers", c.Name)
 	case !c.Reduces:
+	case c.Folds && e.class != plain && op != kernel.Add:
+		return errors.New("a fold takes only add, unless it is of real numbers")
+	case c.Folds && e.class != plain:
+	case op == kernel.Avg && (c.Folds || c.Senders == BeforeSelf):
+		return fmt.Errorf("%s has no avg", c.Name)
 	case e.class == opaque:
 		return errors.New("the calls that reduce take numbers")
 	case c.Tiles && (op == kernel.Avg || op == kernel.Prod):

@@ -14,12 +14,16 @@ type Source func(rank, block int) []byte
 
 // Expected yields the blocks that dst must hold at p, in order: none if the rank does not receive.
 // Those that are only moved are the source's own memory.
-func (c *Call) Expected(t kernel.Type, op kernel.Op, p Position, source Source) iter.Seq[[]byte] {
+func (c *Call) Expected(e *Element, op kernel.Op, p Position, source Source) iter.Seq[[]byte] {
 	switch {
 	case !c.Receives(p):
 		return slices.Values[[][]byte](nil)
+	case c.Folds:
+		return slices.Values([][]byte{folded(e, op, slices.Collect(c.received(p, source)))})
+	case c.Senders == BeforeSelf && p.Rank == 0:
+		return slices.Values([][]byte{identity(e.Type, op, len(source(0, 0)))})
 	case c.Reduces:
-		return slices.Values([][]byte{reference(t, op, slices.Collect(c.received(p, source)))})
+		return slices.Values([][]byte{reference(e.Type, op, slices.Collect(c.received(p, source)))})
 	}
 	return c.received(p, source)
 }
@@ -33,10 +37,11 @@ func (c *Call) received(p Position, source Source) iter.Seq[[]byte] {
 	var blocks [][]byte
 	switch c.Senders {
 	case Nobody:
-	case Everyone:
+	case Everyone, UpToSelf, BeforeSelf:
+		senders := map[Senders]int{Everyone: p.Ranks, UpToSelf: p.Rank + 1, BeforeSelf: p.Rank}[c.Senders]
 		// Thousands of ranks may each be sent thousands of blocks, so these are not listed.
 		return func(yield func([]byte) bool) {
-			for rank := range p.Ranks {
+			for rank := range senders {
 				if !yield(source(rank, mine)) {
 					return
 				}

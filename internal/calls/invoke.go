@@ -24,6 +24,8 @@ func invokeOnAny[T any](name string, a *args[T]) func() error {
 		return func() error { return weft.Gather(a.ctx, a.Comm, a.src, a.dst, a.Root) }
 	case "scatter":
 		return func() error { return weft.Scatter(a.ctx, a.Comm, a.src, a.dst, a.Root) }
+	case AllReduceFunc, ReduceFunc:
+		return invokeFold(name, a, Compose[T])
 	case Barrier:
 		return func() error { return a.Comm.Barrier(a.ctx) }
 	case SendRecv:
@@ -71,6 +73,10 @@ func invokeOnNumbers[T weft.Number](name string, a *args[T]) func() error {
 		return func() error { return weft.ReduceScatterV(a.ctx, a.Comm, a.src, a.dst, a.op) }
 	case "reduce":
 		return func() error { return weft.Reduce(a.ctx, a.Comm, a.src, a.dst, a.Root, a.op) }
+	case "scan":
+		return func() error { return weft.Scan(a.ctx, a.Comm, a.src, a.dst, a.op) }
+	case "exclusive-scan":
+		return func() error { return weft.ExclusiveScan(a.ctx, a.Comm, a.src, a.dst, a.op) }
 	case Fused:
 		return func() error { return weft.SendRecvReduce(a.ctx, a.Comm, a.src, a.dst, a.To, a.From, a.op) }
 	}
@@ -87,6 +93,8 @@ func invokeOnElements[T weft.Element](name string, a *args[T]) func() error {
 			}
 			return reduce.Into(a.dst, a.src, a.dst, a.op)
 		}
+	case AllReduceFunc, ReduceFunc:
+		return invokeFold(name, a, into[T](a.op))
 	case Kernel:
 		dst, x, y, op := a.dst, a.src[:len(a.dst)], a.src[len(a.dst):], a.op
 		return func() error { return reduce.Into(dst, x, y, op) }

@@ -9,6 +9,8 @@ type Senders uint8
 const (
 	Nobody         Senders = iota // there are no buffers
 	Everyone                      // in rank order
+	UpToSelf                      // ranks 0 to Position.Rank
+	BeforeSelf                    // the same, less the last
 	Root                          // Position.Root
 	Partner                       // Position.From
 	SelfAndPartner                // in that order

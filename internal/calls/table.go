@@ -18,6 +18,7 @@ type Call struct {
 	ToRoot   bool // only the root receives
 	Scatters bool // src has a block for each rank; otherwise all receivers get the same one
 	Reduces  bool
+	Folds    bool // it reduces with a function: see ordered.go
 	InPlace  bool // dst is the only buffer, and a sender's holds its input
 	Uneven   bool // its blocks may differ in length
 
@@ -28,15 +29,17 @@ type Call struct {
 
 // The names that other packages single out.
 const (
-	AllReduce    = "all-reduce"
-	Barrier      = "barrier"
-	SendRecv     = "sendrecv"
-	Fused        = "sendrecv-reduce"
-	Unfused      = "sendrecv-unfused"
-	TileSendRecv = "lnc-sendrecv"
-	TileFused    = "lnc-sendrecv-compute"
-	TileUnfused  = "lnc-unfused"
-	Kernel       = "kernel"
+	AllReduce     = "all-reduce"
+	AllReduceFunc = "all-reduce-func"
+	ReduceFunc    = "reduce-func"
+	Barrier       = "barrier"
+	SendRecv      = "sendrecv"
+	Fused         = "sendrecv-reduce"
+	Unfused       = "sendrecv-unfused"
+	TileSendRecv  = "lnc-sendrecv"
+	TileFused     = "lnc-sendrecv-compute"
+	TileUnfused   = "lnc-unfused"
+	Kernel        = "kernel"
 )
 
 // All is every call, in the order of reports. invoke.go says how to make each.
@@ -57,6 +60,11 @@ var All = []*Call{
 	{Name: "broadcast-v", Aliases: []string{"bcastv"}, Group: "uneven", Senders: Root, InPlace: true, Uneven: true},
 	{Name: "gather-v", Group: "uneven", Senders: Everyone, ToRoot: true, Uneven: true},
 	{Name: "scatter-v", Group: "uneven", Senders: Root, Scatters: true, Uneven: true},
+
+	{Name: AllReduceFunc, Group: "ordered", Senders: Everyone, Reduces: true, Folds: true},
+	{Name: ReduceFunc, Group: "ordered", Senders: Everyone, ToRoot: true, Reduces: true, Folds: true},
+	{Name: "scan", Group: "ordered", Senders: UpToSelf, Reduces: true},
+	{Name: "exclusive-scan", Aliases: []string{"exscan"}, Group: "ordered", Senders: BeforeSelf, Reduces: true},
 
 	{
 		Name: Fused, RunName: "send-recv-reduce", Aliases: []string{"fused"}, Group: "fusion",

@@ -36,7 +36,7 @@ func (c *Comm) Algorithm() plan.Algorithm { return c.ran }
 
 // Algorithms lists those that a Comm may take: its transport's, and those of package algorithm.
 func (c *Comm) Algorithms() []plan.Algorithm {
-	all := []plan.Algorithm{plan.Local, plan.Packed, plan.Pairwise, plan.Padded, plan.Bruck, plan.Linear, plan.ReduceEach}
+	all := []plan.Algorithm{plan.Local, plan.Packed, plan.Chain, plan.Pairwise, plan.Padded, plan.Bruck, plan.Linear, plan.ReduceEach}
 	for _, offer := range c.plans.Group.Offers {
 		all = append(all, offer.Algorithm)
 	}

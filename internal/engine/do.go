@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"unsafe"
@@ -17,11 +18,12 @@ var errNilContext = errors.New("the context is nil")
 
 // caller is the part of a Comm that only its running call uses.
 type caller struct {
-	running    plan.Kind // the user's call, of which the transport may be running a step
-	ran        plan.Algorithm
-	unfinished bool // it has begun and has yet to end, so if it leaves now it is panicking
-	plans      plan.Cache
-	composed   *algorithm.Runner // nil until needed
+	running     plan.Kind // the user's call, of which the transport may be running a step
+	ran         plan.Algorithm
+	unfinished  bool // it has begun and has yet to end, so if it leaves now it is panicking
+	plans       plan.Cache
+	composed    *algorithm.Runner // nil until needed
+	accumulator algorithm.Accumulator
 }
 
 // Do runs a call on slices of T. A collective has its root, if any, in to.
@@ -128,7 +130,7 @@ func (c *Comm) Interrupted(ctx context.Context) error {
 
 // end counts a call, and reports its error.
 func (c *Comm) end(bytes int, err error) error {
-	c.unfinished = false
+	c.unfinished, c.accumulator.Fold = false, nil
 	if err != nil {
 		c.EndWait(wait.Clock())
 		err, bytes = c.failIn(c.running, err), 0
@@ -149,7 +151,7 @@ func (c *Comm) leave() {
 // leaveSlowly ends a call that is panicking, and tells whoever waits for the call to end.
 func (c *Comm) leaveSlowly() {
 	if c.unfinished {
-		_ = c.end(0, fault.ErrPanicked)
+		_ = c.end(0, cmp.Or(c.Accumulator().Err, fault.ErrPanicked))
 		c.leave()
 		return
 	}

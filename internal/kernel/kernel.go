@@ -55,6 +55,11 @@ func Finish(t Type, op Op, dst unsafe.Pointer, srcs []unsafe.Pointer, n, operand
 	active.finish(t, op, dst, srcs, n, operands)
 }
 
+// Divide makes n sums, of this many floats each, into their averages.
+func Divide(t Type, dst, sums unsafe.Pointer, n, operands int) {
+	active.fold(t, Avg, dst, []unsafe.Pointer{sums}, n, operands)
+}
+
 // Widen converts n elements of the narrow float t to float32. dst and src must not overlap.
 // A NaN keeps its sign and payload.
 func Widen(t Type, dst, src unsafe.Pointer, n int) { active.widen(t, dst, src, n) }

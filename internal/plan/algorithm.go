@@ -15,6 +15,7 @@ const (
 	// Any transport has these, which package algorithm runs.
 	Local
 	Packed
+	Chain
 	Pairwise
 
 	// Shared memory, between partners.
@@ -26,7 +27,7 @@ const (
 	DirectHalves
 	DirectLend
 
-	// Shared memory, among three or more ranks.
+	// Shared memory, among three or more ranks, or two in an ordered call.
 	GroupInline
 	GroupStaged
 	GroupDirect
@@ -67,6 +68,7 @@ var (
 	exchanges   = setOf(SendRecv, SendRecvReduce)
 	treeShaped  = setOf(Barrier, AllReduce, ReduceScatter, AllGather, Reduce, Broadcast, Split)
 	collectives = treeShaped | setOf(AllToAll, Gather, Scatter, Agree)
+	ordered     = setOf(AllReduceFunc, ReduceFunc, Scan, ExclusiveScan)
 	unevenCalls = setOf(AllGatherV, GatherV, ScatterV, AllToAllV, BroadcastV, ReduceScatterV)
 )
 
@@ -82,7 +84,8 @@ var algorithms = [NumAlgorithms]struct {
 	None:     {"none", 0, nil},
 	Local:    {"local", byTraits, alone},
 	Packed:   {"packed", exchanges, func(p *Plan, _ int) bool { return p.Strided() }},
-	Pairwise: {"pairwise", byTraits &^ exchanges &^ setOf(Barrier, Split, Agree) &^ (unevenCalls &^ setOf(AllToAllV)), notEager},
+	Chain:    {"chain", ordered, nil},
+	Pairwise: {"pairwise", byTraits &^ exchanges &^ ordered &^ setOf(Barrier, Split, Agree) &^ (unevenCalls &^ setOf(AllToAllV)), notEager},
 
 	Inline:       {"inline", exchanges | collectives | unevenCalls, densePair},
 	Bounce:       {"bounce", exchanges | collectives | unevenCalls, densePair},
@@ -92,12 +95,12 @@ var algorithms = [NumAlgorithms]struct {
 	DirectHalves: {"direct-halves", setOf(SendRecvReduce, AllReduce), func(p *Plan, rank int) bool { return densePair(p, rank) && p.To == p.From }},
 	DirectLend:   {"direct-lend", exchanges | collectives, lendable},
 
-	GroupInline: {"group-inline", collectives, manyRanks},
-	GroupStaged: {"group-staged", collectives, manyRanks},
-	GroupDirect: {"group-direct", collectives, manyRanks},
-	GroupLend:   {"group-lend", collectives, manyRanks},
+	GroupInline: {"group-inline", collectives | ordered, noPartner},
+	GroupStaged: {"group-staged", collectives | ordered, noPartner},
+	GroupDirect: {"group-direct", collectives | ordered, noPartner},
+	GroupLend:   {"group-lend", collectives | ordered, noPartner},
 
-	OneHost: {"one-host", collectives, nil},
+	OneHost: {"one-host", collectives | ordered, nil},
 	Network: {"network", exchanges, dense},
 	Leaders: {"leaders", treeShaped | setOf(AllToAll), nil},
 
@@ -120,7 +123,7 @@ func alone(p *Plan, rank int) bool {
 func unplanned(*Plan, int) bool { return false }
 
 func notEager(p *Plan, _ int) bool     { return p.Received == nil }
-func manyRanks(p *Plan, _ int) bool    { return p.Ranks > 2 }
+func noPartner(p *Plan, _ int) bool    { return p.Partner == NoRank }
 func dense(p *Plan, _ int) bool        { return !p.Strided() }
 func pair(p *Plan, _ int) bool         { return p.Partner != NoRank }
 func densePair(p *Plan, rank int) bool { return pair(p, rank) && !p.Strided() }
@@ -226,7 +229,7 @@ func (g *Group) choose(p *Plan) error {
 }
 
 // composed has the offers of every transport. The first comes before the transport's own, and the rest after.
-var composed = [...]Offer{{Algorithm: Local}, {Algorithm: Packed}, {Algorithm: Pairwise}}
+var composed = [...]Offer{{Algorithm: Local}, {Algorithm: Packed}, {Algorithm: Chain}, {Algorithm: Pairwise}}
 
 func (g *Group) canRun(o *Offer, p *Plan) bool {
 	can := algorithms[o.Algorithm].can

@@ -68,6 +68,16 @@ func (c *Cache) Bucket(form Form, elementSize uintptr, lengths, to int) **Entry 
 	return &c.buckets[(uint32(lengths<<16+to*8)+uint32(form)+uint32(elementSize<<24))*golden>>(32-bucketBits)]
 }
 
+// Find returns the plan of a call on slices of T, for one that has the time.
+func Find[T any](c *Cache, k Key) (*Plan, error) {
+	for e := *c.Bucket(k.Form, unsafe.Sizeof(*new(T)), k.SrcLen+k.DstLen, k.To); e != nil; e = e.Next {
+		if _, same := e.Element.(ElementOf[T]); same && e.Key == k {
+			return &e.Plan, nil
+		}
+	}
+	return c.Add(ElementOf[T]{}, k)
+}
+
 // Add plans a call on slices, and keeps the plan.
 func (c *Cache) Add(element Element, k Key) (*Plan, error) {
 	layout := element.layout()

@@ -40,6 +40,11 @@ func CheckOpAndRoot(kind Kind, layout *elem.Layout, op kernel.Op, root, size int
 	if kind.Reduces() && !kernel.Applies(layout.Unit, op) {
 		return kernel.Refusal(layout.Unit, op)
 	}
+	if kind == ExclusiveScan {
+		if _, ok := kernel.Identity(layout.Unit, op); !ok {
+			return fmt.Errorf("%v has no identity for rank 0 to get: use Scan, or add and divide", op)
+		}
+	}
 	if kind.Rooted() && uint(root) >= uint(size) {
 		return fmt.Errorf("root %d is not one of the %d ranks", root, size)
 	}

@@ -30,6 +30,10 @@ const (
 	AllToAllV
 	BroadcastV
 	ReduceScatterV
+	AllReduceFunc
+	ReduceFunc
+	Scan
+	ExclusiveScan
 
 	NumKinds = iota
 )
@@ -41,7 +45,7 @@ type traits struct {
 	flags trait
 }
 
-type trait uint8
+type trait uint16
 
 const (
 	exchange trait = 1 << iota
@@ -51,6 +55,8 @@ const (
 	toRoot
 	fromRoot
 	implicit // its buffers, if any, are not the user's
+	folds
+	scans
 )
 
 var kinds = [NumKinds]traits{
@@ -73,6 +79,10 @@ var kinds = [NumKinds]traits{
 	AllToAllV:      {"AllToAllV", scatters | gathers},
 	BroadcastV:     {"BroadcastV", fromRoot},
 	ReduceScatterV: {"ReduceScatterV", reduces | scatters},
+	AllReduceFunc:  {"AllReduceFunc", folds},
+	ReduceFunc:     {"ReduceFunc", folds | toRoot},
+	Scan:           {"Scan", reduces | scans},
+	ExclusiveScan:  {"ExclusiveScan", reduces | scans},
 }
 
 // evens has the even call of each uneven one.
@@ -103,8 +113,17 @@ func (k Kind) Exchange() bool { return k.has(exchange) }
 // Reduces reports whether the call has an operation.
 func (k Kind) Reduces() bool { return k.has(reduces) }
 
-// ReducesWhole reports whether the receivers of a collective get the reduction of all of src, which any rank may work on.
-func (k Kind) ReducesWhole() bool { return k.has(reduces) && !k.has(scatters) }
+// Folds reports whether the call has the user's function in place of an operation.
+func (k Kind) Folds() bool { return k.has(folds) }
+
+// Scans reports whether a rank's result leaves out the ranks after it.
+func (k Kind) Scans() bool { return k.has(scans) }
+
+// Ordered reports whether the call takes its operands one at a time, in rank order.
+func (k Kind) Ordered() bool { return k.has(folds | scans) }
+
+// ReducesWhole reports whether the receivers of a collective get a reduction of all of src, which any rank may work on.
+func (k Kind) ReducesWhole() bool { return k.has(reduces|folds) && !k.has(scatters) }
 
 // Scatters reports whether src has a block for each rank. Otherwise all receivers get the whole of it.
 func (k Kind) Scatters() bool { return k.has(scatters) }

@@ -30,7 +30,7 @@ type Plan struct {
 	Runner Runner // of those algorithms
 
 	Signature
-	Transfer // of an exchange, or a collective of two ranks
+	Transfer // of an exchange, or a collective of two ranks that is not ordered
 
 	Root, Ranks    int
 	Width          int // bytes in an element
@@ -45,6 +45,9 @@ type Plan struct {
 	// Serial tells the plan from every other of its rank. PartnerSerial is the one field that changes: a transport
 	// may note there a plan of the partner's whose label it has compared, so as not to do that again.
 	Serial, PartnerSerial uint64
+
+	// Grain is the bytes that no piece may cut: a whole element of the user's in a call that folds, and otherwise Width.
+	Grain int
 
 	// The buffers overlap if src - dst + srcBytes is from 1 to reach, which is allowed only if it is inPlace.
 	srcBytes, reach, inPlace uintptr
@@ -102,7 +105,7 @@ func (g *Group) plan(p *Plan, call *Call, layout *elem.Layout) error {
 	units, width := layout.Units, layout.Unit.Size()
 	g.plans++
 	*p = Plan{
-		Kind: call.Kind, Type: layout.Unit, Op: call.Op, Root: call.Root, Ranks: g.Size, Width: width,
+		Kind: call.Kind, Type: layout.Unit, Op: call.Op, Root: call.Root, Ranks: g.Size, Width: width, Grain: width,
 		SrcLen: s.src * units, DstLen: s.dst * units, BlockLen: s.block * units, Bytes: max(s.src, s.dst) * units * width,
 		SrcStrides: call.Src.Strides, DstStrides: call.Dst.Strides, Received: call.Received, Serial: g.plans,
 	}
@@ -115,6 +118,9 @@ func (g *Group) plan(p *Plan, call *Call, layout *elem.Layout) error {
 	}
 	if call.Kind.Reduces() {
 		p.Reducer = kernel.ReducerOf(p.Type, p.Op)
+	}
+	if call.Kind.Folds() && call.Label != nil {
+		p.Grain = max(int((*elem.Label)(call.Label).Size()), 1)
 	}
 	p.pair(call, g.Rank)
 	return g.choose(p)
@@ -144,7 +150,7 @@ func (p *Plan) pair(call *Call, rank int) {
 		if t.To != NoRank {
 			t.SendLen = p.SrcLen
 		}
-	case p.Ranks != 2:
+	case p.Ranks != 2 || kind.Ordered():
 		t.To, t.From = NoRank, NoRank
 	case p.Received != nil:
 		t.To, t.From, t.SendLen, t.RecvLen = 1-rank, 1-rank, p.SrcLen, p.DstLen

@@ -37,10 +37,10 @@ func allOffers() (offers []Offer) {
 }
 
 func TestANewKindTakesOnlyWhatWorksFromItsTraits(t *testing.T) {
-	const scan = Kind(NumKinds)
+	const added = Kind(NumKinds)
 	for _, size := range []int{2, 3} {
 		c := Cache{Group: &Group{Size: size, Offers: allOffers()}}
-		p, err := c.FindCall(&Call{Kind: scan, Src: Buffer{Len: 4}, Dst: Buffer{Len: 4}})
+		p, err := c.FindCall(&Call{Kind: added, Src: Buffer{Len: 4}, Dst: Buffer{Len: 4}})
 		expect.NoError(t, err)
 		if p.Algorithms != [...]Algorithm{Pairwise, Pairwise, Pairwise, Pairwise, Pairwise} {
 			t.Errorf("among %d ranks it takes %v", size, p.Algorithms)

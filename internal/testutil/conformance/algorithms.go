@@ -37,6 +37,8 @@ func mustRun(a plan.Algorithm, kind plan.Kind, size int) bool {
 		return a >= plan.Eager || a == plan.Pairwise
 	case a >= plan.Inline && a <= plan.DirectLend:
 		return kind.Exchange() || size == 2 && (kind != plan.Barrier || a == plan.Inline)
+	case a >= plan.GroupInline && a <= plan.GroupLend && size == 2:
+		return kind.Ordered() && a != plan.GroupInline
 	case a == plan.GroupInline: // the counter takes no other kinds inline, and the tree has a test of its own
 		return kind == plan.Barrier
 	case a >= plan.GroupStaged && a <= plan.GroupLend:

@@ -44,6 +44,8 @@ func Cases(config Config) []Case {
 		{Name: "narrow-averages-and-products", Run: averageAndProduct},
 		{Name: "floating-point-modes", Run: config.inEveryMode},
 		{Name: "uneven", Run: config.uneven},
+		{Name: "ordered", Run: config.ordered},
+		{Name: "folds-of-any-size", Run: foldsOfAnySize},
 		{Name: "names-of-types-do-not-matter", Run: namesDoNotMatter},
 		{Name: "foreign-floats-move", Run: foreignFloatsMove},
 		{Name: "each-algorithm", Run: config.eachAlgorithm},
@@ -54,7 +56,8 @@ func Cases(config Config) []Case {
 		pairwise(Case{Name: "same-bits", Run: config.sameBits}),
 		pairwise(Case{Name: "narrow-sums-round-once", Run: roundOnce}),
 		pairwise(Case{Name: "floating-point-modes", Run: config.inEveryMode}),
-	}, slices.Concat(failureCases(), refusalCases(), foreignFloatCases())...)
+		chained(Case{Name: "ordered", Run: config.ordered}),
+	}, slices.Concat(failureCases(), orderedFailureCases(), refusalCases(), foreignFloatCases())...)
 }
 
 // split runs collectives in a child and its parent at once, and then in a grandchild that outlives the child.

@@ -192,9 +192,11 @@ func closeDuringACall(ctx context.Context, c *weft.Comm) error {
 }
 
 // pairwise has a case's collectives built from exchanges, as is any that a transport does not specialise.
-func pairwise(test Case) Case {
-	return Case{Name: "pairwise-" + test.Name, Breaks: test.Breaks, Run: func(ctx context.Context, c *weft.Comm) error {
-		(*engine.Comm)(c).Force(plan.Pairwise)
+func pairwise(test Case) Case { return forcedTo(plan.Pairwise, test) }
+
+func forcedTo(a plan.Algorithm, test Case) Case {
+	return Case{Name: a.String() + "-" + test.Name, Breaks: test.Breaks, Run: func(ctx context.Context, c *weft.Comm) error {
+		(*engine.Comm)(c).Force(a)
 		defer (*engine.Comm)(c).Force(plan.None)
 		return test.Run(ctx, c)
 	}}

@@ -21,7 +21,7 @@ var (
 )
 
 func (config Config) collectives(ctx context.Context, c *weft.Comm) error {
-	return config.eachRound(ctx, c, (*round).collective)
+	return config.eachRound(ctx, c, func(r *round) error { return r.collectiveOf(collectives) })
 }
 
 func (config Config) exchanges(ctx context.Context, c *weft.Comm) error {
@@ -46,7 +46,7 @@ func (r *round) check(call *calls.Call, p calls.Position, lengths []int, inPlace
 	}
 	input, want := slices.Clone(src), slices.Clone(dst)
 	if call.Receives(p) {
-		want = slices.Concat(slices.Collect(call.Expected(t, r.op, p, source))...)
+		want = slices.Concat(slices.Collect(call.Expected(r.element, r.op, p, source))...)
 	}
 	if err := r.element.Bind(r.ctx, call, calls.Args{Position: p, Comm: r.c, Op: r.op, Src: src, Dst: dst})(); err != nil {
 		return err
@@ -58,8 +58,8 @@ func (r *round) check(call *calls.Call, p calls.Position, lengths []int, inPlace
 	return compare("src after "+what, t, src, input)
 }
 
-func (r *round) collective() error {
-	call, size := collectives[r.number%len(collectives)], r.c.Size()
+func (r *round) collectiveOf(list []*calls.Call) error {
+	call, size := list[r.number%len(list)], r.c.Size()
 	p := calls.Ring(r.c.Rank(), size, r.shared.IntN(size))
 	err := r.check(call, p, slices.Repeat([]int{r.length()}, size), r.coin() || call.InPlace)
 	if err == nil && r.shared.IntN(8) == 0 {

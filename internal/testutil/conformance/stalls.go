@@ -29,6 +29,7 @@ func Stalls() [][]Case {
 		{Name: "blame-passes-through-cancellations", Run: pipeline(byCancelling)},
 		{Name: "blame-passes-through-deadlines", Run: pipeline(byExpiring)},
 		{Name: "a-finished-queue-is-no-progress", Run: timeoutAfterAQueue},
+		{Name: "a-stuck-fold-is-blamed", Run: stuckFold},
 	}
 	for _, by := range []limit{{"timeout", firstRankTimesOut}, {"context", allHaveADeadline}} {
 		light = append(light,
@@ -43,6 +44,7 @@ func Stalls() [][]Case {
 		{Name: "no-late-write-in-a-group", Run: lateWrite(3)},
 	}, {
 		{Name: "a-queue-is-progress", Run: queueThatMoves},
+		{Name: "a-slow-fold-is-progress", Run: slowFold},
 	}}
 	for _, batch := range batches {
 		for i := range batch {

@@ -61,7 +61,7 @@ func (r *round) uneven() error {
 	for from := 0; from < size && call.Receives(p); from++ {
 		wantCounts[from] = length(from, rank)
 	}
-	want := slices.Concat(slices.Collect(call.Expected(r.element.Type, r.op, p, source))...)
+	want := slices.Concat(slices.Collect(call.Expected(r.element, r.op, p, source))...)
 
 	before := 0 // this rank's block of the longer buffer
 	for other := range rank {

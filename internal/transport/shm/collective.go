@@ -11,8 +11,9 @@ import (
 	"github.com/weftfabric/weft/internal/wait"
 )
 
-// collective runs the collectives of three or more ranks, each as one or more barriers. The first checks that all agree,
-// and finds out whether all can reach each other's buffers. As in an exchange, the data goes one of three ways:
+// collective runs the collectives of three or more ranks, and the ordered ones of two, each as one or more barriers.
+// The first checks that all agree, and finds out whether all can reach each other's buffers.
+// As in an exchange, the data goes one of three ways:
 //
 //	inline  with that barrier, which is then the whole call
 //	staged  in rounds through each rank's staging buffers (collective_staged.go)

@@ -43,6 +43,7 @@ func (c *collective) directShare(ctx context.Context) error {
 	if c.call.Kind.ReducesWhole() {
 		// Slivers would cost more in pointers than in data, so a short reduction leaves some ranks idle.
 		share := roundUp(max(ceilDiv(end, c.size), min(c.tuning.DirectChunk, kib)), apartBytes)
+		share = ceilDiv(share, c.call.Grain) * c.call.Grain
 		begin = min(c.rank*share, end)
 		end = min(begin+share, end)
 	}
@@ -55,6 +56,9 @@ func (c *collective) directRange(ctx context.Context, rank, begin, end int) erro
 	o := &c.offered
 	*o = offered{c: c, block: c.call.BlockBytes()}
 	o.srcBytes, o.dstBytes = c.call.BufferBytes()
+	if c.call.Kind.Ordered() {
+		return c.accumulate(ctx, shareOf{c, o, begin, 0}, end)
+	}
 	for at := begin; at < end; at += c.tuning.DirectChunk {
 		if err := c.beginTouch(ctx, at); err != nil {
 			return err

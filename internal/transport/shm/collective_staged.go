@@ -20,13 +20,18 @@ type rounds struct {
 	cell  int
 }
 
+func (g *group) cellBytes() int { return g.tuning.StagingBytes / g.size &^ (lineBytes - 1) }
+
 func (c *collective) rounds() rounds {
-	r := rounds{total: c.call.BlockBytes(), cell: c.tuning.StagingBytes / c.size &^ (lineBytes - 1)}
+	r := rounds{total: c.call.BlockBytes(), cell: c.cellBytes()}
 	r.piece, r.step = c.tuning.StagingBytes, c.tuning.StagingBytes
 	if c.call.Kind.ReducesWhole() {
 		// Rounds of equal size, so that all ranks have a share of even a short one.
 		share := ceilDiv(r.total, c.size)
 		r.piece = roundUp(ceilDiv(share, ceilDiv(share, r.cell)), lineBytes)
+		if grain := c.call.Grain; c.call.Kind.Folds() {
+			r.piece = min(ceilDiv(r.piece, grain), r.cell/grain) * grain
+		}
 		r.step = r.piece * c.size
 	} else if c.call.Kind.Scatters() {
 		r.piece, r.step = r.cell, r.cell
@@ -76,7 +81,11 @@ func (c *collective) staged(ctx context.Context) error {
 		if at >= r.total {
 			return nil
 		}
-		c.readRound(r, at)
+		if own := at + c.rank*r.piece; !c.call.Kind.Ordered() {
+			c.readRound(r, at)
+		} else if err := c.accumulate(ctx, shareOf{c, nil, own, c.rank * r.cell}, own+r.span(own)); err != nil {
+			return err
+		}
 		if at+r.step < r.total {
 			c.stageRound(at + r.step)
 		} else if !shared {
@@ -138,7 +147,11 @@ func (c *collective) gatherShares(r rounds, at int) {
 		return
 	}
 	for rank := 0; rank < c.size && at < r.total; rank, at = rank+1, at+r.piece {
-		c.deliver(unsafe.Add(c.call.Dst.Ptr, at), unsafe.Add(c.staging(rank, c.epoch), rank*r.cell), r.span(at))
+		if !c.call.Kind.Ordered() {
+			c.deliver(unsafe.Add(c.call.Dst.Ptr, at), unsafe.Add(c.staging(rank, c.epoch), rank*r.cell), r.span(at))
+		} else if rank != c.rank { // the result has replaced what this rank staged
+			c.deliver(unsafe.Add(c.call.Dst.Ptr, at), unsafe.Add(c.staging(c.rank, c.epoch-1), rank*r.cell), r.span(at))
+		}
 	}
 }
 

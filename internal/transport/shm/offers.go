@@ -8,7 +8,7 @@ func (e *endpoint) Offers() []plan.Offer {
 		return nil
 	}
 	t := &e.tuning
-	offers := append(make([]plan.Offer, 0, 16), plan.Offer{Algorithm: plan.Inline, Fits: short, Runner: (*inlineRunner)(e)})
+	offers := append(make([]plan.Offer, 0, 20), plan.Offer{Algorithm: plan.Inline, Fits: short, Runner: (*inlineRunner)(e)})
 	if e.sameHeap {
 		// Goroutines do better without the ring if they take turns on one CPU, whose cache holds the buffers already,
 		// or if they have yet to move as much as making the ring would cost.
@@ -35,19 +35,20 @@ func (e *endpoint) Offers() []plan.Offer {
 		plan.Offer{Algorithm: plan.Ring, Fits: long},
 	)
 	if e.size == 2 {
-		return append(offers, plan.Offer{Algorithm: plan.Eager, Most: t.ChunkBytes})
+		offers = append(offers, plan.Offer{Algorithm: plan.Eager, Most: t.ChunkBytes})
+	} else {
+		offers = append(offers, plan.Offer{Algorithm: plan.Outbox})
 	}
 
 	c, direct := &e.collective, t.GroupDirect
-	inline := plan.Offer{Algorithm: plan.GroupInline, Fits: func(p *plan.Plan) bool { return p.BlockLen == 0 || c.carries(p) }}
+	inline := plan.Offer{Algorithm: plan.GroupInline, Fits: func(p *plan.Plan) bool { return p.BlockLen == 0 || !p.Kind.Ordered() && c.carries(p) }}
 	if !meetsOnTree(e.size, t) {
 		inline.Most = max(min(t.Alone/e.size, direct-1), 1)
-		offers = append(offers, plan.Offer{Algorithm: plan.GroupLend, Fits: moves, Least: direct, Most: max(t.Alone/e.size, 1)})
+		offers = append(offers, plan.Offer{Algorithm: plan.GroupLend, Fits: e.fitsDirect, Least: direct, Most: max(t.Alone/e.size, 1)})
 	}
 	return append(offers, inline,
-		plan.Offer{Algorithm: plan.GroupDirect, Fits: moves, Least: direct},
-		plan.Offer{Algorithm: plan.GroupStaged, Fits: func(p *plan.Plan) bool { return moves(p) && t.StagingBytes/e.size >= lineBytes }},
-		plan.Offer{Algorithm: plan.Outbox},
+		plan.Offer{Algorithm: plan.GroupDirect, Fits: e.fitsDirect, Least: direct},
+		plan.Offer{Algorithm: plan.GroupStaged, Fits: e.fitsStaged},
 	)
 }
 
@@ -59,7 +60,13 @@ func short(p *plan.Plan) bool {
 func long(p *plan.Plan) bool               { return !short(p) }
 func longWithOnePartner(p *plan.Plan) bool { return long(p) && p.Partner != plan.TwoPartners }
 func oneWay(p *plan.Plan) bool             { return min(p.SendLen, p.RecvLen) == 0 }
-func moves(p *plan.Plan) bool              { return p.BlockLen > 0 }
+
+func (e *endpoint) fitsStaged(p *plan.Plan) bool { return p.BlockLen > 0 && p.Grain <= e.cellBytes() }
+
+// fitsDirect leaves out an element that is too long for one touch, or for the staging that processes fall back on.
+func (e *endpoint) fitsDirect(p *plan.Plan) bool {
+	return p.BlockLen > 0 && p.Grain <= e.tuning.DirectChunk && (e.sameHeap || e.fitsStaged(p))
+}
 
 func (e *endpoint) fitsBounceChunks(p *plan.Plan) bool {
 	return long(p) && e.tuning.ChunkBytes <= e.tuning.BounceBytes

@@ -42,13 +42,13 @@ func (s Spec) expect(group []*core) {
 	if s.Call.Senders != calls.Everyone || !s.Call.Reduces {
 		source := func(rank, block int) []byte { return group[rank].src[block*size:][:size] }
 		for _, c := range group {
-			c.want = s.Call.Expected(s.Element.Type, s.Op, c.Position, source)
+			c.want = s.Call.Expected(s.Element, s.Op, c.Position, source)
 		}
 		return
 	}
 	// One reduction of every src whole serves all the cores.
 	whole := func(rank, _ int) []byte { return group[rank].src }
-	reduced := slices.Collect(s.Call.Expected(s.Element.Type, s.Op, group[0].Position, whole))[0]
+	reduced := slices.Collect(s.Call.Expected(s.Element, s.Op, group[0].Position, whole))[0]
 	for _, c := range group {
 		c.want = slices.Values([][]byte{reduced[c.Rank%blocks*size:][:len(c.dst)]})
 	}
