@@ -97,3 +97,44 @@ func Example_mismatch() {
 	// true
 	// weft: AllReduce: ranks disagree: rank 0 called AllReduce(100 float32, add), rank 1 called AllReduce(200 float32, add)
 }
+
+// Each rank has a candidate, and all learn the best. A tie goes to the earlier rank.
+func ExampleAllReduceFunc() {
+	type candidate struct {
+		Score float64
+		Rank  int
+	}
+	keepBest := func(acc, next []candidate) {
+		for i := range acc {
+			if next[i].Score > acc[i].Score {
+				acc[i] = next[i]
+			}
+		}
+	}
+	scores := []float64{0.5, 0.9, 0.9, 0.1}
+	err := weft.Run(context.Background(), len(scores), weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		best := []candidate{{scores[c.Rank()], c.Rank()}}
+		if err := weft.AllReduceFunc(ctx, c, best, best, keepBest); err != nil {
+			return err
+		}
+		if c.Rank() == 0 {
+			fmt.Printf("%+v\n", best[0])
+		}
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: {Score:0.9 Rank:1}
+}
+
+// Each rank finds where its records start in a file that all of them write.
+func ExampleExclusiveScan() {
+	lengths, offsets := []int{3, 1, 4, 2}, make([]int, 4)
+	err := weft.Run(context.Background(), 4, weft.Options{}, func(ctx context.Context, c *weft.Comm) error {
+		r := c.Rank()
+		return weft.ExclusiveScan(ctx, c, lengths[r:r+1], offsets[r:r+1], weft.Add)
+	})
+	fmt.Println(offsets, err)
+	// Output: [0 3 4 8] <nil>
+}

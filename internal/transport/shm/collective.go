@@ -153,10 +153,10 @@ func (c *collective) Late() (ranks []int) {
 }
 
 // Outbox is algorithm.Outboxes'.
-func (e *endpoint) Outbox(rank, which int) []byte {
-	all, bytes := unsafe.Add(e.memory, e.layout.outboxes), e.tuning.OutboxBytes
-	if e.outboxes != nil {
-		all = e.outboxes.get(2 * e.size * bytes)
+func (g *group) Outbox(rank, which int) []byte {
+	all, bytes := unsafe.Add(g.memory, g.layout.outboxes), g.tuning.OutboxBytes
+	if g.outboxes != nil {
+		all = g.outboxes.get(2 * g.size * bytes)
 	}
 	return unsafe.Slice((*byte)(unsafe.Add(all, (2*rank+which)*bytes)), bytes)
 }

@@ -88,8 +88,10 @@ func (s *shareOf) scan(ctx context.Context, a *algorithm.Accumulator, at, bytes 
 func (s *shareOf) fold(ctx context.Context, a *algorithm.Accumulator, at, bytes int) error {
 	c := s.c
 	acc, spare := a.Room(c.call.Plan)
-	if dst := c.call.Dst; dst.Len > 0 && (c.rank == 0 || dst.Ptr != c.call.Src.Ptr) {
-		acc = unsafe.Add(dst.Ptr, at)
+	own, inPlace := c.call.Dst, c.call.Dst.Ptr == c.call.Src.Ptr
+	stream := s.direct != nil && !inPlace && c.call.BlockBytes() > c.tuning.Stream
+	if own.Len > 0 && !stream && (c.rank == 0 || !inPlace) {
+		acc = unsafe.Add(own.Ptr, at)
 	}
 	for rank := range c.size {
 		next, _, err := s.open(ctx, rank, at)
@@ -123,7 +125,7 @@ func (s *shareOf) fold(ctx context.Context, a *algorithm.Accumulator, at, bytes 
 			return err
 		}
 		if dst != nil && dst != acc {
-			kernel.Copy(dst, acc, bytes)
+			store(dst, acc, bytes, stream)
 		}
 		if err := s.close(ctx, rank); err != nil {
 			return err

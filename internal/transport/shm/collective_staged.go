@@ -11,6 +11,7 @@ import (
 // Processes that cannot reach each other's buffers go in rounds: copy into the staging buffer,
 // pass a barrier, read the others'. A rank's two buffers take turns, so one barrier a round is enough.
 // Where each rank has something different for each other, the buffer is one cell for each.
+// Two ranks seldom stage, and do so in their outboxes, which they have no other use for and goroutines make only then.
 
 // rounds is how a collective is cut up. Sizes are bytes.
 type rounds struct {
@@ -20,7 +21,12 @@ type rounds struct {
 	cell  int
 }
 
-func (g *group) cellBytes() int { return g.tuning.StagingBytes / g.size &^ (lineBytes - 1) }
+func (g *group) cellBytes() int {
+	if g.size == 2 {
+		return g.tuning.OutboxBytes / 2
+	}
+	return g.tuning.StagingBytes / g.size &^ (lineBytes - 1)
+}
 
 func (c *collective) rounds() rounds {
 	r := rounds{total: c.call.BlockBytes(), cell: c.cellBytes()}
@@ -41,6 +47,9 @@ func (c *collective) rounds() rounds {
 
 // staging returns the buffer that a rank fills before the barrier of an epoch.
 func (c *collective) staging(rank int, epoch uint64) unsafe.Pointer {
+	if c.size == 2 {
+		return unsafe.Pointer(&c.Outbox(rank, int(epoch&1))[0])
+	}
 	return unsafe.Add(c.channel(rank), int(epoch&1)*c.tuning.StagingBytes)
 }
 

@@ -36,6 +36,9 @@ func (e *endpoint) Offers() []plan.Offer {
 	)
 	if e.size == 2 {
 		offers = append(offers, plan.Offer{Algorithm: plan.Eager, Most: t.ChunkBytes})
+		if e.sameHeap && t.OwnCPUs { // as in an exchange, a copy beats touching lines that are in the partner's cache
+			offers = append(offers, plan.Offer{Algorithm: plan.GroupStaged, Fits: e.fitsStaged, Least: t.FineBytes + 1, Most: t.Halves})
+		}
 	} else {
 		offers = append(offers, plan.Offer{Algorithm: plan.Outbox})
 	}

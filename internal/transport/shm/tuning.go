@@ -125,10 +125,10 @@ func (m machine) tune(size int, sameHeap bool) Tuning {
 		m.adjust(&t, size)
 	}
 	if size <= 2 {
-		t.StagingBytes, t.ResultBytes, t.OutboxBytes = min(t.StagingBytes, 256*kib), 0, 0
+		t.StagingBytes, t.ResultBytes, t.OutboxBytes = 0, 0, 2*t.OutboxBytes
 	}
 	if size == 1 {
-		t.RingBytes, t.SmallRingBytes, t.ProbeBytes, t.BounceBytes, t.StagingBytes = 0, 0, 0, 0, 0
+		t.RingBytes, t.SmallRingBytes, t.ProbeBytes, t.BounceBytes, t.OutboxBytes = 0, 0, 0, 0, 0
 	}
 	return t
 }
