@@ -34,7 +34,9 @@ func TestEveryCallTypeAndOperation(t *testing.T) {
 	results := mustRun(t, Config{Calls: all, Types: all, Ops: all, Sizes: []int64{1100}, Iterations: 1})
 	// Seven calls have four operations on every real type and a fifth on the seven floats. Two lnc calls have three, and twelve none.
 	// Complex numbers have two operations in five calls, and eleven calls move them and structs.
-	if want := len(kernel.Types())*(7*4+2*3+12) + 7*7 + 2*2*5 + 3*11 + 1; len(results) != want {
+	// Of the ordered calls only scan has the fifth. The scans have three in all on a complex number, and the two folds take those and structs.
+	ordered := len(kernel.Types())*4*4 + 7 + 2*3 + 2*3
+	if want := len(kernel.Types())*(7*4+2*3+12) + 7*7 + 2*2*5 + 3*11 + 1 + ordered; len(results) != want {
 		t.Errorf("%d results, want %d", len(results), want)
 	}
 }
@@ -61,6 +63,7 @@ func TestFigures(t *testing.T) {
 		"reduce": {4100, 1025, 1}, "broadcast": {4100, 1025, 1}, "barrier": {}, "kernel": {4100, 1025, 1},
 		"gather": {4096, 256, 0.75}, "scatter": {4096, 256, 0.75}, "gather-v": {4096, 256, 0.75}, "scatter-v": {4096, 256, 0.75},
 		"reduce-scatter-v": {4096, 256, 0.75}, "all-gather-v": {4096, 256, 0.75}, "all-to-all-v": {4096, 256, 0.75}, "broadcast-v": {4100, 1025, 1},
+		"all-reduce-func": {4100, 1025, 1.5}, "reduce-func": {4100, 1025, 1}, "scan": {4100, 1025, 1}, "exclusive-scan": {4100, 1025, 1},
 		"sendrecv": {4100, 1025, 1}, "sendrecv-reduce": {4100, 1025, 1}, "sendrecv-unfused": {4100, 1025, 1},
 	}
 	if len(results) != len(want) {
@@ -166,7 +169,7 @@ func TestSweepRoundsAndLeavesOut(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, cfg := range map[string]Config{
-		"unknown call":           {Calls: []string{"scan"}},
+		"unknown call":           {Calls: []string{"shuffle"}},
 		"unknown element type":   {Types: []string{"float24"}},
 		"unknown operation":      {Ops: []string{"xor"}},
 		"needs a floating-point": {Ops: []string{"avg"}, Types: []string{"int32"}},

@@ -66,7 +66,7 @@ func TestInlineOnTheTree(t *testing.T) {
 	for _, size := range []int{3, 8, 9, 21, 74} {
 		ranks := onTree(t, size)
 		for kind := range plan.Kind(plan.NumKinds) {
-			if !plan.GroupInline.Takes(kind) || kind == plan.Barrier {
+			if !plan.GroupInline.Takes(kind) || kind == plan.Barrier || kind.Ordered() { // those go inline only without data
 				continue
 			}
 			share, outcome := 4, 4 // bytes for each element in a block
