@@ -14,6 +14,7 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/internal/testutil/ranktest"
+	"github.com/weftfabric/weft/reduce"
 )
 
 func TestBadArgumentsAreNamedAndLeaveDstAlone(t *testing.T) {
@@ -118,7 +119,11 @@ func TestCancelledRankOwnsItsSlicesAgain(t *testing.T) {
 				}
 				for err == nil {
 					clear(dst)
-					err = weft.AllReduce(ctx, c, src, dst, weft.Add)
+					if attempt%5 < 3 {
+						err = weft.AllReduce(ctx, c, src, dst, weft.Add)
+					} else {
+						err = weft.AllReduceFunc(ctx, c, src, dst, func(acc, next []float32) { _ = reduce.Into(acc, acc, next, reduce.Add) })
+					}
 					if err == nil && (slices.Min(dst) != float32(size) || slices.Max(dst) != float32(size)) {
 						return errors.New("a wrong sum with a nil error")
 					}

@@ -16,8 +16,9 @@ func (r *Runner) chain(ctx context.Context, call *plan.Bound) error {
 	}
 	wide, last := partialType(call.Plan), r.Size-1
 	// Short segments fill the pipeline sooner.
-	piece := PieceBytes(call.Plan)
-	most := min(max(min(call.BlockBytes()/r.Size, segmentBytes)/piece, 1)*piece/call.Width, call.BlockLen)
+	piece := PieceBytes(call.Plan) / call.Width
+	pieces := max(min(call.BlockLen/r.Size, segmentBytes/wide.Size())/piece, 1)
+	most := min(pieces*piece, call.BlockLen)
 	segments := (call.BlockLen + most - 1) / most
 	scratch := plan.Buffer{Ptr: reserve(&r.scratch, 2*most*wide.Size())}
 	segment := func(k int) (first, n int) {

@@ -19,7 +19,7 @@ func TestEveryKindHasARowThatAgreesWithTheEngine(t *testing.T) {
 			t.Errorf("%v has no row", kind)
 			continue
 		}
-		row := [...]bool{c.Exchange(), c.Reduces && !c.Folds, c.Folds, c.Senders == UpToSelf || c.Senders == BeforeSelf, c.Scatters, c.Gathers(), c.ToRoot, c.Senders == Root, c.Uneven}
+		row := [...]bool{c.Exchange(), c.Reduces && !c.Folds, c.Folds, c.Scans(), c.Scatters, c.Gathers(), c.ToRoot, c.Senders == Root, c.Uneven}
 		traits := [...]bool{kind.Exchange(), kind.Reduces(), kind.Folds(), kind.Scans(), kind.Scatters(), kind.Gathers(), kind.ToRoot(), kind.FromRoot(), kind.Uneven()}
 		if row != traits {
 			t.Errorf("%v: the row says %v, and the engine %v", kind, row, traits)

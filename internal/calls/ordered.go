@@ -52,6 +52,42 @@ func folded(e *Element, op kernel.Op, operands [][]byte) []byte {
 	return acc
 }
 
+// Scanned returns what [Call.Expected] gives each rank of a scan, in a time that grows only as the ranks do. No operand is a NaN.
+func (c *Call) Scanned(t kernel.Type, op kernel.Op, operands [][]byte) (results [][]byte) {
+	if c.Senders == BeforeSelf {
+		results, operands = append(results, identity(t, op, len(operands[0]))), operands[:len(operands)-1]
+	}
+	wide := kernel.Accumulator(t, op, math.MaxInt)
+	var partial []byte
+	for rank, next := range operands {
+		if n := len(next) / t.Size(); wide != t {
+			widened := Buffer(n * wide.Size())
+			kernel.Widen(t, pointer(widened), pointer(next), n)
+			next = widened
+		}
+		if rank > 0 {
+			next = reference(wide, kernel.Partial(op, math.MaxInt), [][]byte{partial, next})
+		}
+		result := slices.Clone(next)
+		if partial = next; op == kernel.Avg && wide == kernel.Float64 {
+			divide(As[float64](result), rank+1)
+		} else if op == kernel.Avg {
+			divide(As[float32](result), rank+1)
+		}
+		if wide != t {
+			result = floats(t, As[float32](result))
+		}
+		results = append(results, result)
+	}
+	return results
+}
+
+func divide[T float32 | float64](sums []T, operands int) {
+	for i := range sums {
+		sums[i] /= T(operands)
+	}
+}
+
 // identity returns so many bytes of the value that changes no result of op.
 func identity(t kernel.Type, op abi.Op, bytes int) []byte {
 	out := Buffer(bytes)

@@ -37,6 +37,9 @@ func (c *Call) Rooted() bool { return c.ToRoot || c.Senders == Root }
 // Gathers reports whether dst has a block from each rank.
 func (c *Call) Gathers() bool { return c.Senders == Everyone && !c.Reduces }
 
+// Scans reports whether a rank's result leaves out the ranks after it.
+func (c *Call) Scans() bool { return c.Senders == UpToSelf || c.Senders == BeforeSelf }
+
 // Blockwise reports whether either buffer has a block for each rank.
 func (c *Call) Blockwise() bool { return c.Scatters || c.Gathers() }
 

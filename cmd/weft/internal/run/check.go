@@ -37,6 +37,16 @@ func (s Spec) prepare(cores []core, groups [][]*core) {
 }
 
 func (s Spec) expect(group []*core) {
+	if s.Call.Scans() {
+		var operands [][]byte
+		for _, c := range group {
+			operands = append(operands, c.src)
+		}
+		for rank, result := range s.Call.Scanned(s.Element.Type, s.Op, operands) {
+			group[rank].want = slices.Values([][]byte{result})
+		}
+		return
+	}
 	blocks, _ := s.Call.Blocks(len(group))
 	size := len(group[0].src) / max(blocks, 1)
 	if s.Call.Senders != calls.Everyone || !s.Call.Reduces {

@@ -120,6 +120,10 @@ func (s Spec) memory(groups [][]*core) (need float64) {
 			need += 2 * ranks * src // in flight, and each core's own reference
 		case s.Call.Exchange():
 			need += ranks * src // in flight
+		case s.Call.Scans():
+			need += ranks * (src + coreAllowance) // each core's own reference, and its partial results
+		case s.Call.Folds:
+			need += 2*src + ranks*coreAllowance // the group's reference, and the partial results
 		case s.Call.Reduces, s.Call.Rooted():
 			need += src // the group's reference, or the root's data in flight
 		}
