@@ -111,17 +111,28 @@ func newElement[T any](name string, t kernel.Type, c class, invoke invoker[T]) *
 
 func (e *Element) String() string { return e.Name }
 
+// CheckOp says why the call cannot apply op to any elements, if it cannot.
+func (c *Call) CheckOp(op kernel.Op) error {
+	switch {
+	case op == kernel.Avg && c.Folds:
+		return fmt.Errorf("%s has no avg, which is not associative", c.Name)
+	case op == kernel.Avg && c.Senders == BeforeSelf:
+		return fmt.Errorf("%s has no avg, which lacks an identity", c.Name)
+	}
+	return nil
+}
+
 // Check says why the call cannot take elements e and apply op to them, if it cannot. A call that does not reduce ignores op.
 func (c *Call) Check(e *Element, op kernel.Op) error {
 	switch {
 	case c.BenchOnly && e.class != plain:
 		return fmt.Errorf("%s takes real numbers", c.Name)
 	case !c.Reduces:
+	case c.CheckOp(op) != nil:
+		return c.CheckOp(op)
 	case c.Folds && e.class != plain && op != kernel.Add:
-		return errors.New("a fold takes only add, unless it is of real numbers")
+		return errors.New("a fold of any operation but add needs a real type")
 	case c.Folds && e.class != plain:
-	case op == kernel.Avg && (c.Folds || c.Senders == BeforeSelf):
-		return fmt.Errorf("%s has no avg", c.Name)
 	case e.class == opaque:
 		return errors.New("the calls that reduce take numbers")
 	case c.Tiles && (op == kernel.Avg || op == kernel.Prod):

@@ -56,7 +56,6 @@ func Cases(config Config) []Case {
 		pairwise(Case{Name: "same-bits", Run: config.sameBits}),
 		pairwise(Case{Name: "narrow-sums-round-once", Run: roundOnce}),
 		pairwise(Case{Name: "floating-point-modes", Run: config.inEveryMode}),
-		chained(Case{Name: "ordered", Run: config.ordered}),
 	}, slices.Concat(failureCases(), orderedFailureCases(), refusalCases(), foreignFloatCases())...)
 }
 

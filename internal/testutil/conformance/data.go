@@ -47,7 +47,7 @@ func (config Config) eachRound(ctx context.Context, c *weft.Comm, work func(*rou
 
 // suit changes the round's element, if need be, for one that the call takes, and likewise an operation that it takes with none.
 func (r *round) suit(call *calls.Call) {
-	if !slices.ContainsFunc(calls.Elements, func(e *calls.Element) bool { return call.Check(e, r.op) == nil }) {
+	if call.CheckOp(r.op) != nil {
 		r.op = kernel.Add
 	}
 	for call.Check(r.element, r.op) != nil {

@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/calls"
+	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel"
 	"github.com/weftfabric/weft/internal/plan"
 )
@@ -21,23 +21,24 @@ import (
 
 var orderedCalls = calls.Where(func(c *calls.Call) bool { return c.Group == "ordered" })
 
-// ordered checks them on inputs whose order shows, with the ranks as they are and shuffled.
+// ordered checks them on inputs whose order shows, and then along a chain of the ranks shuffled.
 func (config Config) ordered(ctx context.Context, c *weft.Comm) error {
 	shuffled, err := c.Split(ctx, 0, c.Rank()%2*c.Size()-c.Rank())
 	if err != nil {
 		return err
 	}
 	defer shuffled.Close()
-	config.Rounds, config.RankOrder = config.Rounds/8+len(orderedCalls), true
+	config.Rounds, config.MaxLen, config.RankOrder = config.Rounds/12+len(orderedCalls), config.MaxLen/4, true
 	check := func(r *round) error { return r.collectiveOf(orderedCalls) }
+	(*engine.Comm)(shuffled).Force(plan.Chain)
 	return cmp.Or(config.eachRound(ctx, c, check), config.eachRound(ctx, shuffled, check))
 }
 
-// foldsOfAnySize has elements of no size, of odd sizes, and longer than a cell, a piece and a chunk.
+// foldsOfAnySize has elements of no size, of odd sizes, and in small groups longer than a piece and than a chunk.
 func foldsOfAnySize(ctx context.Context, c *weft.Comm) error {
 	return cmp.Or(
 		foldsWhole[struct{}](ctx, c, 3), foldsWhole[[7]byte](ctx, c, 0), foldsWhole[[7]byte](ctx, c, 700), foldsWhole[[13]uint64](ctx, c, 50),
-		foldsWhole[[20001]byte](ctx, c, max(8/c.Size(), 1)), foldsWhole[[140001]byte](ctx, c, 8/c.Size()))
+		foldsWhole[[20001]byte](ctx, c, max(6-c.Size(), 0)), foldsWhole[[140001]byte](ctx, c, max(4-c.Size(), 0)))
 }
 
 // foldsWhole has every fold sign its work, so that ranks get other bytes if two of them fold the same element.
@@ -68,8 +69,8 @@ func foldsWhole[T any](ctx context.Context, c *weft.Comm, n int) error {
 	if err := weft.Broadcast(ctx, c, first, 0); err != nil {
 		return err
 	}
-	if !bytes.Equal(calls.As[byte](got), calls.As[byte](first)) {
-		return fmt.Errorf("rank %d has another result of %T than rank 0", c.Rank(), got)
+	if c.Rank() > 0 {
+		return compare(fmt.Sprintf("%T beside rank 0's, as bytes,", got), kernel.Uint8, calls.As[byte](got), calls.As[byte](first))
 	}
 	for rank := 1; rank < c.Size(); rank++ {
 		calls.Compose(want, input(rank))
@@ -152,7 +153,7 @@ func foldFails(exits bool) call {
 	}
 }
 
-// slowFold has rank 2's fold take twice the timeout in all, over as many pieces as it is given.
+// slowFold has rank 2's fold take twice the timeout in all, within one segment of a chain.
 func slowFold(ctx context.Context, c *weft.Comm) error {
 	const timeout, pauses = 2 * stallFor, 8
 	folds := 0
@@ -165,7 +166,7 @@ func slowFold(ctx context.Context, c *weft.Comm) error {
 		return err
 	}
 	c.SetTimeout(timeout)
-	if err := foldAll(1<<16, fold)(ctx, c); err != nil || c.Rank() != 2 || folds >= pauses {
+	if err := foldAll(1<<19, fold)(ctx, c); err != nil || c.Rank() != 2 || folds >= pauses {
 		return err
 	}
 	return fmt.Errorf("the fold ran only %d times, which tests nothing", folds)

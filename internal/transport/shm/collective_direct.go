@@ -43,7 +43,9 @@ func (c *collective) directShare(ctx context.Context) error {
 	if c.call.Kind.ReducesWhole() {
 		// Slivers would cost more in pointers than in data, so a short reduction leaves some ranks idle.
 		share := roundUp(max(ceilDiv(end, c.size), min(c.tuning.DirectChunk, kib)), apartBytes)
-		share = ceilDiv(share, c.call.Grain) * c.call.Grain
+		if grain := c.call.Grain; c.call.Kind.Folds() {
+			share = ceilDiv(share, grain) * grain
+		}
 		begin = min(c.rank*share, end)
 		end = min(begin+share, end)
 	}

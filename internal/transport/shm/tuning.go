@@ -53,7 +53,7 @@ type Tuning struct {
 	FineBytes, FineUpTo   int // the chunk of a one-way message up to that size
 	StagingBytes          int // each of a rank's two staging buffers
 	ResultBytes           int // the largest reduction that goes inline at the counter; at most StagingBytes
-	OutboxBytes           int // each of a rank's two outboxes
+	OutboxBytes           int // each of a rank's two outboxes, which in a group of two are its staging buffers
 
 	OwnCPUs   bool         // each rank has one
 	Scheduler wait.Sampler // how a waiting rank counts goroutines; nil asks the runtime

@@ -57,7 +57,7 @@ func (f Flags) Spec() (s Spec, err error) {
 		return s, fmt.Errorf("--dtype: %w", err)
 	}
 	s.Op, err = names.Op(f.Op)
-	if err != nil {
+	if err := cmp.Or(err, s.Call.CheckOp(s.Op)); err != nil {
 		return s, fmt.Errorf("--op: %w", err)
 	}
 	if err := s.Call.Check(s.Element, kernel.Add); err != nil {
