@@ -50,14 +50,18 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/weftfabric/weft/internal/engine}, {pkg: github.com/weftfabric/weft/internal/algorithm}]
           files: ["!$test", *tools, *clusters, *api, *transports, &engine "!${config-path}/internal/engine/**"]
+        message:
+          list-mode: lax
+          deny: [{pkg: github.com/weftfabric/weft/internal/message}]
+          files: ["!$test", *tools, *clusters, *api, *transports, *engine]
         wait:
           list-mode: lax
           deny: [{pkg: github.com/weftfabric/weft/internal/wait}]
-          files: ["!$test", *tools, *clusters, *api, *transports, *engine]
+          files: ["!$test", *tools, *clusters, *api, *transports, *engine, "!${config-path}/internal/message/**"]
         fault:
           list-mode: lax
           deny: [{pkg: github.com/weftfabric/weft/internal/fault}]
-          files: ["!$test", *tools, *clusters, *api, *transports, *engine, &steps "!${config-path}/internal/{algorithm,wait}/**"]
+          files: ["!$test", *tools, *clusters, *api, *transports, *engine, &steps "!${config-path}/internal/{algorithm,message,wait}/**"]
         plan:
           list-mode: lax
           deny: [{pkg: github.com/weftfabric/weft/internal/plan$}]
@@ -65,7 +69,7 @@ linters:
         kernel:
           list-mode: lax
           deny: [{pkg: github.com/weftfabric/weft/reduce}, {pkg: github.com/weftfabric/weft/internal/kernel$}]
-          files: ["!$test", *tools, *clusters, *api, *transports, "!${config-path}/{reduce,internal/{algorithm,elem,engine,kernel,names,plan}}/**"]
+          files: ["!$test", *tools, *clusters, *api, *transports, "!${config-path}/{reduce,internal/{algorithm,elem,engine,kernel,message,names,plan}}/**"]
         fabric-moves-no-data:
           list-mode: lax
           deny: [{pkg: github.com/weftfabric/weft}]

@@ -29,6 +29,7 @@ type group struct {
 	fault       atomic.Pointer[fault.Fault] // the first; written under mu
 	firstBroken atomic.Int64                // the earliest collective that a failed rank left unfinished
 	progress    fault.Stamp                 // of whichever rank last moved a collective on
+	alerts      atomic.Uint64               // counts the ranks that have failed or left
 
 	mu         sync.Mutex
 	arrived    int    // ranks that wait to agree on a collective
@@ -49,6 +50,7 @@ type member struct {
 	bell  wait.Bell
 	graph fault.Member
 	inbox inbox
+	port  port
 
 	failure  fault.Failure
 	moved    fault.Stamp
@@ -81,6 +83,7 @@ func newGroup(m *machine, cores []*core) *group {
 	for rank, c := range cores {
 		e := &g.members[rank]
 		e.group, e.Heap, e.rank, e.core, e.bell = g, &c.heap, rank, c, wait.NewBell()
+		e.port.bell = wait.NewBell()
 		e.inbox.awaited, e.pending, e.last.chip = plan.NoRank, noCall, c.chip
 		g.world = append(g.world, c.rank())
 	}
@@ -156,6 +159,7 @@ func (m *member) Abort(cause error) {
 	m.mu.Lock()
 	_ = m.fail(cause)
 	m.mu.Unlock()
+	m.goAway(m.comm.Relay(m.failure.Err()))
 	m.closeChannel()
 }
 
@@ -187,6 +191,7 @@ func (m *member) Leave(after error) {
 	if after != nil {
 		m.left = fault.Relay(after, m.rank)
 	}
+	m.goAway(m.left)
 	if m.departed == plan.NoRank {
 		m.departed = m.rank
 	}

@@ -28,7 +28,7 @@ import (
 )
 
 // protocolVersion changes with anything that package multihost sends.
-const protocolVersion = 4
+const protocolVersion = 5
 
 // hello is what each process tells the others. Its size is the same in every version.
 type hello struct {
@@ -58,7 +58,7 @@ func join(ctx context.Context, opts weft.Options) (*engine.Comm, error) {
 	release := jobenv.SpareProc()
 	n := &network{
 		closing: make(chan bool), left: make(chan error), closed: make(chan error, 1),
-		receives: map[libmpi.Request]struct{}{}, releaseProc: release,
+		receives: map[libmpi.Request]struct{}{}, releaseProc: release, posts: newPosts(),
 	}
 	hostOpts := multihost.Options{Timeout: opts.Timeout}
 	var hellos []hello
@@ -111,7 +111,7 @@ func (n *network) start(opts multihost.Options) (hellos []hello, err error) {
 	}
 	for rank, h := range hellos {
 		if first := hellos[0]; h.version != first.version || h.wordBits != first.wordBits {
-			return nil, fault.Refused(rank, fmt.Sprintf("%v: rank 0 has protocol version %d and %d-bit words, rank %d version %d and %d-bit words",
+			return nil, fault.Disagree(0, rank, fmt.Sprintf("%v: rank 0 has protocol version %d and %d-bit words, rank %d version %d and %d-bit words",
 				fault.ErrMismatch, first.version, first.wordBits, rank, h.version, h.wordBits))
 		}
 	}

@@ -49,6 +49,7 @@ type network struct {
 	background []background
 	unreceived int64 // sends begun here less receives matched here
 	leaving    bool
+	posts
 
 	discarding sync.Mutex // not mu, under which notices are delivered
 	discards   []int      // tags
@@ -62,7 +63,7 @@ type background struct {
 	settled  func() // nil unless it was abandoned
 }
 
-func (n *network) MaxTag() int { return n.world.MaxTag }
+func (n *network) MaxTag() int { return n.postTag() - 1 }
 
 func (n *network) Send(process, tag int, p unsafe.Pointer, bytes int) (multihost.Request, error) {
 	n.mu.Lock()
@@ -76,6 +77,10 @@ func (n *network) send(process, tag int, p unsafe.Pointer, bytes int, synchronou
 	if n.leaving {
 		return 0, os.ErrClosed
 	}
+	return n.sendEvenIfLeaving(process, tag, p, bytes, synchronous)
+}
+
+func (n *network) sendEvenIfLeaving(process, tag int, p unsafe.Pointer, bytes int, synchronous bool) (libmpi.Request, error) {
 	r, err := libmpi.Send(process, tag, p, bytes, synchronous)
 	if err == nil {
 		n.unreceived++
@@ -181,7 +186,7 @@ func (n *network) Close(afterFailure bool) error {
 	}
 }
 
-// serve delivers notices until Close, on the thread that started MPI.
+// serve delivers notices and posts until Close, on the thread that started MPI.
 func (n *network) serve() {
 	timer := time.NewTimer(pollEvery)
 	defer timer.Stop()
@@ -194,6 +199,9 @@ func (n *network) serve() {
 				n.closed <- libmpi.Close(n.finalizes)
 			}
 			return
+		case <-n.hurry:
+			timer.Reset(busyPollEvery)
+			continue
 		case <-timer.C:
 		}
 		if n.poll(noticeTag) {
@@ -216,11 +224,14 @@ func (n *network) takeIn(tag int) {
 	}
 }
 
-// poll takes in the messages with a tag and those to discard, and reports whether notices are in flight.
+// poll takes in the messages with a tag and those to discard, and reports whether notices or posts are in flight.
 func (n *network) poll(tag int) (busy bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.takeIn(tag)
+	n.movePosts()
+	busy, n.lately = n.lately || len(n.leavingFor)+len(n.arriving) > 0, false
+	n.hurried = busy
 	for _, unwanted := range n.takeDiscards() {
 		n.takeIn(unwanted)
 	}
@@ -245,7 +256,7 @@ func (n *network) poll(tag int) (busy bool) {
 var errLeftAlone = errors.New("mpi: some ranks have not closed their Comm, so MPI is not finalized: mpirun will end the job when this process exits")
 
 // leave waits until no process has a message in flight, taking in whatever failed calls left behind. A send may be
-// done long before its message arrives, so the processes count: none sends any more, and all sent must be received.
+// done long before its message arrives, so the processes count: none has more to send, and all sent must be received.
 func (n *network) leave(afterFailure bool) error {
 	n.mu.Lock()
 	n.leaving = true
@@ -262,7 +273,7 @@ func (n *network) leave(afterFailure bool) error {
 		var err error
 		if counting != 0 {
 			counted, err = counting.Done()
-		} else if len(n.background) == 0 {
+		} else if len(n.background)+len(n.leavingFor) == 0 {
 			*inFlight = n.unreceived
 			counting, err = libmpi.Sum(inFlight)
 		}

@@ -51,6 +51,7 @@ type Comm struct {
 	idle      chan struct{} // closed by the call that Close interrupted, when it has returned
 	memory    memory
 	attached  attachment
+	messages  messages
 	closeOnce sync.Once
 	caller
 	_ [64]byte
@@ -150,24 +151,26 @@ func (c *Comm) failIn(kind plan.Kind, cause error) error {
 	return c.fail(err, cause)
 }
 
-// fail keeps err for later calls, and tells the peers its cause.
+// fail keeps the first err for later calls, and tells the peers its cause.
 func (c *Comm) fail(err, cause error) error {
-	c.cause.Store(&err)
+	c.cause.CompareAndSwap(nil, &err)
 	c.state.Or(stateBroken)
+	c.stopMessages()
 	c.transport.Abort(cause)
 	c.member.GiveUp()
 	_ = c.monitor.end()
 	return err
 }
 
-// Close leaves the group, first ending a running call and its streams. Only the first Close does anything.
+// Close leaves the group, first ending its running calls and its streams. Only the first Close does anything.
 func (c *Comm) Close() error {
 	if c == nil || c.transport == nil {
 		return nil
 	}
 	var err error
 	c.closeOnce.Do(func() {
-		if c.state.Or(stateClosed)&stateBusy != 0 {
+		busy := c.state.Or(stateClosed)&stateBusy != 0
+		if c.closeMessages(); busy {
 			c.transport.Abort(errClosed)
 			<-c.idle
 		}

@@ -1,6 +1,10 @@
 package engine
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
 
 // Freed memory is reclaimed by epochs. It must outlast the calls that use it, on any Comm, and calls do not record
 // what they use. But a call that began before an allocation cannot be using it. So freed memory waits only for the
@@ -9,7 +13,7 @@ import "sync"
 // Epoch orders allocations among calls.
 type Epoch uint64
 
-// runningCall is a call that stateAwaited has been set on.
+// runningCall is a call that stateAwaited has been set on, or a message that may be in such memory.
 type runningCall struct {
 	seen    Epoch // it began before this
 	waiters []*callsWaiter
@@ -25,7 +29,16 @@ var running = struct {
 	now      Epoch
 	families map[*family]struct{}
 	calls    map[*Comm]*runningCall
-}{families: map[*family]struct{}{}, calls: map[*Comm]*runningCall{}}
+	messages map[*runningCall]struct{}
+	unused   []*runningCall
+}{families: map[*family]struct{}{}, calls: map[*Comm]*runningCall{}, messages: map[*runningCall]struct{}{}}
+
+// reclaimable spans all such memory that the process has ever had. The Go heap is seldom within it.
+var reclaimable struct{ start, end atomic.Uintptr }
+
+func mayBeReclaimed(p unsafe.Pointer) bool {
+	return uintptr(p) < reclaimable.end.Load() && uintptr(p) >= reclaimable.start.Load()
+}
 
 // watch has memory wait for the calls of this Comm and of all related to it.
 func (c *Comm) watch() {
@@ -46,10 +59,14 @@ func (c *Comm) unwatch() {
 	delete(running.families, c.family)
 }
 
-// NewEpoch returns one that follows the start of every running call. A transport takes it before it hands out memory.
-func NewEpoch() Epoch {
+// NewEpoch returns one that follows the start of every running call. A transport takes it before it hands out this memory.
+func NewEpoch(p unsafe.Pointer, bytes uintptr) Epoch {
 	running.Lock()
 	defer running.Unlock()
+	if r := &reclaimable; r.end.Load() == 0 || uintptr(p) < r.start.Load() {
+		r.start.Store(uintptr(p))
+	}
+	reclaimable.end.Store(max(reclaimable.end.Load(), uintptr(p)+bytes))
 	return noteCalls()
 }
 
@@ -82,10 +99,10 @@ func AfterCalls(since Epoch, then func()) {
 	running.Lock()
 	noteCalls()
 	for _, call := range running.calls {
-		if call.seen > since {
-			w.calls++
-			call.waiters = append(call.waiters, w)
-		}
+		w.await(call, since)
+	}
+	for call := range running.messages {
+		w.await(call, since)
 	}
 	waits := w.calls > 0
 	running.Unlock()
@@ -94,18 +111,51 @@ func AfterCalls(since Epoch, then func()) {
 	}
 }
 
+func (w *callsWaiter) await(call *runningCall, since Epoch) {
+	if call.seen > since {
+		w.calls++
+		call.waiters = append(call.waiters, w)
+	}
+}
+
 // callEnded follows a call during which stateAwaited was set. That bit keeps the next call out until now.
 func (c *Comm) callEnded() {
-	var due []func()
 	running.Lock()
-	for _, w := range running.calls[c].waiters {
-		w.calls--
-		if w.calls == 0 {
+	call := running.calls[c]
+	delete(running.calls, c)
+	c.state.And(^stateAwaited)
+	call.endAndUnlock()
+}
+
+// beginMessage records a Send or Recv, of which a Comm may have any number. They are seen from their start.
+func beginMessage() *runningCall {
+	running.Lock()
+	defer running.Unlock()
+	if len(running.unused) == 0 {
+		running.unused = append(running.unused, new(runningCall))
+	}
+	last := len(running.unused) - 1
+	call := running.unused[last]
+	call.seen, running.unused, running.messages[call] = running.now+1, running.unused[:last], struct{}{}
+	return call
+}
+
+func (call *runningCall) endMessage() {
+	running.Lock()
+	delete(running.messages, call)
+	running.unused = append(running.unused, call)
+	call.endAndUnlock()
+}
+
+// endAndUnlock runs the functions that waited for this call last.
+func (call *runningCall) endAndUnlock() {
+	var due []func()
+	for _, w := range call.waiters {
+		if w.calls--; w.calls == 0 {
 			due = append(due, w.then)
 		}
 	}
-	delete(running.calls, c)
-	c.state.And(^stateAwaited)
+	call.waiters = nil
 	running.Unlock()
 	for _, then := range due {
 		then()

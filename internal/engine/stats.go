@@ -38,6 +38,10 @@ func (c *Comm) Stats() Stats {
 	if waited&1 != 0 {
 		s.Waiting += wait.Clock()
 	}
+	if mailbox := c.messages.mailbox.Load(); mailbox != nil {
+		calls, bytes, waiting := mailbox.Stats()
+		s.Calls, s.Bytes, s.Waiting = s.Calls+calls, s.Bytes+bytes, s.Waiting+waiting
+	}
 	return s
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/weftfabric/weft/internal/wait"
@@ -13,14 +14,16 @@ func (c *Comm) SetTimeout(timeout time.Duration) {
 	}
 }
 
+// timeoutNow is the timeout of a call that begins now. It is initial until SetTimeout has been called.
+func (c *Comm) timeoutNow(initial time.Duration) time.Duration {
+	return cmp.Or(time.Duration(c.timeout.Load()), initial)
+}
+
 // CallTimeout is the timeout of the running call, on whose goroutine a transport asks for it.
-// The first answer holds for the rest of the call. It is initial until SetTimeout has been called.
+// The first answer holds for the rest of the call.
 func (c *Comm) CallTimeout(initial time.Duration) time.Duration {
 	if c.timedCall != c.meter.sequence() {
-		c.timedCall, c.callTimeout = c.meter.sequence(), time.Duration(c.timeout.Load())
-	}
-	if c.callTimeout == 0 {
-		return initial
+		c.timedCall, c.callTimeout = c.meter.sequence(), c.timeoutNow(initial)
 	}
 	return c.callTimeout
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"unsafe"
 
+	"github.com/weftfabric/weft/internal/message"
 	"github.com/weftfabric/weft/internal/plan"
 )
 
@@ -21,6 +22,9 @@ type Transport interface {
 	// Run runs a plan by one of those algorithms, and checks it against the peers' signatures. Calls never overlap,
 	// and none follows an error. Once Run has returned nil, no peer touches the call's buffers.
 	plan.Runner
+
+	// NewWire returns the rank's channels for messages. It is called at most once, from any goroutine, when they are first needed.
+	NewWire() message.Wire
 
 	// Subgroup is collective: each rank passes the ranks of the group it is to be in, in their
 	// new order, or nil to be in none, and then gets nil. The new group runs concurrently with

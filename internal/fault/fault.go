@@ -74,9 +74,9 @@ func disagreement(cause Cause, a, b Side) error {
 	return &Fault{Cause: cause, Sides: []Side{a, b}, matches: []error{ErrMismatch}}
 }
 
-// Refused is the mismatch of a rank that cannot join rank 0. The text says it all.
-func Refused(rank int, text string) error {
-	return &Fault{Ranks: []int{0, rank}, Text: text, matches: []error{ErrMismatch}}
+// Disagree is a mismatch of two ranks that is not one of calls. The text says it all.
+func Disagree(a, b int, text string) error {
+	return &Fault{Ranks: slices.Compact([]int{min(a, b), max(a, b)}), Text: text, matches: []error{ErrMismatch}}
 }
 
 // Lost says that a rank will never answer; how completes "rank 3 ...".

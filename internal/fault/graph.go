@@ -52,8 +52,8 @@ type Link interface {
 type Board interface {
 	// Publish follows every change to the rank's waits in this group.
 	Publish(inGroup, inAny Report)
-	// PublishOnly is a quicker Publish of the two reports of a rank whose only wait has just begun, or ended.
-	PublishOnly(running bool)
+	// MarkRunning adds a running wait to both reports, or takes it out again. Only one goroutine at a time sets the mark.
+	MarkRunning(running bool)
 	// Asked returns the time of the last question.
 	Asked() Time
 }

@@ -75,16 +75,16 @@ func (ws *Waits) reports(m *Member) (inGroup, inAny Report) {
 		if !w.report.Running && w.report.Until < Now() {
 			continue
 		}
-		inAny.add(&w.report)
+		inAny.Add(&w.report)
 		if w.Member.outermost() == m {
-			inGroup.add(&w.report)
+			inGroup.Add(&w.report)
 		}
 	}
 	return inGroup, inAny
 }
 
-// add merges two reports. The sum is as old as its oldest running wait, or else lasts as long as any of its waits.
-func (r *Report) add(other *Report) {
+// Add merges two reports. The sum is as old as its oldest running wait, or else lasts as long as any of its waits.
+func (r *Report) Add(other *Report) {
 	switch {
 	case r.Running && other.Running:
 		r.Until = min(r.Until, other.Until)
@@ -120,9 +120,12 @@ func (m *Member) MoveOn() {
 
 // GiveUp ends the wait, if any, of a call that has failed. What [Wait.Stall] reported lingers.
 func (m *Member) GiveUp() {
+	if m.Board != nil {
+		m.Board.MarkRunning(false)
+	}
 	m.update(func(ws *Waits) {
 		for _, w := range ws.waits {
-			if w.Member == m {
+			if w.Member == m && !w.Concurrent {
 				w.report.Running = false
 				ws.lingering.Store(true)
 			}
@@ -132,20 +135,22 @@ func (m *Member) GiveUp() {
 
 // Wait is the entry in [Waits] of one waiter, which calls its methods. [Member.GiveUp] may take the place of End.
 type Wait struct {
-	Member *Member
-	Waker  interface{ Wake() } // ends the waiter's sleep, from any goroutine
-	report Report              // written under the lock of Waits
-	listed bool                // it is in Waits
+	Member     *Member
+	Waker      interface{ Wake() } // ends the waiter's sleep, from any goroutine
+	Concurrent bool                // it is a message's, of which a member may have any number
+	report     Report              // written under the lock of Waits
+	listed     bool                // it is in Waits
+	marked     bool                // it is on the Board only, by MarkRunning
 }
 
 // Begin reports the wait as running.
 func (w *Wait) Begin() {
 	m := w.Member
-	if m.Only && m.Outer == nil {
-		m.Board.PublishOnly(true) // there is nothing to merge it with, so it need not take the lock
+	m.MoveOn()
+	if w.marked = !w.Concurrent && m.Only && m.Outer == nil; w.marked {
+		m.Board.MarkRunning(true) // which takes no lock
 		return
 	}
-	m.MoveOn()
 	w.set(Report{Running: true})
 }
 
@@ -155,15 +160,31 @@ func (w *Wait) set(report Report) {
 			w.listed, ws.waits = true, append(ws.waits, w)
 		}
 	})
+	w.unmark()
+}
+
+func (w *Wait) unmark() {
+	if w.marked {
+		w.marked = false
+		w.Member.Board.MarkRunning(false)
+	}
 }
 
 // End takes the wait out of the record.
-func (w *Wait) End() {
-	if !w.listed {
-		w.Member.Board.PublishOnly(false)
+func (w *Wait) End() { w.end(false) }
+
+// GiveUp is End for a wait that has failed while its Comm goes on. What Stall reported lingers.
+func (w *Wait) GiveUp() { w.end(true) }
+
+func (w *Wait) end(linger bool) {
+	if w.unmark(); !w.listed {
 		return
 	}
 	w.Member.update(func(ws *Waits) {
+		if linger && w.report.Until > Now() {
+			ws.waits = append(ws.waits, &Wait{Member: w.Member, report: Report{Until: w.report.Until, Awaited: w.report.Awaited}})
+			ws.lingering.Store(true)
+		}
 		w.listed, w.report = false, Report{}
 		ws.waits = slices.DeleteFunc(ws.waits, func(other *Wait) bool { return other == w })
 	})

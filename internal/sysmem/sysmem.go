@@ -51,6 +51,14 @@ func Aligned(bytes int) (unsafe.Pointer, error) {
 	return fromHeap(bytes+alignment, alignment)
 }
 
+// Words returns zeroed memory from the Go heap for elements of any type that has no pointers. It is never nil.
+func Words(bytes int) (unsafe.Pointer, error) {
+	if err := Check(int64(bytes)); err != nil {
+		return nil, err
+	}
+	return fromHeap(bytes, 8)
+}
+
 // growing keeps two requests from both passing the check of the process's limits, which only one of them fits.
 var growing sync.Mutex
 

@@ -2,6 +2,7 @@ package wait
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/weftfabric/weft/internal/fault"
@@ -18,7 +19,7 @@ const (
 // check says why the wait must end, or else answers any question about it.
 func (w *Waiter) check(ctx context.Context, on Peers) error {
 	err := w.reasonToStop(ctx, on)
-	if fault.Lingers(err) {
+	if fault.Lingers(err) && w.patience(err) > 0 {
 		w.entry.Stall(on.Late())
 		if err = w.blame(err); err == nil {
 			w.entry.Answer(on.Late())
@@ -27,6 +28,14 @@ func (w *Waiter) check(ctx context.Context, on Peers) error {
 		w.entry.Answer(on.Late())
 	}
 	return err
+}
+
+// patience is how long an inquiry into a wait's error may take.
+func (w *Waiter) patience(err error) time.Duration {
+	if f, ok := errors.AsType[*fault.Fault](err); ok && f.Cause == fault.CauseContext && w.config.Message != nil {
+		return w.config.Message.Patience(Clock() - w.since)
+	}
+	return AnswerWithin
 }
 
 func (w *Waiter) reasonToStop(ctx context.Context, on Peers) error {
@@ -71,25 +80,28 @@ func (w *Waiter) blame(err error) error {
 }
 
 func (w *Waiter) inquire(m *fault.Member, stall *fault.Fault) error {
-	inquiry := m.Inquire(stall)
+	inquiry, patience, failed := m.Inquire(stall), w.patience(stall), m.Link.Failed
+	if w.config.Message != nil {
+		failed = w.config.Message.Failed
+	}
 	for clock := new(Stopwatch); ; {
-		if failure := m.Link.Failed(); failure != nil {
+		if failure := failed(); failure != nil {
 			return inquiry.Overtaken(failure)
 		}
 		idle, complete := inquiry.Follow()
 		if stall.Cause == fault.CauseTimeout && w.quiet.setBack(idle, stall.After) {
 			return nil
 		}
-		if complete || !clock.AwaitAnswer() {
+		if complete || !clock.AwaitAnswer(patience) {
 			return inquiry.Verdict()
 		}
 	}
 }
 
-// AwaitAnswer sleeps a little, unless the Stopwatch has reached AnswerWithin. It reports whether it did.
-func (s *Stopwatch) AwaitAnswer() bool {
-	waited := s.Look(AnswerWithin)
-	if waited >= AnswerWithin {
+// AwaitAnswer sleeps a little, unless the Stopwatch has reached a limit. It reports whether it did.
+func (s *Stopwatch) AwaitAnswer(within time.Duration) bool {
+	waited := s.Look(within)
+	if waited >= within {
 		return false
 	}
 	time.Sleep(waited/8 + 100*time.Microsecond)

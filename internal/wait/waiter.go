@@ -55,9 +55,21 @@ type Config struct {
 	// Sleeping, if not nil, tells peers that the rank needs waking. The waiter sets it, and has its condition
 	// tested again before it sleeps. A peer changes the condition, and then clears the word and wakes the rank.
 	Sleeping *atomic.Uint32
+
+	// Message is nil unless the waits are those of a Send or Recv.
+	Message Message
 }
 
-// Waiter runs one rank's waits in one group, one at a time. After an error it is not used again.
+// Message is a Send or Recv. It runs beside the rank's other calls, and goes on after other ranks have failed.
+type Message interface {
+	// Failed takes the place of [fault.Link]'s.
+	Failed() error
+	// Patience is how long other ranks may take to say whom they wait for, once the context has ended a wait of this length.
+	// With none they are not asked.
+	Patience(waited time.Duration) time.Duration
+}
+
+// Waiter runs waits in one group, one at a time. After an error it is not used again before GiveUp.
 type Waiter struct {
 	polls, spins int // a wait spins while polls is the smaller
 	config       Config
@@ -83,7 +95,7 @@ type state struct {
 
 // Init precedes every other method.
 func (w *Waiter) Init(c Config) {
-	*w = Waiter{config: c, entry: fault.Wait{Member: c.Member, Waker: c.Transport}}
+	*w = Waiter{config: c, entry: fault.Wait{Member: c.Member, Waker: c.Transport, Concurrent: c.Message != nil}}
 	w.yieldFor = c.YieldFor
 	if c.Quota {
 		w.yieldFor = yieldUnderQuota
@@ -105,6 +117,15 @@ func (w *Waiter) Progressed() {
 		w.end()
 	}
 }
+
+// GiveUp takes the place of Progressed after an error that leaves the Comm usable.
+func (w *Waiter) GiveUp() {
+	w.entry.GiveUp()
+	w.Progressed()
+}
+
+// SleepAtOnce makes the next wait neither spin nor yield. It comes between waits.
+func (w *Waiter) SleepAtOnce() { w.spins, w.skipYields = 0, max(w.skipYields, 1) }
 
 func (w *Waiter) end() {
 	onlySpun := w.polls <= w.spins
@@ -135,12 +156,7 @@ func (w *Waiter) Pause(ctx context.Context, on Peers) error {
 		Relax()
 		return nil
 	}
-	if w.polls == w.spins {
-		w.polls++
-		w.since = Clock()
-		w.lastYield, w.yieldingOver = w.since, w.skipsYielding()
-		w.config.Comm.BeginWait(ctx, w.since)
-	}
+	w.endSpinning(ctx)
 	switch {
 	case w.verdict != nil:
 		return w.verdict
@@ -158,9 +174,18 @@ func (w *Waiter) Pause(ctx context.Context, on Peers) error {
 	return nil
 }
 
-// Stop takes the place of Pause for a caller that has seen, between two waits, that the transport has stopped.
+func (w *Waiter) endSpinning(ctx context.Context) {
+	if w.polls <= w.spins {
+		w.polls, w.since = w.spins+1, Clock()
+		w.lastYield, w.yieldingOver = w.since, w.skipsYielding()
+		w.config.Comm.BeginWait(ctx, w.since)
+	}
+}
+
+// Stop takes the place of Pause for a caller that has seen that the transport has stopped.
 // It returns the error that a wait for these peers would end with, which names the ranks at fault.
 func (w *Waiter) Stop(ctx context.Context, on Peers) error {
+	w.endSpinning(ctx)
 	w.record()
 	return w.check(ctx, on)
 }

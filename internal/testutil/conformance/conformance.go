@@ -54,7 +54,7 @@ func Cases(config Config) []Case {
 		pairwise(Case{Name: "same-bits", Run: config.sameBits}),
 		pairwise(Case{Name: "narrow-sums-round-once", Run: roundOnce}),
 		pairwise(Case{Name: "floating-point-modes", Run: config.inEveryMode}),
-	}, slices.Concat(failureCases(), refusalCases(), foreignFloatCases())...)
+	}, slices.Concat(config.messageCases(), lostMessageCases(), failureCases(), refusalCases(), foreignFloatCases())...)
 }
 
 // split runs collectives in a child and its parent at once, and then in a grandchild that outlives the child.

@@ -37,7 +37,8 @@ func Stalls() [][]Case {
 			Case{Name: "circle-by-" + by.name, Run: by.circle},
 			Case{Name: "relative-by-" + by.name, Run: by.relative})
 	}
-	batches := [][]Case{light, {
+	lightMessages, heavyMessages := messageStalls()
+	batches := [][]Case{append(light, lightMessages...), heavyMessages, {
 		{Name: "others-traffic-is-no-progress", Run: timeoutAmidTraffic},
 		{Name: "no-late-write-in-a-pair", Run: lateWrite(2)},
 		{Name: "no-late-write-in-a-group", Run: lateWrite(3)},

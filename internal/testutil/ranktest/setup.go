@@ -55,6 +55,7 @@ func (s Setup) tune(t *shm.Tuning, size int) {
 		OwnCPUs: t.OwnCPUs, RingBytes: 1024, SmallRingBytes: min(t.SmallRingBytes, 512), ChunkBytes: 256, BounceBytes: 256, FineBytes: 128, FineUpTo: 768,
 		StagingBytes: size * 128, ResultBytes: 128, OutboxBytes: size * 128, ProbeBytes: 256, ProbeEvery: 4096,
 		LendUpTo: 768, FarFrom: 128, Chunked: 257, Halves: 1024, Pull: 1536, GroupDirect: min(t.GroupDirect, 512), Alone: size * 128, Stream: 2048, DirectChunk: 192,
+		Messages: shm.MessageTuning{Chunk: 2048, Page: 256, Kept: 4096, Budget: t.Messages.Budget},
 		IsFar: func(_, _ time.Duration) bool { // by turns
 			verdicts++
 			return verdicts&32 != 0

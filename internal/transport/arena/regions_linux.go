@@ -47,7 +47,7 @@ func (a *Arena) Free(p unsafe.Pointer) error {
 }
 
 func (a *Arena) addRegion(s span, isBlock bool, release func()) {
-	a.regions[a.at(s.start)] = region{s, engine.NewEpoch(), isBlock, release}
+	a.regions[a.at(s.start)] = region{s, engine.NewEpoch(a.at(s.start), uintptr(s.size)), isBlock, release}
 }
 
 // freeRegion frees the region of that kind at p once running calls have ended, and reports whether there was one.

@@ -8,11 +8,12 @@ import (
 	"sync/atomic"
 
 	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/message"
 )
 
 // A network reports neither a rank that has given up nor one that has left, so ranks send notices:
 //
-//	fault    to every rank, from one whose call has failed
+//	fault    to every rank, from the one that met it; to the ranks of other hosts, from each that it then stops
 //	left     to the ranks of other hosts, on Close
 //	waiting  to an exchange's partner that is slow to answer, which may be in a collective or the wrong exchange
 //	question to every process, from a rank that is about to give up, and back: see question.go
@@ -28,6 +29,7 @@ type notice struct {
 
 	Collectives    uint64
 	Sent, Received uint64 // exchanges with the rank that the notice is for
+	Frames         uint64 // of messages, sent to that rank
 }
 
 // inbox holds one group's notices.
@@ -41,14 +43,18 @@ type inbox struct {
 	left     error          // of the first rank to say that it has left
 	latest   map[int]notice // by sender
 
+	frames message.Arrivals
+	gone   map[int]notice // by sender: the first that says that it has failed or left
+	alerts atomic.Uint64
+
 	asked   fault.Time           // of this rank's last question
 	answers map[int]fault.Answer // to that, by process
 }
 
 // Deliver takes a notice from another process. One for a group that this process has left is dropped.
-func (n *Node) Deliver(message []byte) {
+func (n *Node) Deliver(encoded []byte) {
 	var news notice
-	if err := json.Unmarshal(message, &news); err != nil {
+	if err := json.Unmarshal(encoded, &news); err != nil {
 		return
 	}
 	n.mu.Lock()
@@ -67,7 +73,11 @@ func (n *Node) Deliver(message []byte) {
 	box.mu.Lock()
 	defer box.mu.Unlock()
 	if box.latest == nil {
-		box.latest = map[int]notice{}
+		box.latest, box.gone = map[int]notice{}, map[int]notice{}
+	}
+	if _, heard := box.gone[news.From]; !heard && news.Waiting == nil {
+		box.gone[news.From] = news
+		box.alerts.Add(1)
 	}
 	if box.fault == nil {
 		box.fault = news.Fault
@@ -82,22 +92,22 @@ func (n *Node) Deliver(message []byte) {
 }
 
 func (g *group) notify(rank int, news notice) {
-	news.Inbox, news.From = g.members[rank].inbox, g.rank
+	news.Inbox, news.From, news.Frames = g.members[rank].inbox, g.rank, g.posted.to(rank)
 	if news.Fault == nil {
 		news.Collectives, news.Sent, news.Received = g.collectives, g.sent[rank], g.received[rank]
 	}
 	g.node.notify(g.members[rank].process, news)
 }
 
-// Abort breaks the group on this host. Only the rank that met the fault sends notices of it.
+// Abort breaks the group on this host, and sends notices.
 func (g *group) Abort(cause error) {
 	if first := g.failure.Set(cause); !first {
 		return
 	}
 	f := g.relay(cause)
 	g.local.Abort(f)
-	for rank := range g.members {
-		if f.Reporter == g.rank && rank != g.rank {
+	for rank, m := range g.members {
+		if f.Reporter == g.rank && rank != g.rank || m.host != g.me.host {
 			g.notify(rank, notice{Fault: f})
 		}
 	}

@@ -57,6 +57,7 @@ type group struct {
 	waiter    wait.Waiter
 	awaited   awaited
 	leftAfter *fault.Fault
+	posted    posted
 
 	signatures []plan.Signature // of the host's ranks
 	leader     leader

@@ -37,6 +37,12 @@ type Network interface {
 	// Notify has the other process pass a copy of the notice to [Node.Deliver], whatever else it is doing.
 	Notify(process int, notice []byte)
 
+	// Post has the other process pass a copy of two slices, end to end, to [Node.DeliverFrames], whatever else either is doing.
+	// Posts to one process keep their order, and several may be passed as one.
+	Post(process int, head, payload []byte) error
+	// Poll passes on the posts that have come. Without it they take longer.
+	Poll()
+
 	// Sleep is [time.Sleep], but precise enough to come between polls.
 	Sleep(time.Duration)
 

@@ -29,6 +29,7 @@ type memoryNetwork struct {
 	transfers map[multihost.Request]*transfer
 	issued    multihost.Request
 	bytes     map[[2]int]int // by sender and receiver
+	posts     [][]post       // by receiver
 	closed    int
 	abandoned int // transfers that have yet to settle
 }
@@ -41,6 +42,11 @@ type transfer struct {
 	err  error
 
 	settled func() // set once it is abandoned
+}
+
+type post struct {
+	from   int
+	frames []byte
 }
 
 type port struct {
@@ -132,6 +138,27 @@ func (p port) Discard(tag int) {
 	}
 }
 
+func (p port) Post(to int, head, payload []byte) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.bytes[[2]int{p.process, to}] += len(head) + len(payload)
+	if all := p.posts[to]; len(all) > 0 && all[len(all)-1].from == p.process && p.random.IntN(4) == 0 {
+		all[len(all)-1].frames = append(append(all[len(all)-1].frames, head...), payload...)
+	} else {
+		p.posts[to] = append(all, post{p.process, slices.Concat(head, payload)})
+	}
+	return nil
+}
+
+// Poll leaves some posts for a later one.
+func (p port) Poll() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for all := &p.posts[p.process]; len(*all) > 0 && p.random.IntN(16) != 0; *all = (*all)[1:] {
+		p.nodes[p.process].DeliverFrames((*all)[0].frames)
+	}
+}
+
 func (s *memoryNetwork) Close(bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -151,7 +178,7 @@ func run(t *testing.T, hostOf []int, opts multihost.Options, body func(context.C
 	}
 	s := &memoryNetwork{
 		random: rand.New(rand.NewPCG(1, 1)), sends: map[route][]*transfer{}, receives: map[route][]*transfer{},
-		transfers: map[multihost.Request]*transfer{}, bytes: map[[2]int]int{},
+		transfers: map[multihost.Request]*transfer{}, bytes: map[[2]int]int{}, posts: make([][]post, len(hostOf)),
 	}
 	sizes := make([]int, slices.Max(hostOf)+1)
 	for process, h := range hostOf {

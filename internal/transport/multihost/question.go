@@ -71,7 +71,7 @@ func (n *Node) answer(box *inbox, q *question) {
 	asked := fault.Now()
 	n.waits.Ask(asked)
 	answer := n.waits.Answer(asked, member)
-	for clock := new(wait.Stopwatch); !answer.Complete && clock.AwaitAnswer(); {
+	for clock := new(wait.Stopwatch); !answer.Complete && clock.AwaitAnswer(wait.AnswerWithin); {
 		answer = n.waits.Answer(asked, member)
 	}
 	if box != nil {
@@ -92,6 +92,6 @@ func (n *Node) setAnswering(on bool) {
 }
 
 func (n *Node) notify(process int, news notice) {
-	message, _ := json.Marshal(news) // numbers and a string cannot fail
-	n.network.Notify(process, message)
+	encoded, _ := json.Marshal(news) // numbers and a string cannot fail
+	n.network.Notify(process, encoded)
 }

@@ -18,6 +18,8 @@ const (
 	longestSleep = 5 * time.Millisecond
 )
 
+var polling = wait.Policy{Spins: spinPolls, YieldFor: yieldFor, Polled: true}
+
 func (g *group) Bind(c *engine.Comm, _ engine.Transport) {
 	member := &g.inbox.member
 	*member = fault.Member{Rank: g.rank, World: g.processes, WorldSize: g.node.size, Waits: &g.node.waits, Link: g, Moved: &g.inbox.moved}
@@ -25,7 +27,7 @@ func (g *group) Bind(c *engine.Comm, _ engine.Transport) {
 	c.SetMember(member)
 	g.local.PartOf(c, g.home.ranks)
 	g.waiter.Init(wait.Config{
-		Comm: c, Member: member, Transport: g, Timeout: g.timeout, Policy: wait.Policy{Spins: spinPolls, YieldFor: yieldFor, Polled: true},
+		Comm: c, Member: member, Transport: g, Timeout: g.timeout, Policy: polling,
 	})
 }
 
@@ -34,9 +36,12 @@ func (g *group) Stopped(ctx context.Context, on wait.Peers) error {
 	return g.failure.Stopped(ctx, g.noticed, on.Late)
 }
 
-// Sleep takes 1/32 of the time waited so far, which bounds the delay that polling adds.
+// betweenPolls is 1/32 of the time waited so far, which bounds the delay that polling adds.
+func betweenPolls(slept time.Duration) time.Duration { return (yieldFor + slept) / 32 }
+
+// Sleep is [wait.Transport]'s.
 func (g *group) Sleep(_ context.Context, slept, most time.Duration) {
-	g.network.Sleep(min((yieldFor+slept)/32, longestSleep, most))
+	g.network.Sleep(min(betweenPolls(slept), longestSleep, most))
 }
 
 // Wake has nothing to do, since sleeps are short.

@@ -68,7 +68,7 @@ func (j *joiner) attempt(ctx context.Context) (Shared, error) {
 	case final.Refusal != nil:
 		return Shared{}, final.Refusal.err(j.me.Rank)
 	case final.Setup == nil:
-		return Shared{}, fault.Refused(j.me.Rank, fmt.Sprintf("%v: rank %d speaks protocol version %d, rank 0 another", fault.ErrMismatch, j.me.Rank, j.me.Version))
+		return Shared{}, fault.Disagree(0, j.me.Rank, fmt.Sprintf("%v: rank %d speaks protocol version %d, rank 0 another", fault.ErrMismatch, j.me.Rank, j.me.Version))
 	}
 	return Shared{}, fmt.Errorf("%w: rank 0 described another group", errUnreadable)
 }

@@ -63,7 +63,7 @@ func newRefusal(err error) *refusal { return &refusal{errors.Is(err, fault.ErrMi
 
 func (r *refusal) err(rank int) error {
 	if r.Mismatch {
-		return fault.Refused(rank, r.Text)
+		return fault.Disagree(0, rank, r.Text)
 	}
 	return errors.New(r.Text)
 }

@@ -42,7 +42,7 @@ type granter interface {
 
 type block struct {
 	memory   unsafe.Pointer
-	bells    []wait.Bell         // one for each holder to sleep on; nil where they use futexes
+	bells    []wait.Bell         // one for each holder to sleep on, then one for its messages once it has any; nil where they use futexes
 	grown    []unsafe.Pointer    // each holder's full ring, once it has made it; nil where the block has them
 	outboxes *lazyMemory         // likewise
 	table    func() *commonTable // likewise made when first needed

@@ -15,10 +15,11 @@ type status struct {
 	faultLength uint64 // by the owner, before it sets header.failed or left
 	fault       [fault.MaxBytes]byte
 
-	inGroup report       // by the owner: its wait in this group
-	inAny   report       // by the owner, in the world's first group: its waits in all groups
-	asked   atomic.Int64 // by any rank, in the first member: when it last asked for those reports
-	_       [104]byte
+	inGroup report        // by the owner: its waits in this group
+	inAny   report        // by the owner, in the world's first group: its waits in all groups
+	running atomic.Uint64 // by the owner, in the world's first group: it has one more wait there, which is running
+	asked   atomic.Int64  // by any rank, in the first member: when it last asked for those reports
+	_       [96]byte
 }
 
 // report is a [fault.Report] in shared memory.
@@ -105,13 +106,20 @@ func (b *board) Publish(inGroup, inAny fault.Report) {
 	b.inFirst(func(first *group) { first.me.inAny.store(&inAny) })
 }
 
-func (b *board) PublishOnly(running bool) {
+func (b *board) MarkRunning(running bool) {
 	var state uint64
 	if running {
 		state = 1
 	}
-	engine.StoreRelease(&b.me.inGroup.state, state)
-	engine.StoreRelease(&b.me.inAny.state, state)
+	engine.StoreRelease(&b.me.running, state)
+}
+
+// loadWithMark reads the mark first, since a wait is in the report before its mark is cleared.
+func (s *status) loadWithMark(r *report) fault.Report {
+	marked := fault.Report{Running: s.running.Load() != 0}
+	sum := r.load()
+	sum.Add(&marked)
+	return sum
 }
 
 func (b *board) Ask(asked fault.Time) {
@@ -120,7 +128,7 @@ func (b *board) Ask(asked fault.Time) {
 		for old := latest.Load(); old < int64(asked) && !latest.CompareAndSwap(old, int64(asked)); {
 			old = latest.Load()
 		}
-		g.wakeAll()
+		g.alert()
 	}
 	ask(b.group)
 	b.inFirst(ask)
@@ -136,9 +144,13 @@ func (b *board) Answer(asked fault.Time, worldRank int) fault.Answer {
 	var inGroup, inAny fault.Report
 	idle := fault.Never
 	if rank := slices.Index(b.worldRanks, worldRank); rank >= 0 {
-		inGroup, idle = b.members[rank].inGroup.load(), b.members[rank].moved.Idle()
+		m := &b.members[rank]
+		inGroup, idle = m.loadWithMark(&m.inGroup), m.moved.Idle()
 	}
-	b.inFirst(func(first *group) { inAny = first.members[worldRank].inAny.load() })
+	b.inFirst(func(first *group) {
+		m := &first.members[worldRank]
+		inAny = m.loadWithMark(&m.inAny)
+	})
 	answer := fault.Resolve(asked, inGroup, inAny)
 	answer.Idle = idle
 	return answer

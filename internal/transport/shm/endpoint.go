@@ -90,10 +90,11 @@ func (e *endpoint) Close() error {
 	e.freeName()
 	e.me.left.Store(1)
 	departed := e.header.departures.Add(1)
-	e.wakeAll()
+	e.alert()
 	e.declineCommons()
 	if int(departed) == e.size {
 		e.dropUnopened()
+		e.dropSegments()
 	}
 	e.backend.dropBlock(e.handle, e.layout.bytes)
 	return e.backend.release()

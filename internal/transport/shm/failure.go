@@ -15,7 +15,8 @@ func (g *group) Abort(cause error) {
 		g.failure.Set(cause)
 		g.writeFault(cause)
 		g.header.failed.CompareAndSwap(0, uint32(g.rank)+1)
-		g.wakeAll()
+		g.me.failed.Store(1)
+		g.alert()
 		g.freeName()
 	})
 }

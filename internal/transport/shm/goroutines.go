@@ -102,8 +102,8 @@ func (h *heapBlocks) newBlock(bytes, holders int) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	bells := make([]wait.Bell, holders)
-	for i := range bells {
+	bells := make([]wait.Bell, 2*holders)
+	for i := range holders {
 		bells[i] = wait.NewBell()
 	}
 	h.mu.Lock()

@@ -24,6 +24,7 @@
 //	member.acks      frees a post; after a direct transfer, publishes the peer's writes to dst
 //	note.word        publishes a report or an outcome of the tree; counter.go has the counter's words
 //	header.failed    publishes that rank's fault
+//	member.failed    likewise, and with member.left all its messages; wire.go has their words
 //
 // A post's sequence, and the head in the middle of a message, need only be releases (see engine.StoreRelease):
 // an atomic operation and another look at sleeping follow before their writer waits or returns.
@@ -48,7 +49,7 @@ import (
 )
 
 // protocolVersion changes with the layout or its meaning. Ranks of different versions do not join.
-const protocolVersion = 4
+const protocolVersion = 5
 
 const (
 	lineBytes   = 64
@@ -63,7 +64,8 @@ const (
 type header struct {
 	failed     atomic.Uint32 // by the first rank to fail: its rank + 1
 	departures atomic.Uint32 // by each rank that closes
-	_          [apartBytes - 8]byte
+	alerts     atomic.Uint64 // one more by each rank that has closed or failed, or asks whom the others wait for
+	_          [apartBytes - 16]byte
 
 	counter
 }
@@ -82,7 +84,8 @@ type member struct {
 	sleeping atomic.Uint32 // set by the owner, cleared by whoever wakes it; the futex word
 	left     atomic.Uint32 // by the owner, on Close
 	made     made
-	_        [apartBytes - 8 - unsafe.Sizeof(made{})]byte
+	failed   atomic.Uint32 // by the owner, once it has given up and sends no more messages
+	_        [apartBytes - 12 - unsafe.Sizeof(made{})]byte
 
 	touching atomic.Uint64 // by the owner, while it touches peers' buffers: 1 + the byte of each block that it starts at
 	moved    fault.Stamp   // by the owner
@@ -91,6 +94,7 @@ type member struct {
 	entry entry // by the owner, before it arrives at a collective
 
 	status
+	port
 }
 
 // made is the blocks that a rank has made for others, who may fail before they take their hold.

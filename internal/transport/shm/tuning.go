@@ -7,6 +7,7 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
+	"github.com/weftfabric/weft/internal/message"
 	"github.com/weftfabric/weft/internal/transport/rendezvous"
 	"github.com/weftfabric/weft/internal/wait"
 )
@@ -55,6 +56,8 @@ type Tuning struct {
 	ResultBytes           int // the largest reduction that goes inline at the counter; at most StagingBytes
 	OutboxBytes           int // each of a rank's two outboxes
 
+	Messages MessageTuning
+
 	OwnCPUs   bool         // each rank has one
 	Scheduler wait.Sampler // how a waiting rank counts goroutines; nil asks the runtime
 
@@ -71,6 +74,14 @@ type Tuning struct {
 	Alone       int // up to this many bytes over all ranks, the last to arrive does all the work
 	Stream      int // above this, a result would only push its inputs out of the caches
 	DirectChunk int // work between two looks at whether the group has failed
+}
+
+// MessageTuning is the sizes of Send and Recv. All but the budget are powers of two.
+type MessageTuning struct {
+	Chunk  int // the largest buffer
+	Page   int // of frames
+	Kept   int // of each size of buffer, for a receiver's own sends
+	Budget int
 }
 
 const (
@@ -100,6 +111,9 @@ func (m machine) tune(size int, sameHeap bool) Tuning {
 		Alone:        8 * kib,
 		Stream:       l3 / 4,
 		DirectChunk:  32 * kib,
+		Messages: MessageTuning{
+			Chunk: 16 * kib, Page: min(4*kib, floorPowerOfTwo(max(512*kib/size, 256))), Kept: floorPowerOfTwo(min(l2/2, 16*mib/m.Ranks)), Budget: message.Budget,
+		},
 	}
 	if m.oversubscribed() {
 		// Ranks that share a CPU share its cache, and every extra barrier costs each a context switch.

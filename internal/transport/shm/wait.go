@@ -2,6 +2,7 @@ package shm
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/weftfabric/weft/internal/engine"
@@ -22,6 +23,12 @@ func (e *endpoint) Bind(c *engine.Comm, parent engine.Transport) {
 	e.comm, e.sleeper.group = c, &e.group
 	e.board.init(&e.group, parent)
 	c.SetMember(&e.board.member)
+	e.wait.Init(wait.Config{
+		Comm: c, Member: &e.board.member, Transport: &e.sleeper, Timeout: e.timeout, Policy: e.policy(), Sleeping: &e.me.sleeping,
+	})
+}
+
+func (e *endpoint) policy() wait.Policy {
 	policy := wait.Policy{
 		YieldFor: yieldFor, Oversubscribed: e.machine.oversubscribed(), Quota: e.machine.rationed(), Scheduler: e.tuning.Scheduler,
 	}
@@ -31,9 +38,7 @@ func (e *endpoint) Bind(c *engine.Comm, parent engine.Transport) {
 	if e.sameHeap {
 		policy.Goroutines = &e.sleeper
 	}
-	e.wait.Init(wait.Config{
-		Comm: c, Member: &e.board.member, Transport: &e.sleeper, Timeout: e.timeout, Policy: policy, Sleeping: &e.me.sleeping,
-	})
+	return policy
 }
 
 // sleeper is a group's [wait.Transport] and [wait.Goroutines]. A goroutine sleeps on its bell, and a process on a futex.
@@ -51,9 +56,14 @@ func (s *sleeper) Sleep(ctx context.Context, slept, most time.Duration) {
 		s.alarm.Sleep(ctx, s.bells[s.rank], most)
 		return
 	}
+	s.sleepOn(&s.me.sleeping, slept, most)
+}
+
+// sleepOn is a process's sleep.
+func (g *group) sleepOn(sleeping *atomic.Uint32, slept, most time.Duration) {
 	// Under a quota the first sleep takes the place of a yield, and like one it keeps its P.
-	keepP := slept == 0 && s.machine.rationed() && wait.Joined.Load() == 1
-	futexWait(&s.me.sleeping, min(slept+shortestFutexSleep, longestFutexSleep, most), keepP)
+	keepP := slept == 0 && g.machine.rationed() && wait.Joined.Load() == 1
+	futexWait(sleeping, min(slept+shortestFutexSleep, longestFutexSleep, most), keepP)
 }
 
 func (s *sleeper) Awake(on wait.Peers) int {
@@ -74,19 +84,37 @@ func (g *group) wake(rank int) {
 	}
 }
 
-func (g *group) wakeSleeper(rank int) {
-	sleeping := &g.members[rank].sleeping
+func (g *group) wakeSleeper(rank int) { g.ring(&g.members[rank].sleeping, rank) }
+
+// wakeListener wakes the goroutine that sleeps for a rank's messages, if there is one.
+func (g *group) wakeListener(rank int) {
+	if listening := &g.members[rank].listening; listening.Load() != 0 {
+		g.ring(listening, g.size+rank)
+	}
+}
+
+// ring clears a word that says that somebody sleeps, on that word or on a bell, and wakes the sleeper.
+func (g *group) ring(sleeping *atomic.Uint32, bell int) {
 	switch slept := sleeping.Swap(0); {
 	case slept == 0:
 	case g.bells == nil:
 		futexWake(sleeping)
 	default:
-		g.bells[rank].Ring()
+		g.bells[bell].Ring()
 	}
 }
 
 func (g *group) wakeAll() {
 	for rank := range g.members {
 		g.wake(rank)
+	}
+}
+
+// alert follows a change that any wait may depend on, those of messages included.
+func (g *group) alert() {
+	g.header.alerts.Add(1)
+	g.wakeAll()
+	for rank := range g.members {
+		g.wakeListener(rank)
 	}
 }

@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/message"
+)
+
+// Messages do not enter the Comm, so any number run at once. One breaks it if it panics or has bad arguments, or
+// if it is a Send that fails for a reason other than a lost receiver. Peers may then be waiting for what will never come.
+
+// messages is a Comm's part in Send and Recv.
+type messages struct {
+	mailbox atomic.Pointer[message.Mailbox] // nil until needed
+	mu      sync.Mutex                      // keeps Close from overtaking the making of that, or a message that breaks the Comm
+}
+
+// Direction is Send or Recv, by name.
+type Direction bool
+
+// The directions.
+const Send, Recv Direction = true, false
+
+func (d Direction) String() string {
+	if d == Send {
+		return "Send"
+	}
+	return "Recv"
+}
+
+// Message runs a Send or a Recv. It leaves in call what [message.Mailbox.Recv] does, or the lost rank that it reports.
+func (c *Comm) Message(ctx context.Context, d Direction, call *message.Call) (err error) {
+	var mailbox *message.Mailbox
+	if c != nil {
+		mailbox = c.messages.mailbox.Load()
+	}
+	if mailbox == nil {
+		if mailbox, err = c.openMailbox(); err != nil {
+			return err
+		}
+	}
+	if ctx == nil || call.Layout.Err != nil || uint(call.Rank) >= uint(c.size) || uint(call.Tag) > math.MaxInt32 {
+		if err := c.checkMessage(ctx, d, call); err != nil {
+			return c.failMessage(d, err)
+		}
+	}
+	if call.Len > 0 && mayBeReclaimed(call.Ptr) {
+		defer beginMessage().endMessage()
+		if Gone(call.Ptr) {
+			return c.failMessage(d, errGone)
+		}
+	}
+	panicking, anyRank := true, call.Rank == message.AnyRank
+	defer func() {
+		if panicking {
+			_ = c.failMessage(d, fault.ErrPanicked)
+		}
+	}()
+	switch {
+	case d == Recv:
+		err = mailbox.Recv(ctx, call)
+	case ctx.Err() != nil:
+		err = c.interruptedSend(ctx)
+	default:
+		err = mailbox.Send(ctx, call)
+	}
+	if panicking = false; err != nil {
+		return c.reportMessage(d, call, anyRank, err)
+	}
+	return nil
+}
+
+func (c *Comm) checkMessage(ctx context.Context, d Direction, call *message.Call) error {
+	switch {
+	case ctx == nil:
+		return errNilContext
+	case call.Layout.Err != nil:
+		return call.Layout.Err
+	case uint(call.Rank) >= uint(c.size) && (d == Send || call.Rank != message.AnyRank):
+		return fmt.Errorf("rank %d is not one of the %d ranks", call.Rank, c.size)
+	case uint(call.Tag) > math.MaxInt32 && (d == Send || call.Tag != message.AnyTag):
+		return fmt.Errorf("tag %d is not from 0 to 2^31-1", call.Tag)
+	}
+	return nil
+}
+
+// interruptedSend is Interrupted, for which the transport must be open.
+func (c *Comm) interruptedSend(ctx context.Context) error {
+	c.messages.mu.Lock()
+	defer c.messages.mu.Unlock()
+	if err := c.unusable(); err != nil {
+		return err
+	}
+	return c.Interrupted(ctx)
+}
+
+// reportMessage returns the user's error for one of the mailbox's.
+func (c *Comm) reportMessage(d Direction, call *message.Call, anyRank bool, cause error) error {
+	if err := c.unusable(); err != nil {
+		return err
+	}
+	lost, isLost := cause.(*message.Lost) //nolint:errorlint // a wrapped one may be a context's cause
+	switch {
+	case isLost && anyRank:
+		call.Rank = lost.Rank
+		return c.reportOf(d, lossOf(lost))
+	case isLost:
+		cause = lost.Cause
+	case d == Send:
+		return c.failMessage(d, cause)
+	}
+	err := c.reportOf(d, cause)
+	if f, ok := errors.AsType[*fault.Fault](cause); ok && (isLost || f.Cause == fault.CauseTimeout) {
+		c.noteBlame(err)
+	}
+	return err
+}
+
+// lossOf names the rank that is lost, even if others are at fault for that: it is what a Recv from AnyRank reports.
+func lossOf(lost *message.Lost) error {
+	f, ok := errors.AsType[*fault.Fault](lost.Cause)
+	if lost.Rank == message.AnyRank {
+		return lost.Cause
+	}
+	if ok && f.World == 0 && errors.Is(f, fault.ErrPeerLost) {
+		if ranks, sentinel := f.AtFault(); len(ranks) == 1 && ranks[0] == lost.Rank && errors.Is(sentinel, fault.ErrPeerLost) {
+			return f
+		}
+	}
+	return fault.Lost(lost.Rank, "has gone: "+lost.Cause.Error())
+}
+
+func (c *Comm) reportOf(d Direction, cause error) error {
+	return c.report(fmt.Sprintf("weft: %v: ", d), cause, d.String(), 0)
+}
+
+// failMessage is failIn for a message.
+func (c *Comm) failMessage(d Direction, cause error) error {
+	c.messages.mu.Lock()
+	defer c.messages.mu.Unlock()
+	if err := c.unusable(); err != nil {
+		return err
+	}
+	err := c.reportOf(d, cause)
+	c.noteBlame(err)
+	return c.fail(err, cause)
+}
+
+func (c *Comm) openMailbox() (*message.Mailbox, error) {
+	if err := c.unusable(); err != nil {
+		return nil, err
+	}
+	m := &c.messages
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.mailbox.Load() == nil && c.unusable() == nil {
+		m.mailbox.Store(message.New(message.Config{Rank: c.rank, Size: c.size, Wire: c.transport.NewWire(), Member: c.member, Timeout: c.timeoutNow}))
+	}
+	c.stopMessages() // a call that has failed meanwhile may not have seen the mailbox
+	return m.mailbox.Load(), c.unusable()
+}
+
+// stopMessages ends the messages of a Comm that is broken or closed. It precedes telling the peers, who then have all that were sent.
+func (c *Comm) stopMessages() {
+	if mailbox, err := c.messages.mailbox.Load(), c.unusable(); mailbox != nil && err != nil {
+		mailbox.Stop(err)
+	}
+}
+
+// closeMessages follows the setting of stateClosed.
+func (c *Comm) closeMessages() {
+	c.messages.mu.Lock()
+	defer c.messages.mu.Unlock()
+	c.stopMessages()
+	if mailbox := c.messages.mailbox.Load(); mailbox != nil {
+		mailbox.Close()
+	}
+}
+
+// NewWire is [Transport.NewWire], for a transport that is built on this Comm.
+func (c *Comm) NewWire() message.Wire { return c.transport.NewWire() }

@@ -1,0 +1,127 @@
+package message
+
+import (
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/elem"
+	"github.com/weftfabric/weft/internal/fault"
+)
+
+// The wildcards of a Recv.
+const (
+	AnyRank = -2
+	AnyTag  = -1
+)
+
+// Envelope says who sent a message, and under which tag.
+type Envelope struct{ From, Tag int }
+
+// Call is the arguments of a Send or Recv, which have been checked. Len is the capacity of a Recv's buffer.
+// A Recv that succeeds sets all but Layout to those of its message.
+type Call struct {
+	Layout    *elem.Layout
+	Size      int // of an element
+	Ptr       unsafe.Pointer
+	Len       int
+	Rank, Tag int
+}
+
+// Config is what a Mailbox is made from.
+type Config struct {
+	Rank, Size int
+	Wire       Wire
+	Member     *fault.Member
+	Timeout    func(initial time.Duration) time.Duration // for a call that begins now
+}
+
+// Mailbox is one rank's messages in one group. Any number of goroutines may use it.
+type Mailbox struct {
+	_ [128]byte // those of different ranks are neighbours on the heap
+	Config
+	settings Settings
+	stopped  fault.Failure // set under mu
+
+	mu      sync.Mutex
+	out, in Frame
+	peers   []*peer // each is nil until needed
+	budget
+	backlog backlog
+	losses  losses
+	requests
+	meter meter
+	_     [128]byte
+}
+
+// peer is what a rank keeps about another, or about itself as one.
+type peer struct {
+	rank int
+	lost error // once set, nothing more comes from it or goes to it
+
+	defined           []*elem.Layout // the types that it has been told of
+	charged, credited int64          // bytes of the budget, ever
+
+	types   []*elementType       // those that it has defined
+	partial map[uint64]*incoming // its messages whose last frame has yet to come
+	queue   queue                // its messages in the backlog
+	owed    int64                // bytes to credit it with
+}
+
+// New returns an empty Mailbox.
+func New(c Config) *Mailbox {
+	m := &Mailbox{Config: c, settings: c.Wire.Settings(), peers: make([]*peer, c.Size)}
+	m.budget = newBudget(m.settings.Budget, c.Size)
+	m.backlog.init()
+	m.idle.L = &m.mu
+	m.spins = m.settings.Policy.Spins
+	return m
+}
+
+func (m *Mailbox) peer(rank int) *peer {
+	if p := m.peers[rank]; p != nil {
+		return p
+	}
+	return m.newPeer(rank)
+}
+
+func (m *Mailbox) newPeer(rank int) *peer {
+	p := &peer{rank: rank}
+	p.queue.key = Envelope{rank, AnyTag}
+	m.peers[rank] = p
+	return p
+}
+
+// Stop makes running and later calls return an error. The first is kept. No frame is put once Stop has returned.
+func (m *Mailbox) Stop(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.stop(err)
+}
+
+func (m *Mailbox) stop(err error) {
+	m.stopped.Set(err)
+	m.signalAll()
+}
+
+// Close follows Stop. It waits for the running calls, and drops the messages that nobody has received.
+func (m *Mailbox) Close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for m.first != nil {
+		m.idle.Wait()
+	}
+	m.takeInAll()
+	for _, p := range m.peers {
+		for p != nil && p.queue.first != nil {
+			in := p.queue.first
+			m.backlog.remove(p, in)
+			m.drop(p, in)
+		}
+	}
+	for _, r := range m.unused {
+		r.alarm.Stop()
+	}
+	m.unused = nil
+	m.Wire.Close()
+}

@@ -1,0 +1,106 @@
+package message
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/wait"
+)
+
+// request is a Send or Recv that takes more than one step. Its goroutine holds the mailbox's lock, except to copy or to wait.
+type request struct {
+	mailbox    *Mailbox
+	prev, next *request
+	locked     bool
+
+	call
+	waiter wait.Waiter
+	alarm  wait.Alarm
+	bell   wait.Bell
+	woken  atomic.Bool // by Wake, which takes no lock
+}
+
+// call is the part of a request that starts afresh each time.
+type call struct {
+	Call
+	sending bool
+	moved   int // bytes
+	timeout time.Duration
+	err     error
+	outgoing
+	receipt
+	waitState
+}
+
+// requests is a mailbox's running ones, oldest first.
+type requests struct {
+	first, last *request
+	unused      []*request
+	lastID      uint64
+	idle        sync.Cond // none is left
+	roles
+}
+
+// start returns a request, with the lock held.
+func (m *Mailbox) start(c *Call, sending bool) *request {
+	m.mu.Lock()
+	var r *request
+	if n := len(m.unused); n > 0 {
+		r, m.unused = m.unused[n-1], m.unused[:n-1]
+	} else {
+		r = &request{mailbox: m, bell: wait.NewBell()}
+		r.waiter.Init(wait.Config{Comm: r, Member: m.Member, Transport: r, Timeout: m.settings.Timeout, Policy: m.settings.Policy, Message: r})
+	}
+	r.Call, r.sending, r.timeout, r.err, r.locked = *c, sending, m.Timeout(m.settings.Timeout), fault.ErrPanicked, true
+	if r.prev = m.last; r.prev == nil {
+		m.first = r
+	} else {
+		r.prev.next = r
+	}
+	m.last = r
+	return r
+}
+
+// finish is deferred, so that a panic leaves nobody waiting.
+func (r *request) finish() {
+	m := r.mailbox
+	if !r.locked {
+		r.lock()
+	}
+	if r.posted = false; r.err == fault.ErrPanicked { //nolint:errorlint // as start left it
+		m.stop(r.err)
+	}
+	r.endWaiting()
+	if r.message != nil {
+		r.putBack()
+	}
+	m.meter.count(r.moved, r.err)
+	if r.prev == nil {
+		m.first = r.next
+	} else {
+		r.prev.next = r.next
+	}
+	if r.next == nil {
+		m.last = r.prev
+	} else {
+		r.next.prev = r.prev
+	}
+	r.prev, r.next, r.call = nil, nil, call{}
+	m.unused = append(m.unused, r)
+	if m.first == nil && m.stopped.Err() != nil {
+		m.idle.Broadcast()
+	}
+	r.unlock()
+}
+
+func (r *request) lock() {
+	r.mailbox.mu.Lock()
+	r.locked = true
+}
+
+func (r *request) unlock() {
+	r.locked = false
+	r.mailbox.mu.Unlock()
+}
