@@ -42,6 +42,17 @@ short() {
 		holds tree RANKS=2 SPAN=1 ROUNDS=3 TROUBLE DOORBELL
 		holds tree RANKS=3 SPAN=2 ROUNDS=2 DOORBELL
 		holds tree RANKS=3 SPAN=2 ROUNDS=1 TROUBLE
+		holds listen REQUESTS=2 TROUBLE
+		holds listen REQUESTS=2 TROUBLE DOORBELL
+		holds message MESSAGES=2
+		holds message MESSAGES=2 KILL
+		hangs listen REQUESTS=2 FAULT_WAKE_BEFORE_PUT
+		hangs listen REQUESTS=2 FAULT_NO_LOOK_BEFORE_SLEEP
+		hangs listen REQUESTS=2 FAULT_NO_LOOK_AFTER_MUTE
+		hangs listen REQUESTS=2 FAULT_NO_SUCCESSOR
+		hangs message MESSAGES=2 FAULT_NO_ANNOUNCEMENT
+		asserts message MESSAGES=2 KILL FAULT_PUBLISH_FIRST
+		asserts message MESSAGES=2 KILL FAULT_NO_LAST_LOOK
 		hangs exchange FAULT_NO_FENCE
 		hangs exchange FAULT_NO_SECOND_LOOK DOORBELL
 		hangs exchange FAULT_FUTEX_IGNORES_WORD
@@ -70,6 +81,8 @@ long() {
 		holds tree RANKS=3 SPAN=2 ROUNDS=3 TROUBLE
 		holds tree RANKS=3 SPAN=2 ROUNDS=2 TROUBLE DOORBELL
 		holds tree RANKS=4 SPAN=2 ROUNDS=1
+		holds listen REQUESTS=3
+		holds message MESSAGES=3
 	END
 }
 

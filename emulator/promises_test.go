@@ -52,6 +52,11 @@ func TestMeshesWithNoRouteBetweenThem(t *testing.T) {
 		func(ctx context.Context, c *weft.Comm) error {
 			return weft.SendRecv(ctx, c, one(), one(), c.Rank()^4, c.Rank()^4)
 		},
+		func(ctx context.Context, c *weft.Comm) error {
+			_, _, err := weft.Recv(ctx, c, one(), c.Rank()^4, 0)
+			return err
+		},
+		func(ctx context.Context, c *weft.Comm) error { return weft.Send(ctx, c, one(), c.Rank()^4, 0) },
 	} {
 		for _, err := range errorsOf(t, f, watchdog, call) {
 			expect.Error(t, err, fabric.ErrNoRoute, "mesh 0", "mesh 1")

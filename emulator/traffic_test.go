@@ -56,6 +56,26 @@ func total(traffic *emulator.Traffic) (bytes int64) {
 }
 
 func TestAnExchangeLoadsItsRouteAndNothingElse(t *testing.T) {
+	loadsItsRoute(t, func(ctx context.Context, c *weft.Comm, data []uint8, to int) error {
+		if c.Rank() == 0 {
+			return weft.SendRecv(ctx, c, data, nil, to, weft.NoRank)
+		}
+		return weft.SendRecv(ctx, c, nil, data, weft.NoRank, 0)
+	})
+}
+
+func TestAMessageLoadsItsRouteAndNothingElse(t *testing.T) {
+	loadsItsRoute(t, func(ctx context.Context, c *weft.Comm, data []uint8, to int) error {
+		if c.Rank() == 0 {
+			return weft.Send(ctx, c, data, to, 0)
+		}
+		_, _, err := weft.Recv(ctx, c, data, 0, 0)
+		return err
+	})
+}
+
+// loadsItsRoute has rank 0 move data to a core of each chip. Those two call move.
+func loadsItsRoute(t *testing.T, move func(ctx context.Context, c *weft.Comm, data []uint8, to int) error) {
 	const bytes = 200_000
 	for _, on := range fabrics {
 		p := planned(t, on.descriptor, on.down...)
@@ -70,11 +90,8 @@ func TestAnExchangeLoadsItsRouteAndNothingElse(t *testing.T) {
 				}
 			}
 			traffic := run(t, p.Fabric, watchdog, func(ctx context.Context, core *emulator.Core) error {
-				switch core.All.Rank() {
-				case 0:
-					return weft.SendRecv(ctx, core.All, make([]uint8, bytes), nil, 2*chip+1, weft.NoRank)
-				case 2*chip + 1:
-					return weft.SendRecv(ctx, core.All, nil, make([]uint8, bytes), weft.NoRank, 0)
+				if rank := core.All.Rank(); rank == 0 || rank == 2*chip+1 {
+					return move(ctx, core.All, make([]uint8, bytes), 2*chip+1)
 				}
 				return nil
 			})

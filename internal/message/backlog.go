@@ -6,7 +6,7 @@ package message
 type backlog struct {
 	queues  map[Envelope]*queue // of one tag, none of them empty; and with AnyRank, the head of that tag's ring
 	senders queue               // the head of the ring of AnyTag
-	unused  []*queue
+	spare   spares[queue]
 }
 
 // queue is messages in the order of their arrival.
@@ -84,11 +84,7 @@ func (b *backlog) queue(key Envelope) *queue {
 	if q != nil {
 		return q
 	}
-	if n := len(b.unused); n > 0 {
-		q, b.unused = b.unused[n-1], b.unused[:n-1]
-	} else {
-		q = new(queue)
-	}
+	q = b.spare.take()
 	q.key, q.prev, q.next = key, q, q
 	b.queues[key] = q
 	return q
@@ -96,7 +92,7 @@ func (b *backlog) queue(key Envelope) *queue {
 
 func (b *backlog) forget(q *queue) {
 	delete(b.queues, q.key)
-	b.unused = append(b.unused, q)
+	b.spare.add(q)
 }
 
 // join puts a queue last in a ring.

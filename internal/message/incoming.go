@@ -1,7 +1,6 @@
 package message
 
 import (
-	"sync"
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/fault"
@@ -31,8 +30,6 @@ type piece struct {
 	onWire bool // the buffer is the Wire's
 	copied bool // a Recv has copied it out before, and credited it
 }
-
-var incomingPool = sync.Pool{New: func() any { return new(incoming) }}
 
 func (in *incoming) complete() bool { return in.flags&last != 0 }
 
@@ -85,7 +82,7 @@ func (m *Mailbox) begin(p *peer, f *Frame, b Buffer) error {
 		return fault.ErrCorrupt
 	}
 	m.losses.arrivals++
-	in := incomingPool.Get().(*incoming)
+	in := m.spareMessages.take()
 	in.Envelope, in.element, in.count, in.id, in.serial = Envelope{p.rank, int(f.Tag)}, p.types[f.Type], f.Count, f.ID, m.losses.arrivals
 	if in.add(f, b); !in.complete() {
 		if p.partial == nil {
@@ -151,5 +148,5 @@ func (m *Mailbox) drop(p *peer, in *incoming) {
 	}
 	clear(in.pieces)
 	*in = incoming{pieces: in.pieces[:0]}
-	incomingPool.Put(in)
+	m.spareMessages.add(in)
 }

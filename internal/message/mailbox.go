@@ -49,6 +49,8 @@ type Mailbox struct {
 	budget
 	backlog backlog
 	losses  losses
+
+	spareMessages spares[incoming]
 	requests
 	meter meter
 	_     [128]byte
@@ -119,9 +121,26 @@ func (m *Mailbox) Close() {
 			m.drop(p, in)
 		}
 	}
-	for _, r := range m.unused {
+	for _, r := range m.spareRequests {
 		r.alarm.Stop()
 	}
-	m.unused = nil
+	m.peers, m.backlog, m.spareMessages, m.spareRequests = make([]*peer, m.Size), backlog{}, nil, nil
+	m.backlog.init()
 	m.Wire.Close()
+}
+
+// spares keeps values for reuse, so that a mailbox allocates only when it holds more than ever before.
+type spares[T any] []*T
+
+func (s *spares[T]) add(value *T) { *s = append(*s, value) }
+
+// take returns a spare, or else a zero value.
+func (s *spares[T]) take() *T {
+	last := len(*s) - 1
+	if last < 0 {
+		return new(T)
+	}
+	value := (*s)[last]
+	*s = (*s)[:last]
+	return value
 }

@@ -76,7 +76,7 @@ func (r *request) own(in *incoming) { r.receipt, r.moved, in.owner = receipt{mes
 
 func (r *request) recv(ctx context.Context, c *Call) error {
 	m := r.mailbox
-	if r.Rank != AnyRank {
+	if r.Rank != AnyRank && m.stopped.Err() == nil {
 		if err := m.Wire.Reaches(r.Rank); err != nil {
 			return err
 		}

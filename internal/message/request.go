@@ -36,21 +36,19 @@ type call struct {
 
 // requests is a mailbox's running ones, oldest first.
 type requests struct {
-	first, last *request
-	unused      []*request
-	lastID      uint64
-	idle        sync.Cond // none is left
+	first, last   *request
+	spareRequests spares[request]
+	lastID        uint64
+	idle          sync.Cond // none is left
 	roles
 }
 
 // start returns a request, with the lock held.
 func (m *Mailbox) start(c *Call, sending bool) *request {
 	m.mu.Lock()
-	var r *request
-	if n := len(m.unused); n > 0 {
-		r, m.unused = m.unused[n-1], m.unused[:n-1]
-	} else {
-		r = &request{mailbox: m, bell: wait.NewBell()}
+	r := m.spareRequests.take()
+	if r.mailbox == nil {
+		r.mailbox, r.bell = m, wait.NewBell()
 		r.waiter.Init(wait.Config{Comm: r, Member: m.Member, Transport: r, Timeout: m.settings.Timeout, Policy: m.settings.Policy, Message: r})
 	}
 	r.Call, r.sending, r.timeout, r.err, r.locked = *c, sending, m.Timeout(m.settings.Timeout), fault.ErrPanicked, true
@@ -88,7 +86,7 @@ func (r *request) finish() {
 		r.next.prev = r.prev
 	}
 	r.prev, r.next, r.call = nil, nil, call{}
-	m.unused = append(m.unused, r)
+	m.spareRequests.add(r)
 	if m.first == nil && m.stopped.Err() != nil {
 		m.idle.Broadcast()
 	}

@@ -90,14 +90,9 @@ func arriveLate(ctx context.Context, p process) error {
 func BenchmarkLongWait(b *testing.B) {
 	const seconds = 3
 	wait := func(ctx context.Context, c *weft.Comm) error {
-		used := func() time.Duration {
-			var usage syscall.Rusage
-			_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-			return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-		}
-		before, start := used(), time.Now()
+		before, start := cpuTime(), time.Now()
 		err := c.Barrier(ctx)
-		b.ReportMetric(100*float64(used()-before)/float64(time.Since(start)), "%cpu/"+map[int]string{0: "process", 1: "goroutine"}[c.Rank()])
+		b.ReportMetric(100*float64(cpuTime()-before)/float64(time.Since(start)), "%cpu/"+map[int]string{0: "process", 1: "goroutine"}[c.Rank()])
 		return err
 	}
 	for b.Loop() {
@@ -112,4 +107,10 @@ func BenchmarkLongWait(b *testing.B) {
 			return c.Barrier(ctx)
 		}))
 	}
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

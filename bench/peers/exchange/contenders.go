@@ -14,6 +14,7 @@ const (
 	weftSlices   = "slices"
 	weftAlloc    = "alloc"
 	goroutines   = "goroutines"
+	channel      = "channel"
 	weftUnequal  = "unequal"
 	weftEven     = "even"
 	mpiOwn       = "mpi"
@@ -24,7 +25,7 @@ const (
 	bareBarrier  = "bare-barrier"
 )
 
-var allContenders = []string{weftSlices, weftAlloc, goroutines, weftUnequal, weftEven, mpiOwn, mpiUnfused, bareCached, bareStreamed, bareBuffers, bareBarrier}
+var allContenders = []string{weftSlices, weftAlloc, goroutines, channel, weftUnequal, weftEven, mpiOwn, mpiUnfused, bareCached, bareStreamed, bareBuffers, bareBarrier}
 
 // part is one call of a step, with a rank's buffers for blocks of n elements.
 type part struct {
@@ -104,6 +105,9 @@ func (w *worker) contenders(ctx context.Context, c *call, n int) []contender {
 	if c == fused {
 		all = append(all, withWeft(ctx, weftAlloc, w.comm, c.parts(w.allocated, n, w.Rank, w.Size)), contender{name: goroutines, parts: parts})
 	}
+	if c == messagePingPong && n == len(byValue{}) {
+		all = append(all, contender{name: goroutines, parts: parts}, contender{name: channel, parts: overChannels().parts(w.slices, n, w.Rank, w.Size)})
+	}
 	pair := w.Size == 2
 	if w.mpi != nil {
 		all = append(all, withRival(mpiOwn, w.mpi.Steps, rival.Own, parts))
@@ -111,7 +115,7 @@ func (w *worker) contenders(ctx context.Context, c *call, n int) []contender {
 			all = append(all, withRival(mpiUnfused, w.mpi.Steps, rival.Unfused, parts))
 		}
 	}
-	if pair && w.BareRing {
+	if pair && w.BareRing && c != messageStream {
 		all = append(all, withRival(bareCached, w.bare.Steps, rival.CachedRing, parts), withRival(bareStreamed, w.bare.Steps, rival.StreamedRing, parts))
 	}
 	if pair && c == inPlace {

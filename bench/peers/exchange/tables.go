@@ -26,18 +26,19 @@ type table struct {
 
 var callSizes = []int{32, 512, 4 << 10, 64 << 10, 1 << 20, 16 << 20}
 
-// extraSize is also taken for SendRecv and ping-pong, whose rivals are strongest around it. Means leave it out.
+// extraSize is also taken for SendRecv, ping-pong and messages, whose rivals are strongest around it. Means leave it out.
 const extraSize = 256 << 10
 
 var (
 	callsTable    = &table{"calls", evenCalls, callSizes, results.calls}
 	variantsTable = &table{"variants", variants, callSizes, results.calls}
 	fusedTable    = &table{"exchange", []*call{fused}, []int{32, 512, 4 << 10, 64 << 10, 256 << 10, 1 << 20, 8 << 20, 64 << 20}, results.fused}
+	messagesTable = &table{"messages", []*call{messagePingPong, messageStream}, callSizes, results.messages}
 	unevenTable   = &table{"uneven", unevenCalls, callSizes[:5], results.uneven}
 	crowdTable    = &table{"crowd", evenCalls, callSizes, results.calls}
 
-	allTables = []*table{callsTable, variantsTable, fusedTable, unevenTable, crowdTable}
-	allCalls  = slices.Concat(evenCalls, variants, fusedTable.calls, unevenCalls)
+	allTables = []*table{callsTable, variantsTable, fusedTable, messagesTable, unevenTable, crowdTable}
+	allCalls  = slices.Concat(evenCalls, variants, fusedTable.calls, messagesTable.calls, unevenCalls)
 )
 
 func callNamed(name string) *call {
@@ -85,7 +86,7 @@ func (s *settings) compare() error {
 func (s *settings) plan(t *table, mpis []installation) results {
 	r := results{ranks: cmp.Or(s.ranks, 2), meanSizes: t.sizes}
 	switch t {
-	case fusedTable:
+	case fusedTable, messagesTable:
 		r.ranks = 2
 	case unevenTable:
 		r.ranks, mpis = cmp.Or(s.ranks, 4), nil
@@ -109,7 +110,7 @@ func (s *settings) plan(t *table, mpis []installation) results {
 		for _, bytes := range r.meanSizes {
 			r.cells = append(r.cells, cell{c.name, bytes})
 		}
-		if s.sizes == nil && t == callsTable && (c == sendRecv || c == pingPong) {
+		if s.sizes == nil && (t == callsTable && (c == sendRecv || c == pingPong) || t == messagesTable) {
 			r.cells = append(r.cells, cell{c.name, extraSize})
 		}
 	}

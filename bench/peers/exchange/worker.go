@@ -96,7 +96,7 @@ func (w *worker) prepare() (err error) {
 		}
 	}
 	most := slices.MaxFunc(w.Cells, func(a, b cell) int { return a.Bytes - b.Bytes }).Bytes / 4
-	w.slices = ordinary(most * w.Size)
+	w.slices, w.second = ordinary(most*w.Size), ordinary(len(byValue{}))
 	if w.Cells[0].Call != fused.name {
 		return nil
 	}
@@ -181,7 +181,7 @@ func (w *worker) round(ctx context.Context, c cell, number int, turns []turn) (s
 	for _, i := range rand.New(rand.NewPCG(uint64(number), uint64(c.Bytes))).Perm(len(turns)) {
 		w.handshake(&s)
 		t := turns[i]
-		if t.name != goroutines {
+		if t.name != goroutines && t.name != channel {
 			s.Times[t.name], err = t.take(ctx, w.comm)
 		} else if w.Rank == 0 {
 			s.Times[t.name], err = w.timeGoroutines(ctx, t)

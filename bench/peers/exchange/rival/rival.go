@@ -27,6 +27,7 @@ const (
 	Allgather     Call = C.ALLGATHER
 	Sendrecv      Call = C.SENDRECV
 	PingPong      Call = C.PING_PONG
+	Stream        Call = C.STREAM
 )
 
 // Lengths is how many lengths a shortened part goes through: N, N-1 and so on.

@@ -3,7 +3,7 @@
 
 typedef void pass_function(float *next, const float *result, long bytes, float scale, float k);
 
-enum call { ALLREDUCE, REDUCE_SCATTER, REDUCE, BCAST, ALLTOALL, ALLGATHER, SENDRECV, PING_PONG };
+enum call { ALLREDUCE, REDUCE_SCATTER, REDUCE, BCAST, ALLTOALL, ALLGATHER, SENDRECV, PING_PONG, STREAM };
 enum mpi_form { OWN, UNFUSED };
 enum bare_scheme { CACHED_RING, STREAMED_RING, TWO_BUFFERS, BARRIER };
 enum { MOST_PARTS = 3, LENGTHS = 5 };

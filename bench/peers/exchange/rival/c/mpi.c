@@ -28,8 +28,9 @@ static inline void mpi_call(const struct turn *t, const struct part *p, long cou
                    MPI_STATUS_IGNORE);
       break;
     case PING_PONG:
+    case STREAM:
       if (partner == size) break;
-      if ((rank & 1) == (step & 1)) {
+      if ((rank & 1) == (p->call == STREAM ? 0 : step & 1)) {
         MPI_Send(src, n, MPI_FLOAT, partner, 0, world);
       } else {
         MPI_Recv(dst, n, MPI_FLOAT, partner, 0, world, MPI_STATUS_IGNORE);

@@ -1,0 +1,72 @@
+package weft_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/expect"
+	"github.com/weftfabric/weft/internal/testutil/ranktest"
+)
+
+func TestTheMemoryOfMessagesIsTakenLateBoundedAndGivenBack(t *testing.T) {
+	const mib = 1 << 20
+	expect.NoError(t, ranktest.Joined.Run(t, 1, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
+		child, err := c.Split(ctx, 0, 0)
+		expect.NoError(t, err)
+		_, before, err := ranktest.MemoryUsage()
+		expect.NoError(t, err)
+		grown := func(least, most int64) {
+			t.Helper()
+			if _, now, err := ranktest.MemoryUsage(); err != nil || now-before < least || now-before > most {
+				t.Errorf("shared memory has grown by %d bytes, want %d to %d: %v", now-before, least, most, err)
+			}
+		}
+		expect.NoError(t, weft.Send(ctx, child, []byte{1}, 0, 1))
+		grown(1, mib/8)
+
+		const count = 100
+		src, dst, sent := make([]byte, mib), make([]byte, mib), make(chan error)
+		go func() {
+			var err error
+			for range count {
+				err = errors.Join(err, weft.Send(ctx, child, src, 0, 0))
+			}
+			sent <- err
+		}()
+		expect.NoError(t, ranktest.UntilWaited(child, 0))
+		for range count {
+			_, _, err := weft.Recv(ctx, child, dst, 0, 0)
+			expect.NoError(t, err)
+		}
+		expect.NoError(t, <-sent)
+		grown(32*mib, 64*mib)
+		expect.NoError(t, child.Close())
+		grown(-mib, mib/8)
+		return nil
+	}))
+}
+
+func TestASendOutlastsTheAllocMemoryOfAnotherGroup(t *testing.T) {
+	const n = 9 << 20 // beyond the budget, so that Send waits
+	expect.NoError(t, weft.Run(t.Context(), 1, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
+		owner, err := weft.Join(ctx, ranktest.FreshName(), 0, 1, ranktest.Watchdog)
+		expect.NoError(t, err)
+		src, err := weft.Alloc[int32](owner, n)
+		expect.NoError(t, err)
+		defer weft.Free(owner, src) //nolint:errcheck // it says that owner has closed
+		src[0], src[n-1] = 1, 2
+		sent := make(chan error)
+		go func() { sent <- weft.Send(ctx, c, src, 0, 0) }()
+		expect.NoError(t, errors.Join(ranktest.UntilWaited(c, 0), owner.Close()))
+		got, _, err := weft.Recv[int32](ctx, c, nil, 0, 0)
+		if err = errors.Join(err, <-sent); err != nil || !slices.Equal([]int32{got[0], got[n-1]}, []int32{1, 2}) {
+			return errors.Join(err, fmt.Errorf("the message has %d elements, or they have changed", len(got)))
+		}
+		expect.Error(t, weft.Send(ctx, c, src[:1], 0, 0), nil, "Alloc memory whose Comm has closed")
+		return nil
+	}))
+}
