@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"context"
 	"unsafe"
 
@@ -46,7 +47,7 @@ func (m *Mailbox) refusal(p *peer) error {
 	if err := m.stopped.Err(); err != nil || !m.isLost(p) {
 		return err
 	}
-	return p.lost
+	return cmp.Or(m.Wire.Reaches(p.rank), p.lost)
 }
 
 // putOut sends m.out with its payload.

@@ -50,7 +50,8 @@ func (s Setup) tune(t *shm.Tuning, size int) {
 	if !s.Tiny {
 		return
 	}
-	var verdicts, samples uint
+	var verdicts uint
+	var samples atomic.Uint32 // messages wait beside the other calls
 	*t = shm.Tuning{
 		OwnCPUs: t.OwnCPUs, RingBytes: 1024, SmallRingBytes: min(t.SmallRingBytes, 512), ChunkBytes: 256, BounceBytes: 256, FineBytes: 128, FineUpTo: 768,
 		StagingBytes: size * 128, ResultBytes: 128, OutboxBytes: size * 128, ProbeBytes: 256, ProbeEvery: 4096,
@@ -61,8 +62,7 @@ func (s Setup) tune(t *shm.Tuning, size int) {
 			return verdicts&32 != 0
 		},
 		Scheduler: func() (running, runnable, procs int) { // idle, busy and crowded by turns
-			samples++
-			return 1, [...]int{0, 0, 0, 0, 1, 1, 0, shm.MaxGoroutines}[samples%8], 2
+			return 1, [...]int{0, 0, 0, 0, 1, 1, 0, shm.MaxGoroutines}[samples.Add(1)%8], 2
 		},
 	}
 }
