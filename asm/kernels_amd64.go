@@ -67,41 +67,65 @@ var tableAVX2 = abi.Table{
 			abi.Add: {Reduce: addUint8ReduceAVX2, Many: addUint8ManyAVX2, Twice: addUint8TwiceAVX2, Stream: addUint8StreamAVX2, TwiceStream: addUint8TwiceStreamAVX2},
 			abi.Max: {Reduce: maxInt8ReduceAVX2, Many: maxInt8ManyAVX2, Twice: maxInt8TwiceAVX2, Stream: maxInt8StreamAVX2, TwiceStream: maxInt8TwiceStreamAVX2},
 			abi.Min: {Reduce: minInt8ReduceAVX2, Many: minInt8ManyAVX2, Twice: minInt8TwiceAVX2, Stream: minInt8StreamAVX2, TwiceStream: minInt8TwiceStreamAVX2},
+			abi.And: {Reduce: andUint8ReduceAVX2, Many: andUint8ManyAVX2, Twice: andUint8TwiceAVX2, Stream: andUint8StreamAVX2, TwiceStream: andUint8TwiceStreamAVX2},
+			abi.Or:  {Reduce: orUint8ReduceAVX2, Many: orUint8ManyAVX2, Twice: orUint8TwiceAVX2, Stream: orUint8StreamAVX2, TwiceStream: orUint8TwiceStreamAVX2},
+			abi.Xor: {Reduce: xorUint8ReduceAVX2, Many: xorUint8ManyAVX2, Twice: xorUint8TwiceAVX2, Stream: xorUint8StreamAVX2, TwiceStream: xorUint8TwiceStreamAVX2},
 		},
 		abi.Int16: {
 			abi.Add: {Reduce: addUint16ReduceAVX2, Many: addUint16ManyAVX2, Twice: addUint16TwiceAVX2, Stream: addUint16StreamAVX2, TwiceStream: addUint16TwiceStreamAVX2},
 			abi.Max: {Reduce: maxInt16ReduceAVX2, Many: maxInt16ManyAVX2, Twice: maxInt16TwiceAVX2, Stream: maxInt16StreamAVX2, TwiceStream: maxInt16TwiceStreamAVX2},
 			abi.Min: {Reduce: minInt16ReduceAVX2, Many: minInt16ManyAVX2, Twice: minInt16TwiceAVX2, Stream: minInt16StreamAVX2, TwiceStream: minInt16TwiceStreamAVX2},
+			abi.And: {Reduce: andUint16ReduceAVX2, Many: andUint16ManyAVX2, Twice: andUint16TwiceAVX2, Stream: andUint16StreamAVX2, TwiceStream: andUint16TwiceStreamAVX2},
+			abi.Or:  {Reduce: orUint16ReduceAVX2, Many: orUint16ManyAVX2, Twice: orUint16TwiceAVX2, Stream: orUint16StreamAVX2, TwiceStream: orUint16TwiceStreamAVX2},
+			abi.Xor: {Reduce: xorUint16ReduceAVX2, Many: xorUint16ManyAVX2, Twice: xorUint16TwiceAVX2, Stream: xorUint16StreamAVX2, TwiceStream: xorUint16TwiceStreamAVX2},
 		},
 		abi.Int32: {
 			abi.Add: {Reduce: addUint32ReduceAVX2, Many: addUint32ManyAVX2, Twice: addUint32TwiceAVX2, Stream: addUint32StreamAVX2, TwiceStream: addUint32TwiceStreamAVX2},
 			abi.Max: {Reduce: maxInt32ReduceAVX2, Many: maxInt32ManyAVX2, Twice: maxInt32TwiceAVX2, Stream: maxInt32StreamAVX2, TwiceStream: maxInt32TwiceStreamAVX2},
 			abi.Min: {Reduce: minInt32ReduceAVX2, Many: minInt32ManyAVX2, Twice: minInt32TwiceAVX2, Stream: minInt32StreamAVX2, TwiceStream: minInt32TwiceStreamAVX2},
+			abi.And: {Reduce: andUint32ReduceAVX2, Many: andUint32ManyAVX2, Twice: andUint32TwiceAVX2, Stream: andUint32StreamAVX2, TwiceStream: andUint32TwiceStreamAVX2},
+			abi.Or:  {Reduce: orUint32ReduceAVX2, Many: orUint32ManyAVX2, Twice: orUint32TwiceAVX2, Stream: orUint32StreamAVX2, TwiceStream: orUint32TwiceStreamAVX2},
+			abi.Xor: {Reduce: xorUint32ReduceAVX2, Many: xorUint32ManyAVX2, Twice: xorUint32TwiceAVX2, Stream: xorUint32StreamAVX2, TwiceStream: xorUint32TwiceStreamAVX2},
 		},
 		abi.Int64: {
 			abi.Add: {Reduce: addUint64ReduceAVX2, Many: addUint64ManyAVX2, Twice: addUint64TwiceAVX2, Stream: addUint64StreamAVX2, TwiceStream: addUint64TwiceStreamAVX2},
 			abi.Max: {Reduce: maxInt64ReduceAVX2, Many: maxInt64ManyAVX2, Twice: maxInt64TwiceAVX2, Stream: maxInt64StreamAVX2, TwiceStream: maxInt64TwiceStreamAVX2},
 			abi.Min: {Reduce: minInt64ReduceAVX2, Many: minInt64ManyAVX2, Twice: minInt64TwiceAVX2, Stream: minInt64StreamAVX2, TwiceStream: minInt64TwiceStreamAVX2},
+			abi.And: {Reduce: andUint64ReduceAVX2, Many: andUint64ManyAVX2, Twice: andUint64TwiceAVX2, Stream: andUint64StreamAVX2, TwiceStream: andUint64TwiceStreamAVX2},
+			abi.Or:  {Reduce: orUint64ReduceAVX2, Many: orUint64ManyAVX2, Twice: orUint64TwiceAVX2, Stream: orUint64StreamAVX2, TwiceStream: orUint64TwiceStreamAVX2},
+			abi.Xor: {Reduce: xorUint64ReduceAVX2, Many: xorUint64ManyAVX2, Twice: xorUint64TwiceAVX2, Stream: xorUint64StreamAVX2, TwiceStream: xorUint64TwiceStreamAVX2},
 		},
 		abi.Uint8: {
 			abi.Add: {Reduce: addUint8ReduceAVX2, Many: addUint8ManyAVX2, Twice: addUint8TwiceAVX2, Stream: addUint8StreamAVX2, TwiceStream: addUint8TwiceStreamAVX2},
 			abi.Max: {Reduce: maxUint8ReduceAVX2, Many: maxUint8ManyAVX2, Twice: maxUint8TwiceAVX2, Stream: maxUint8StreamAVX2, TwiceStream: maxUint8TwiceStreamAVX2},
 			abi.Min: {Reduce: minUint8ReduceAVX2, Many: minUint8ManyAVX2, Twice: minUint8TwiceAVX2, Stream: minUint8StreamAVX2, TwiceStream: minUint8TwiceStreamAVX2},
+			abi.And: {Reduce: andUint8ReduceAVX2, Many: andUint8ManyAVX2, Twice: andUint8TwiceAVX2, Stream: andUint8StreamAVX2, TwiceStream: andUint8TwiceStreamAVX2},
+			abi.Or:  {Reduce: orUint8ReduceAVX2, Many: orUint8ManyAVX2, Twice: orUint8TwiceAVX2, Stream: orUint8StreamAVX2, TwiceStream: orUint8TwiceStreamAVX2},
+			abi.Xor: {Reduce: xorUint8ReduceAVX2, Many: xorUint8ManyAVX2, Twice: xorUint8TwiceAVX2, Stream: xorUint8StreamAVX2, TwiceStream: xorUint8TwiceStreamAVX2},
 		},
 		abi.Uint16: {
 			abi.Add: {Reduce: addUint16ReduceAVX2, Many: addUint16ManyAVX2, Twice: addUint16TwiceAVX2, Stream: addUint16StreamAVX2, TwiceStream: addUint16TwiceStreamAVX2},
 			abi.Max: {Reduce: maxUint16ReduceAVX2, Many: maxUint16ManyAVX2, Twice: maxUint16TwiceAVX2, Stream: maxUint16StreamAVX2, TwiceStream: maxUint16TwiceStreamAVX2},
 			abi.Min: {Reduce: minUint16ReduceAVX2, Many: minUint16ManyAVX2, Twice: minUint16TwiceAVX2, Stream: minUint16StreamAVX2, TwiceStream: minUint16TwiceStreamAVX2},
+			abi.And: {Reduce: andUint16ReduceAVX2, Many: andUint16ManyAVX2, Twice: andUint16TwiceAVX2, Stream: andUint16StreamAVX2, TwiceStream: andUint16TwiceStreamAVX2},
+			abi.Or:  {Reduce: orUint16ReduceAVX2, Many: orUint16ManyAVX2, Twice: orUint16TwiceAVX2, Stream: orUint16StreamAVX2, TwiceStream: orUint16TwiceStreamAVX2},
+			abi.Xor: {Reduce: xorUint16ReduceAVX2, Many: xorUint16ManyAVX2, Twice: xorUint16TwiceAVX2, Stream: xorUint16StreamAVX2, TwiceStream: xorUint16TwiceStreamAVX2},
 		},
 		abi.Uint32: {
 			abi.Add: {Reduce: addUint32ReduceAVX2, Many: addUint32ManyAVX2, Twice: addUint32TwiceAVX2, Stream: addUint32StreamAVX2, TwiceStream: addUint32TwiceStreamAVX2},
 			abi.Max: {Reduce: maxUint32ReduceAVX2, Many: maxUint32ManyAVX2, Twice: maxUint32TwiceAVX2, Stream: maxUint32StreamAVX2, TwiceStream: maxUint32TwiceStreamAVX2},
 			abi.Min: {Reduce: minUint32ReduceAVX2, Many: minUint32ManyAVX2, Twice: minUint32TwiceAVX2, Stream: minUint32StreamAVX2, TwiceStream: minUint32TwiceStreamAVX2},
+			abi.And: {Reduce: andUint32ReduceAVX2, Many: andUint32ManyAVX2, Twice: andUint32TwiceAVX2, Stream: andUint32StreamAVX2, TwiceStream: andUint32TwiceStreamAVX2},
+			abi.Or:  {Reduce: orUint32ReduceAVX2, Many: orUint32ManyAVX2, Twice: orUint32TwiceAVX2, Stream: orUint32StreamAVX2, TwiceStream: orUint32TwiceStreamAVX2},
+			abi.Xor: {Reduce: xorUint32ReduceAVX2, Many: xorUint32ManyAVX2, Twice: xorUint32TwiceAVX2, Stream: xorUint32StreamAVX2, TwiceStream: xorUint32TwiceStreamAVX2},
 		},
 		abi.Uint64: {
 			abi.Add: {Reduce: addUint64ReduceAVX2, Many: addUint64ManyAVX2, Twice: addUint64TwiceAVX2, Stream: addUint64StreamAVX2, TwiceStream: addUint64TwiceStreamAVX2},
 			abi.Max: {Reduce: maxUint64ReduceAVX2, Many: maxUint64ManyAVX2, Twice: maxUint64TwiceAVX2, Stream: maxUint64StreamAVX2, TwiceStream: maxUint64TwiceStreamAVX2},
 			abi.Min: {Reduce: minUint64ReduceAVX2, Many: minUint64ManyAVX2, Twice: minUint64TwiceAVX2, Stream: minUint64StreamAVX2, TwiceStream: minUint64TwiceStreamAVX2},
+			abi.And: {Reduce: andUint64ReduceAVX2, Many: andUint64ManyAVX2, Twice: andUint64TwiceAVX2, Stream: andUint64StreamAVX2, TwiceStream: andUint64TwiceStreamAVX2},
+			abi.Or:  {Reduce: orUint64ReduceAVX2, Many: orUint64ManyAVX2, Twice: orUint64TwiceAVX2, Stream: orUint64StreamAVX2, TwiceStream: orUint64TwiceStreamAVX2},
+			abi.Xor: {Reduce: xorUint64ReduceAVX2, Many: xorUint64ManyAVX2, Twice: xorUint64TwiceAVX2, Stream: xorUint64StreamAVX2, TwiceStream: xorUint64TwiceStreamAVX2},
 		},
 	},
 	Widen: [abi.NumTypes]abi.Unary{
@@ -176,41 +200,65 @@ var tableAVX512 = abi.Table{
 			abi.Add: {Reduce: addUint8ReduceAVX512, Many: addUint8ManyAVX512, Twice: addUint8TwiceAVX512, Stream: addUint8StreamAVX512, TwiceStream: addUint8TwiceStreamAVX512},
 			abi.Max: {Reduce: maxInt8ReduceAVX512, Many: maxInt8ManyAVX512, Twice: maxInt8TwiceAVX512, Stream: maxInt8StreamAVX512, TwiceStream: maxInt8TwiceStreamAVX512},
 			abi.Min: {Reduce: minInt8ReduceAVX512, Many: minInt8ManyAVX512, Twice: minInt8TwiceAVX512, Stream: minInt8StreamAVX512, TwiceStream: minInt8TwiceStreamAVX512},
+			abi.And: {Reduce: andUint8ReduceAVX512, Many: andUint8ManyAVX512, Twice: andUint8TwiceAVX512, Stream: andUint8StreamAVX512, TwiceStream: andUint8TwiceStreamAVX512},
+			abi.Or:  {Reduce: orUint8ReduceAVX512, Many: orUint8ManyAVX512, Twice: orUint8TwiceAVX512, Stream: orUint8StreamAVX512, TwiceStream: orUint8TwiceStreamAVX512},
+			abi.Xor: {Reduce: xorUint8ReduceAVX512, Many: xorUint8ManyAVX512, Twice: xorUint8TwiceAVX512, Stream: xorUint8StreamAVX512, TwiceStream: xorUint8TwiceStreamAVX512},
 		},
 		abi.Int16: {
 			abi.Add: {Reduce: addUint16ReduceAVX512, Many: addUint16ManyAVX512, Twice: addUint16TwiceAVX512, Stream: addUint16StreamAVX512, TwiceStream: addUint16TwiceStreamAVX512},
 			abi.Max: {Reduce: maxInt16ReduceAVX512, Many: maxInt16ManyAVX512, Twice: maxInt16TwiceAVX512, Stream: maxInt16StreamAVX512, TwiceStream: maxInt16TwiceStreamAVX512},
 			abi.Min: {Reduce: minInt16ReduceAVX512, Many: minInt16ManyAVX512, Twice: minInt16TwiceAVX512, Stream: minInt16StreamAVX512, TwiceStream: minInt16TwiceStreamAVX512},
+			abi.And: {Reduce: andUint16ReduceAVX512, Many: andUint16ManyAVX512, Twice: andUint16TwiceAVX512, Stream: andUint16StreamAVX512, TwiceStream: andUint16TwiceStreamAVX512},
+			abi.Or:  {Reduce: orUint16ReduceAVX512, Many: orUint16ManyAVX512, Twice: orUint16TwiceAVX512, Stream: orUint16StreamAVX512, TwiceStream: orUint16TwiceStreamAVX512},
+			abi.Xor: {Reduce: xorUint16ReduceAVX512, Many: xorUint16ManyAVX512, Twice: xorUint16TwiceAVX512, Stream: xorUint16StreamAVX512, TwiceStream: xorUint16TwiceStreamAVX512},
 		},
 		abi.Int32: {
 			abi.Add: {Reduce: addUint32ReduceAVX512, Many: addUint32ManyAVX512, Twice: addUint32TwiceAVX512, Stream: addUint32StreamAVX512, TwiceStream: addUint32TwiceStreamAVX512},
 			abi.Max: {Reduce: maxInt32ReduceAVX512, Many: maxInt32ManyAVX512, Twice: maxInt32TwiceAVX512, Stream: maxInt32StreamAVX512, TwiceStream: maxInt32TwiceStreamAVX512},
 			abi.Min: {Reduce: minInt32ReduceAVX512, Many: minInt32ManyAVX512, Twice: minInt32TwiceAVX512, Stream: minInt32StreamAVX512, TwiceStream: minInt32TwiceStreamAVX512},
+			abi.And: {Reduce: andUint32ReduceAVX512, Many: andUint32ManyAVX512, Twice: andUint32TwiceAVX512, Stream: andUint32StreamAVX512, TwiceStream: andUint32TwiceStreamAVX512},
+			abi.Or:  {Reduce: orUint32ReduceAVX512, Many: orUint32ManyAVX512, Twice: orUint32TwiceAVX512, Stream: orUint32StreamAVX512, TwiceStream: orUint32TwiceStreamAVX512},
+			abi.Xor: {Reduce: xorUint32ReduceAVX512, Many: xorUint32ManyAVX512, Twice: xorUint32TwiceAVX512, Stream: xorUint32StreamAVX512, TwiceStream: xorUint32TwiceStreamAVX512},
 		},
 		abi.Int64: {
 			abi.Add: {Reduce: addUint64ReduceAVX512, Many: addUint64ManyAVX512, Twice: addUint64TwiceAVX512, Stream: addUint64StreamAVX512, TwiceStream: addUint64TwiceStreamAVX512},
 			abi.Max: {Reduce: maxInt64ReduceAVX512, Many: maxInt64ManyAVX512, Twice: maxInt64TwiceAVX512, Stream: maxInt64StreamAVX512, TwiceStream: maxInt64TwiceStreamAVX512},
 			abi.Min: {Reduce: minInt64ReduceAVX512, Many: minInt64ManyAVX512, Twice: minInt64TwiceAVX512, Stream: minInt64StreamAVX512, TwiceStream: minInt64TwiceStreamAVX512},
+			abi.And: {Reduce: andUint64ReduceAVX512, Many: andUint64ManyAVX512, Twice: andUint64TwiceAVX512, Stream: andUint64StreamAVX512, TwiceStream: andUint64TwiceStreamAVX512},
+			abi.Or:  {Reduce: orUint64ReduceAVX512, Many: orUint64ManyAVX512, Twice: orUint64TwiceAVX512, Stream: orUint64StreamAVX512, TwiceStream: orUint64TwiceStreamAVX512},
+			abi.Xor: {Reduce: xorUint64ReduceAVX512, Many: xorUint64ManyAVX512, Twice: xorUint64TwiceAVX512, Stream: xorUint64StreamAVX512, TwiceStream: xorUint64TwiceStreamAVX512},
 		},
 		abi.Uint8: {
 			abi.Add: {Reduce: addUint8ReduceAVX512, Many: addUint8ManyAVX512, Twice: addUint8TwiceAVX512, Stream: addUint8StreamAVX512, TwiceStream: addUint8TwiceStreamAVX512},
 			abi.Max: {Reduce: maxUint8ReduceAVX512, Many: maxUint8ManyAVX512, Twice: maxUint8TwiceAVX512, Stream: maxUint8StreamAVX512, TwiceStream: maxUint8TwiceStreamAVX512},
 			abi.Min: {Reduce: minUint8ReduceAVX512, Many: minUint8ManyAVX512, Twice: minUint8TwiceAVX512, Stream: minUint8StreamAVX512, TwiceStream: minUint8TwiceStreamAVX512},
+			abi.And: {Reduce: andUint8ReduceAVX512, Many: andUint8ManyAVX512, Twice: andUint8TwiceAVX512, Stream: andUint8StreamAVX512, TwiceStream: andUint8TwiceStreamAVX512},
+			abi.Or:  {Reduce: orUint8ReduceAVX512, Many: orUint8ManyAVX512, Twice: orUint8TwiceAVX512, Stream: orUint8StreamAVX512, TwiceStream: orUint8TwiceStreamAVX512},
+			abi.Xor: {Reduce: xorUint8ReduceAVX512, Many: xorUint8ManyAVX512, Twice: xorUint8TwiceAVX512, Stream: xorUint8StreamAVX512, TwiceStream: xorUint8TwiceStreamAVX512},
 		},
 		abi.Uint16: {
 			abi.Add: {Reduce: addUint16ReduceAVX512, Many: addUint16ManyAVX512, Twice: addUint16TwiceAVX512, Stream: addUint16StreamAVX512, TwiceStream: addUint16TwiceStreamAVX512},
 			abi.Max: {Reduce: maxUint16ReduceAVX512, Many: maxUint16ManyAVX512, Twice: maxUint16TwiceAVX512, Stream: maxUint16StreamAVX512, TwiceStream: maxUint16TwiceStreamAVX512},
 			abi.Min: {Reduce: minUint16ReduceAVX512, Many: minUint16ManyAVX512, Twice: minUint16TwiceAVX512, Stream: minUint16StreamAVX512, TwiceStream: minUint16TwiceStreamAVX512},
+			abi.And: {Reduce: andUint16ReduceAVX512, Many: andUint16ManyAVX512, Twice: andUint16TwiceAVX512, Stream: andUint16StreamAVX512, TwiceStream: andUint16TwiceStreamAVX512},
+			abi.Or:  {Reduce: orUint16ReduceAVX512, Many: orUint16ManyAVX512, Twice: orUint16TwiceAVX512, Stream: orUint16StreamAVX512, TwiceStream: orUint16TwiceStreamAVX512},
+			abi.Xor: {Reduce: xorUint16ReduceAVX512, Many: xorUint16ManyAVX512, Twice: xorUint16TwiceAVX512, Stream: xorUint16StreamAVX512, TwiceStream: xorUint16TwiceStreamAVX512},
 		},
 		abi.Uint32: {
 			abi.Add: {Reduce: addUint32ReduceAVX512, Many: addUint32ManyAVX512, Twice: addUint32TwiceAVX512, Stream: addUint32StreamAVX512, TwiceStream: addUint32TwiceStreamAVX512},
 			abi.Max: {Reduce: maxUint32ReduceAVX512, Many: maxUint32ManyAVX512, Twice: maxUint32TwiceAVX512, Stream: maxUint32StreamAVX512, TwiceStream: maxUint32TwiceStreamAVX512},
 			abi.Min: {Reduce: minUint32ReduceAVX512, Many: minUint32ManyAVX512, Twice: minUint32TwiceAVX512, Stream: minUint32StreamAVX512, TwiceStream: minUint32TwiceStreamAVX512},
+			abi.And: {Reduce: andUint32ReduceAVX512, Many: andUint32ManyAVX512, Twice: andUint32TwiceAVX512, Stream: andUint32StreamAVX512, TwiceStream: andUint32TwiceStreamAVX512},
+			abi.Or:  {Reduce: orUint32ReduceAVX512, Many: orUint32ManyAVX512, Twice: orUint32TwiceAVX512, Stream: orUint32StreamAVX512, TwiceStream: orUint32TwiceStreamAVX512},
+			abi.Xor: {Reduce: xorUint32ReduceAVX512, Many: xorUint32ManyAVX512, Twice: xorUint32TwiceAVX512, Stream: xorUint32StreamAVX512, TwiceStream: xorUint32TwiceStreamAVX512},
 		},
 		abi.Uint64: {
 			abi.Add: {Reduce: addUint64ReduceAVX512, Many: addUint64ManyAVX512, Twice: addUint64TwiceAVX512, Stream: addUint64StreamAVX512, TwiceStream: addUint64TwiceStreamAVX512},
 			abi.Max: {Reduce: maxUint64ReduceAVX512, Many: maxUint64ManyAVX512, Twice: maxUint64TwiceAVX512, Stream: maxUint64StreamAVX512, TwiceStream: maxUint64TwiceStreamAVX512},
 			abi.Min: {Reduce: minUint64ReduceAVX512, Many: minUint64ManyAVX512, Twice: minUint64TwiceAVX512, Stream: minUint64StreamAVX512, TwiceStream: minUint64TwiceStreamAVX512},
+			abi.And: {Reduce: andUint64ReduceAVX512, Many: andUint64ManyAVX512, Twice: andUint64TwiceAVX512, Stream: andUint64StreamAVX512, TwiceStream: andUint64TwiceStreamAVX512},
+			abi.Or:  {Reduce: orUint64ReduceAVX512, Many: orUint64ManyAVX512, Twice: orUint64TwiceAVX512, Stream: orUint64StreamAVX512, TwiceStream: orUint64TwiceStreamAVX512},
+			abi.Xor: {Reduce: xorUint64ReduceAVX512, Many: xorUint64ManyAVX512, Twice: xorUint64TwiceAVX512, Stream: xorUint64StreamAVX512, TwiceStream: xorUint64TwiceStreamAVX512},
 		},
 	},
 	Widen: [abi.NumTypes]abi.Unary{
@@ -858,6 +906,51 @@ func minUint8StreamAVX2(dst, a, b unsafe.Pointer, n int)
 func minUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func andUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func andUint8TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint8StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func orUint8TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint8StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint8ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint8ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func xorUint8TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint8StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint8TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func addUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
@@ -901,6 +994,51 @@ func minUint16StreamAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func andUint16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint16StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func orUint16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint16StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint16ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint16ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func xorUint16TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint16StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint16TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
@@ -948,6 +1086,51 @@ func minUint32StreamAVX2(dst, a, b unsafe.Pointer, n int)
 func minUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func andUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func andUint32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint32StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func orUint32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint32StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint32ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint32ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func xorUint32TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint32StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint32TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func addUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
@@ -991,6 +1174,51 @@ func minUint64StreamAVX2(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func andUint64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint64StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func orUint64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint64StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint64ReduceAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint64ManyAVX2(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func xorUint64TwiceAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint64StreamAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint64TwiceStreamAVX2(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func widenFloat16AVX2(dst, src unsafe.Pointer, n int)
@@ -1653,6 +1881,51 @@ func minUint8StreamAVX512(dst, a, b unsafe.Pointer, n int)
 func minUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func andUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func andUint8TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint8StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func orUint8TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint8StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint8ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint8ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func xorUint8TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint8StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint8TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func addUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
@@ -1696,6 +1969,51 @@ func minUint16StreamAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func andUint16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint16StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func orUint16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint16StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint16ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint16ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func xorUint16TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint16StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint16TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func addUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
@@ -1743,6 +2061,51 @@ func minUint32StreamAVX512(dst, a, b unsafe.Pointer, n int)
 func minUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
+func andUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func andUint32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint32StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func orUint32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint32StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint32ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint32ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func xorUint32TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint32StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint32TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
 func addUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
@@ -1786,6 +2149,51 @@ func minUint64StreamAVX512(dst, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func minUint64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func andUint64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint64StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func andUint64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func orUint64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint64StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func orUint64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint64ReduceAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint64ManyAVX512(dst, srcs unsafe.Pointer, count, first, n, divisor int)
+
+//go:noescape
+func xorUint64TwiceAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint64StreamAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func xorUint64TwiceStreamAVX512(dst1, dst2, a, b unsafe.Pointer, n int)
 
 //go:noescape
 func widenFloat16AVX512(dst, src unsafe.Pointer, n int)

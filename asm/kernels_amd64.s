@@ -29775,6 +29775,1026 @@ line:
 	VZEROUPPER
 	RET
 
+// func andUint8ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·andUint8ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	CMPQ    BX, $0x20
+	JNE     loops
+	VMOVUPS (CX), Y0
+	VPAND   (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	VZEROUPPER
+	RET
+
+loops:
+	CMPQ    BX, $0x00000080
+	JB      under128
+	PCALIGN $0x20
+
+by128:
+	VMOVUPS (CX), Y0
+	VPAND   (DX), Y0, Y0
+	VMOVUPS 32(CX), Y1
+	VPAND   32(DX), Y1, Y1
+	VMOVUPS 64(CX), Y2
+	VPAND   64(DX), Y2, Y2
+	VMOVUPS 96(CX), Y3
+	VPAND   96(DX), Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000080, BX
+	CMPQ    BX, $0x00000080
+	JAE     by128
+	TESTQ   BX, BX
+	JNZ     under128
+	VZEROUPPER
+	RET
+
+under128:
+	CMPQ BX, $0x20
+	JB   under32
+
+by32:
+	VMOVUPS (CX), Y0
+	VPAND   (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	SUBQ    $0x20, BX
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x20, AX
+	ADDQ $0x20, CX
+	ADDQ $0x20, DX
+	CMPQ BX, $0x20
+	JAE  by32
+
+under32:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS (CX), X0
+	VMOVUPS (DX), X1
+	VPAND   Y1, Y0, Y0
+	VMOVUPS X0, (AX)
+	ADDQ    $0x10, AX
+	ADDQ    $0x10, CX
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, BX
+	CMPQ    BX, $0x10
+	JAE     by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD (CX), X0
+	VMOVD (DX), X1
+	VPAND Y1, Y0, Y0
+	VMOVD X0, (AX)
+	ADDQ  $0x04, AX
+	ADDQ  $0x04, CX
+	ADDQ  $0x04, DX
+	SUBQ  $0x04, BX
+	CMPQ  BX, $0x04
+	JAE   by4
+
+under4:
+	CMPQ BX, $0x01
+	JB   under1
+
+by1:
+	MOVBLZX (CX), SI
+	VMOVD   SI, X0
+	MOVBLZX (DX), SI
+	VMOVD   SI, X1
+	VPAND   Y1, Y0, Y0
+	VPEXTRB $0x00, X0, (AX)
+	ADDQ    $0x01, AX
+	ADDQ    $0x01, CX
+	ADDQ    $0x01, DX
+	SUBQ    $0x01, BX
+	CMPQ    BX, $0x01
+	JAE     by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func andUint8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2
+TEXT ·andUint8ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	MOVQ    n+32(FP), SI
+	CMPQ    SI, $0x00000080
+	JB      under128
+	PCALIGN $0x20
+
+by128:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y0
+	VMOVUPS 32(DI)(BX*1), Y1
+	VMOVUPS 64(DI)(BX*1), Y2
+	VMOVUPS 96(DI)(BX*1), Y3
+	MOVQ    $0x00000001, R8
+
+source128:
+	MOVQ    (CX)(R8*8), DI
+	VPAND   (DI)(BX*1), Y0, Y0
+	VPAND   32(DI)(BX*1), Y1, Y1
+	VPAND   64(DI)(BX*1), Y2, Y2
+	VPAND   96(DI)(BX*1), Y3, Y3
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source128
+	VMOVUPS Y0, (AX)(BX*1)
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS Y2, 64(AX)(BX*1)
+	VMOVUPS Y3, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000080, SI
+	CMPQ    SI, $0x00000080
+	JAE     by128
+	TESTQ   SI, SI
+	JNZ     under128
+	VZEROUPPER
+	RET
+
+under128:
+	CMPQ SI, $0x20
+	JB   under32
+
+by32:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y0
+	MOVQ    $0x00000001, R8
+
+source32:
+	MOVQ    (CX)(R8*8), DI
+	VPAND   (DI)(BX*1), Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source32
+	VMOVUPS Y0, (AX)(BX*1)
+	SUBQ    $0x20, SI
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x20, BX
+	CMPQ SI, $0x20
+	JAE  by32
+
+under32:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), X0
+	MOVQ    $0x00000001, R8
+
+source16:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), X1
+	VPAND   Y1, Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source16
+	VMOVUPS X0, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, SI
+	CMPQ    SI, $0x10
+	JAE     by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ  (CX), DI
+	VMOVD (DI)(BX*1), X0
+	MOVQ  $0x00000001, R8
+
+source4:
+	MOVQ  (CX)(R8*8), DI
+	VMOVD (DI)(BX*1), X1
+	VPAND Y1, Y0, Y0
+	INCQ  R8
+	CMPQ  R8, DX
+	JB    source4
+	VMOVD X0, (AX)(BX*1)
+	ADDQ  $0x04, BX
+	SUBQ  $0x04, SI
+	CMPQ  SI, $0x04
+	JAE   by4
+
+under4:
+	CMPQ SI, $0x01
+	JB   under1
+
+by1:
+	MOVQ    (CX), DI
+	MOVBLZX (DI)(BX*1), DI
+	VMOVD   DI, X0
+	MOVQ    $0x00000001, R8
+
+source1:
+	MOVQ    (CX)(R8*8), DI
+	MOVBLZX (DI)(BX*1), DI
+	VMOVD   DI, X1
+	VPAND   Y1, Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source1
+	VPEXTRB $0x00, X0, (AX)(BX*1)
+	ADDQ    $0x01, BX
+	SUBQ    $0x01, SI
+	CMPQ    SI, $0x01
+	JAE     by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func andUint8TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·andUint8TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS (DX), Y0
+	VPAND   (BX), Y0, Y0
+	VMOVUPS 32(DX), Y1
+	VPAND   32(BX), Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	JA      line
+	VZEROUPPER
+	RET
+
+// func andUint8StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·andUint8StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (CX), Y0
+	VPAND    (DX), Y0, Y0
+	VMOVUPS  32(CX), Y1
+	VPAND    32(DX), Y1, Y1
+	VMOVNTPS Y0, (AX)
+	VMOVNTPS Y1, 32(AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func andUint8TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·andUint8TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (DX), Y0
+	VPAND    (BX), Y0, Y0
+	VMOVUPS  32(DX), Y1
+	VPAND    32(BX), Y1, Y1
+	VMOVNTPS Y0, (AX)
+	VMOVNTPS Y1, 32(AX)
+	VMOVNTPS Y0, (CX)
+	VMOVNTPS Y1, 32(CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func orUint8ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·orUint8ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	CMPQ    BX, $0x20
+	JNE     loops
+	VMOVUPS (CX), Y0
+	VPOR    (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	VZEROUPPER
+	RET
+
+loops:
+	CMPQ    BX, $0x00000080
+	JB      under128
+	PCALIGN $0x20
+
+by128:
+	VMOVUPS (CX), Y0
+	VPOR    (DX), Y0, Y0
+	VMOVUPS 32(CX), Y1
+	VPOR    32(DX), Y1, Y1
+	VMOVUPS 64(CX), Y2
+	VPOR    64(DX), Y2, Y2
+	VMOVUPS 96(CX), Y3
+	VPOR    96(DX), Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000080, BX
+	CMPQ    BX, $0x00000080
+	JAE     by128
+	TESTQ   BX, BX
+	JNZ     under128
+	VZEROUPPER
+	RET
+
+under128:
+	CMPQ BX, $0x20
+	JB   under32
+
+by32:
+	VMOVUPS (CX), Y0
+	VPOR    (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	SUBQ    $0x20, BX
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x20, AX
+	ADDQ $0x20, CX
+	ADDQ $0x20, DX
+	CMPQ BX, $0x20
+	JAE  by32
+
+under32:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS (CX), X0
+	VMOVUPS (DX), X1
+	VPOR    Y1, Y0, Y0
+	VMOVUPS X0, (AX)
+	ADDQ    $0x10, AX
+	ADDQ    $0x10, CX
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, BX
+	CMPQ    BX, $0x10
+	JAE     by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD (CX), X0
+	VMOVD (DX), X1
+	VPOR  Y1, Y0, Y0
+	VMOVD X0, (AX)
+	ADDQ  $0x04, AX
+	ADDQ  $0x04, CX
+	ADDQ  $0x04, DX
+	SUBQ  $0x04, BX
+	CMPQ  BX, $0x04
+	JAE   by4
+
+under4:
+	CMPQ BX, $0x01
+	JB   under1
+
+by1:
+	MOVBLZX (CX), SI
+	VMOVD   SI, X0
+	MOVBLZX (DX), SI
+	VMOVD   SI, X1
+	VPOR    Y1, Y0, Y0
+	VPEXTRB $0x00, X0, (AX)
+	ADDQ    $0x01, AX
+	ADDQ    $0x01, CX
+	ADDQ    $0x01, DX
+	SUBQ    $0x01, BX
+	CMPQ    BX, $0x01
+	JAE     by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func orUint8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2
+TEXT ·orUint8ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	MOVQ    n+32(FP), SI
+	CMPQ    SI, $0x00000080
+	JB      under128
+	PCALIGN $0x20
+
+by128:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y0
+	VMOVUPS 32(DI)(BX*1), Y1
+	VMOVUPS 64(DI)(BX*1), Y2
+	VMOVUPS 96(DI)(BX*1), Y3
+	MOVQ    $0x00000001, R8
+
+source128:
+	MOVQ    (CX)(R8*8), DI
+	VPOR    (DI)(BX*1), Y0, Y0
+	VPOR    32(DI)(BX*1), Y1, Y1
+	VPOR    64(DI)(BX*1), Y2, Y2
+	VPOR    96(DI)(BX*1), Y3, Y3
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source128
+	VMOVUPS Y0, (AX)(BX*1)
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS Y2, 64(AX)(BX*1)
+	VMOVUPS Y3, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000080, SI
+	CMPQ    SI, $0x00000080
+	JAE     by128
+	TESTQ   SI, SI
+	JNZ     under128
+	VZEROUPPER
+	RET
+
+under128:
+	CMPQ SI, $0x20
+	JB   under32
+
+by32:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y0
+	MOVQ    $0x00000001, R8
+
+source32:
+	MOVQ    (CX)(R8*8), DI
+	VPOR    (DI)(BX*1), Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source32
+	VMOVUPS Y0, (AX)(BX*1)
+	SUBQ    $0x20, SI
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x20, BX
+	CMPQ SI, $0x20
+	JAE  by32
+
+under32:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), X0
+	MOVQ    $0x00000001, R8
+
+source16:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), X1
+	VPOR    Y1, Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source16
+	VMOVUPS X0, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, SI
+	CMPQ    SI, $0x10
+	JAE     by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ  (CX), DI
+	VMOVD (DI)(BX*1), X0
+	MOVQ  $0x00000001, R8
+
+source4:
+	MOVQ  (CX)(R8*8), DI
+	VMOVD (DI)(BX*1), X1
+	VPOR  Y1, Y0, Y0
+	INCQ  R8
+	CMPQ  R8, DX
+	JB    source4
+	VMOVD X0, (AX)(BX*1)
+	ADDQ  $0x04, BX
+	SUBQ  $0x04, SI
+	CMPQ  SI, $0x04
+	JAE   by4
+
+under4:
+	CMPQ SI, $0x01
+	JB   under1
+
+by1:
+	MOVQ    (CX), DI
+	MOVBLZX (DI)(BX*1), DI
+	VMOVD   DI, X0
+	MOVQ    $0x00000001, R8
+
+source1:
+	MOVQ    (CX)(R8*8), DI
+	MOVBLZX (DI)(BX*1), DI
+	VMOVD   DI, X1
+	VPOR    Y1, Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source1
+	VPEXTRB $0x00, X0, (AX)(BX*1)
+	ADDQ    $0x01, BX
+	SUBQ    $0x01, SI
+	CMPQ    SI, $0x01
+	JAE     by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func orUint8TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·orUint8TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS (DX), Y0
+	VPOR    (BX), Y0, Y0
+	VMOVUPS 32(DX), Y1
+	VPOR    32(BX), Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	JA      line
+	VZEROUPPER
+	RET
+
+// func orUint8StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·orUint8StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (CX), Y0
+	VPOR     (DX), Y0, Y0
+	VMOVUPS  32(CX), Y1
+	VPOR     32(DX), Y1, Y1
+	VMOVNTPS Y0, (AX)
+	VMOVNTPS Y1, 32(AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func orUint8TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·orUint8TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (DX), Y0
+	VPOR     (BX), Y0, Y0
+	VMOVUPS  32(DX), Y1
+	VPOR     32(BX), Y1, Y1
+	VMOVNTPS Y0, (AX)
+	VMOVNTPS Y1, 32(AX)
+	VMOVNTPS Y0, (CX)
+	VMOVNTPS Y1, 32(CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func xorUint8ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·xorUint8ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	CMPQ    BX, $0x20
+	JNE     loops
+	VMOVUPS (CX), Y0
+	VPXOR   (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	VZEROUPPER
+	RET
+
+loops:
+	CMPQ    BX, $0x00000080
+	JB      under128
+	PCALIGN $0x20
+
+by128:
+	VMOVUPS (CX), Y0
+	VPXOR   (DX), Y0, Y0
+	VMOVUPS 32(CX), Y1
+	VPXOR   32(DX), Y1, Y1
+	VMOVUPS 64(CX), Y2
+	VPXOR   64(DX), Y2, Y2
+	VMOVUPS 96(CX), Y3
+	VPXOR   96(DX), Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000080, BX
+	CMPQ    BX, $0x00000080
+	JAE     by128
+	TESTQ   BX, BX
+	JNZ     under128
+	VZEROUPPER
+	RET
+
+under128:
+	CMPQ BX, $0x20
+	JB   under32
+
+by32:
+	VMOVUPS (CX), Y0
+	VPXOR   (DX), Y0, Y0
+	VMOVUPS Y0, (AX)
+	SUBQ    $0x20, BX
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x20, AX
+	ADDQ $0x20, CX
+	ADDQ $0x20, DX
+	CMPQ BX, $0x20
+	JAE  by32
+
+under32:
+	CMPQ BX, $0x10
+	JB   under16
+
+by16:
+	VMOVUPS (CX), X0
+	VMOVUPS (DX), X1
+	VPXOR   Y1, Y0, Y0
+	VMOVUPS X0, (AX)
+	ADDQ    $0x10, AX
+	ADDQ    $0x10, CX
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, BX
+	CMPQ    BX, $0x10
+	JAE     by16
+
+under16:
+	CMPQ BX, $0x04
+	JB   under4
+
+by4:
+	VMOVD (CX), X0
+	VMOVD (DX), X1
+	VPXOR Y1, Y0, Y0
+	VMOVD X0, (AX)
+	ADDQ  $0x04, AX
+	ADDQ  $0x04, CX
+	ADDQ  $0x04, DX
+	SUBQ  $0x04, BX
+	CMPQ  BX, $0x04
+	JAE   by4
+
+under4:
+	CMPQ BX, $0x01
+	JB   under1
+
+by1:
+	MOVBLZX (CX), SI
+	VMOVD   SI, X0
+	MOVBLZX (DX), SI
+	VMOVD   SI, X1
+	VPXOR   Y1, Y0, Y0
+	VPEXTRB $0x00, X0, (AX)
+	ADDQ    $0x01, AX
+	ADDQ    $0x01, CX
+	ADDQ    $0x01, DX
+	SUBQ    $0x01, BX
+	CMPQ    BX, $0x01
+	JAE     by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func xorUint8ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX2
+TEXT ·xorUint8ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	MOVQ    n+32(FP), SI
+	CMPQ    SI, $0x00000080
+	JB      under128
+	PCALIGN $0x20
+
+by128:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y0
+	VMOVUPS 32(DI)(BX*1), Y1
+	VMOVUPS 64(DI)(BX*1), Y2
+	VMOVUPS 96(DI)(BX*1), Y3
+	MOVQ    $0x00000001, R8
+
+source128:
+	MOVQ    (CX)(R8*8), DI
+	VPXOR   (DI)(BX*1), Y0, Y0
+	VPXOR   32(DI)(BX*1), Y1, Y1
+	VPXOR   64(DI)(BX*1), Y2, Y2
+	VPXOR   96(DI)(BX*1), Y3, Y3
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source128
+	VMOVUPS Y0, (AX)(BX*1)
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS Y2, 64(AX)(BX*1)
+	VMOVUPS Y3, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000080, SI
+	CMPQ    SI, $0x00000080
+	JAE     by128
+	TESTQ   SI, SI
+	JNZ     under128
+	VZEROUPPER
+	RET
+
+under128:
+	CMPQ SI, $0x20
+	JB   under32
+
+by32:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Y0
+	MOVQ    $0x00000001, R8
+
+source32:
+	MOVQ    (CX)(R8*8), DI
+	VPXOR   (DI)(BX*1), Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source32
+	VMOVUPS Y0, (AX)(BX*1)
+	SUBQ    $0x20, SI
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x20, BX
+	CMPQ SI, $0x20
+	JAE  by32
+
+under32:
+	CMPQ SI, $0x10
+	JB   under16
+
+by16:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), X0
+	MOVQ    $0x00000001, R8
+
+source16:
+	MOVQ    (CX)(R8*8), DI
+	VMOVUPS (DI)(BX*1), X1
+	VPXOR   Y1, Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source16
+	VMOVUPS X0, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, SI
+	CMPQ    SI, $0x10
+	JAE     by16
+
+under16:
+	CMPQ SI, $0x04
+	JB   under4
+
+by4:
+	MOVQ  (CX), DI
+	VMOVD (DI)(BX*1), X0
+	MOVQ  $0x00000001, R8
+
+source4:
+	MOVQ  (CX)(R8*8), DI
+	VMOVD (DI)(BX*1), X1
+	VPXOR Y1, Y0, Y0
+	INCQ  R8
+	CMPQ  R8, DX
+	JB    source4
+	VMOVD X0, (AX)(BX*1)
+	ADDQ  $0x04, BX
+	SUBQ  $0x04, SI
+	CMPQ  SI, $0x04
+	JAE   by4
+
+under4:
+	CMPQ SI, $0x01
+	JB   under1
+
+by1:
+	MOVQ    (CX), DI
+	MOVBLZX (DI)(BX*1), DI
+	VMOVD   DI, X0
+	MOVQ    $0x00000001, R8
+
+source1:
+	MOVQ    (CX)(R8*8), DI
+	MOVBLZX (DI)(BX*1), DI
+	VMOVD   DI, X1
+	VPXOR   Y1, Y0, Y0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source1
+	VPEXTRB $0x00, X0, (AX)(BX*1)
+	ADDQ    $0x01, BX
+	SUBQ    $0x01, SI
+	CMPQ    SI, $0x01
+	JAE     by1
+
+under1:
+	VZEROUPPER
+	RET
+
+// func xorUint8TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·xorUint8TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS (DX), Y0
+	VPXOR   (BX), Y0, Y0
+	VMOVUPS 32(DX), Y1
+	VPXOR   32(BX), Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	JA      line
+	VZEROUPPER
+	RET
+
+// func xorUint8StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·xorUint8StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (CX), Y0
+	VPXOR    (DX), Y0, Y0
+	VMOVUPS  32(CX), Y1
+	VPXOR    32(DX), Y1, Y1
+	VMOVNTPS Y0, (AX)
+	VMOVNTPS Y1, 32(AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func xorUint8TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·xorUint8TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (DX), Y0
+	VPXOR    (BX), Y0, Y0
+	VMOVUPS  32(DX), Y1
+	VPXOR    32(BX), Y1, Y1
+	VMOVNTPS Y0, (AX)
+	VMOVNTPS Y1, 32(AX)
+	VMOVNTPS Y0, (CX)
+	VMOVNTPS Y1, 32(CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
 // func addUint16ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·addUint16ReduceAVX2(SB), NOSPLIT, $0-32
@@ -30813,6 +31833,120 @@ line:
 	VZEROUPPER
 	RET
 
+// func andUint16ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint16ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8ReduceAVX2+0(SB)
+
+// func andUint16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·andUint16ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x01, AX
+	SHLQ $0x01, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·andUint8ManyAVX2+0(SB)
+
+// func andUint16TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint16TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceAVX2+0(SB)
+
+// func andUint16StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint16StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8StreamAVX2+0(SB)
+
+// func andUint16TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint16TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceStreamAVX2+0(SB)
+
+// func orUint16ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint16ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8ReduceAVX2+0(SB)
+
+// func orUint16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·orUint16ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x01, AX
+	SHLQ $0x01, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·orUint8ManyAVX2+0(SB)
+
+// func orUint16TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint16TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceAVX2+0(SB)
+
+// func orUint16StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint16StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8StreamAVX2+0(SB)
+
+// func orUint16TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint16TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceStreamAVX2+0(SB)
+
+// func xorUint16ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint16ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8ReduceAVX2+0(SB)
+
+// func xorUint16ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·xorUint16ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x01, AX
+	SHLQ $0x01, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·xorUint8ManyAVX2+0(SB)
+
+// func xorUint16TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint16TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceAVX2+0(SB)
+
+// func xorUint16StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint16StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8StreamAVX2+0(SB)
+
+// func xorUint16TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint16TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceStreamAVX2+0(SB)
+
 // func addUint32ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·addUint32ReduceAVX2(SB), NOSPLIT, $0-32
@@ -31724,6 +32858,120 @@ line:
 	SFENCE
 	VZEROUPPER
 	RET
+
+// func andUint32ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint32ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8ReduceAVX2+0(SB)
+
+// func andUint32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·andUint32ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x02, AX
+	SHLQ $0x02, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·andUint8ManyAVX2+0(SB)
+
+// func andUint32TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint32TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceAVX2+0(SB)
+
+// func andUint32StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint32StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8StreamAVX2+0(SB)
+
+// func andUint32TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint32TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceStreamAVX2+0(SB)
+
+// func orUint32ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint32ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8ReduceAVX2+0(SB)
+
+// func orUint32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·orUint32ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x02, AX
+	SHLQ $0x02, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·orUint8ManyAVX2+0(SB)
+
+// func orUint32TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint32TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceAVX2+0(SB)
+
+// func orUint32StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint32StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8StreamAVX2+0(SB)
+
+// func orUint32TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint32TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceStreamAVX2+0(SB)
+
+// func xorUint32ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint32ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8ReduceAVX2+0(SB)
+
+// func xorUint32ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·xorUint32ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x02, AX
+	SHLQ $0x02, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·xorUint8ManyAVX2+0(SB)
+
+// func xorUint32TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint32TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceAVX2+0(SB)
+
+// func xorUint32StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint32StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8StreamAVX2+0(SB)
+
+// func xorUint32TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint32TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceStreamAVX2+0(SB)
 
 // func addUint64ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX2
@@ -32812,6 +34060,120 @@ line:
 	SFENCE
 	VZEROUPPER
 	RET
+
+// func andUint64ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint64ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8ReduceAVX2+0(SB)
+
+// func andUint64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·andUint64ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x03, AX
+	SHLQ $0x03, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·andUint8ManyAVX2+0(SB)
+
+// func andUint64TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint64TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceAVX2+0(SB)
+
+// func andUint64StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint64StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8StreamAVX2+0(SB)
+
+// func andUint64TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint64TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceStreamAVX2+0(SB)
+
+// func orUint64ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint64ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8ReduceAVX2+0(SB)
+
+// func orUint64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·orUint64ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x03, AX
+	SHLQ $0x03, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·orUint8ManyAVX2+0(SB)
+
+// func orUint64TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint64TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceAVX2+0(SB)
+
+// func orUint64StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint64StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8StreamAVX2+0(SB)
+
+// func orUint64TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint64TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceStreamAVX2+0(SB)
+
+// func xorUint64ReduceAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint64ReduceAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8ReduceAVX2+0(SB)
+
+// func xorUint64ManyAVX2(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·xorUint64ManyAVX2(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x03, AX
+	SHLQ $0x03, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·xorUint8ManyAVX2+0(SB)
+
+// func xorUint64TwiceAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint64TwiceAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceAVX2+0(SB)
+
+// func xorUint64StreamAVX2(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint64StreamAVX2(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8StreamAVX2+0(SB)
+
+// func xorUint64TwiceStreamAVX2(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint64TwiceStreamAVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceStreamAVX2+0(SB)
 
 // func widenFloat16AVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, F16C
@@ -53138,6 +54500,663 @@ line:
 	VZEROUPPER
 	RET
 
+// func andUint8ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·andUint8ReduceAVX512(SB), NOSPLIT, $0-32
+	CMPQ n+24(FP), $0x40
+	JAE  long
+	JMP  ·andUint8ReduceAVX2+0(SB)
+
+long:
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	CMPQ    BX, $0x00000100
+	JB      by64
+	PCALIGN $0x20
+
+by256:
+	VMOVUPS (CX), Z0
+	VPANDD  (DX), Z0, Z0
+	VMOVUPS 64(CX), Z1
+	VPANDD  64(DX), Z1, Z1
+	VMOVUPS 128(CX), Z2
+	VPANDD  128(DX), Z2, Z2
+	VMOVUPS 192(CX), Z3
+	VPANDD  192(DX), Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000100, BX
+	CMPQ    BX, $0x00000100
+	JAE     by256
+	TESTQ   BX, BX
+	JNZ     under256
+	VZEROUPPER
+	RET
+
+under256:
+	CMPQ BX, $0x40
+	JB   under64
+
+by64:
+	VMOVUPS (CX), Z0
+	VPANDD  (DX), Z0, Z0
+	VMOVUPS Z0, (AX)
+	SUBQ    $0x40, BX
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x40, AX
+	ADDQ $0x40, CX
+	ADDQ $0x40, DX
+	CMPQ BX, $0x40
+	JAE  by64
+
+under64:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	MOVQ BX, n+24(FP)
+	JMP  ·andUint8ReduceAVX2+0(SB)
+
+// func andUint8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512F
+TEXT ·andUint8ManyAVX512(SB), NOSPLIT, $0-48
+	CMPQ n+32(FP), $0x40
+	JAE  long
+	JMP  ·andUint8ManyAVX2+0(SB)
+
+long:
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	MOVQ    n+32(FP), SI
+	CMPQ    SI, $0x00000100
+	JB      by64
+	PCALIGN $0x20
+
+by256:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z0
+	VMOVUPS 64(DI)(BX*1), Z1
+	VMOVUPS 128(DI)(BX*1), Z2
+	VMOVUPS 192(DI)(BX*1), Z3
+	MOVQ    $0x00000001, R8
+
+source256:
+	MOVQ    (CX)(R8*8), DI
+	VPANDD  (DI)(BX*1), Z0, Z0
+	VPANDD  64(DI)(BX*1), Z1, Z1
+	VPANDD  128(DI)(BX*1), Z2, Z2
+	VPANDD  192(DI)(BX*1), Z3, Z3
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source256
+	VMOVUPS Z0, (AX)(BX*1)
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS Z2, 128(AX)(BX*1)
+	VMOVUPS Z3, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000100, SI
+	CMPQ    SI, $0x00000100
+	JAE     by256
+	TESTQ   SI, SI
+	JNZ     under256
+	VZEROUPPER
+	RET
+
+under256:
+	CMPQ SI, $0x40
+	JB   under64
+
+by64:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z0
+	MOVQ    $0x00000001, R8
+
+source64:
+	MOVQ    (CX)(R8*8), DI
+	VPANDD  (DI)(BX*1), Z0, Z0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source64
+	VMOVUPS Z0, (AX)(BX*1)
+	SUBQ    $0x40, SI
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x40, BX
+	CMPQ SI, $0x40
+	JAE  by64
+
+under64:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	MOVQ BX, first+24(FP)
+	MOVQ SI, n+32(FP)
+	JMP  ·andUint8ManyAVX2+0(SB)
+
+// func andUint8TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·andUint8TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS (DX), Z0
+	VPANDD  (BX), Z0, Z0
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z0, (CX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	JA      line
+	VZEROUPPER
+	RET
+
+// func andUint8StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·andUint8StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (CX), Z0
+	VPANDD   (DX), Z0, Z0
+	VMOVNTPS Z0, (AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func andUint8TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·andUint8TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (DX), Z0
+	VPANDD   (BX), Z0, Z0
+	VMOVNTPS Z0, (AX)
+	VMOVNTPS Z0, (CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func orUint8ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·orUint8ReduceAVX512(SB), NOSPLIT, $0-32
+	CMPQ n+24(FP), $0x40
+	JAE  long
+	JMP  ·orUint8ReduceAVX2+0(SB)
+
+long:
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	CMPQ    BX, $0x00000100
+	JB      by64
+	PCALIGN $0x20
+
+by256:
+	VMOVUPS (CX), Z0
+	VPORD   (DX), Z0, Z0
+	VMOVUPS 64(CX), Z1
+	VPORD   64(DX), Z1, Z1
+	VMOVUPS 128(CX), Z2
+	VPORD   128(DX), Z2, Z2
+	VMOVUPS 192(CX), Z3
+	VPORD   192(DX), Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000100, BX
+	CMPQ    BX, $0x00000100
+	JAE     by256
+	TESTQ   BX, BX
+	JNZ     under256
+	VZEROUPPER
+	RET
+
+under256:
+	CMPQ BX, $0x40
+	JB   under64
+
+by64:
+	VMOVUPS (CX), Z0
+	VPORD   (DX), Z0, Z0
+	VMOVUPS Z0, (AX)
+	SUBQ    $0x40, BX
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x40, AX
+	ADDQ $0x40, CX
+	ADDQ $0x40, DX
+	CMPQ BX, $0x40
+	JAE  by64
+
+under64:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	MOVQ BX, n+24(FP)
+	JMP  ·orUint8ReduceAVX2+0(SB)
+
+// func orUint8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512F
+TEXT ·orUint8ManyAVX512(SB), NOSPLIT, $0-48
+	CMPQ n+32(FP), $0x40
+	JAE  long
+	JMP  ·orUint8ManyAVX2+0(SB)
+
+long:
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	MOVQ    n+32(FP), SI
+	CMPQ    SI, $0x00000100
+	JB      by64
+	PCALIGN $0x20
+
+by256:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z0
+	VMOVUPS 64(DI)(BX*1), Z1
+	VMOVUPS 128(DI)(BX*1), Z2
+	VMOVUPS 192(DI)(BX*1), Z3
+	MOVQ    $0x00000001, R8
+
+source256:
+	MOVQ    (CX)(R8*8), DI
+	VPORD   (DI)(BX*1), Z0, Z0
+	VPORD   64(DI)(BX*1), Z1, Z1
+	VPORD   128(DI)(BX*1), Z2, Z2
+	VPORD   192(DI)(BX*1), Z3, Z3
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source256
+	VMOVUPS Z0, (AX)(BX*1)
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS Z2, 128(AX)(BX*1)
+	VMOVUPS Z3, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000100, SI
+	CMPQ    SI, $0x00000100
+	JAE     by256
+	TESTQ   SI, SI
+	JNZ     under256
+	VZEROUPPER
+	RET
+
+under256:
+	CMPQ SI, $0x40
+	JB   under64
+
+by64:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z0
+	MOVQ    $0x00000001, R8
+
+source64:
+	MOVQ    (CX)(R8*8), DI
+	VPORD   (DI)(BX*1), Z0, Z0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source64
+	VMOVUPS Z0, (AX)(BX*1)
+	SUBQ    $0x40, SI
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x40, BX
+	CMPQ SI, $0x40
+	JAE  by64
+
+under64:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	MOVQ BX, first+24(FP)
+	MOVQ SI, n+32(FP)
+	JMP  ·orUint8ManyAVX2+0(SB)
+
+// func orUint8TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·orUint8TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS (DX), Z0
+	VPORD   (BX), Z0, Z0
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z0, (CX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	JA      line
+	VZEROUPPER
+	RET
+
+// func orUint8StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·orUint8StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (CX), Z0
+	VPORD    (DX), Z0, Z0
+	VMOVNTPS Z0, (AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func orUint8TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·orUint8TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (DX), Z0
+	VPORD    (BX), Z0, Z0
+	VMOVNTPS Z0, (AX)
+	VMOVNTPS Z0, (CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func xorUint8ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·xorUint8ReduceAVX512(SB), NOSPLIT, $0-32
+	CMPQ n+24(FP), $0x40
+	JAE  long
+	JMP  ·xorUint8ReduceAVX2+0(SB)
+
+long:
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	CMPQ    BX, $0x00000100
+	JB      by64
+	PCALIGN $0x20
+
+by256:
+	VMOVUPS (CX), Z0
+	VPXORD  (DX), Z0, Z0
+	VMOVUPS 64(CX), Z1
+	VPXORD  64(DX), Z1, Z1
+	VMOVUPS 128(CX), Z2
+	VPXORD  128(DX), Z2, Z2
+	VMOVUPS 192(CX), Z3
+	VPXORD  192(DX), Z3, Z3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000100, BX
+	CMPQ    BX, $0x00000100
+	JAE     by256
+	TESTQ   BX, BX
+	JNZ     under256
+	VZEROUPPER
+	RET
+
+under256:
+	CMPQ BX, $0x40
+	JB   under64
+
+by64:
+	VMOVUPS (CX), Z0
+	VPXORD  (DX), Z0, Z0
+	VMOVUPS Z0, (AX)
+	SUBQ    $0x40, BX
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x40, AX
+	ADDQ $0x40, CX
+	ADDQ $0x40, DX
+	CMPQ BX, $0x40
+	JAE  by64
+
+under64:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, a+8(FP)
+	MOVQ DX, b+16(FP)
+	MOVQ BX, n+24(FP)
+	JMP  ·xorUint8ReduceAVX2+0(SB)
+
+// func xorUint8ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+// Requires: AVX, AVX512F
+TEXT ·xorUint8ManyAVX512(SB), NOSPLIT, $0-48
+	CMPQ n+32(FP), $0x40
+	JAE  long
+	JMP  ·xorUint8ManyAVX2+0(SB)
+
+long:
+	MOVQ    dst+0(FP), AX
+	MOVQ    srcs+8(FP), CX
+	MOVQ    count+16(FP), DX
+	MOVQ    first+24(FP), BX
+	MOVQ    n+32(FP), SI
+	CMPQ    SI, $0x00000100
+	JB      by64
+	PCALIGN $0x20
+
+by256:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z0
+	VMOVUPS 64(DI)(BX*1), Z1
+	VMOVUPS 128(DI)(BX*1), Z2
+	VMOVUPS 192(DI)(BX*1), Z3
+	MOVQ    $0x00000001, R8
+
+source256:
+	MOVQ    (CX)(R8*8), DI
+	VPXORD  (DI)(BX*1), Z0, Z0
+	VPXORD  64(DI)(BX*1), Z1, Z1
+	VPXORD  128(DI)(BX*1), Z2, Z2
+	VPXORD  192(DI)(BX*1), Z3, Z3
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source256
+	VMOVUPS Z0, (AX)(BX*1)
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS Z2, 128(AX)(BX*1)
+	VMOVUPS Z3, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000100, SI
+	CMPQ    SI, $0x00000100
+	JAE     by256
+	TESTQ   SI, SI
+	JNZ     under256
+	VZEROUPPER
+	RET
+
+under256:
+	CMPQ SI, $0x40
+	JB   under64
+
+by64:
+	MOVQ    (CX), DI
+	VMOVUPS (DI)(BX*1), Z0
+	MOVQ    $0x00000001, R8
+
+source64:
+	MOVQ    (CX)(R8*8), DI
+	VPXORD  (DI)(BX*1), Z0, Z0
+	INCQ    R8
+	CMPQ    R8, DX
+	JB      source64
+	VMOVUPS Z0, (AX)(BX*1)
+	SUBQ    $0x40, SI
+	JNZ     more
+	VZEROUPPER
+	RET
+
+more:
+	ADDQ $0x40, BX
+	CMPQ SI, $0x40
+	JAE  by64
+
+under64:
+	MOVQ AX, dst+0(FP)
+	MOVQ CX, srcs+8(FP)
+	MOVQ DX, count+16(FP)
+	MOVQ BX, first+24(FP)
+	MOVQ SI, n+32(FP)
+	JMP  ·xorUint8ManyAVX2+0(SB)
+
+// func xorUint8TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·xorUint8TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS (DX), Z0
+	VPXORD  (BX), Z0, Z0
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z0, (CX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, SI
+	JA      line
+	VZEROUPPER
+	RET
+
+// func xorUint8StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·xorUint8StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    n+24(FP), BX
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (CX), Z0
+	VPXORD   (DX), Z0, Z0
+	VMOVNTPS Z0, (AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	SUBQ     $0x40, BX
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func xorUint8TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·xorUint8TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ    dst1+0(FP), AX
+	MOVQ    dst2+8(FP), CX
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), BX
+	MOVQ    n+32(FP), SI
+	PCALIGN $0x20
+
+line:
+	VMOVUPS  (DX), Z0
+	VPXORD   (BX), Z0, Z0
+	VMOVNTPS Z0, (AX)
+	VMOVNTPS Z0, (CX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x40, SI
+	JA       line
+	SFENCE
+	VZEROUPPER
+	RET
+
 // func addUint16ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·addUint16ReduceAVX512(SB), NOSPLIT, $0-32
@@ -53821,6 +55840,120 @@ line:
 	SFENCE
 	VZEROUPPER
 	RET
+
+// func andUint16ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint16ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8ReduceAVX512+0(SB)
+
+// func andUint16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·andUint16ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x01, AX
+	SHLQ $0x01, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·andUint8ManyAVX512+0(SB)
+
+// func andUint16TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint16TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceAVX512+0(SB)
+
+// func andUint16StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint16StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8StreamAVX512+0(SB)
+
+// func andUint16TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint16TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceStreamAVX512+0(SB)
+
+// func orUint16ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint16ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8ReduceAVX512+0(SB)
+
+// func orUint16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·orUint16ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x01, AX
+	SHLQ $0x01, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·orUint8ManyAVX512+0(SB)
+
+// func orUint16TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint16TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceAVX512+0(SB)
+
+// func orUint16StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint16StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8StreamAVX512+0(SB)
+
+// func orUint16TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint16TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceStreamAVX512+0(SB)
+
+// func xorUint16ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint16ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8ReduceAVX512+0(SB)
+
+// func xorUint16ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·xorUint16ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x01, AX
+	SHLQ $0x01, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·xorUint8ManyAVX512+0(SB)
+
+// func xorUint16TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint16TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceAVX512+0(SB)
+
+// func xorUint16StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint16StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8StreamAVX512+0(SB)
+
+// func xorUint16TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint16TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x01, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceStreamAVX512+0(SB)
 
 // func addUint32ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512F
@@ -54506,6 +56639,120 @@ line:
 	VZEROUPPER
 	RET
 
+// func andUint32ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint32ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8ReduceAVX512+0(SB)
+
+// func andUint32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·andUint32ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x02, AX
+	SHLQ $0x02, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·andUint8ManyAVX512+0(SB)
+
+// func andUint32TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint32TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceAVX512+0(SB)
+
+// func andUint32StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint32StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8StreamAVX512+0(SB)
+
+// func andUint32TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint32TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceStreamAVX512+0(SB)
+
+// func orUint32ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint32ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8ReduceAVX512+0(SB)
+
+// func orUint32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·orUint32ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x02, AX
+	SHLQ $0x02, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·orUint8ManyAVX512+0(SB)
+
+// func orUint32TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint32TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceAVX512+0(SB)
+
+// func orUint32StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint32StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8StreamAVX512+0(SB)
+
+// func orUint32TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint32TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceStreamAVX512+0(SB)
+
+// func xorUint32ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint32ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8ReduceAVX512+0(SB)
+
+// func xorUint32ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·xorUint32ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x02, AX
+	SHLQ $0x02, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·xorUint8ManyAVX512+0(SB)
+
+// func xorUint32TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint32TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceAVX512+0(SB)
+
+// func xorUint32StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint32StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8StreamAVX512+0(SB)
+
+// func xorUint32TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint32TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceStreamAVX512+0(SB)
+
 // func addUint64ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
 // Requires: AVX, AVX512F
 TEXT ·addUint64ReduceAVX512(SB), NOSPLIT, $0-32
@@ -55189,6 +57436,120 @@ line:
 	SFENCE
 	VZEROUPPER
 	RET
+
+// func andUint64ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint64ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8ReduceAVX512+0(SB)
+
+// func andUint64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·andUint64ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x03, AX
+	SHLQ $0x03, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·andUint8ManyAVX512+0(SB)
+
+// func andUint64TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint64TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceAVX512+0(SB)
+
+// func andUint64StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint64StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·andUint8StreamAVX512+0(SB)
+
+// func andUint64TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·andUint64TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·andUint8TwiceStreamAVX512+0(SB)
+
+// func orUint64ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint64ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8ReduceAVX512+0(SB)
+
+// func orUint64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·orUint64ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x03, AX
+	SHLQ $0x03, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·orUint8ManyAVX512+0(SB)
+
+// func orUint64TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint64TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceAVX512+0(SB)
+
+// func orUint64StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint64StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·orUint8StreamAVX512+0(SB)
+
+// func orUint64TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·orUint64TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·orUint8TwiceStreamAVX512+0(SB)
+
+// func xorUint64ReduceAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint64ReduceAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8ReduceAVX512+0(SB)
+
+// func xorUint64ManyAVX512(dst uintptr, srcs uintptr, count int, first int, n int, divisor int)
+TEXT ·xorUint64ManyAVX512(SB), NOSPLIT, $0-48
+	MOVQ first+24(FP), AX
+	MOVQ n+32(FP), CX
+	SHLQ $0x03, AX
+	SHLQ $0x03, CX
+	MOVQ AX, first+24(FP)
+	MOVQ CX, n+32(FP)
+	JMP  ·xorUint8ManyAVX512+0(SB)
+
+// func xorUint64TwiceAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint64TwiceAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceAVX512+0(SB)
+
+// func xorUint64StreamAVX512(dst uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint64StreamAVX512(SB), NOSPLIT, $0-32
+	MOVQ n+24(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+24(FP)
+	JMP  ·xorUint8StreamAVX512+0(SB)
+
+// func xorUint64TwiceStreamAVX512(dst1 uintptr, dst2 uintptr, a uintptr, b uintptr, n int)
+TEXT ·xorUint64TwiceStreamAVX512(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, n+32(FP)
+	JMP  ·xorUint8TwiceStreamAVX512+0(SB)
 
 // func widenFloat16AVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512F

@@ -19,6 +19,10 @@ INTEGER_COMBINERS(16)
 INTEGER_COMBINERS(32)
 INTEGER_COMBINERS(64)
 
+INLINE vec and_bits(vec x, vec y) { return x & y; }
+INLINE vec or_bits(vec x, vec y) { return x | y; }
+INLINE vec xor_bits(vec x, vec y) { return x ^ y; }
+
 #define FLOAT_COMBINERS(bits)                                                                                \
     COMBINER(add_float##bits, f##bits##v, a + b)                                                             \
     COMBINER(prod_float##bits, f##bits##v, a *b)                                                             \

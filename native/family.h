@@ -26,13 +26,17 @@
     X(WEFT_UINT##width, UNSIGNED, uint##width, width / 8, bits, __VA_ARGS__)                                 \
     X(WEFT_INT##width, SIGNED, int##width, width / 8, bits, __VA_ARGS__)
 
-/* X(constant, name, whether it ROUNDS floats and wraps integers, SELECTS an operand or DIVIDES a sum, ...) */
+/* X(constant, name, kind, ...). A kind ROUNDS floats and wraps integers, SELECTS an operand, DIVIDES a sum
+ * or is BITWISE. */
 #define EVERY_OP(X, ...)                                                                                     \
     X(WEFT_ADD, add, ROUNDS, __VA_ARGS__)                                                                    \
     X(WEFT_MAX, max, SELECTS, __VA_ARGS__)                                                                   \
     X(WEFT_MIN, min, SELECTS, __VA_ARGS__)                                                                   \
     X(WEFT_AVG, avg, DIVIDES, __VA_ARGS__)                                                                   \
-    X(WEFT_PROD, prod, ROUNDS, __VA_ARGS__)
+    X(WEFT_PROD, prod, ROUNDS, __VA_ARGS__)                                                                  \
+    X(WEFT_AND, and, BITWISE, __VA_ARGS__)                                                                   \
+    X(WEFT_OR, or, BITWISE, __VA_ARGS__)                                                                     \
+    X(WEFT_XOR, xor, BITWISE, __VA_ARGS__)
 
 #define COUNT(...) +1
 enum { WEFT_TYPES = EVERY_TYPE(COUNT, ), WEFT_OPS = EVERY_OP(COUNT, ) };

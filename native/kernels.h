@@ -2,24 +2,28 @@
 #include "arithmetic.h"
 
 /* X(type, op, name, element bytes, codec, parts, combiner, last step), for each class of type and kind of
- * operation. Arithmetic that wraps ignores signs, so there a signed type shares the unsigned one's kernels.
- */
+ * operation. Bitwise operations, and arithmetic that wraps, ignore signs, so there a signed type shares the
+ * unsigned one's kernels. */
 #define PLAIN_ROUNDS(X, type, op, f, name, size, codec)                                                      \
     X(type, op, f##_##name, size, codec, 1, f##_##name, undivided)
 #define PLAIN_SELECTS PLAIN_ROUNDS
 #define PLAIN_DIVIDES(X, type, op, f, name, size, codec)                                                     \
     X(type, op, f##_##name, size, codec, 1, add_##name, divide_##name)
+#define PLAIN_BITWISE(...)
 #define UNSIGNED_ROUNDS PLAIN_ROUNDS
 #define UNSIGNED_SELECTS PLAIN_ROUNDS
 #define UNSIGNED_DIVIDES(...)
+#define UNSIGNED_BITWISE(X, type, op, f, name, size, codec) X##_BYTES(type, op, f##_##name, size, f##_bytes)
 #define SIGNED_ROUNDS(X, type, op, f, name, ...) X##_SHARED(type, op, f##_u##name, )
 #define SIGNED_SELECTS PLAIN_ROUNDS
 #define SIGNED_DIVIDES(...)
+#define SIGNED_BITWISE SIGNED_ROUNDS
 #define NARROW_ROUNDS(X, type, op, f, name, size, codec)                                                     \
     X(type, op, f##_##name, size, codec, 4 / size, f##_float32, undivided)
 #define NARROW_SELECTS(X, type, op, f, name, size, codec) PLAIN_SELECTS(X, type, op, f, name, size, bits)
 #define NARROW_DIVIDES(X, type, op, f, name, size, codec)                                                    \
     X(type, op, f##_##name, size, codec, 4 / size, add_float32, divide_float32)
+#define NARROW_BITWISE(...)
 
 #define ONE_KERNEL(op, f, kind, X, type, class, ...) class##_##kind(X, type, op, f, __VA_ARGS__)
 #define TYPE_KERNELS(type, class, name, size, codec, X)                                                      \
@@ -128,6 +132,23 @@ INLINE void store_either(void *base, size_t offset, vec x, bool stream) {
 
 #define DEFINE_KERNEL_SHARED(...)
 
+/* A bitwise operation has one kernel, for bytes. Each width scales its counts and calls that. */
+#define DEFINE_KERNEL_BYTES(type, op, name, size, bytes)                                                     \
+    static TARGET void name##_many(void *dst, const void *const *srcs, size_t sources, size_t first,         \
+                                   size_t n, size_t divisor) {                                               \
+        bytes##_many(dst, srcs, sources, (size)*first, (size)*n, divisor);                                   \
+    }                                                                                                        \
+    static TARGET void name##_reduce(void *dst, const void *a, const void *b, size_t n) {                    \
+        bytes##_reduce(dst, a, b, (size)*n);                                                                 \
+    }                                                                                                        \
+    static TARGET void name##_lines(void *dst1, void *dst2, const void *a, const void *b, size_t n,          \
+                                    bool stream) {                                                           \
+        bytes##_lines(dst1, dst2, a, b, (size)*n, stream);                                                   \
+    }
+
+DEFINE_KERNEL(, , and_bytes, 1, bits, 1, and_bits, undivided)
+DEFINE_KERNEL(, , or_bytes, 1, bits, 1, or_bits, undivided)
+DEFINE_KERNEL(, , xor_bytes, 1, bits, 1, xor_bits, undivided)
 EVERY_KERNEL(DEFINE_KERNEL)
 EVERY_NARROW_TYPE(DEFINE_CONVERSION, )
 
@@ -139,6 +160,7 @@ static TARGET void copy_stream(void *dst, const void *src, size_t bytes) {
 
 #define KERNEL_ROW(type, op, name, ...) .ops[type][op] = {name##_reduce, name##_lines, name##_many},
 #define KERNEL_ROW_SHARED KERNEL_ROW
+#define KERNEL_ROW_BYTES KERNEL_ROW
 #define CONVERSION_ROW(type, class, name, ...) .widen[type] = widen_##name, .narrow[type] = narrow_##name,
 #define EVERY_ROW EVERY_KERNEL(KERNEL_ROW) EVERY_NARROW_TYPE(CONVERSION_ROW, )
 

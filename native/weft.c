@@ -152,7 +152,7 @@ const char *weft_status_string(weft_status status) {
     case WEFT_ERROR_TYPE:
         return "the element type is unknown, or is not a narrow float where one is needed";
     case WEFT_ERROR_OP:
-        return "the operation is unknown, or is an average of integers";
+        return "the operation is unknown, or is an average of integers or a bitwise operation on floats";
     case WEFT_ERROR_ARGUMENT:
         return "a buffer is NULL, there are no sources, or the count is too large";
     case WEFT_ERROR_OVERLAP:

@@ -43,17 +43,20 @@ typedef enum weft_type {
 
 /* Operations. The payload of a NaN result is unspecified, but the same from every kernel family. */
 typedef enum weft_op {
-    WEFT_ADD = 0, /* Integers wrap. Narrow floats are added as float and rounded to nearest even. */
-    WEFT_MAX = 1, /* A NaN in either operand gives NaN, and -0 is less than +0. */
-    WEFT_MIN = 2, /* Likewise. */
-    WEFT_AVG = 3, /* Floats only: the sum, divided by the number of sources before it is narrowed. */
-    WEFT_PROD = 4 /* As WEFT_ADD, multiplying. */
+    WEFT_ADD = 0,  /* Integers wrap. Narrow floats are added as float and rounded to nearest even. */
+    WEFT_MAX = 1,  /* A NaN in either operand gives NaN, and -0 is less than +0. */
+    WEFT_MIN = 2,  /* Likewise. */
+    WEFT_AVG = 3,  /* Floats only: the sum, divided by the number of sources before it is narrowed. */
+    WEFT_PROD = 4, /* As WEFT_ADD, multiplying. */
+    WEFT_AND = 5,  /* Integers only: C's &. */
+    WEFT_OR = 6,   /* Integers only: C's |. */
+    WEFT_XOR = 7   /* Integers only: C's ^. */
 } weft_op;
 
 typedef enum weft_status {
     WEFT_OK = 0,
     WEFT_ERROR_TYPE = 1,     /* an unknown type, or one that is not a narrow float where one is needed */
-    WEFT_ERROR_OP = 2,       /* an unknown operation, or WEFT_AVG of integers */
+    WEFT_ERROR_OP = 2,       /* an unknown operation, WEFT_AVG of integers, or a bitwise one of floats */
     WEFT_ERROR_ARGUMENT = 3, /* a NULL buffer, no sources, or a count too large for memory */
     WEFT_ERROR_OVERLAP = 4,  /* the destination overlaps a source in a way that is not allowed */
     WEFT_ERROR_KERNEL = 5    /* WEFT_KERNEL names no family that this machine can run */

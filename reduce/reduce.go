@@ -32,6 +32,12 @@ const (
 	Avg
 	// Prod is as Add, multiplying.
 	Prod
+	// And is Go's &. Only integers have it.
+	And
+	// Or is Go's |. Only integers have it.
+	Or
+	// Xor is Go's ^. Only integers have it.
+	Xor
 )
 
 // String returns the name in lower case, such as "add".
@@ -49,7 +55,8 @@ var ErrOverlap = errors.New("reduce: dst overlaps a source")
 // Into sets dst[i] = op(a[i], b[i]) for every i. It does not allocate.
 //
 // The three lengths must be equal. dst may be exactly a or b; any other overlap with dst is an [ErrOverlap].
-// An unknown op, [Avg] of integers and an unknown or unavailable WEFT_KERNEL are errors too. After an error dst is untouched.
+// An unknown op, [Avg] of integers, [And], [Or] or [Xor] of floats, and an unknown or unavailable WEFT_KERNEL are errors too.
+// After an error dst is untouched.
 func Into[T Element](dst, a, b []T, op Op) error {
 	t, n := typeOf[T](), len(dst)
 	d, x, y := data(dst), data(a), data(b)

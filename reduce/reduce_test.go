@@ -32,6 +32,8 @@ func checkType[T reduce.Element](t *testing.T, x, y T, results map[reduce.Op]T) 
 func checkInteger[T int8 | int16 | int32 | int64 | int | uint8 | uint16 | uint32 | uint64 | uint](t *testing.T) {
 	t.Helper()
 	checkType(t, ^T(0), 3, map[reduce.Op]T{reduce.Add: 2, reduce.Max: max(^T(0), 3), reduce.Min: min(^T(0), 3), reduce.Prod: ^T(2)})
+	x, y := ^T(0x35), T(0x53)
+	checkType(t, x, y, map[reduce.Op]T{reduce.And: x & y, reduce.Or: x | y, reduce.Xor: x ^ y})
 	for _, n := range []int{0, 1, 9000} {
 		s := make([]T, n)
 		expect.Error(t, reduce.Into(s, s, s, reduce.Avg), nil, "avg needs floating-point elements")
@@ -40,13 +42,20 @@ func checkInteger[T int8 | int16 | int32 | int64 | int | uint8 | uint16 | uint32
 
 func checkFloat[T reduce.Element](t *testing.T, from func(float32) T, large float32) {
 	t.Helper()
+	bitwise := []reduce.Op{reduce.And, reduce.Or, reduce.Xor}
+	for _, op := range bitwise {
+		for _, n := range []int{0, 1, 9000} {
+			s := make([]T, n)
+			expect.Error(t, reduce.Into(s, s, s, op), nil, op.String()+" needs integer elements, not ", "float")
+		}
+	}
 	for _, pair := range [][2]float32{{-1, 3}, {large, large}, {1, 1.25}} {
 		x, y := pair[0], pair[1]
 		results := map[reduce.Op]T{
 			reduce.Add: from(x + y), reduce.Max: from(max(x, y)), reduce.Min: from(min(x, y)), reduce.Avg: from((x + y) / 2), reduce.Prod: from(x * y),
 		}
-		if len(results) != len(kernel.Ops()) {
-			t.Fatalf("%d operations are exported and checked, want %v", len(results), kernel.Ops())
+		if checked := len(results) + len(bitwise); checked != len(kernel.Ops()) {
+			t.Fatalf("%d operations are exported and checked, want %v", checked, kernel.Ops())
 		}
 		if x == large { // its square may be a NaN
 			delete(results, reduce.Prod)
@@ -117,15 +126,15 @@ func TestBadArguments(t *testing.T) {
 	dst, src := []float32{7, 7, 7, 7}, []float32{1, 2, 3, 4}
 	halves := reduce.AsFloat16(unsafe.Slice((*uint16)(unsafe.Pointer(&dst[0])), 8))
 	for want, err := range map[string]error{
-		"dst has 4 elements, a 3 and b 4":   reduce.Into(dst, src[:3], src, reduce.Add),
-		"dst has 4 elements, a 4 and b 0":   reduce.Into(dst, src, nil, reduce.Add),
-		"dst has 2 elements, a 4 and b 4":   reduce.Into(dst[:2], src, src, reduce.Add),
-		": want Add, Max, Min, Avg or Prod": reduce.Into(dst, src, src, reduce.Op(len(kernel.Ops()))),
-		"unknown operation Op(255)":         reduce.Into[int](nil, nil, nil, 255),
-		"dst has 4 elements and src 8":      reduce.Widen(dst, halves),
-		"dst has 8 elements and src 4":      reduce.Narrow(halves, src),
-		"dst overlaps":                      reduce.Widen(dst[:2], halves[3:5]),
-		"overlaps a source":                 reduce.Narrow(halves[:4], dst),
+		"dst has 4 elements, a 3 and b 4": reduce.Into(dst, src[:3], src, reduce.Add),
+		"dst has 4 elements, a 4 and b 0": reduce.Into(dst, src, nil, reduce.Add),
+		"dst has 2 elements, a 4 and b 4": reduce.Into(dst[:2], src, src, reduce.Add),
+		"Min, Avg, Prod, And, Or or Xor":  reduce.Into(dst, src, src, reduce.Op(len(kernel.Ops()))),
+		"unknown operation Op(255)":       reduce.Into[int](nil, nil, nil, 255),
+		"dst has 4 elements and src 8":    reduce.Widen(dst, halves),
+		"dst has 8 elements and src 4":    reduce.Narrow(halves, src),
+		"dst overlaps":                    reduce.Widen(dst[:2], halves[3:5]),
+		"overlaps a source":               reduce.Narrow(halves[:4], dst),
 	} {
 		expect.Error(t, err, nil, want)
 	}

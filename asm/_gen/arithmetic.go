@@ -138,11 +138,16 @@ var instructions [abi.NumOps]map[abi.Class]byLane = [...]map[abi.Class]byLane{
 	abi.Min:  {abi.Signed: minSigned, abi.Unsigned: minUnsigned},
 	abi.Avg:  {abi.Float: addFloat},
 	abi.Prod: {abi.Float: mulFloat},
+	abi.And:  nil, // each instruction set has its own: see bitwise
+	abi.Or:   nil,
+	abi.Xor:  nil,
 }
 
 func (k kernel) combiner() combiner {
 	extreme, combine := k.op == abi.Max || k.op == abi.Min, instructions[k.op][k.t.Class()][k.t.Size()]
 	switch {
+	case k.op.Bitwise():
+		combine = k.bitwise()
 	case extreme && k.t.Narrow():
 		return k.narrowExtreme()
 	case extreme && k.t.Float():
@@ -153,6 +158,10 @@ func (k kernel) combiner() combiner {
 		return k.comparedExtreme()
 	}
 	return func(a vec, b span) { combine(k.operand(b), a, a) }
+}
+
+func (k kernel) bitwise() instruction {
+	return map[abi.Op]instruction{abi.And: k.pick(VPAND, VPANDD), abi.Or: k.pick(VPOR, VPORD), abi.Xor: k.pick(VPXOR, VPXORD)}[k.op]
 }
 
 // floatExtreme runs x86's max or min both ways round. Those return their second operand

@@ -175,6 +175,7 @@ func (f *function) loops(unroll int, body func(bytes int)) {
 			step(f.bytes)
 		}
 		if f.isa == avx512 {
+			f.scale(SHRQ)
 			f.storeParams()
 			jump(f.stem + avx2.name)
 			return
@@ -190,7 +191,6 @@ func (f *function) loops(unroll int, body func(bytes int)) {
 
 // storeParams prepares a jump to a kernel that is to do what remains.
 func (f *function) storeParams() {
-	f.scale(SHRQ)
 	for _, name := range f.params {
 		if register, ok := f.registers[name]; ok {
 			MOVQ(register, f.slot(name))
@@ -266,20 +266,50 @@ func (k kernel) pairwise(f *function, stream bool, targets ...string) func(bytes
 	}
 }
 
+// asBytes reports whether the kernel for bytes can do the work. If so, it emits an entry that scales the counts and jumps there.
+func (k kernel) asBytes(form string, pointers []string, integers ...string) bool {
+	if !k.op.Bitwise() || k.t == abi.Uint8 {
+		return false
+	}
+	f := k.declare(k.stem(form), k.t, pointers, integers)
+	for _, name := range integers {
+		if name == "first" || name == "n" {
+			f.registers[name] = GP64()
+			MOVQ(f.slot(name), f.registers[name])
+		}
+	}
+	f.scale(SHLQ)
+	f.storeParams()
+	jump(kernel{k.isa, abi.Uint8, k.op}.stem(form) + k.name)
+	return true
+}
+
 func (k kernel) reduce(form string) {
-	f := k.open(k.stem(form), k.t, []string{"dst", "a", "b"}, "n")
+	pointers := []string{"dst", "a", "b"}
+	if k.asBytes(form, pointers, "n") {
+		return
+	}
+	f := k.open(k.stem(form), k.t, pointers, "n")
 	f.oneVectorFirst = k.isa == avx2 // for the collectives of 32 bytes, whose cost is mostly instructions
 	f.loops(k.unroll(), k.pairwise(f, false, "dst"))
 }
 
 func (k kernel) lines(form string, stream bool, targets ...string) {
-	f := k.openLines(k.stem(form), k.t, append(targets, "a", "b")...)
+	pointers := append(targets, "a", "b")
+	if k.asBytes(form, pointers, "n") {
+		return
+	}
+	f := k.openLines(k.stem(form), k.t, pointers...)
 	f.wholeLines(stream, k.pairwise(f, stream, targets...))
 }
 
 // many keeps a few vectors in registers while it visits every source, so dst is written once.
 func (k kernel) many(form string) {
-	f := k.open(k.stem(form), k.t, []string{"dst", "srcs"}, "count", "first", "n", "divisor")
+	pointers, integers := []string{"dst", "srcs"}, []string{"count", "first", "n", "divisor"}
+	if k.asBytes(form, pointers, integers...) {
+		return
+	}
+	f := k.open(k.stem(form), k.t, pointers, integers...)
 	f.strides = map[string]int{"first": 1}
 	r := k.reducer(true)
 	var divide func(place string, sums []vec)

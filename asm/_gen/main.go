@@ -64,7 +64,7 @@ func (v *isa) family() {
 	for _, t := range abi.Types() {
 		fmt.Fprintf(&tables, "abi.%s: {\n", typeName(t))
 		for _, op := range abi.Ops() {
-			if t.Float() || instructions[op][abi.Unsigned] != nil {
+			if op.AppliesTo(t) && (t.Float() || op != abi.Prod) {
 				v.operation(t, op)
 			}
 		}
@@ -116,10 +116,10 @@ func (v *isa) operation(t abi.Type, op abi.Op) {
 	fmt.Fprintln(&tables, "},")
 }
 
-// kernelType returns the type whose kernels do op on t: arithmetic that wraps ignores signs.
+// kernelType returns the type whose kernels do op on t: bitwise operations, and arithmetic that wraps, ignore signs.
 func kernelType(t abi.Type, op abi.Op) abi.Type {
 	for _, u := range abi.Types() {
-		if op.Rounds() && t.Signed() && u.Class() == abi.Unsigned && u.Size() == t.Size() {
+		if (op.Rounds() || op.Bitwise()) && t.Signed() && u.Class() == abi.Unsigned && u.Size() == t.Size() {
 			return u
 		}
 	}

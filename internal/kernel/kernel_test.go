@@ -169,6 +169,24 @@ func TestLongInputs(t *testing.T) {
 	})
 }
 
+// TestBitwiseFoldsStartAtAnElement checks that the shared kernel for bytes is given both counts in bytes.
+func TestBitwiseFoldsStartAtAnElement(t *testing.T) {
+	const first, n = 5, 70
+	eachFamily(t, func(t *testing.T, d *dispatcher) {
+		eachKernel(func(typ Type, op Op) {
+			if !op.Bitwise() {
+				return
+			}
+			srcs, size := pointers(operands(typ, 3, first+n)...), typ.Size()
+			got, want := make([]byte, (first+n)*size), make([]byte, (first+n)*size)
+			Reference(typ, op, pointer(want), srcs, first+n)
+			clear(want[:first*size])
+			d.long.Ops[typ][op].Many(pointer(got), pointer(srcs), len(srcs), first, n, 0)
+			requireSame(t, op.String(), typ, got, want)
+		})
+	})
+}
+
 // checkMany holds every family to the reference.
 func checkMany(t *testing.T, typ Type, op Op, srcs []unsafe.Pointer, n int) {
 	got, want := make([]byte, n*typ.Size()), make([]byte, n*typ.Size())
@@ -260,6 +278,9 @@ func TestKnownResults(t *testing.T) {
 		{"half the least subnormal ties to zero", BFloat16, Avg, []uint64{1, 0}, 0},
 		{"the least subnormal is its own average", Float32, Avg, []uint64{1, 1}, 1},
 		{"int8 products wrap", Int8, Prod, []uint64{0xFD, 100}, 0xD4},
+		{"int8 and", Int8, And, []uint64{0xFC, 0xAA, 0x8F}, 0x88},
+		{"int32 or", Int32, Or, []uint64{1<<31 | 1, 1<<24 | 1}, 1<<31 | 1<<24 | 1},
+		{"uint64 xor", Uint64, Xor, []uint64{1<<63 | 3, 1<<63 | 5, 1 << 40}, 1<<40 | 6},
 		{"float16 passes through 2^24", Float16, Prod, []uint64{0x6C00, 0x6C00, 0x0C00}, 0x6C00},
 		{"e4m3 overflows where float32 does", Float8E4M3, Prod, slices.Concat(overflowing, []uint64{0}, overflowing), allOnes},
 		{"e5m2 8+1+2^-16 rounds once", Float8E5M2, Add, []uint64{0x48, 0x3C, 0x01}, 0x49},

@@ -67,6 +67,9 @@ func TestFinish(t *testing.T) {
 			srcs := pointers(operands(typ, ranks, n)...)
 			got, want := make([]byte, n*typ.Size()), make([]byte, n*typ.Size())
 			for _, op := range Ops() {
+				if !Applies(typ, op) {
+					continue
+				}
 				Reference(typ, op, pointer(want), srcs, n)
 				for folded := 1; folded <= ranks; folded++ {
 					d.many(typ, Partial(op, ranks), pointer(got), srcs[:folded], n)

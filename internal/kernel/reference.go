@@ -52,6 +52,12 @@ func fold[V float64 | float32 | int64 | uint64](
 				result = max(result, v)
 			case abi.Min:
 				result = min(result, v)
+			case abi.And:
+				result = decode(encode(result) & encode(v))
+			case abi.Or:
+				result = decode(encode(result) | encode(v))
+			case abi.Xor:
+				result = decode(encode(result) ^ encode(v))
 			default:
 				panic("kernel: no reference for " + op.String())
 			}

@@ -40,6 +40,9 @@ const (
 	Min  = abi.Min
 	Avg  = abi.Avg
 	Prod = abi.Prod
+	And  = abi.And
+	Or   = abi.Or
+	Xor  = abi.Xor
 )
 
 // ParseOp returns the operation with a name such as "add".
@@ -48,7 +51,7 @@ func ParseOp(name string) (Op, error) { return abi.ParseOp(name) }
 // Ops returns every operation.
 func Ops() []Op { return abi.Ops() }
 
-// OpChoices lists the operations for a message, as "Add, Max, Min, Avg or Prod".
+// OpChoices lists the operations for a message, as "Add, Max, ... or Xor".
 func OpChoices() string { return abi.OpChoices() }
 
 // Accumulator returns the type that holds the partial results of op over this many operands of type t.

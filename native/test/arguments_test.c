@@ -41,6 +41,11 @@ static void check_arguments(void) {
     CHECK(weft_reduce(dst, src, src, 4, WEFT_FLOAT32, (weft_op)WEFT_OPS) == WEFT_ERROR_OP);
     CHECK(weft_reduce(dst, src, src, 4, WEFT_INT32, WEFT_AVG) == WEFT_ERROR_OP);
     CHECK(weft_reduce_many(dst, srcs, 1, 4, WEFT_UINT8, WEFT_AVG) == WEFT_ERROR_OP);
+    for (int type = WEFT_FLOAT64; type <= WEFT_FLOAT8_E5M2; type++)
+        for (int op = WEFT_AND; op <= WEFT_XOR; op++) {
+            CHECK(weft_reduce(dst, src, src, 2, type, op) == WEFT_ERROR_OP);
+            CHECK(weft_reduce_many(dst, srcs, 1, 2, type, op) == WEFT_ERROR_OP);
+        }
     CHECK(weft_reduce(dst, src, NULL, 4, WEFT_FLOAT32, WEFT_ADD) == WEFT_ERROR_ARGUMENT);
     CHECK(weft_reduce(NULL, src, src, 4, WEFT_FLOAT32, WEFT_ADD) == WEFT_ERROR_ARGUMENT);
     CHECK(weft_reduce(dst, src, src, SIZE_MAX / 4 + 2, WEFT_FLOAT32, WEFT_ADD) == WEFT_ERROR_ARGUMENT);

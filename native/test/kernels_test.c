@@ -32,6 +32,9 @@ static bool is_float(weft_type type) { return formats[type].mantissa != 0; }
 static bool is_signed(weft_type type) {
     return type == WEFT_INT8 || type == WEFT_INT16 || type == WEFT_INT32 || type == WEFT_INT64;
 }
+static bool applies(weft_type type, weft_op op) {
+    return is_float(type) ? op != WEFT_AND && op != WEFT_OR && op != WEFT_XOR : op != WEFT_AVG;
+}
 static uint64_t sign_bit(weft_type type) { return UINT64_C(1) << (8 * weft_type_size(type) - 1); }
 static uint64_t all_bits(weft_type type) { return 2 * sign_bit(type) - 1; }
 
@@ -85,6 +88,12 @@ static uint64_t fold_integers(weft_type type, weft_op op, const uint64_t *values
             result = (result + values[i]) & all_bits(type);
         else if (op == WEFT_PROD)
             result = (result * values[i]) & all_bits(type);
+        else if (op == WEFT_AND)
+            result &= values[i];
+        else if (op == WEFT_OR)
+            result |= values[i];
+        else if (op == WEFT_XOR)
+            result ^= values[i];
         else if (((values[i] ^ flip) > (result ^ flip)) == (op == WEFT_MAX))
             result = values[i];
     }
@@ -175,8 +184,8 @@ static void check_reduction(weft_type type, weft_op op, size_t sources, size_t n
     array arrays[SOURCES + 1];
     for (size_t s = 0; s <= sources; s++)
         arrays[s] = allocate(type, n, 1 + random_bits() % 64);
-    static const char *const names[] = {"add", "max", "min", "avg",
-                                        "prod"}; /* all that the reference knows */
+    /* All that the reference knows. */
+    static const char *const names[] = {"add", "max", "min", "avg", "prod", "and", "or", "xor"};
     CHECK(op < sizeof names / sizeof *names);
     uint64_t want[LONGEST_BYTES];
     for (size_t i = 0; i < n; i++) {
@@ -228,7 +237,7 @@ int main(void) {
     }
     for (int type = 0; type < WEFT_TYPES; type++) {
         for (int op = 0; op < WEFT_OPS; op++)
-            for (size_t sources = 1; sources <= SOURCES && (op != WEFT_AVG || is_float(type)); sources++)
+            for (size_t sources = 1; sources <= SOURCES && applies(type, op); sources++)
                 for (size_t n = 0; n * weft_type_size(type) <= LONGEST_BYTES; n += sources == 1 ? 50 : 1)
                     check_reduction(type, op, sources, n);
         if (!is_float(type) || weft_type_size(type) >= sizeof(float))

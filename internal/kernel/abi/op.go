@@ -15,19 +15,25 @@ const (
 	Min
 	Avg
 	Prod
+	And
+	Or
+	Xor
 
 	NumOps = iota
 )
 
 var ops = [NumOps]struct {
-	name   string
-	rounds bool
+	name            string
+	rounds, bitwise bool
 }{
-	Add:  {"add", true},
-	Max:  {"max", false},
-	Min:  {"min", false},
-	Avg:  {"avg", true},
-	Prod: {"prod", true},
+	Add:  {name: "add", rounds: true},
+	Max:  {name: "max"},
+	Min:  {name: "min"},
+	Avg:  {name: "avg", rounds: true},
+	Prod: {name: "prod", rounds: true},
+	And:  {name: "and", bitwise: true},
+	Or:   {name: "or", bitwise: true},
+	Xor:  {name: "xor", bitwise: true},
 }
 
 // Ops returns every operation.
@@ -36,7 +42,7 @@ func Ops() []Op { return upTo[Op](NumOps) }
 // ParseOp is the inverse of [Op.String].
 func ParseOp(name string) (Op, error) { return parse("operation", name, Ops()) }
 
-// OpChoices lists the constants for a message, as "Add, Max, Min, Avg or Prod".
+// OpChoices lists the constants for a message, as "Add, Max, ... or Xor".
 func OpChoices() string {
 	var names []string
 	for _, row := range ops {
@@ -45,11 +51,24 @@ func OpChoices() string {
 	return strings.Join(names[:NumOps-1], ", ") + " or " + names[NumOps-1]
 }
 
-// Rounds reports whether op rounds floats and wraps integers, rather than returning one of its operands.
+// Rounds reports whether op rounds floats and wraps integers, rather than picking an operand or working on bits.
 func (op Op) Rounds() bool { return ops[op].rounds }
 
-// AppliesTo reports whether elements of type t have op. Only floats have an average.
-func (op Op) AppliesTo(t Type) bool { return op.Valid() && (op != Avg || t.Valid() && t.Float()) }
+// Bitwise reports whether op treats each bit apart, so that the width of an element does not matter.
+func (op Op) Bitwise() bool { return ops[op].bitwise }
+
+// AppliesTo reports whether elements of type t have op. Only floats have an average, and only integers the bitwise operations.
+func (op Op) AppliesTo(t Type) bool {
+	switch {
+	case !op.Valid():
+		return false
+	case op == Avg:
+		return t.Valid() && t.Float()
+	case op.Bitwise():
+		return t.Valid() && !t.Float()
+	}
+	return true
+}
 
 // Valid reports whether op is one of the constants.
 func (op Op) Valid() bool { return op < NumOps }

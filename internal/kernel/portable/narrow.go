@@ -12,6 +12,7 @@ import (
 func narrowFloats[T uint8 | uint16](t abi.Type, add, average, multiply abi.Binary, widen, narrow abi.Unary) primitives {
 	return primitives{widen: widen, narrow: narrow, ops: [...]abi.Binary{
 		abi.Add: add, abi.Max: extreme[T](t, true), abi.Min: extreme[T](t, false), abi.Avg: average, abi.Prod: multiply,
+		abi.And: nil, abi.Or: nil, abi.Xor: nil,
 	}}
 }
 

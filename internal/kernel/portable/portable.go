@@ -99,6 +99,9 @@ func integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64]
 		abi.Max:  func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return max(x, y) }) },
 		abi.Min:  func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return min(x, y) }) },
 		abi.Prod: func(dst, a, b unsafe.Pointer, n int) { pairwise(dst, a, b, n, func(x, y T) T { return x * y }) },
+		abi.And:  func(dst, a, b unsafe.Pointer, n int) { andBytes(dst, a, b, n*int(unsafe.Sizeof(T(0)))) },
+		abi.Or:   func(dst, a, b unsafe.Pointer, n int) { orBytes(dst, a, b, n*int(unsafe.Sizeof(T(0)))) },
+		abi.Xor:  func(dst, a, b unsafe.Pointer, n int) { xorBytes(dst, a, b, n*int(unsafe.Sizeof(T(0)))) },
 	}}
 }
 
@@ -122,6 +125,7 @@ func floats[T float]() primitives {
 		abi.Prod: func(dst, a, b unsafe.Pointer, n int) {
 			pairwise(dst, a, b, n, func(x, y T) T { return canonical(x * y) })
 		},
+		abi.And: nil, abi.Or: nil, abi.Xor: nil,
 	}, divide: func(p unsafe.Pointer, n, divisor int) {
 		sums, by := slice[T](p, n), T(divisor)
 		for i, sum := range sums {
