@@ -19,6 +19,25 @@ func ExampleInto() {
 	// Output: [4 NaN 3]
 }
 
+// Two histograms of gradients and Hessians are summed as plain numbers. A collective takes the same views.
+func ExampleFlatten() {
+	type bin struct{ G, H float64 }
+	total, part := []bin{{1, 0.5}, {-2, 1}}, []bin{{3, 0.25}, {0.5, 2}}
+	sums, err := reduce.Flatten[float64](total)
+	if err != nil {
+		log.Fatal(err)
+	}
+	terms, err := reduce.Flatten[float64](part)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := reduce.Into(sums, sums, terms, reduce.Add); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%+v\n", total)
+	// Output: [{G:4 H:0.75} {G:-1.5 H:3}]
+}
+
 // A buffer of bit patterns from another library is summed in place, with no copy.
 func ExampleAsBFloat16() {
 	raw := []uint16{0x3F80, 0x4380} // 1 and 256
