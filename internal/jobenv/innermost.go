@@ -1,17 +1,9 @@
 package jobenv
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-)
-
-var (
-	errNoLauncher = errors.New("no launcher started this process: " +
-		"run it with `weft launch -n N -- PROGRAM`, mpirun, srun or torchrun, or call Join or Run instead")
-	errNoSlurmStep = errors.New("this process is in a Slurm allocation, but srun did not start it: " +
-		"put srun, or `weft launch -n N --`, before the program")
 )
 
 // present reports whether the launcher has given this process, or an ancestor, a rank.
@@ -86,11 +78,8 @@ func (l *launcher) agrees(env environment, other *launcher) bool {
 // find returns the innermost launcher, or an error if there is none or it is ambiguous.
 func find(env environment) (*launcher, error) {
 	found := innermost(env)
-	switch {
-	case len(found) == 0 && env(slurmRank) != "":
-		return nil, errNoSlurmStep
-	case len(found) == 0:
-		return nil, errNoLauncher
+	if len(found) == 0 {
+		return nil, unlaunched(env)
 	}
 	l := found[0]
 	for _, other := range found[1:] {

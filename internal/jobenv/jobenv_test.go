@@ -1,6 +1,7 @@
 package jobenv_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -144,8 +145,12 @@ func TestRefusals(t *testing.T) {
 		srun + "SLURM_STEP_NUM_NODES=2":                       spans,
 		srun + "SLURM_STEP_NUM_NODES=2 PMI_RANK=1 PMI_SIZE=4": spans,
 	} {
-		if _, err := jobenv.Read(with(settings)); !strings.Contains(fmt.Sprint(err), words) {
+		_, err := jobenv.Read(with(settings))
+		if !strings.Contains(fmt.Sprint(err), words) {
 			t.Errorf("%s: got %v, want %q", settings, err, words)
+		}
+		if alone := settings == "" || strings.HasPrefix(settings, sbatch); errors.Is(err, jobenv.ErrNoLauncher) != alone {
+			t.Errorf("%s: got %v; want ErrNoLauncher: %t", settings, err, alone)
 		}
 	}
 }
