@@ -16,7 +16,7 @@ type Config struct {
 	Calls []string
 	// Types are element types such as "bfloat16", "complex64" or "struct", or "all". The default is "float32".
 	Types []string
-	// Ops are "add", "max", "min", "avg", "prod" or "all". The default is "add".
+	// Ops are "add", "max", "min", "avg", "prod", "and", "or", "xor" or "all". The default is "add".
 	// An operation is left out, with a note, where the type or the call lacks it.
 	Ops []string
 	// Sizes are the bytes in a rank's longer buffer. Each is rounded down to what a call can take.

@@ -32,9 +32,10 @@ func mustRun(t *testing.T, cfg Config) []Result {
 
 func TestEveryCallTypeAndOperation(t *testing.T) {
 	results := mustRun(t, Config{Calls: all, Types: all, Ops: all, Sizes: []int64{1100}, Iterations: 1})
-	// Seven calls have four operations on every real type and a fifth on the seven floats. Two lnc calls have three, and twelve none.
+	// Seven calls have four operations on every real type, a fifth on the seven floats and three more on the eight integers.
+	// Two lnc calls have three, and twelve none.
 	// Complex numbers have two operations in five calls, and eleven calls move them and structs.
-	if want := len(kernel.Types())*(7*4+2*3+12) + 7*7 + 2*2*5 + 3*11 + 1; len(results) != want {
+	if want := len(kernel.Types())*(7*4+2*3+12) + 7*(7+3*8) + 2*2*5 + 3*11 + 1; len(results) != want {
 		t.Errorf("%d results, want %d", len(results), want)
 	}
 }
@@ -168,8 +169,9 @@ func TestRefusals(t *testing.T) {
 	for want, cfg := range map[string]Config{
 		"unknown call":           {Calls: []string{"scan"}},
 		"unknown element type":   {Types: []string{"float24"}},
-		"unknown operation":      {Ops: []string{"xor"}},
+		"unknown operation":      {Ops: []string{"nand"}},
 		"needs a floating-point": {Ops: []string{"avg"}, Types: []string{"int32"}},
+		"needs an integer type":  {Ops: []string{"xor"}, Types: []string{"float32", "complex64"}},
 		"take add, max and min":  {Ops: []string{"prod"}, Calls: []string{"lnc-sendrecv-compute"}},
 		"not -1":                 {Ranks: -1},
 		"root 2":                 {Root: 2},

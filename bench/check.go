@@ -40,6 +40,9 @@ func (m *measurement) checkFresh(round int) error {
 	seeded := func(rank, block int) []byte {
 		data := calls.Buffer(m.period())
 		m.mask.Fill(data, uint64(round), uint64(rank)<<32|uint64(block))
+		if m.call.Reduces {
+			calls.Thin(data, m.typ.Size(), m.op, rank, m.Ranks)
+		}
 		return data
 	}
 	for i := range len(m.src) / m.block {

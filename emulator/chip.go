@@ -128,7 +128,7 @@ func (m *member) closeChannel() {
 
 // combine reduces with the other core: by NKI's instruction if that has op, and otherwise by a plain exchange.
 func (t *workTile) combine(ctx context.Context, op kernel.Op, n int) error {
-	if op != kernel.Avg && op != kernel.Prod {
+	if op == kernel.Add || op == kernel.Max || op == kernel.Min {
 		return t.sendRecvCompute(ctx, t.core, weft.Op(op), n)
 	}
 	other, part := 1-t.core.ProgramID(), plan.Buffer{Ptr: pointerTo(t.data), Len: n}

@@ -83,7 +83,7 @@ func (s *scratch) combineIntegers(op abi.Op, dst, a, b operand, n int) {
 			}
 		}
 		codecs[dst.typ].saturate(dst.ptr, x)
-	case abi.Avg:
+	case abi.Avg, abi.And, abi.Or, abi.Xor:
 		fallthrough
 	default:
 		panic("lnc: no arithmetic on mixed integers for " + op.String())

@@ -40,6 +40,7 @@ func TestAViolationIsExplainedToBothCores(t *testing.T) {
 		"unknown operation 9":                    arguments(1, 1, 9),
 		"no operation avg: want Add, Max or Min": arguments(1, 1, weft.Avg),
 		"no operation prod":                      arguments(1, 1, weft.Prod),
+		"no operation xor":                       arguments(1, 1, weft.Xor),
 		"spaces cannot be mixed":                 spaces(lnc.SBUF, lnc.PrivateHBM),
 		"PSUM cannot be exchanged":               spaces(lnc.PSUM, lnc.PSUM),
 		"shared HBM cannot be exchanged":         spaces(lnc.SharedHBM, lnc.SharedHBM),

@@ -129,13 +129,14 @@ func (core *Core) checkMemset(dst *view) error {
 	return nil
 }
 
-// TensorTensor is NKI's tensor_tensor. It sets dst to op(a, b), element by element. op is Add, Max, Min or Prod.
+// TensorTensor is NKI's tensor_tensor. It sets dst to op(a, b), element by element. op is any but Avg.
 //
 // All three are in SBUF or PSUM, at most one of a and b in PSUM, and they agree in partition count and elements per
 // partition. dst may be exactly a or b, and must otherwise share no element with them.
 //
 // As on the chip, it computes in float32 and converts as [DMACopy] does, so int8 100 + 100 is 127.
 // But if all three tiles are 32-bit integers in SBUF the arithmetic is exact, and Add and Prod wrap.
+// And, Or and Xor convert nothing: they work on the bits of three integer tiles, which must be of one width.
 func TensorTensor[D, A, B weft.Element](core *Core, dst Tile[D], a Tile[A], b Tile[B], op weft.Op) error {
 	err := core.checkTensorTensor(&dst.view, &a.view, &b.view, kernel.Op(op))
 	switch {
@@ -154,7 +155,11 @@ func (core *Core) checkTensorTensor(dst, a, b *view, op kernel.Op) error {
 	}
 	switch d, x, y := dst.memory.space, a.memory.space, b.memory.space; {
 	case !op.Valid() || op == kernel.Avg:
-		return refuseOp(op, "Add, Max, Min or Prod")
+		return refuseOp(op, "Add, Max, Min, Prod, And, Or or Xor")
+	case op.Bitwise() && (dst.typ.Float() || a.typ.Float() || b.typ.Float()):
+		return fmt.Errorf("dst holds %v, a %v and b %v: bitwise %v needs integers", dst.typ, a.typ, b.typ, op)
+	case op.Bitwise() && (dst.typ.Size() != a.typ.Size() || dst.typ.Size() != b.typ.Size()):
+		return fmt.Errorf("dst holds %v, a %v and b %v: bitwise %v converts nothing, so they must be of one width", dst.typ, a.typ, b.typ, op)
 	case !d.onChip() || !x.onChip() || !y.onChip():
 		return fmt.Errorf("dst is in %v, a in %v and b in %v: all must be in SBUF or PSUM", d, x, y)
 	case x == PSUM && y == PSUM:
@@ -175,7 +180,7 @@ func tensorTensor(dst, a, b *view, op kernel.Op) {
 	exact, oneType := exactIntegers(dst, a, b), dst.typ == a.typ && dst.typ == b.typ
 	narrowIntegers := oneType && !dst.typ.Float() && dst.typ.Size() < 4
 	// The kernels compute narrow floats in float32, which also holds the larger or smaller of two narrow integers.
-	if oneType && (exact || dst.typ.Float()) || narrowIntegers && (op == kernel.Max || op == kernel.Min) {
+	if op.Bitwise() || oneType && (exact || dst.typ.Float()) || narrowIntegers && (op == kernel.Max || op == kernel.Min) {
 		reduceViews(dst, a, b, op)
 		return
 	}
@@ -205,7 +210,7 @@ func exactIntegers(dst, a, b *view) bool {
 	return widest > widestElement || narrowest == 4 && dst.memory.space == SBUF && a.memory.space == SBUF && b.memory.space == SBUF
 }
 
-// reduceViews is for views of one type.
+// reduceViews is for views of one type, or of one width if op is bitwise.
 func reduceViews(dst, a, b *view, op kernel.Op) {
 	if dst.dense && a.dense && b.dense {
 		kernel.Reduce(dst.typ, op, dst.ptr, a.ptr, b.ptr, dst.len)

@@ -60,7 +60,7 @@ func TestTensorTensorArithmetic(t *testing.T) {
 		expect.NoError(t, prints(combined[int64](core, weft.Min, int8(-1), uint64(math.MaxUint64)), "-1"))
 		expect.NoError(t, prints(combined[float32](core, weft.Min, bf(1), math.NaN()), "NaN"))
 		for _, op := range abi.Ops() {
-			if op == abi.Avg {
+			if op == abi.Avg || op.Bitwise() {
 				continue
 			}
 			mixed, same := combined[int32](core, weft.Op(op), int8(-3), uint8(5)), combined[int32](core, weft.Op(op), int32(-3), int32(5))
@@ -69,6 +69,26 @@ func TestTensorTensorArithmetic(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTensorTensorOnBits(t *testing.T) {
+	const x, y = 0x7123_4567, 0xF0F0_F0F1 // float32 holds neither
+	for _, opts := range bothModes {
+		oneCore(t, opts, func(core *lnc.Core) {
+			for op, want := range map[weft.Op]uint32{weft.And: x & y, weft.Or: x | y, weft.Xor: x ^ y} {
+				if got := combined[int32](core, op, int32(x), uint32(y)); uint32(got) != want {
+					t.Errorf("%v is %#x, want %#x", op, uint32(got), want)
+				}
+			}
+			bytes, ones := filled[int8](core, lnc.SBUF, -128, 2, 3), filled[uint8](core, lnc.SBUF, 0x81, 2, 2)
+			part := must(bytes.Columns(1, 3))
+			check(lnc.TensorTensor(core, part, part, ones, weft.Xor))
+			check(prints(elements(bytes), "[-128 1 1 -128 1 1]"))
+
+			expect.Error(t, lnc.TensorTensor(core, sbuf(core, 2, 2), ones, ones, weft.Or), nil, "dst holds float32", "or needs integers")
+			expect.Error(t, lnc.TensorTensor(core, ones, ones, tile[int16](core, lnc.SBUF, 2, 2), weft.And), nil, "b int16", "one width")
+		})
+	}
 }
 
 func TestLocalInstructionsOnLongViews(t *testing.T) {

@@ -64,7 +64,7 @@ func (v *isa) family() {
 	for _, t := range abi.Types() {
 		fmt.Fprintf(&tables, "abi.%s: {\n", typeName(t))
 		for _, op := range abi.Ops() {
-			if op.AppliesTo(t) && (t.Float() || op != abi.Prod) {
+			if op.AppliesTo(t) && (t.Float() || op != abi.Prod) { // integer products are left to Go
 				v.operation(t, op)
 			}
 		}

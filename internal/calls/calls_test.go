@@ -51,6 +51,23 @@ func TestFloatInputsSumExactly(t *testing.T) {
 	}
 }
 
+func TestEveryRankShowsInABitwiseResult(t *testing.T) {
+	const ranks, bytes = 64, 512
+	for _, op := range []kernel.Op{kernel.And, kernel.Or, kernel.Xor} {
+		inputs := make([][]byte, ranks)
+		for rank := range inputs {
+			inputs[rank] = Buffer(bytes)
+			NewExact(kernel.Int16).Fill(inputs[rank], 1, uint64(rank), op, rank, ranks)
+		}
+		want := reference(kernel.Int16, op, inputs)
+		for rank := range inputs {
+			if slices.Equal(reference(kernel.Int16, op, slices.Concat(inputs[:rank], inputs[rank+1:])), want) {
+				t.Errorf("%v is the same without rank %d", op, rank)
+			}
+		}
+	}
+}
+
 func TestWrongComparesBits(t *testing.T) {
 	nan, minusZero := float32(math.NaN()), float32(math.Copysign(0, -1))
 	for _, typ := range kernel.Types() {

@@ -119,8 +119,10 @@ func (c *Call) Check(e *Element, op kernel.Op) error {
 	case !c.Reduces:
 	case e.class == opaque:
 		return errors.New("the calls that reduce take numbers")
-	case c.Tiles && (op == kernel.Avg || op == kernel.Prod):
+	case c.Tiles && op != kernel.Add && op != kernel.Max && op != kernel.Min:
 		return errors.New("the lnc calls take add, max and min")
+	case op.Bitwise() && e.Type.Float():
+		return fmt.Errorf("bitwise %v needs an integer type", op)
 	case e.class == complexNumber && op != kernel.Add && op != kernel.Avg:
 		return errors.New("max, min and prod need a real type")
 	case op == kernel.Avg && !e.Type.Float():

@@ -128,6 +128,31 @@ func (e Exact) Fill(dst []byte, seed, stream uint64, op kernel.Op, rank, ranks i
 			lookUp[uint64](part, e.values, picks[:n])
 		}
 	}
+	if !e.float {
+		Thin(dst, e.width, op, rank, ranks)
+	}
+}
+
+// Thin makes a rank's random integers fit for And and Or, which over many ranks would give all zeros or all ones,
+// whoever was left out. Each element keeps its bits on two ranks, in rotation, and is the identity on the rest.
+func Thin(data []byte, width int, op kernel.Op, rank, ranks int) {
+	if op != kernel.And && op != kernel.Or {
+		return
+	}
+	var identity byte
+	if op == kernel.And {
+		identity = 0xFF
+	}
+	for at, place := 0, rank; at < len(data); at += width {
+		if place >= 2 {
+			for i := range width {
+				data[at+i] = identity
+			}
+		}
+		if place++; place == ranks {
+			place = 0
+		}
+	}
 }
 
 // placeExtremes leaves a gap between the extremes and the rest, which rounding to 8 bits does not close.

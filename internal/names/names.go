@@ -33,6 +33,8 @@ func Type(name string) (kernel.Type, error) {
 var opAliases = map[string]kernel.Op{
 	"sum": kernel.Add, "maximum": kernel.Max, "minimum": kernel.Min,
 	"mean": kernel.Avg, "average": kernel.Avg, "product": kernel.Prod, "multiply": kernel.Prod,
+	"bitwise_and": kernel.And, "bitwise_or": kernel.Or, "bitwise_xor": kernel.Xor,
+	"band": kernel.And, "bor": kernel.Or, "bxor": kernel.Xor,
 }
 
 // Op reads an operation: by its own name, or by one that NumPy, NKI or torch.distributed gives it.

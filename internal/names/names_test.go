@@ -30,10 +30,12 @@ func TestNames(t *testing.T) {
 			t.Errorf("Type(%q) = %v, %v; want %v", name, got, err, want)
 		}
 	}
-	if got, err := Op("Maximum"); got != kernel.Max || err != nil {
-		t.Errorf("Op(Maximum) = %v, %v", got, err)
+	for name, want := range map[string]kernel.Op{"Maximum": kernel.Max, "BAND": kernel.And, "bitwise_or": kernel.Or, "xor": kernel.Xor} {
+		if got, err := Op(name); got != want || err != nil {
+			t.Errorf("Op(%q) = %v, %v; want %v", name, got, err, want)
+		}
 	}
-	if _, err := Op("xor"); err == nil {
-		t.Error("xor is accepted")
+	if _, err := Op("logical_and"); err == nil {
+		t.Error("logical_and is accepted")
 	}
 }

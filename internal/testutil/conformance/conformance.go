@@ -42,6 +42,7 @@ func Cases(config Config) []Case {
 		{Name: "same-bits", Run: config.sameBits},
 		{Name: "narrow-sums-round-once", Run: roundOnce},
 		{Name: "narrow-averages-and-products", Run: averageAndProduct},
+		{Name: "bitwise", Run: bitwise},
 		{Name: "floating-point-modes", Run: config.inEveryMode},
 		{Name: "uneven", Run: config.uneven},
 		{Name: "names-of-types-do-not-matter", Run: namesDoNotMatter},

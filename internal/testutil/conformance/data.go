@@ -28,7 +28,7 @@ type round struct {
 
 func (config Config) eachRound(ctx context.Context, c *weft.Comm, work func(*round) error) error {
 	shared := rand.New(rand.NewPCG(config.Seed, uint64(c.Size())))
-	ops := append(kernel.Ops(), kernel.Add) // twice as often, since it has the most paths
+	ops := append(kernel.Ops(), kernel.Add, kernel.Add) // three times as often, since it has the most paths
 	for number := range config.Rounds {
 		r := round{Config: config, ctx: ctx, c: c, number: number, shared: shared}
 		r.op, r.element, r.anyBits = pick(shared, ops), pick(shared, calls.Elements), shared.IntN(4) == 0
@@ -124,7 +124,7 @@ func (r *round) input(rank, block, n int) []byte {
 	t, seed, stream := r.element.Type, r.Seed+uint64(r.number)<<20, uint64(block)<<32|uint64(rank)
 	data := calls.Buffer(n * r.element.Size)
 	switch {
-	case !t.Float() && r.op != kernel.Prod, r.RankOrder && r.anyBits:
+	case !t.Float() && r.op != kernel.Prod && r.op != kernel.And && r.op != kernel.Or, r.RankOrder && r.anyBits:
 		calls.AnyBits.Fill(data, seed, stream)
 	case r.RankOrder && t.Float() && r.op == kernel.Prod:
 		calls.Factors(t).Fill(data, seed, stream)

@@ -85,6 +85,9 @@ func failureCases() []Case {
 		lost("averages-integers", usual, func(ctx context.Context, c *weft.Comm) error {
 			return failsWith(c, allReduce[int32](1000, weft.Avg)(ctx, c), nil, "avg needs floating-point elements, not int32")
 		}),
+		lost("xors-floats", usual, func(ctx context.Context, c *weft.Comm) error {
+			return failsWith(c, allReduce[float32](1000, weft.Xor)(ctx, c), nil, "xor needs integer elements, not float32")
+		}),
 		mismatch("average-against-sum", usual, allReduce[float32](1000, weft.Avg), "add", "avg"),
 		{Name: "a-stream-fails", Breaks: true, Run: streamFails},
 		{Name: "a-rank-closes-during-a-call", Breaks: true, Run: closeDuringACall},

@@ -130,6 +130,9 @@ func (config Config) sameBits(ctx context.Context, c *weft.Comm) error {
 	config.Rounds, config.RankOrder = config.Rounds/4+1, true
 	return config.eachRound(ctx, c, func(r *round) error {
 		r.element = calls.ElementOf(kernel.Float32)
+		if r.op.Bitwise() {
+			r.op = kernel.Add
+		}
 		n := r.length()
 		src, dst, err := r.buffers(n, n, r.coin())
 		if err != nil {

@@ -27,6 +27,7 @@ import (
 //	T-min  numpy.minimum(a, b)  version 1, Fortran order, big-endian
 //	T-prod a * b                version 1, C order
 //	T-avg  (a + b) / 2          version 1, C order; floats only, the narrow ones by way of float32
+//	T-and  a & b                version 1, C order; integers only, as are T-or and T-xor. testdata/bitwise.py adds these
 //
 // The bfloat16 arrays also come as views (bits-a as u2, bits-b as >i2, void-add as V2), as float32 (wide-add),
 // and summed in float32 (unrounded-add). The other files are named for what they hold.

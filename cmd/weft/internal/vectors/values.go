@@ -54,7 +54,7 @@ func (s Set) floatEdges() []edge {
 		}
 	case abi.Avg:
 		ties = s.neutral(minus, one, [][2]uint64{{of(n), of(n * ulp / 2)}, {of(n), of(3 * n * ulp / 2)}})
-	case abi.Add, abi.Max, abi.Min:
+	case abi.Add, abi.Max, abi.Min, abi.And, abi.Or, abi.Xor:
 	}
 	lastStep := t.Decode(largest) - t.Decode(largest-1)
 	return append(ties, s.neutral(minus, one, [][2]uint64{
@@ -72,11 +72,11 @@ func (s Set) neutral(zero, one uint64, pairs [][2]uint64) []edge {
 	for i, pair := range pairs {
 		edges[i] = edge{pair[0], pair[1], pair[0]}
 		switch s.Op {
-		case abi.Add, abi.Avg:
+		case abi.Add, abi.Avg, abi.Xor:
 			edges[i].others = zero
 		case abi.Prod:
 			edges[i].others = one
-		case abi.Max, abi.Min:
+		case abi.Max, abi.Min, abi.And, abi.Or:
 		}
 	}
 	return edges
@@ -173,7 +173,18 @@ func (g *generator) ordinary() uint64 {
 	if g.Op == abi.Prod && !g.Type.Float() && g.Ranks > 2 && uint64(g.done)%g.ranks != g.rank {
 		x |= 1 // many even factors would wrap to zero, with or without a rank
 	}
+	if (g.Op == abi.And || g.Op == abi.Or) && (uint64(g.done)+g.rank)%g.ranks >= 3 {
+		return g.identity() // many random operands would leave all bits alike
+	}
 	return x
+}
+
+// identity is that of And or Or.
+func (s Set) identity() uint64 {
+	if s.Op == abi.And {
+		return math.MaxUint64
+	}
+	return 0
 }
 
 func (e edge) on(rank, first, second uint64) uint64 {

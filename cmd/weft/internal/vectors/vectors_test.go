@@ -17,9 +17,9 @@ import (
 func TestLostRunChangesExactResults(t *testing.T) {
 	const n = 200
 	for _, typ := range []kernel.Type{kernel.Float8E5M2, kernel.Float8E4M3FN, kernel.Float32, kernel.Int8, kernel.Uint8, kernel.Int64} {
-		for _, op := range []kernel.Op{kernel.Max, kernel.Min, kernel.Add, kernel.Prod} {
+		for _, op := range []kernel.Op{kernel.Max, kernel.Min, kernel.Add, kernel.Prod, kernel.And, kernel.Or, kernel.Xor} {
 			for _, ranks := range []int{2, 3, 21, 33, 64} {
-				if s := (Set{Type: typ, Op: op, Ranks: ranks}); verdict.Exact(s.rule(), ranks) {
+				if s := (Set{Type: typ, Op: op, Ranks: ranks}); kernel.Applies(typ, op) && verdict.Exact(s.rule(), ranks) {
 					checkLosses(t, s, n)
 				}
 			}

@@ -9,6 +9,8 @@ WEFT, OUT = os.path.abspath(sys.argv[1]), os.path.abspath(os.path.join(os.path.d
 FLOATS = "float64 float32 float16 bfloat16 float8_e4m3 float8_e4m3fn float8_e5m2".split()
 INTEGERS = [sign + "int" + bits for sign in ("", "u") for bits in ("8", "16", "32", "64")]
 OPS = dict(add=np.add, avg=np.add, prod=np.multiply, max=np.maximum, min=np.minimum)
+BITWISE = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
+OPS |= BITWISE
 np.seterr(all="ignore")
 rng, kept = np.random.default_rng(1), {}
 
@@ -63,7 +65,7 @@ with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     for t in FLOATS + INTEGERS:
         for op in OPS:
-            if op != "avg" or t in FLOATS:
+            if op not in (BITWISE if t in FLOATS else ["avg"]):
                 vectors(t, op, 2, 20000), vectors(t, op, 7, 20000)
                 kept[f"{t}-{op}"] = bits(vectors(t, op, 3, 48)[1])
     for t in FLOATS + ["int8", "int64"]:
