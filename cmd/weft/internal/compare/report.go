@@ -144,7 +144,7 @@ func (c *comparison) newReport(result *verdict.Result) *Report {
 		Differ: result.Differ, Wrong: result.Wrong, Disagree: result.Disagree,
 		NaNMismatches: result.NaNMismatches, ZeroSigns: result.ZeroSigns, MaxULP: result.MaxULP,
 		First: []Difference{}, Notes: c.notes,
-		maybeBits: job.Type == "" && job.OutType == "" && !out.Float() && out.Size() <= 2,
+		maybeBits: job.Type == "" && job.OutType == "" && !out.Float() && out.Size() <= 2 && !c.rule.Op.Bitwise(),
 		ranged:    job.Tolerance == nil && !verdict.Exact(c.rule, len(c.ranks)),
 	}
 	if t := job.Tolerance; t != nil {
