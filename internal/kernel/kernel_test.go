@@ -123,13 +123,13 @@ func (r *rig) check(f form, l layout) {
 // TestEveryKernel covers every length up to two turns of the widest loop, and every misalignment.
 func TestEveryKernel(t *testing.T) {
 	const longest = 2*4*64 + 64 + 63
-	stride := 1
-	if testing.Short() || raceEnabled {
-		stride = 13
-	}
 	eachFamily(t, func(t *testing.T, d *dispatcher) {
 		r := newRig(t, d, longest)
 		eachKernel(func(typ Type, op Op) {
+			stride := 1
+			if testing.Short() || raceEnabled || op.Bitwise() && typ != Uint8 { // other integers share the bitwise loops of bytes
+				stride = 13
+			}
 			most := longest / typ.Size()
 			r.load(typ, op, operands(typ, mostSources, 2*most))
 			for _, f := range forms {
