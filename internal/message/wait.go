@@ -34,7 +34,7 @@ const (
 	// stalledAfter is how long a matched message may stand still before a context that has ended puts it back.
 	stalledAfter = 100 * time.Millisecond
 	// A Recv that its context ends sooner than this is a poll, and not worth waking other ranks to ask who is at fault.
-	pollUpTo = 100 * time.Millisecond
+	pollUpTo = 150 * time.Millisecond
 )
 
 func (m *Mailbox) signal(r *request) {
@@ -204,16 +204,8 @@ func (r *request) Stopped(ctx context.Context, _ wait.Peers) error {
 // Failed is [wait.Message]'s.
 func (r *request) Failed() error { return r.mailbox.stopped.Err() }
 
-// Patience is [wait.Message]'s.
-func (r *request) Patience(waited time.Duration) time.Duration {
-	switch {
-	case r.sending:
-		return wait.AnswerWithin
-	case waited < pollUpTo:
-		return 0
-	}
-	return min(waited/4, wait.AnswerWithin)
-}
+// IsPoll is [wait.Message]'s.
+func (r *request) IsPoll(waited time.Duration) bool { return !r.sending && waited < pollUpTo }
 
 // Hopeless is [wait.Peers]'s. The request looks for lost ranks itself.
 func (*request) Hopeless(bool) error { return nil }

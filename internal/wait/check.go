@@ -19,7 +19,7 @@ const (
 // check says why the wait must end, or else answers any question about it.
 func (w *Waiter) check(ctx context.Context, on Peers) error {
 	err := w.reasonToStop(ctx, on)
-	if fault.Lingers(err) && w.patience(err) > 0 {
+	if fault.Lingers(err) && !w.endsPoll(err) {
 		w.entry.Stall(on.Late())
 		if err = w.blame(err); err == nil {
 			w.entry.Answer(on.Late())
@@ -30,12 +30,9 @@ func (w *Waiter) check(ctx context.Context, on Peers) error {
 	return err
 }
 
-// patience is how long an inquiry into a wait's error may take.
-func (w *Waiter) patience(err error) time.Duration {
-	if f, ok := errors.AsType[*fault.Fault](err); ok && f.Cause == fault.CauseContext && w.config.Message != nil {
-		return w.config.Message.Patience(Clock() - w.since)
-	}
-	return AnswerWithin
+func (w *Waiter) endsPoll(err error) bool {
+	f, ok := errors.AsType[*fault.Fault](err)
+	return ok && f.Cause == fault.CauseContext && w.config.Message != nil && w.config.Message.IsPoll(Clock()-w.since)
 }
 
 func (w *Waiter) reasonToStop(ctx context.Context, on Peers) error {
@@ -80,7 +77,7 @@ func (w *Waiter) blame(err error) error {
 }
 
 func (w *Waiter) inquire(m *fault.Member, stall *fault.Fault) error {
-	inquiry, patience, failed := m.Inquire(stall), w.patience(stall), m.Link.Failed
+	inquiry, failed := m.Inquire(stall), m.Link.Failed
 	if w.config.Message != nil {
 		failed = w.config.Message.Failed
 	}
@@ -92,16 +89,16 @@ func (w *Waiter) inquire(m *fault.Member, stall *fault.Fault) error {
 		if stall.Cause == fault.CauseTimeout && w.quiet.setBack(idle, stall.After) {
 			return nil
 		}
-		if complete || !clock.AwaitAnswer(patience) {
+		if complete || !clock.AwaitAnswer() {
 			return inquiry.Verdict()
 		}
 	}
 }
 
-// AwaitAnswer sleeps a little, unless the Stopwatch has reached a limit. It reports whether it did.
-func (s *Stopwatch) AwaitAnswer(within time.Duration) bool {
-	waited := s.Look(within)
-	if waited >= within {
+// AwaitAnswer sleeps a little, unless the Stopwatch has reached AnswerWithin. It reports whether it did.
+func (s *Stopwatch) AwaitAnswer() bool {
+	waited := s.Look(AnswerWithin)
+	if waited >= AnswerWithin {
 		return false
 	}
 	time.Sleep(waited/8 + 100*time.Microsecond)

@@ -64,9 +64,8 @@ type Config struct {
 type Message interface {
 	// Failed takes the place of [fault.Link]'s.
 	Failed() error
-	// Patience is how long other ranks may take to say whom they wait for, once the context has ended a wait of this length.
-	// With none they are not asked.
-	Patience(waited time.Duration) time.Duration
+	// IsPoll reports whether a wait that its context has ended after this long is routine, so that no rank need be found at fault.
+	IsPoll(waited time.Duration) bool
 }
 
 // Waiter runs waits in one group, one at a time. After an error it is not used again before GiveUp.

@@ -71,7 +71,7 @@ func (n *Node) answer(box *inbox, q *question) {
 	asked := fault.Now()
 	n.waits.Ask(asked)
 	answer := n.waits.Answer(asked, member)
-	for clock := new(wait.Stopwatch); !answer.Complete && clock.AwaitAnswer(wait.AnswerWithin); {
+	for clock := new(wait.Stopwatch); !answer.Complete && clock.AwaitAnswer(); {
 		answer = n.waits.Answer(asked, member)
 	}
 	if box != nil {
