@@ -30,9 +30,9 @@ func Scan[T Number](ctx context.Context, c *Comm, src, dst []T, op Op) error {
 	return engine.Do(ctx, (*engine.Comm)(c), unsafe.SliceData(src), len(src), unsafe.SliceData(dst), len(dst), plan.KindForm*plan.Form(plan.Scan)|plan.Form(op), 0, 0)
 }
 
-// ExclusiveScan gives each rank what [Scan] gives the one before it, and rank 0 op's identity: 0 for [Add], 1 for [Prod], and the
-// type's least value for [Max] and its greatest for [Min], which are infinities where it has them. A float's 0 is -0,
-// the one that changes no sum. [Avg] has no identity, and is an error.
+// ExclusiveScan gives each rank what [Scan] gives the one before it, and rank 0 op's identity: 0 for [Add], [Or] and [Xor],
+// 1 for [Prod], all ones for [And], and the type's least value for [Max] and its greatest for [Min], which are infinities where it has them.
+// [Avg] has no identity, and is an error.
 func ExclusiveScan[T Number](ctx context.Context, c *Comm, src, dst []T, op Op) error {
 	return engine.Do(ctx, (*engine.Comm)(c), unsafe.SliceData(src), len(src), unsafe.SliceData(dst), len(dst), plan.KindForm*plan.Form(plan.ExclusiveScan)|plan.Form(op), 0, 0)
 }

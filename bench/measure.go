@@ -188,7 +188,7 @@ func (m *measurement) finish(ctx context.Context) error {
 	// A fault in that sum must not hide this rank's own count.
 	r.P50Ns, r.P99Ns, r.Wrong = percentiles[0], percentiles[1], max(wrong[0], r.Wrong)
 	r.TimeNs = percentile(r.RoundsNs, 50)
-	if !m.call.Local() {
+	if !m.call.Local() && m.call.Name != calls.Message {
 		r.Algorithm = strings.Join(commonestFirst(m.algorithms), "+")
 	}
 	// A coarse clock can miss a short round altogether.

@@ -1,10 +1,12 @@
 package calls
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/message"
 	"github.com/weftfabric/weft/lnc"
 	"github.com/weftfabric/weft/reduce"
 )
@@ -30,8 +32,44 @@ func invokeOnAny[T any](name string, a *args[T]) func() error {
 		return func() error { return a.Comm.Barrier(a.ctx) }
 	case SendRecv:
 		return func() error { return weft.SendRecv(a.ctx, a.Comm, a.src, a.dst, a.To, a.From) }
+	case Message:
+		return invokeMessage(a)
 	}
 	return invokeUneven(name, a)
+}
+
+// invokeMessage sends and then receives. A message beyond the budget is sent by another goroutine, and so cannot be in place.
+func invokeMessage[T any](a *args[T]) func() error {
+	const tag = 100 // which leaves the usual ones to the caller
+	send := func() error {
+		if a.To == weft.NoRank {
+			return nil
+		}
+		return weft.Send(a.ctx, a.Comm, a.src, a.To, tag)
+	}
+	recv := func() error {
+		if a.From == weft.NoRank {
+			return nil
+		}
+		got, _, err := weft.Recv(a.ctx, a.Comm, a.dst, a.From, tag)
+		if err == nil && len(got) != len(a.dst) {
+			return fmt.Errorf("the message has %d elements, want %d", len(got), len(a.dst))
+		}
+		return err
+	}
+	if len(a.Src)+message.Overhead > message.Budget {
+		sent := make(chan error)
+		return func() error {
+			go func() { sent <- send() }()
+			return cmp.Or(recv(), <-sent)
+		}
+	}
+	return func() error {
+		if err := send(); err != nil {
+			return err
+		}
+		return recv()
+	}
 }
 
 func invokeUneven[T any](name string, a *args[T]) func() error {

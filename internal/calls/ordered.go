@@ -101,12 +101,12 @@ func identityBits(t kernel.Type, op abi.Op) uint64 {
 		if t == kernel.Float8E4M3FN {
 			most = 448
 		}
-		value := map[abi.Op]float64{kernel.Add: math.Copysign(0, -1), kernel.Prod: 1, kernel.Max: -most, kernel.Min: most}[op]
+		value := map[abi.Op]float64{kernel.Add: 0, kernel.Prod: 1, kernel.Max: -most, kernel.Min: most}[op]
 		return Bits(t, floats(t, []float32{float32(value)}), 0)
 	}
 	var least uint64
 	if t.Signed() {
 		least = 1 << (8*t.Size() - 1)
 	}
-	return map[abi.Op]uint64{kernel.Add: 0, kernel.Prod: 1, kernel.Max: least, kernel.Min: ^least}[op]
+	return map[abi.Op]uint64{kernel.Add: 0, kernel.Prod: 1, kernel.Max: least, kernel.Min: ^least, kernel.And: math.MaxUint64, kernel.Or: 0, kernel.Xor: 0}[op]
 }

@@ -33,6 +33,7 @@ const (
 	AllReduceFunc = "all-reduce-func"
 	ReduceFunc    = "reduce-func"
 	Barrier       = "barrier"
+	Message       = "message"
 	SendRecv      = "sendrecv"
 	Fused         = "sendrecv-reduce"
 	Unfused       = "sendrecv-unfused"
@@ -72,6 +73,7 @@ var All = []*Call{
 	},
 	{Name: Unfused, Aliases: []string{"unfused"}, Group: "fusion", Senders: SelfAndPartner, Reduces: true, BenchOnly: true},
 	{Name: SendRecv, RunName: "send-recv", Senders: Partner},
+	{Name: Message, Aliases: []string{"messages", "send", "recv"}, Senders: Partner},
 
 	{
 		Name: TileFused, Aliases: []string{"sendrecvcompute"}, Group: "lnc",

@@ -8,12 +8,14 @@ import (
 )
 
 // Identity returns the bits of the value that op combines with any other of type t to give that other, if there is one.
+// A float's sum gets +0, which callers expect, though it turns -0 into +0.
 func Identity(t Type, op abi.Op) (bits uint64, ok bool) {
 	sign := uint64(1) << (8*t.Size() - 1)
-	var zero, one, least, greatest uint64 = 0, 1, 0, sign<<1 - 1
+	ones := sign<<1 - 1
+	var one, least, greatest uint64 = 1, 0, ones
 	switch {
-	case t.Float(): // the zero is negative, since +0 + -0 is +0
-		zero, one, least, greatest = sign, math.Float64bits(1), sign|t.LargestOrdered(), t.LargestOrdered()
+	case t.Float():
+		one, least, greatest = math.Float64bits(1), sign|t.LargestOrdered(), t.LargestOrdered()
 		if t != Float64 {
 			one = t.Encode32(1)
 		}
@@ -21,8 +23,10 @@ func Identity(t Type, op abi.Op) (bits uint64, ok bool) {
 		least, greatest = sign, sign-1
 	}
 	switch op {
-	case abi.Add:
-		return zero, true
+	case abi.Add, abi.Or, abi.Xor:
+		return 0, true
+	case abi.And:
+		return ones, true
 	case abi.Prod:
 		return one, true
 	case abi.Max:

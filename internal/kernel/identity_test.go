@@ -18,7 +18,8 @@ func TestAnIdentityChangesNoValue(t *testing.T) {
 				storeBits(unsafe.Pointer(&value), typ.Size(), (i>>1<<52|i&1*(1<<52-1))>>(64-8*typ.Size()))
 				Fill(typ, unsafe.Pointer(&identity), bits, 1)
 				Reference(typ, op, unsafe.Pointer(&result), []unsafe.Pointer{unsafe.Pointer(&identity), unsafe.Pointer(&value)}, 1)
-				if result != value && !typ.IsNaN(LoadBits(unsafe.Pointer(&value), typ.Size())) {
+				minusZero := typ.Float() && op == Add && LoadBits(unsafe.Pointer(&value), typ.Size()) == 1<<(8*typ.Size()-1)
+				if result != value && !minusZero && !typ.IsNaN(LoadBits(unsafe.Pointer(&value), typ.Size())) {
 					t.Fatalf("%v of the %v %#x and %#x is %#x", op, typ, bits, value, result)
 				}
 			}

@@ -2,6 +2,7 @@ package wait
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/weftfabric/weft/internal/fault"
@@ -18,7 +19,7 @@ const (
 // check says why the wait must end, or else answers any question about it.
 func (w *Waiter) check(ctx context.Context, on Peers) error {
 	err := w.reasonToStop(ctx, on)
-	if fault.Lingers(err) {
+	if fault.Lingers(err) && !w.endsPoll(err) {
 		w.entry.Stall(on.Late())
 		if err = w.blame(err); err == nil {
 			w.entry.Answer(on.Late())
@@ -27,6 +28,11 @@ func (w *Waiter) check(ctx context.Context, on Peers) error {
 		w.entry.Answer(on.Late())
 	}
 	return err
+}
+
+func (w *Waiter) endsPoll(err error) bool {
+	f, ok := errors.AsType[*fault.Fault](err)
+	return ok && f.Cause == fault.CauseContext && w.config.Message != nil && w.config.Message.IsPoll(Clock()-w.since)
 }
 
 func (w *Waiter) reasonToStop(ctx context.Context, on Peers) error {
@@ -71,9 +77,12 @@ func (w *Waiter) blame(err error) error {
 }
 
 func (w *Waiter) inquire(m *fault.Member, stall *fault.Fault) error {
-	inquiry := m.Inquire(stall)
+	inquiry, failed := m.Inquire(stall), m.Link.Failed
+	if w.config.Message != nil {
+		failed = w.config.Message.Failed
+	}
 	for clock := new(Stopwatch); ; {
-		if failure := m.Link.Failed(); failure != nil {
+		if failure := failed(); failure != nil {
 			return inquiry.Overtaken(failure)
 		}
 		idle, complete := inquiry.Follow()

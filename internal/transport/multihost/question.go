@@ -92,6 +92,6 @@ func (n *Node) setAnswering(on bool) {
 }
 
 func (n *Node) notify(process int, news notice) {
-	message, _ := json.Marshal(news) // numbers and a string cannot fail
-	n.network.Notify(process, message)
+	encoded, _ := json.Marshal(news) // numbers and a string cannot fail
+	n.network.Notify(process, encoded)
 }
