@@ -24,7 +24,8 @@ type Envelope struct{ From, Tag int }
 // Messages are apart from the collectives and [SendRecv]. Any number of goroutines may send and receive at once, beside any other call.
 // If the receiver is lost, the error matches [ErrPeerLost] and c stays usable. Any other error breaks c.
 func Send[T any](ctx context.Context, c *Comm, src []T, to, tag int) error {
-	call := message.Call{Layout: elem.LayoutOf[T](), Size: int(unsafe.Sizeof(src[0])), Ptr: unsafe.Pointer(unsafe.SliceData(src)), Len: len(src), Rank: to, Tag: tag}
+	var call message.Call
+	call.Set(elem.LayoutOf[T](), unsafe.Sizeof(src[0]), unsafe.Pointer(unsafe.SliceData(src)), len(src), to, tag)
 	return c.engine().Message(ctx, engine.Send, &call)
 }
 
@@ -38,7 +39,8 @@ func Send[T any](ctx context.Context, c *Comm, src []T, to, tag int) error {
 //   - If rank from has closed, failed or died, and has no message left that matches, the error matches [ErrPeerLost].
 //     With AnyRank each such rank is reported once, in a [RankError] and as the Envelope's From.
 func Recv[T any](ctx context.Context, c *Comm, dst []T, from, tag int) ([]T, Envelope, error) {
-	call := message.Call{Layout: elem.LayoutOf[T](), Size: int(unsafe.Sizeof(dst[0])), Ptr: unsafe.Pointer(unsafe.SliceData(dst)), Len: cap(dst), Rank: from, Tag: tag}
+	var call message.Call
+	call.Set(elem.LayoutOf[T](), unsafe.Sizeof(dst[0]), unsafe.Pointer(unsafe.SliceData(dst)), cap(dst), from, tag)
 	err := c.engine().Message(ctx, engine.Recv, &call)
 	switch {
 	case err != nil:

@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"context"
+	"math"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -30,7 +31,6 @@ func (m *member) goAway(cause error) {
 	if first := m.port.gone.Set(cause); !first {
 		return
 	}
-	m.port.frames.Close()
 	m.alerts.Add(1)
 	for i := range m.members {
 		m.members[i].port.Wake()
@@ -51,7 +51,7 @@ func (m *member) NewWire() message.Wire {
 }
 
 func (w *wire) Settings() message.Settings {
-	return message.Settings{Chunk: maxPacketBytes, Budget: message.Budget, Timeout: w.member.timeout}
+	return message.Settings{Chunk: maxPacketBytes, Stream: math.MaxInt, Budget: message.Budget, Timeout: w.member.timeout}
 }
 
 func (w *wire) route(rank int) (r route, err error) {

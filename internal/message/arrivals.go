@@ -78,18 +78,26 @@ func (a *Arrivals) Added(from int) uint64 {
 	return 0
 }
 
-// Get is [Wire.Get].
-func (a *Arrivals) Get(from int, f *Frame) (b Buffer, ok bool, _ error) {
+// Peek is [Wire.Peek].
+func (a *Arrivals) Peek(from int, f *Frame) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	q := a.queues[from]
 	if q == nil || q.next == len(q.frames) {
-		return Buffer{}, false, nil
+		return false
 	}
-	*f, b = q.frames[q.next].frame, q.frames[q.next].buffer
-	q.frames[q.next].buffer = Buffer{}
+	*f = q.frames[q.next].frame
+	return true
+}
+
+// Take is [Wire.Take].
+func (a *Arrivals) Take(from int, _ *Frame) (b Buffer, _ error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	q := a.queues[from]
+	b, q.frames[q.next].buffer = q.frames[q.next].buffer, Buffer{}
 	q.next++
-	return b, true, nil
+	return b, nil
 }
 
 // Senders is [Wire.Senders].

@@ -47,17 +47,17 @@ func (m *Mailbox) takeInAll() {
 
 // takeIn takes in a rank's next frame, and reports whether there was one.
 func (m *Mailbox) takeIn(p *peer) bool {
-	if p.lost != nil {
+	if p.lost != nil || !m.Wire.Peek(p.rank, &m.in) {
 		return false
 	}
-	b, ok, err := m.Wire.Get(p.rank, &m.in)
-	if ok {
+	b, err := m.Wire.Take(p.rank, &m.in)
+	if err == nil {
 		err = m.accept(p, &m.in, b)
 	}
 	if err != nil {
 		m.lose(p, err)
 	}
-	return ok
+	return true
 }
 
 func (m *Mailbox) accept(p *peer, f *Frame, b Buffer) error {

@@ -1,7 +1,6 @@
 package message
 
 import (
-	"sync"
 	"time"
 	"unsafe"
 
@@ -28,6 +27,11 @@ type Call struct {
 	Rank, Tag int
 }
 
+// Set is quicker than a literal, which is built elsewhere and then copied in wider words than it was written in.
+func (c *Call) Set(layout *elem.Layout, size uintptr, ptr unsafe.Pointer, n, rank, tag int) {
+	c.Layout, c.Size, c.Ptr, c.Len, c.Rank, c.Tag = layout, int(size), ptr, n, rank, tag
+}
+
 // Config is what a Mailbox is made from.
 type Config struct {
 	Rank, Size int
@@ -43,7 +47,7 @@ type Mailbox struct {
 	settings Settings
 	stopped  fault.Failure // set under mu
 
-	mu      sync.Mutex
+	mu      lock
 	out, in Frame
 	peers   []*peer // each is nil until needed
 	budget

@@ -29,7 +29,7 @@ type scriptWire struct {
 }
 
 func (scriptWire) Settings() Settings {
-	return Settings{Chunk: 64, Budget: Budget, Timeout: time.Minute}
+	return Settings{Chunk: 64, Stream: 100, Budget: Budget, Timeout: time.Minute}
 }
 func (scriptWire) Reaches(int) error                              { return nil }
 func (scriptWire) Buffer(_, bytes int) (Buffer, error)            { return HeapBuffer(bytes), nil }

@@ -17,15 +17,8 @@ import (
 // Recv takes a message that has come even if the context has ended. After an error it has taken none.
 // If the error is about a message or a lost rank, Rank and Tag say which.
 func (m *Mailbox) Recv(ctx context.Context, c *Call) error {
-	for polls := 0; c.Rank != AnyRank; polls++ {
-		done, again := m.recvAtOnce(c, polls)
-		if done {
-			return nil
-		}
-		if !again || polls == 0 && ctx.Err() != nil {
-			break
-		}
-		wait.Relax()
+	if c.Rank != AnyRank && m.recvAtOnce(ctx, c) {
+		return nil
 	}
 	r := m.start(c, false)
 	defer r.finish()
@@ -33,34 +26,38 @@ func (m *Mailbox) Recv(ctx context.Context, c *Call) error {
 	return r.err
 }
 
-// recvAtOnce takes a message of one frame straight from the Wire, if no other call or message has a better claim.
-// Otherwise it reports whether another poll is worthwhile.
-func (m *Mailbox) recvAtOnce(c *Call, polls int) (done, again bool) {
+// recvAtOnce polls briefly for a message of one frame, unless another call or message has a better claim.
+// It leaves any other frame on the Wire.
+func (m *Mailbox) recvAtOnce(ctx context.Context, c *Call) (done bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	p, f := m.peer(c.Rank), &m.in
 	if m.first != nil || m.stopped.Err() != nil || p.lost != nil || m.backlog.from(p, c.Tag) != nil {
-		return false, false
+		return false
 	}
-	b, ok, err := m.Wire.Get(p.rank, f)
-	if ok && f.Kind == First && f.Flags == last && f.Tag >= 0 && (int(f.Tag) == c.Tag || c.Tag == AnyTag) && uint(f.Type) < uint(len(p.types)) &&
-		p.types[f.Type].is(c.Layout) && uint64(f.Count) <= uint64(c.Len) && int(f.Count)*c.Size == int(f.Bytes) {
-		kernel.Copy(c.Ptr, f.Payload(b), int(f.Bytes))
-		if f.Buffered() {
-			m.Wire.Release(p.rank, b)
+	for polls := 0; !m.Wire.Peek(p.rank, f); polls++ {
+		if polls >= m.spins || m.mu.wanted.Load() != 0 || polls == 0 && ctx.Err() != nil {
+			return false
 		}
-		c.Len, c.Tag = int(f.Count), int(f.Tag)
-		m.meter.count(int(f.Bytes), nil)
-		m.owe(p, int(f.Bytes)+Overhead)
-		return true, false
+		wait.Relax()
 	}
-	if ok {
-		err = m.accept(p, f, b)
+	if f.Kind != First || f.Flags != last || f.Tag < 0 || int(f.Tag) != c.Tag && c.Tag != AnyTag || uint(f.Type) >= uint(len(p.types)) ||
+		!p.types[f.Type].is(c.Layout) || uint64(f.Count) > uint64(c.Len) || int(f.Count)*c.Size != int(f.Bytes) {
+		return false
 	}
+	b, err := m.Wire.Take(p.rank, f)
 	if err != nil {
 		m.lose(p, err)
+		return false
 	}
-	return false, polls < m.spins
+	kernel.Copy(c.Ptr, f.Payload(b), int(f.Bytes))
+	if f.Buffered() {
+		m.Wire.Release(p.rank, b)
+	}
+	c.Len, c.Tag = int(f.Count), int(f.Tag)
+	m.meter.count(int(f.Bytes), nil)
+	m.owe(p, int(f.Bytes)+Overhead)
+	return true
 }
 
 // receipt is the state of a Recv.
@@ -125,6 +122,7 @@ func (r *request) match() error {
 		}
 	} else {
 		p := m.peer(r.Rank)
+		r.posted = m.backlog.from(p, r.Tag) == nil
 		if r.takeInFrom(p); r.message == nil && m.isLost(p) && m.backlog.from(p, r.Tag) == nil {
 			lost = p.lost
 		}
@@ -227,7 +225,11 @@ func (r *request) copyPiece(p *peer) {
 	piece := in.pieces[in.next]
 	r.progressed()
 	r.unlock()
-	kernel.Copy(unsafe.Add(r.into, r.moved), piece.Ptr, piece.bytes)
+	if r.bytes > m.settings.Stream {
+		kernel.CopyStream(unsafe.Add(r.into, r.moved), piece.Ptr, piece.bytes)
+	} else {
+		kernel.Copy(unsafe.Add(r.into, r.moved), piece.Ptr, piece.bytes)
+	}
 	r.lock()
 	in.next++
 	r.moved += piece.bytes

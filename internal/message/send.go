@@ -9,6 +9,9 @@ import (
 	"github.com/weftfabric/weft/internal/kernel"
 )
 
+// firstChunk is short, so that the receiver starts early. Later ones grow, since each costs it a cache miss or two.
+const firstChunk = 16 << 10
+
 // Send returns once the buffer may be reused. After any error but a *Lost, the receiver may have a part
 // of the message and be waiting for the rest, so the caller must break the Comm.
 func (m *Mailbox) Send(ctx context.Context, c *Call) error {
@@ -27,7 +30,7 @@ func (m *Mailbox) sendAtOnce(c *Call) (done bool, err error) {
 	defer m.mu.Unlock()
 	p, bytes := m.peer(c.Rank), c.Len*c.Size
 	if err = m.refusal(p); err == nil {
-		if bytes > m.settings.Chunk || !m.fits(bytes+Overhead) {
+		if bytes > min(firstChunk, m.settings.Chunk) || !m.fits(bytes+Overhead) {
 			return false, nil
 		}
 		var index uint32
@@ -116,7 +119,7 @@ func (r *request) maySend(p *peer, bytes int) bool {
 // sendChunk copies without the lock, so that a long message holds up no other.
 func (r *request) sendChunk(p *peer, bytes int) (err error) {
 	m := r.mailbox
-	n := min(bytes-r.moved, m.settings.Chunk)
+	n := min(bytes-r.moved, max(2*r.moved, firstChunk), m.settings.Chunk)
 	f, b, cost := Frame{Bytes: uint32(n)}, Buffer{}, n
 	if r.moved+n == bytes {
 		f.Flags, cost = last, n+Overhead

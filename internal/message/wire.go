@@ -28,14 +28,16 @@ type Wire interface {
 	Buffer(to, bytes int) (Buffer, error)
 	// Put sends a frame, and wakes its receiver. It never waits, and takes over the buffer, if there is one.
 	Put(to int, f *Frame, b Buffer) error
-	// Get takes the next frame from a rank, if one has come, and the buffer that holds its payload, if that is not inline.
-	Get(from int, f *Frame) (b Buffer, ok bool, err error)
-	// Release gives up a buffer from Buffer or Get.
+	// Peek copies the next frame from a rank, if one has come.
+	Peek(from int, f *Frame) bool
+	// Take removes the frame that Peek has just given, and returns the buffer that holds its payload, unless that is inline.
+	Take(from int, f *Frame) (Buffer, error)
+	// Release gives up a buffer from Buffer or Take.
 	Release(from int, b Buffer)
 	// Senders lists at least the ranks that have frames for this one.
 	Senders() []int
 
-	// Gone says why a rank will put no more frames, or is nil. Get then has all that it did put.
+	// Gone says why a rank will put no more frames, or is nil. Peek then has all that it did put.
 	Gone(rank int) error
 	// Alerts changes whenever a rank has gone, and may for other news. It is zero until then.
 	Alerts() uint64
@@ -52,9 +54,10 @@ type Wire interface {
 	Close()
 }
 
-// Settings fit a Mailbox to its Wire. Sizes are in bytes, and equal on all ranks.
+// Settings fit a Mailbox to its Wire. Sizes are in bytes.
 type Settings struct {
 	Chunk   int // the longest payload of a frame
+	Stream  int // a longer message is copied out with streaming stores
 	Budget  int
 	Timeout time.Duration // until the Comm is given another
 	Policy  wait.Policy

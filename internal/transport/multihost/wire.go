@@ -150,16 +150,23 @@ func (w *wire) poll() {
 	}
 }
 
-func (w *wire) Get(from int, f *message.Frame) (message.Buffer, bool, error) {
+func (w *wire) Peek(from int, f *message.Frame) bool {
 	if local, ok := w.onHost(from); ok {
-		return w.Wire.Get(local, f)
+		return w.Wire.Peek(local, f)
 	}
 	frames := &w.group.inbox.frames
-	if b, ok, _ := frames.Get(from, f); ok {
-		return b, true, nil
+	if frames.Peek(from, f) {
+		return true
 	}
 	w.poll()
-	return frames.Get(from, f)
+	return frames.Peek(from, f)
+}
+
+func (w *wire) Take(from int, f *message.Frame) (message.Buffer, error) {
+	if local, ok := w.onHost(from); ok {
+		return w.Wire.Take(local, f)
+	}
+	return w.group.inbox.frames.Take(from, f)
 }
 
 func (w *wire) Senders() []int {

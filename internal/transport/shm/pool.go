@@ -49,7 +49,6 @@ type pool struct {
 	classes [poolClasses]class
 	segment int // that buffers are being cut from
 	offset  int
-	err     error // why a channel could not be opened
 }
 
 type class struct {

@@ -2,7 +2,9 @@
 
 package shm
 
-// prefetchForWriting starts to fetch a post's first cache line, and does not wait for it.
+import "unsafe"
+
+// prefetchForWriting starts to fetch a cache line, and does not wait for it.
 //
 //go:noescape
-func prefetchForWriting(p *post)
+func prefetchForWriting(p unsafe.Pointer)

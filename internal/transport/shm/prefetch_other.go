@@ -2,4 +2,6 @@
 
 package shm
 
-func prefetchForWriting(*post) {}
+import "unsafe"
+
+func prefetchForWriting(unsafe.Pointer) {}

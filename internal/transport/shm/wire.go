@@ -60,6 +60,7 @@ type wire struct {
 	pool    pool
 	out, in []cursor // by rank
 	senders []int
+	err     error // why a channel could not be opened
 	alarm   wait.Alarm
 
 	dead     atomic.Uint64 // backend.dead, when last asked
@@ -84,13 +85,17 @@ func (e *endpoint) NewWire() message.Wire {
 }
 
 func (w *wire) Settings() message.Settings {
-	return message.Settings{Chunk: w.tuning.Messages.Chunk, Budget: w.tuning.Messages.Budget, Timeout: w.timeout, Policy: w.policy}
+	return message.Settings{Chunk: w.tuning.Messages.Chunk, Stream: w.tuning.Stream, Budget: w.tuning.Messages.Budget, Timeout: w.timeout, Policy: w.policy}
 }
 
 func (*wire) Reaches(int) error { return nil }
 
-func (w *wire) Buffer(_, bytes int) (message.Buffer, error) { return w.pool.take(classOf(bytes)) }
-func (w *wire) Release(_ int, b message.Buffer)             { w.pool.release(b) }
+func (w *wire) Buffer(to, bytes int) (message.Buffer, error) {
+	prefetchForWriting(unsafe.Pointer(w.out[to].slot)) // while the payload is copied
+	return w.pool.take(classOf(bytes))
+}
+
+func (w *wire) Release(_ int, b message.Buffer) { w.pool.release(b) }
 
 // newPage returns an empty page.
 func (w *wire) newPage() (cursor, error) {
@@ -164,37 +169,45 @@ func restOf(f *message.Frame) *slotRest { return (*slotRest)(unsafe.Add(unsafe.P
 // bufferOf is where a frame in a page names its buffer.
 func bufferOf(f *message.Frame) *bufferID { return (*bufferID)(unsafe.Pointer(&f.Inline)) }
 
-func (w *wire) Get(from int, f *message.Frame) (b message.Buffer, ok bool, err error) {
+func (w *wire) Peek(from int, f *message.Frame) bool {
 	c := &w.in[from]
 	if c.slot == nil {
 		if w.Senders(); c.slot == nil {
-			return b, false, w.pool.err
+			return w.err != nil
 		}
 	}
 	first := c.slot.first.Load()
 	if first == 0 {
-		return b, false, nil
+		return false
 	}
 	*(*uint64)(unsafe.Pointer(f)), *restOf(f) = first, c.slot.rest
-	if f.Buffered() {
-		if b, err = w.pool.find(*bufferOf(f), classOf(int(min(f.Bytes, 1<<30)))); err != nil {
-			return b, false, err
-		}
+	return true
+}
+
+func (w *wire) Take(from int, f *message.Frame) (b message.Buffer, err error) {
+	c := &w.in[from]
+	switch {
+	case c.slot == nil:
+		return b, w.err
+	case f.Buffered():
+		b, err = w.pool.find(*bufferOf(f), classOf(int(min(f.Bytes, 1<<30))))
+	default:
+		prefetchForWriting(unsafe.Pointer(w.out[from].slot)) // in time for a quick answer
 	}
-	if c.left > 1 {
+	if c.left > 1 || err != nil {
 		c.advance()
-		return b, true, nil
+		return b, err
 	}
 	next, err := w.pool.find(c.pageEnd().next, pageClass)
 	if err != nil {
-		return b, false, err
+		return b, err
 	}
 	w.pool.release(message.Buffer{Ptr: unsafe.Add(unsafe.Pointer(c.slot), 2*lineBytes-w.tuning.Messages.Page), ID: uint64(c.page)})
 	*c = w.cursorAt(next.Ptr, bufferID(next.ID))
-	return b, true, nil
+	return b, nil
 }
 
-// Senders takes in the channels that have been opened. If one cannot be, Get fails for all that are not.
+// Senders takes in the channels that have been opened. If one cannot be, Take fails for all that are not.
 func (w *wire) Senders() []int {
 	if w.me.opened.Load() == 0 {
 		return w.senders
@@ -208,7 +221,7 @@ func (w *wire) Senders() []int {
 			}
 		}
 		if err != nil {
-			w.pool.err, w.senders = err, firstRanks(w.size)
+			w.err, w.senders = err, firstRanks(w.size)
 			break
 		}
 		w.in[sender], w.senders, id = c, append(w.senders, int(sender)), c.pageEnd().nextOpened
