@@ -69,6 +69,7 @@ func (w *wire) Reaches(rank int) error {
 	return err
 }
 
+func (*wire) Prepare(int)                                 {}
 func (*wire) Buffer(_, bytes int) (message.Buffer, error) { return message.HeapBuffer(bytes), nil }
 func (*wire) Release(_ int, b message.Buffer)             { message.ReleaseHeapBuffer(b) }
 

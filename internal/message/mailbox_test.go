@@ -31,6 +31,7 @@ type scriptWire struct {
 func (scriptWire) Settings() Settings {
 	return Settings{Chunk: 64, Stream: 100, Budget: Budget, Timeout: time.Minute}
 }
+func (scriptWire) Prepare(int)                                    {}
 func (scriptWire) Reaches(int) error                              { return nil }
 func (scriptWire) Buffer(_, bytes int) (Buffer, error)            { return HeapBuffer(bytes), nil }
 func (scriptWire) Put(int, *Frame, Buffer) error                  { return nil }

@@ -24,6 +24,8 @@ type Wire interface {
 	// Reaches says why no frame can pass between this rank and another, or is nil.
 	Reaches(rank int) error
 
+	// Prepare says that a frame will be put in a few nanoseconds.
+	Prepare(to int)
 	// Buffer returns room for a frame's payload, of at most Settings.Chunk.
 	Buffer(to, bytes int) (Buffer, error)
 	// Put sends a frame, and wakes its receiver. It never waits, and takes over the buffer, if there is one.

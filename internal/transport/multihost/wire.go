@@ -101,6 +101,12 @@ func (w *wire) Settings() message.Settings {
 
 func (*wire) Reaches(int) error { return nil }
 
+func (w *wire) Prepare(to int) {
+	if local, ok := w.onHost(to); ok {
+		w.Wire.Prepare(local)
+	}
+}
+
 func (w *wire) Buffer(to, bytes int) (message.Buffer, error) {
 	if local, ok := w.onHost(to); ok {
 		return w.Wire.Buffer(local, bytes)

@@ -90,12 +90,9 @@ func (w *wire) Settings() message.Settings {
 
 func (*wire) Reaches(int) error { return nil }
 
-func (w *wire) Buffer(to, bytes int) (message.Buffer, error) {
-	prefetchForWriting(unsafe.Pointer(w.out[to].slot)) // while the payload is copied
-	return w.pool.take(classOf(bytes))
-}
-
-func (w *wire) Release(_ int, b message.Buffer) { w.pool.release(b) }
+func (w *wire) Prepare(to int)                              { prefetchForWriting(unsafe.Pointer(w.out[to].slot)) }
+func (w *wire) Buffer(_, bytes int) (message.Buffer, error) { return w.pool.take(classOf(bytes)) }
+func (w *wire) Release(_ int, b message.Buffer)             { w.pool.release(b) }
 
 // newPage returns an empty page.
 func (w *wire) newPage() (cursor, error) {
@@ -186,13 +183,11 @@ func (w *wire) Peek(from int, f *message.Frame) bool {
 
 func (w *wire) Take(from int, f *message.Frame) (b message.Buffer, err error) {
 	c := &w.in[from]
-	switch {
-	case c.slot == nil:
+	if c.slot == nil {
 		return b, w.err
-	case f.Buffered():
+	}
+	if f.Buffered() {
 		b, err = w.pool.find(*bufferOf(f), classOf(int(min(f.Bytes, 1<<30))))
-	default:
-		prefetchForWriting(unsafe.Pointer(w.out[from].slot)) // in time for a quick answer
 	}
 	if c.left > 1 || err != nil {
 		c.advance()
