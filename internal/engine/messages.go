@@ -45,6 +45,9 @@ func (c *Comm) Message(ctx context.Context, d Direction, call *message.Call) (er
 			return err
 		}
 	}
+	if d == Send && uint(call.Rank) < uint(c.size) {
+		mailbox.Wire.Prepare(call.Rank)
+	}
 	if ctx == nil || call.Layout.Err != nil || uint(call.Rank) >= uint(c.size) || uint(call.Tag) > math.MaxInt32 {
 		if err := c.checkMessage(ctx, d, call); err != nil {
 			return c.failMessage(d, err)

@@ -28,7 +28,6 @@ func (m *Mailbox) Send(ctx context.Context, c *Call) error {
 func (m *Mailbox) sendAtOnce(c *Call) (done bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.Wire.Prepare(c.Rank)
 	p, bytes := m.peer(c.Rank), c.Len*c.Size
 	if err = m.refusal(p); err == nil {
 		if bytes > min(firstChunk, m.settings.Chunk) || !m.fits(bytes+Overhead) {

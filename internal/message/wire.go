@@ -18,7 +18,7 @@ import (
 )
 
 // Wire is one rank's channels to and from all ranks of its group, itself included.
-// Its methods are called one at a time, except that Sleep and Wake may run beside the others.
+// Its methods are called one at a time, except that Prepare, Sleep and Wake may run beside the others.
 type Wire interface {
 	Settings() Settings
 	// Reaches says why no frame can pass between this rank and another, or is nil.
@@ -52,7 +52,7 @@ type Wire interface {
 	Sleep(ctx context.Context, slept, most time.Duration)
 	Wake()
 
-	// Close follows every other call but Wake, and precedes the transport's own.
+	// Close follows every other call but Prepare and Wake, and precedes the transport's own.
 	Close()
 }
 

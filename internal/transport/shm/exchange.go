@@ -37,7 +37,7 @@ func (e *endpoint) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Pointe
 		}
 	}
 	mine := x.takePost(p)
-	prefetchForWriting(unsafe.Pointer(mine)) // while the message is copied
+	prefetchForWriting(uintptr(unsafe.Pointer(mine))) // while the message is copied
 	var out outgoing
 	if err := x.prepare(ctx, p, src, dst, mine, &out); err != nil {
 		return e.outcome(err)
@@ -92,7 +92,7 @@ func (e *endpoint) receive(ctx context.Context, p *plan.Plan, src, dst unsafe.Po
 	x.partner.acks.Add(bits.RotateLeft64(p.Sides, 32)) // what this rank received, the partner sent
 	x.wake(p.Partner)
 	if p.Algorithms[0] == plan.Inline {
-		prefetchForWriting(unsafe.Pointer(x.myPosts[x.posted%postCount]))
+		prefetchForWriting(uintptr(unsafe.Pointer(x.myPosts[x.posted%postCount])))
 	}
 	return nil
 }
@@ -151,7 +151,7 @@ func (r *inlineRunner) Run(ctx context.Context, p *plan.Plan, src, dst unsafe.Po
 	if partner.sleeping.Load() != 0 {
 		r.wake(p.Partner)
 	}
-	prefetchForWriting(unsafe.Pointer(x.myPosts[x.posted%postCount]))
+	prefetchForWriting(uintptr(unsafe.Pointer(x.myPosts[x.posted%postCount])))
 	return nil
 }
 

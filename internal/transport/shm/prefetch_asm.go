@@ -2,9 +2,5 @@
 
 package shm
 
-import "unsafe"
-
 // prefetchForWriting starts to fetch a cache line, and does not wait for it.
-//
-//go:noescape
-func prefetchForWriting(p unsafe.Pointer)
+func prefetchForWriting(p uintptr)

@@ -2,6 +2,4 @@
 
 package shm
 
-import "unsafe"
-
-func prefetchForWriting(unsafe.Pointer) {}
+func prefetchForWriting(uintptr) {}

@@ -56,12 +56,13 @@ type cursor struct {
 type wire struct {
 	_ [apartBytes]byte
 	*group
-	policy  wait.Policy
-	pool    pool
-	out, in []cursor // by rank
-	senders []int
-	err     error // why a channel could not be opened
-	alarm   wait.Alarm
+	policy    wait.Policy
+	pool      pool
+	out, in   []cursor        // by rank
+	nextSlots []atomic.Uint64 // the address of each slot in out
+	senders   []int
+	err       error // why a channel could not be opened
+	alarm     wait.Alarm
 
 	dead     atomic.Uint64 // backend.dead, when last asked
 	deadOld  atomic.Bool
@@ -74,7 +75,7 @@ const deadLasts = 100 * time.Millisecond
 
 // NewWire is engine.Transport's.
 func (e *endpoint) NewWire() message.Wire {
-	w := &wire{group: &e.group, policy: e.policy(), out: make([]cursor, e.size), in: make([]cursor, e.size)}
+	w := &wire{group: &e.group, policy: e.policy(), out: make([]cursor, e.size), in: make([]cursor, e.size), nextSlots: make([]atomic.Uint64, e.size)}
 	w.pool.init(&e.group)
 	if e.sameHeap {
 		e.bells[e.size+e.rank] = wait.NewBell()
@@ -90,7 +91,9 @@ func (w *wire) Settings() message.Settings {
 
 func (*wire) Reaches(int) error { return nil }
 
-func (w *wire) Prepare(to int)                              { prefetchForWriting(unsafe.Pointer(w.out[to].slot)) }
+// Prepare hides the wait for the slot's cache line, which the receiver is polling. A stale address does no harm.
+func (w *wire) Prepare(to int) { prefetchForWriting(uintptr(w.nextSlots[to].Load())) }
+
 func (w *wire) Buffer(_, bytes int) (message.Buffer, error) { return w.pool.take(classOf(bytes)) }
 func (w *wire) Release(_ int, b message.Buffer)             { w.pool.release(b) }
 
@@ -155,6 +158,7 @@ func (w *wire) Put(to int, f *message.Frame, b message.Buffer) error {
 	}
 	s.rest = *restOf(f)
 	s.first.Store(*(*uint64)(unsafe.Pointer(f)))
+	engine.StoreRelease(&w.nextSlots[to], heapAddress(unsafe.Pointer(c.slot)))
 	if m := &w.members[to]; m.listening.Load() != 0 && m.muted.Load() == 0 {
 		w.wakeListener(to)
 	}
