@@ -272,6 +272,9 @@ func (w *wire) Sleep(ctx context.Context, slept, most time.Duration) {
 	if deadline, ok := ctx.Deadline(); ok { // a futex does not hear it, and a program that polls keeps meeting it
 		most = min(most, max(time.Until(deadline), shortestFutexSleep/8))
 	}
+	if slept > 0 { // or such a program would pay for every step, each time
+		slept = longestFutexSleep
+	}
 	if w.sleepOn(&w.me.listening, slept, most); w.me.listening.Load() != 0 {
 		w.dead.Or(w.backend.dead())
 	}
