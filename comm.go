@@ -31,7 +31,7 @@ type Options struct {
 	Dir string
 }
 
-// Comm is one rank's handle on a group of ranks. It takes one call at a time, and a second gets an error.
+// Comm is one rank's handle on a group of ranks. It takes one call at a time, [Send] and [Recv] aside, and a second gets an error.
 type Comm engine.Comm
 
 func (c *Comm) engine() *engine.Comm { return (*engine.Comm)(c) }
@@ -76,7 +76,7 @@ func (c *Comm) Size() int { return c.engine().Size() }
 func (c *Comm) Err() error { return c.engine().Err() }
 
 // Close leaves the group: ranks that wait for this one get [ErrPeerLost]. It may come from any goroutine,
-// more than once, and unblocks a running call. It closes [Comm.Done], and ends this Comm's streams
+// more than once, and unblocks the running calls. It closes [Comm.Done], and ends this Comm's streams
 // without waiting for their functions. Comms split from this one stay open.
 func (c *Comm) Close() error { return c.engine().Close() }
 

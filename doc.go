@@ -10,7 +10,8 @@
 // A rank that exits, panics, is killed, is cancelled or rejects its own arguments gives the ranks that
 // wait for it an error within a second. The context or [Options.Timeout] ends a wait for a frozen one.
 // Any such error breaks the [Comm]: [Comm.Err] and every later call say why. So a server passes
-// its worker's context, not a request's. After an error dst is unspecified.
+// its worker's context, not a request's. After an error dst is unspecified. [Send] and [Recv] have rules of their own,
+// by which messages go on after a poll or a lost rank.
 //
 // Calls block. Once a call has returned, no other rank touches its ordinary slices. A Comm allocates while it plans its
 // first 64 different calls and while its channels grow, and a slice that is passed to a call moves to the heap.
@@ -18,7 +19,7 @@
 //
 // # Element types
 //
-// The calls that reduce take any [Number]. The others, and [Alloc], take any type without pointers; one with them
+// The calls that have an [Op] take any [Number]. The others, and [Alloc], take any type without pointers; one with them
 // is an error. Ranks must agree on a type's layout, not on its name: a type defined from float32 matches float32.
 //
 // # Arithmetic

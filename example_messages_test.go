@@ -9,37 +9,30 @@ import (
 )
 
 // stage is one rank of a pipeline, on the schedule "one forward, one backward". A batch's number is its tag.
-func stage(ctx context.Context, c *weft.Comm, batches int) error {
+func stage(ctx context.Context, c *weft.Comm, batches int) (err error) {
+	x := make([]float32, 1)
+	pass := func(batch, from, to int) {
+		x[0] = float32(batch) // the first stage's input, or the last one's loss
+		if err == nil && from >= 0 && from < c.Size() {
+			x, _, err = weft.Recv(ctx, c, x, from, batch)
+		}
+		if err == nil && to >= 0 && to < c.Size() {
+			err = weft.Send(ctx, c, []float32{2 * x[0]}, to, batch)
+		}
+	}
 	before, after := c.Rank()-1, c.Rank()+1
-	pass := func(batch, from, to int) (err error) {
-		x := []float32{float32(batch)}
-		if from >= 0 && from < c.Size() {
-			if x, _, err = weft.Recv(ctx, c, x, from, batch); err != nil {
-				return err
-			}
-		}
-		x[0] *= 2 // this stage's work
-		if to >= 0 && to < c.Size() {
-			return weft.Send(ctx, c, x, to, batch)
-		}
-		if to < 0 {
-			fmt.Println("batch", batch, "gives", x)
-		}
-		return nil
-	}
-	for step, ahead := 0, c.Size()-after; step < batches+ahead; step++ {
-		var forward, backward error
+	for step, ahead := 0, c.Size()-after; step < batches+ahead && err == nil; step++ {
 		if step < batches {
-			forward = pass(step, before, after)
+			pass(step, before, after)
 		}
-		if step >= ahead {
-			backward = pass(step-ahead, after, before)
-		}
-		if err := errors.Join(forward, backward); err != nil {
-			return err
+		if step >= ahead && err == nil {
+			pass(step-ahead, after, before)
 		}
 	}
-	return nil
+	if before < 0 {
+		fmt.Println("the last gradient is", x)
+	}
+	return err
 }
 
 // Neighbours send to each other at the same time, which is safe since Send does not wait.
@@ -47,10 +40,7 @@ func Example_pipeline() {
 	err := weft.Run(context.Background(), 3, weft.Options{}, func(ctx context.Context, c *weft.Comm) error { return stage(ctx, c, 4) })
 	fmt.Println(err)
 	// Output:
-	// batch 0 gives [0]
-	// batch 1 gives [8]
-	// batch 2 gives [16]
-	// batch 3 gives [24]
+	// the last gradient is [12]
 	// <nil>
 }
 

@@ -11,7 +11,7 @@ import (
 //	type RankError struct {
 //		Ranks, WorldRanks []int  // at fault: in this Comm, and in the one that Run or Join made
 //		Call              string // what this rank was doing, such as "AllReduce" or "Join"; empty if nothing
-//		Sequence          uint64 // which of its calls on this Comm that was, from 1; zero if none
+//		Sequence          uint64 // which of its calls on this Comm that was, from 1, messages aside; zero if none
 //		Err               error  // ErrPeerLost, ErrMismatch or context.DeadlineExceeded
 //	}
 //

@@ -5,7 +5,7 @@ import "github.com/weftfabric/weft/internal/engine"
 // Stats is what a rank has done on one Comm.
 //
 //	type Stats struct {
-//		Calls   uint64        // that have returned
+//		Calls   uint64        // that have returned, Send and Recv included
 //		Bytes   uint64        // of the longer of src and dst, over the calls that succeeded
 //		Waiting time.Duration // for other ranks, without the first few microseconds of each wait
 //	}
