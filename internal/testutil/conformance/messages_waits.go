@@ -40,7 +40,7 @@ func untilRankZeroLeaves(ctx context.Context, c *weft.Comm) error {
 		return failsWith(c, idle(ctx, c), weft.ErrPeerLost)
 	}
 	if err := recvFrom(c.Rank()+1, 0)(ctx, c); !errors.Is(err, weft.ErrPeerLost) {
-		return fmt.Errorf("Recv gave %q", fmt.Sprint(err))
+		return fmt.Errorf("the Recv gave %q", fmt.Sprint(err))
 	}
 	return nil
 }
