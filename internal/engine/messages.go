@@ -45,8 +45,8 @@ func (c *Comm) Message(ctx context.Context, d Direction, call *message.Call) (er
 			return err
 		}
 	}
-	if d == Send && uint(call.Rank) < uint(c.size) {
-		mailbox.Wire.Prepare(call.Rank)
+	if d == Send {
+		mailbox.Prepare(call)
 	}
 	if ctx == nil || call.Layout.Err != nil || uint(call.Rank) >= uint(c.size) || uint(call.Tag) > math.MaxInt32 {
 		if err := c.checkMessage(ctx, d, call); err != nil {

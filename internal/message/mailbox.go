@@ -49,6 +49,7 @@ type Mailbox struct {
 
 	mu      lock
 	out, in Frame
+	oneWay  bool    // the rank has received since it last sent
 	peers   []*peer // each is nil until needed
 	budget
 	backlog backlog

@@ -26,6 +26,10 @@ func (m *Mailbox) Recv(ctx context.Context, c *Call) error {
 	return r.err
 }
 
+// streamLag is how long a receiver that has caught up with a one-way stream lets the sender get ahead, in pauses.
+// Each poll takes away the cache line that the sender is about to write.
+const streamLag = 32
+
 // recvAtOnce polls briefly for a message of one frame, unless another call or message has a better claim.
 // It leaves any other frame on the Wire.
 func (m *Mailbox) recvAtOnce(ctx context.Context, c *Call) (done bool) {
@@ -38,6 +42,9 @@ func (m *Mailbox) recvAtOnce(ctx context.Context, c *Call) (done bool) {
 	for polls := 0; !m.Wire.Peek(p.rank, f); polls++ {
 		if polls >= m.spins || m.mu.wanted.Load() != 0 || polls == 0 && ctx.Err() != nil {
 			return false
+		}
+		for i := 0; polls == 0 && m.oneWay && i < streamLag; i++ {
+			wait.Relax()
 		}
 		wait.Relax()
 	}
@@ -54,7 +61,7 @@ func (m *Mailbox) recvAtOnce(ctx context.Context, c *Call) (done bool) {
 	if f.Buffered() {
 		m.Wire.Release(p.rank, b)
 	}
-	c.Len, c.Tag = int(f.Count), int(f.Tag)
+	c.Len, c.Tag, m.oneWay = int(f.Count), int(f.Tag), true
 	m.meter.count(int(f.Bytes), nil)
 	m.owe(p, int(f.Bytes)+Overhead)
 	return true

@@ -12,6 +12,16 @@ import (
 // firstChunk is short, so that the receiver starts early. Later ones grow, since each costs it a cache miss or two.
 const firstChunk = 16 << 10
 
+// quickCopy is the longest payload that leaves time for a Send's checks between [Wire.Prepare] and Put.
+const quickCopy = 1 << 10
+
+// Prepare is the first step of a Send, whose arguments have yet to be checked.
+func (m *Mailbox) Prepare(c *Call) {
+	if uint(c.Rank) < uint(m.Size) && c.Len*c.Size <= quickCopy {
+		m.Wire.Prepare(c.Rank)
+	}
+}
+
 // Send returns once the buffer may be reused. After any error but a *Lost, the receiver may have a part
 // of the message and be waiting for the rest, so the caller must break the Comm.
 func (m *Mailbox) Send(ctx context.Context, c *Call) error {
@@ -28,6 +38,7 @@ func (m *Mailbox) Send(ctx context.Context, c *Call) error {
 func (m *Mailbox) sendAtOnce(c *Call) (done bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.oneWay = false
 	p, bytes := m.peer(c.Rank), c.Len*c.Size
 	if err = m.refusal(p); err == nil {
 		if bytes > min(firstChunk, m.settings.Chunk) || !m.fits(bytes+Overhead) {
@@ -60,6 +71,9 @@ func (m *Mailbox) putOut(p *peer, payload unsafe.Pointer) (err error) {
 		if b, err = m.Wire.Buffer(p.rank, int(f.Bytes)); err != nil {
 			return err
 		}
+	}
+	if f.Bytes > quickCopy {
+		m.Wire.Prepare(p.rank)
 	}
 	kernel.Copy(f.Payload(b), payload, int(f.Bytes))
 	return m.Wire.Put(p.rank, f, b)

@@ -24,7 +24,7 @@ type Wire interface {
 	// Reaches says why no frame can pass between this rank and another, or is nil.
 	Reaches(rank int) error
 
-	// Prepare says that a frame will be put in a few nanoseconds.
+	// Prepare says that a frame will be put in about the time of a cache miss.
 	Prepare(to int)
 	// Buffer returns room for a frame's payload, of at most Settings.Chunk.
 	Buffer(to, bytes int) (Buffer, error)

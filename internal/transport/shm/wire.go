@@ -159,6 +159,9 @@ func (w *wire) Put(to int, f *message.Frame, b message.Buffer) error {
 	s.rest = *restOf(f)
 	s.first.Store(*(*uint64)(unsafe.Pointer(f)))
 	engine.StoreRelease(&w.nextSlots[to], heapAddress(unsafe.Pointer(c.slot)))
+	if c.left > 2 { // the receiver's prefetcher takes the lines ahead of those that it reads
+		prefetchForWriting(uintptr(unsafe.Pointer(c.slot)) + 2*lineBytes)
+	}
 	if m := &w.members[to]; m.listening.Load() != 0 && m.muted.Load() == 0 {
 		w.wakeListener(to)
 	}
