@@ -79,16 +79,16 @@ func (s *script) poll(t *testing.T, dst []byte) ([]byte, error) {
 	return unsafe.Slice((*byte)(c.Ptr), c.Len), nil
 }
 
-var text = []byte("A message that is long enough for three frames: two in buffers of their own, and one more that is so short that it goes inline, at the very end.")
+var text = []byte("A message that is long enough for three frames: two in buffers of their own, and one more that is so short that it goes inline, and is sent last.")
 
 func TestAPollPutsBackAMessageWhoseSenderIsFrozen(t *testing.T) {
 	for _, room := range []int{0, len(text)} {
 		inScript(t, func(t *testing.T, s *script) {
-			s.put(Frame{Kind: First, ID: 1, Count: int64(len(text))}, text[:64])
+			s.put(Frame{Kind: First, ID: 1, Count: int64(len(text))}, text[len(text)-64:])
 			s.put(Frame{Kind: First, Flags: last, Count: 4}, []byte("next"))
 			for _, more := range []func(){
-				func() { s.put(Frame{Kind: More, ID: 1}, text[64:128]) },
-				func() { s.put(Frame{Kind: More, Flags: last, ID: 1}, text[128:]) },
+				func() { s.put(Frame{Kind: More, ID: 1}, text[len(text)-128:][:64]) },
+				func() { s.put(Frame{Kind: More, Flags: last, ID: 1}, text[:len(text)-128]) },
 			} {
 				dst := make([]byte, room)
 				_, err := s.poll(t, dst)
@@ -110,8 +110,8 @@ func TestAPollPutsBackAMessageWhoseSenderIsFrozen(t *testing.T) {
 
 func TestHalfAMessageIsDropped(t *testing.T) {
 	inScript(t, func(t *testing.T, s *script) {
-		s.put(Frame{Kind: First, ID: 1, Count: int64(len(text))}, text[:64])
-		s.put(Frame{Kind: First, ID: 2, Count: int64(len(text))}, text[:64])
+		s.put(Frame{Kind: First, ID: 1, Count: int64(len(text))}, text[len(text)-64:])
+		s.put(Frame{Kind: First, ID: 2, Count: int64(len(text))}, text[len(text)-64:])
 		s.put(Frame{Kind: First, Flags: last, Count: 5}, []byte("whole"))
 		s.gone = fault.Left(1)
 		if got, err := s.poll(t, make([]byte, len(text))); err != nil || string(got) != "whole" || s.buffers != 0 {

@@ -232,10 +232,10 @@ func (r *request) copyPiece(p *peer) {
 	piece := in.pieces[in.next]
 	r.progressed()
 	r.unlock()
-	if r.bytes > m.settings.Stream {
-		kernel.CopyStream(unsafe.Add(r.into, r.moved), piece.Ptr, piece.bytes)
+	if to := unsafe.Add(r.into, r.bytes-r.moved-piece.bytes); r.bytes > m.settings.Stream {
+		kernel.CopyStream(to, piece.Ptr, piece.bytes)
 	} else {
-		kernel.Copy(unsafe.Add(r.into, r.moved), piece.Ptr, piece.bytes)
+		kernel.Copy(to, piece.Ptr, piece.bytes)
 	}
 	r.lock()
 	in.next++
@@ -274,11 +274,12 @@ func (r *request) putBack() {
 
 // saveCopied makes what has been copied out of the message its first piece again.
 func (r *request) saveCopied() (err error) {
-	in, saved := r.message, r.into
-	if saved == r.Ptr {
+	in, copied := r.message, unsafe.Add(r.into, r.bytes-r.moved)
+	saved := copied
+	if r.into == r.Ptr {
 		r.unlock()
 		if saved, err = sysmem.Words(r.moved); err == nil {
-			kernel.Copy(saved, r.into, r.moved)
+			kernel.Copy(saved, copied, r.moved)
 		}
 		if r.lock(); err != nil {
 			return fmt.Errorf("keeping a part of the message from rank %d: %w", in.From, err)

@@ -12,6 +12,9 @@ import (
 // firstChunk is short, so that the receiver starts early. Later ones grow, since each costs it a cache miss or two.
 const firstChunk = 16 << 10
 
+// lineBytes is what the start of each chunk is a multiple of.
+const lineBytes = 64
+
 // quickCopy is the longest payload that leaves time for a Send's checks between [Wire.Prepare] and Put.
 const quickCopy = 1 << 10
 
@@ -84,7 +87,7 @@ type outgoing struct {
 	id       uint64
 	begun    bool  // its First frame has gone
 	paid     bool  // all of it has been counted against the budget
-	limit    int64 // the offset that its receiver has granted
+	limit    int64 // the bytes that its receiver has granted
 	queuedAt int64 // the receiver's charges when it was announced
 }
 
@@ -133,9 +136,11 @@ func (r *request) maySend(p *peer, bytes int) bool {
 // sendChunk copies without the lock, so that a long message holds up no other.
 func (r *request) sendChunk(p *peer, bytes int) (err error) {
 	m := r.mailbox
-	n := min(bytes-r.moved, max(2*r.moved, firstChunk), m.settings.Chunk)
+	end := bytes - r.moved
+	start := (max(end-min(max(2*r.moved, firstChunk), m.settings.Chunk), 0) + lineBytes - 1) &^ (lineBytes - 1)
+	n := end - start
 	f, b, cost := Frame{Bytes: uint32(n)}, Buffer{}, n
-	if r.moved+n == bytes {
+	if start == 0 {
 		f.Flags, cost = last, n+Overhead
 	}
 	if f.Buffered() {
@@ -144,7 +149,7 @@ func (r *request) sendChunk(p *peer, bytes int) (err error) {
 		}
 	}
 	r.unlock()
-	kernel.Copy(f.Payload(b), unsafe.Add(r.Ptr, r.moved), n)
+	kernel.Copy(f.Payload(b), unsafe.Add(r.Ptr, start), n)
 	r.lock()
 	if err = m.refusal(p); err != nil {
 		if b.Ptr != nil {

@@ -3,6 +3,8 @@
 //
 // A message is a First frame, and More frames until one is marked last. The receiver keeps frames, in the buffers that
 // they came in, until a Recv copies them out, so only a message whose last frame has come is ever delivered.
+// The chunks go from the message's end to its start. Programs work forwards, so the end is what the sender has in its cache,
+// and the start is what the receiver will want in its own.
 //
 // The sender counts each message against its budget, and the receiver gives that back in Credit frames. A message that
 // fits is sent at once. One that does not is announced, and follows when it does fit, or else a window at a time as the
@@ -88,7 +90,7 @@ type Frame struct {
 	Bytes  uint32 // of the payload
 	Tag    int32
 	Type   uint32 // First: an index into the types that its sender has defined for this receiver. Define: a kernel.Type
-	Count  int64  // First: the elements of the message. Credit: bytes. Grant: the offset to send up to
+	Count  int64  // First: the elements of the message. Credit: bytes. Grant: the bytes that may be sent in all
 	ID     uint64 // of a message, among its sender's
 	Inline [InlineBytes]byte
 }
