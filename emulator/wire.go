@@ -64,7 +64,7 @@ func (w *wire) route(rank int) (r route, err error) {
 	return r, err
 }
 
-func (w *wire) Reaches(rank int) error {
+func (w *wire) CheckRoute(rank int) error {
 	_, err := w.route(rank)
 	return err
 }

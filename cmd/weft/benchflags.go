@@ -85,7 +85,7 @@ func (f *benchFlags) register(flags *pflag.FlagSet) {
 	f.DurationVar(&f.cfg.Duration, "time", 0, "how long to time each result (default 200ms)")
 	f.IntVarP(&f.cfg.Warmup, "warmup_iters", "w", 0, "untimed steps before each round (default: a tenth of the round)")
 	f.StringSliceVarP(&f.cfg.Types, "datatype", "d", nil, "element `types`, or all (default float32)")
-	f.StringSliceVarP(&f.cfg.Ops, "op", "o", nil, "`operations`: "+opChoices+"; or all (default add)")
+	f.StringSliceVarP(&f.cfg.Ops, "op", "o", nil, "`operations`: "+opChoices+", or all (default add)")
 	f.IntVarP(&f.cfg.Ranks, "ranks", "g", 2, "number of ranks")
 	f.Uint16VarP(&f.threads, "nthreads", "t", 1, "as in nccl-tests: the ranks are this `number` times -g")
 	f.IntVarP(&f.cfg.Root, "root", "r", 0, "root of the calls that have one")

@@ -94,4 +94,4 @@ func printAs[Document any](cmd *cobra.Command, asJSON bool, document Document, t
 }
 
 // opChoices lists the operations for the help of a flag.
-var opChoices = strings.ToLower(kernel.OpChoices())
+var opChoices = strings.ToLower(strings.Replace(kernel.OpChoices(), " or ", ", ", 1))

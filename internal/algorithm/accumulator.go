@@ -30,9 +30,10 @@ func (f FoldOf[T]) apply(acc, next unsafe.Pointer, bytes int) {
 
 // Accumulator does the arithmetic of one rank's ordered calls.
 type Accumulator struct {
-	Rank int
-	Fold Fold  // of the running call, if it folds
-	Err  error // why that did not return
+	Rank  int
+	Fold  Fold  // of the running call, if it folds
+	Err   error // why that did not return, as text: the panic's value must not decide what peers hear
+	Panic error // the same, with that value
 
 	scratch []uint64
 }
@@ -64,7 +65,7 @@ func (a *Accumulator) Apply(acc, next unsafe.Pointer, bytes int) error {
 		return nil
 	}, func(err error, _ bool) {
 		if err != nil {
-			a.Err = fault.Matching(err, fmt.Sprintf("the fold on rank %d failed: %v", a.Rank, err))
+			a.Err, a.Panic = fmt.Errorf("the fold on rank %d failed: %s", a.Rank, err.Error()), err
 		}
 	})
 	return a.Err

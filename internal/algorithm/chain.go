@@ -82,6 +82,9 @@ func (r *Runner) accumulate(ctx context.Context, call *plan.Bound, acc unsafe.Po
 		if ctx.Err() != nil {
 			return r.comm.Interrupted(ctx)
 		}
+		if err := r.comm.Failed(); err != nil { // a slow fold takes long over a segment
+			return err
+		}
 		count, acc := min(most, n-done), unsafe.Add(acc, done*wide)
 		src, dst := call.Src.Part(first+done, count, call.Width).Ptr, call.Dst.Part(first+done, count, call.Width).Ptr
 		switch bytes := count * call.Width; {

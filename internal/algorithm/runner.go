@@ -18,6 +18,8 @@ type Comm interface {
 	Ran(plan.Algorithm)
 	// Interrupted returns the error for a context that has ended.
 	Interrupted(ctx context.Context) error
+	// Failed returns why the group has failed, or nil.
+	Failed() error
 	// Accumulator returns that of the running call.
 	Accumulator() *Accumulator
 }

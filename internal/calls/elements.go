@@ -124,12 +124,13 @@ func (c *Call) CheckOp(op kernel.Op) error {
 
 // Check says why the call cannot take elements e and apply op to them, if it cannot. A call that does not reduce ignores op.
 func (c *Call) Check(e *Element, op kernel.Op) error {
+	if err := c.CheckOp(op); err != nil {
+		return err
+	}
 	switch {
 	case c.BenchOnly && e.class != plain:
 		return fmt.Errorf("%s takes real numbers", c.Name)
 	case !c.Reduces:
-	case c.CheckOp(op) != nil:
-		return c.CheckOp(op)
 	case c.Folds && e.class != plain && op != kernel.Add:
 		return errors.New("a fold of any operation but add needs a real type")
 	case c.Folds && e.class != plain:

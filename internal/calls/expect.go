@@ -38,7 +38,7 @@ func (c *Call) received(p Position, source Source) iter.Seq[[]byte] {
 	switch c.Senders {
 	case Nobody:
 	case Everyone, UpToSelf, BeforeSelf:
-		senders := map[Senders]int{Everyone: p.Ranks, UpToSelf: p.Rank + 1, BeforeSelf: p.Rank}[c.Senders]
+		senders := [...]int{Everyone: p.Ranks, UpToSelf: p.Rank + 1, BeforeSelf: p.Rank}[c.Senders]
 		// Thousands of ranks may each be sent thousands of blocks, so these are not listed.
 		return func(yield func([]byte) bool) {
 			for rank := range senders {

@@ -73,7 +73,7 @@ var All = []*Call{
 	},
 	{Name: Unfused, Aliases: []string{"unfused"}, Group: "fusion", Senders: SelfAndPartner, Reduces: true, BenchOnly: true},
 	{Name: SendRecv, RunName: "send-recv", Senders: Partner},
-	{Name: Message, Aliases: []string{"messages", "send", "recv"}, Senders: Partner},
+	{Name: Message, Aliases: []string{"messages"}, Senders: Partner},
 
 	{
 		Name: TileFused, Aliases: []string{"sendrecvcompute"}, Group: "lnc",

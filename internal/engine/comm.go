@@ -147,6 +147,9 @@ func (c *Comm) refusal() error {
 // failIn is fail for the running call.
 func (c *Comm) failIn(kind plan.Kind, cause error) error {
 	err := c.report(fmt.Sprintf("weft: %v: ", kind), cause, kind.String(), c.meter.sequence())
+	if r, ok := errors.AsType[*reported](err); ok && c.accumulator.Panic != nil {
+		r.cause = errors.Join(r.cause, c.accumulator.Panic) // which only this rank's error wraps
+	}
 	c.noteBlame(err) // not in Reject, whose cause may count the ranks of another Comm
 	return c.fail(err, cause)
 }

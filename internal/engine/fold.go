@@ -24,6 +24,9 @@ func DoFold[T any](ctx context.Context, c *Comm, kind plan.Kind, src, dst []T, r
 	return c.runPlan(ctx, p, err, plan.Slice(src).Ptr, plan.Slice(dst).Ptr)
 }
 
+// Failed is [fault.Link]'s, for the running call.
+func (c *Comm) Failed() error { return c.member.Link.Failed() }
+
 // Accumulator returns that of the user's call, of which this Comm may be running a step.
 func (c *Comm) Accumulator() *algorithm.Accumulator {
 	if c.outer != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -112,9 +113,9 @@ func (c *Comm) reportMessage(d Direction, call *message.Call, anyRank bool, caus
 	switch {
 	case isLost && anyRank:
 		call.Rank = lost.Rank
-		return c.reportOf(d, lossOf(lost))
+		return c.reportOf(d, peerLost(lost, false))
 	case isLost:
-		cause = lost.Cause
+		cause = peerLost(lost, true)
 	case d == Send:
 		return c.failMessage(d, cause)
 	}
@@ -125,18 +126,24 @@ func (c *Comm) reportMessage(d Direction, call *message.Call, anyRank bool, caus
 	return err
 }
 
-// lossOf names the rank that is lost, even if others are at fault for that: it is what a Recv from AnyRank reports.
-func lossOf(lost *message.Lost) error {
-	f, ok := errors.AsType[*fault.Fault](lost.Cause)
+// peerLost is the error for a lost rank. Whatever made that rank fail, it matches ErrPeerLost alone: a mismatch or a deadline
+// would say that a message is waiting, or may yet come. It names that rank, or with passBlame the ranks that made it fail.
+func peerLost(lost *message.Lost, passBlame bool) error {
 	if lost.Rank == message.AnyRank {
 		return lost.Cause
 	}
-	if ok && f.World == 0 && errors.Is(f, fault.ErrPeerLost) {
-		if ranks, sentinel := f.AtFault(); len(ranks) == 1 && ranks[0] == lost.Rank && errors.Is(sentinel, fault.ErrPeerLost) {
-			return f
+	text := lost.Cause.Error()
+	if !strings.HasPrefix(text, fault.Lost(lost.Rank, "").Error()) {
+		text = fault.Lost(lost.Rank, "has gone: "+text).Error()
+	}
+	f := fault.Matching(fault.ErrPeerLost, text)
+	f.Ranks = []int{lost.Rank}
+	if cause, ok := errors.AsType[*fault.Fault](lost.Cause); ok && passBlame && !cause.BlamesReporter() {
+		if ranks, _ := cause.AtFault(); len(ranks) > 0 {
+			f.Ranks, f.World = ranks, cause.World
 		}
 	}
-	return fault.Lost(lost.Rank, "has gone: "+lost.Cause.Error())
+	return f
 }
 
 func (c *Comm) reportOf(d Direction, cause error) error {
@@ -169,7 +176,7 @@ func (c *Comm) openMailbox() (*message.Mailbox, error) {
 	return m.mailbox.Load(), c.unusable()
 }
 
-// stopMessages ends the messages of a Comm that is broken or closed. It precedes telling the peers, who then have all that were sent.
+// stopMessages ends the messages of a Comm that is broken or closed.
 func (c *Comm) stopMessages() {
 	if mailbox, err := c.messages.mailbox.Load(), c.unusable(); mailbox != nil && err != nil {
 		mailbox.Stop(err)

@@ -10,6 +10,9 @@ import (
 // ErrNoLauncher is matched by the error for a process that shows no sign of being a rank of a job.
 var ErrNoLauncher = errors.New("no launcher started this process")
 
+// otherRanks are variables that number a process within a job, though Weft cannot join by them.
+var otherRanks = []string{"LOCAL_RANK", "PMIX_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID", "FLUX_TASK_RANK"}
+
 // unlaunched is the error for a process to which no launcher has given a place. With only some of a launcher's variables
 // it may yet be one of many, which must not each go on alone, so the error is then no [ErrNoLauncher].
 func unlaunched(env environment) error {
@@ -21,6 +24,11 @@ func unlaunched(env environment) error {
 		if set := launchers[i].traces(env); set != nil {
 			return fmt.Errorf("no launcher gave this process a rank and a size, yet it has %s, as under %s: set the rest, or unset that; otherwise %s",
 				strings.Join(set, " "), launchers[i].name, advice)
+		}
+	}
+	for _, name := range otherRanks {
+		if _, err := env.number(name); err == nil {
+			return fmt.Errorf("this process has %s=%s, but no launcher that Weft knows gave it a rank and a size: %s", name, env(name), advice)
 		}
 	}
 	return fmt.Errorf("%w: %s", ErrNoLauncher, advice)

@@ -10,7 +10,7 @@ import (
 
 func TestAProcessOnItsOwnHasNoLauncher(t *testing.T) {
 	for _, settings := range []string{
-		"", "RANK=captain", "WEFT_JOB=a", "MASTER_ADDR=localhost MASTER_PORT=29500",
+		"", "RANK=captain", "LOCAL_RANK=-1", "WEFT_JOB=a", "MASTER_ADDR=localhost MASTER_PORT=29500",
 		sbatch, sbatch + "SLURM_PROCID=", sbatch + "SLURM_STEP_ID=4294967290",
 	} {
 		if _, err := jobenv.Read(with(settings)); !errors.Is(err, jobenv.ErrNoLauncher) {
@@ -30,6 +30,8 @@ func TestHalfALauncherIsNotNone(t *testing.T) {
 		sbatch + "SLURM_PROCID=3":         "SLURM_PROCID=3",
 		sbatch + "WORLD_SIZE=16":          "srun did not start it",
 		"RANK=0":                          "RANK=0, as under torchrun",
+		"LOCAL_RANK=1":                    "LOCAL_RANK=1, but no launcher that Weft knows",
+		"FLUX_TASK_RANK=0":                "FLUX_TASK_RANK=0",
 		"PMIX_NAMESPACE=77":               "PMIX_NAMESPACE=77",
 	} {
 		_, err := jobenv.Read(with(settings))

@@ -65,7 +65,16 @@ func (b *backlog) add(p *peer, in *incoming) {
 	q.insert(in, byTag)
 }
 
-// remove also ends the sender's turn.
+// endTurn puts a message's sender last among those of a tag, or of AnyTag.
+func (*backlog) endTurn(in *incoming, tag int) {
+	q := in.links[byTag].queue
+	if tag == AnyTag {
+		q = in.links[bySender].queue
+	}
+	q.leave()
+	q.join(q.head)
+}
+
 func (b *backlog) remove(p *peer, in *incoming) {
 	q := in.links[byTag].queue
 	p.queue.remove(in, bySender)
@@ -101,6 +110,8 @@ func (q *queue) join(head *queue) {
 	q.prev.next, head.prev = q, q
 }
 
+func (q *queue) leave() { q.prev.next, q.next.prev = q.next, q.prev }
+
 // insert keeps the order of arrival: a message is the newest, or else one that a Recv has put back, and so among the oldest.
 func (q *queue) insert(in *incoming, by int) {
 	prev, next := q.last, (*incoming)(nil)
@@ -117,9 +128,8 @@ func (q *queue) insert(in *incoming, by int) {
 func (q *queue) remove(in *incoming, by int) {
 	q.connect(in.links[by].prev, in.links[by].next, by)
 	in.links[by] = link{}
-	q.prev.next, q.next.prev = q.next, q.prev
-	if q.first != nil {
-		q.join(q.head)
+	if q.first == nil {
+		q.leave()
 	}
 }
 

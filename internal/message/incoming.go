@@ -81,9 +81,9 @@ func (m *Mailbox) begin(p *peer, f *Frame, b Buffer) error {
 	if uint(f.Type) >= uint(len(p.types)) || f.Tag < 0 || f.Count < 0 {
 		return fault.ErrCorrupt
 	}
-	m.losses.arrivals++
+	m.serial++
 	in := m.spareMessages.take()
-	in.Envelope, in.element, in.count, in.id, in.serial = Envelope{p.rank, int(f.Tag)}, p.types[f.Type], f.Count, f.ID, m.losses.arrivals
+	in.Envelope, in.element, in.count, in.id, in.serial = Envelope{p.rank, int(f.Tag)}, p.types[f.Type], f.Count, f.ID, m.serial
 	if in.add(f, b); !in.complete() {
 		if p.partial == nil {
 			p.partial = map[uint64]*incoming{}
@@ -127,9 +127,9 @@ func (in *incoming) add(f *Frame, b Buffer) {
 func (m *Mailbox) offer(p *peer, in *incoming) {
 	for r := m.first; r != nil; r = r.next {
 		if r.posted && (r.Rank == in.From || r.Rank == AnyRank) && (r.Tag == in.Tag || r.Tag == AnyTag) {
-			r.own(in)
-			m.signal(r)
-			return
+			if m.signal(r); r.claim(in) {
+				return
+			}
 		}
 	}
 	in.owner = nil

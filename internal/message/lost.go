@@ -8,7 +8,6 @@ import (
 
 // losses is the ranks that are lost, as a Recv from AnyRank is to hear of them.
 type losses struct {
-	arrivals   uint64 // how many messages have come
 	scanned    uint64 // the Wire's alerts when all ranks were last looked at
 	count      int
 	unreported []loss
@@ -16,7 +15,7 @@ type losses struct {
 
 type loss struct {
 	*peer
-	after uint64 // the arrivals by the time it was noticed
+	after uint64 // the serial of the last message that had come when it was noticed
 }
 
 // Lost is the error of a call that names a lost rank, and with AnyRank that of a Recv which reports one. The Comm stays usable.
@@ -58,7 +57,7 @@ func (m *Mailbox) lose(p *peer, cause error) {
 	}
 	_ = m.credit(p, p.charged-p.credited)
 	m.losses.count++
-	m.losses.unreported = append(m.losses.unreported, loss{p, m.losses.arrivals})
+	m.losses.unreported = append(m.losses.unreported, loss{p, m.serial})
 	m.signalAll()
 }
 
@@ -76,7 +75,7 @@ func (m *Mailbox) findLosses() {
 		}
 	}
 	for i := before; i < len(m.losses.unreported); i++ {
-		m.losses.unreported[i].after = m.losses.arrivals
+		m.losses.unreported[i].after = m.serial
 	}
 }
 

@@ -50,6 +50,7 @@ type Mailbox struct {
 	mu      lock
 	out, in Frame
 	oneWay  bool    // the rank has received since it last sent
+	serial  uint64  // of the last message that has come
 	peers   []*peer // each is nil until needed
 	budget
 	backlog backlog
@@ -118,7 +119,6 @@ func (m *Mailbox) Close() {
 	for m.first != nil {
 		m.idle.Wait()
 	}
-	m.takeInAll()
 	for _, p := range m.peers {
 		for p != nil && p.queue.first != nil {
 			in := p.queue.first
@@ -132,20 +132,4 @@ func (m *Mailbox) Close() {
 	m.peers, m.backlog, m.spareMessages, m.spareRequests = make([]*peer, m.Size), backlog{}, nil, nil
 	m.backlog.init()
 	m.Wire.Close()
-}
-
-// spares keeps values for reuse, so that a mailbox allocates only when it holds more than ever before.
-type spares[T any] []*T
-
-func (s *spares[T]) add(value *T) { *s = append(*s, value) }
-
-// take returns a spare, or else a zero value.
-func (s *spares[T]) take() *T {
-	last := len(*s) - 1
-	if last < 0 {
-		return new(T)
-	}
-	value := (*s)[last]
-	*s = (*s)[:last]
-	return value
 }

@@ -32,7 +32,7 @@ func (scriptWire) Settings() Settings {
 	return Settings{Chunk: 64, Stream: 100, Budget: Budget, Timeout: time.Minute}
 }
 func (scriptWire) Prepare(int)                                    {}
-func (scriptWire) Reaches(int) error                              { return nil }
+func (scriptWire) CheckRoute(int) error                           { return nil }
 func (scriptWire) Buffer(_, bytes int) (Buffer, error)            { return HeapBuffer(bytes), nil }
 func (scriptWire) Put(int, *Frame, Buffer) error                  { return nil }
 func (w scriptWire) Release(int, Buffer)                          { w.s.buffers-- }
@@ -51,7 +51,7 @@ func inScript(t *testing.T, test func(t *testing.T, s *script)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &script{}
 		wire := scriptWire{&s.Arrivals, s}
-		member := &fault.Member{World: []int{0, 1}, WorldSize: 2, Waits: &fault.Waits{}, Link: wire}
+		member := &fault.Member{World: []int{0, 1}, WorldSize: 2, Waits: &fault.Waits{}, Link: wire, Moved: &fault.Stamp{}}
 		s.Mailbox = New(Config{Size: 2, Wire: wire, Member: member, Timeout: func(d time.Duration) time.Duration { return d }})
 		s.put(Frame{Kind: Define, Type: uint32(kernel.Uint8)}, nil)
 		test(t, s)

@@ -69,27 +69,46 @@ func (m *Mailbox) recvAtOnce(ctx context.Context, c *Call) (done bool) {
 
 // receipt is the state of a Recv.
 type receipt struct {
-	posted  bool      // it is to get the next message that matches
-	message *incoming // that it has matched
-	into    unsafe.Pointer
-	bytes   int  // of the message
-	placed  bool // into and bytes are set
+	wrongType error     // for the message that it has matched but not taken, whose Envelope is then in the Call
+	posted    bool      // it is to get the next message that matches
+	message   *incoming // that it has matched
+	into      unsafe.Pointer
+	bytes     int  // of the message
+	placed    bool // into and bytes are set
 }
 
-func (r *request) own(in *incoming) { r.receipt, r.moved, in.owner = receipt{message: in}, 0, r }
+// claim takes a message that matches, unless it has another element type.
+func (r *request) claim(in *incoming) (taken bool) {
+	if in.element.is(r.Layout) {
+		r.receipt, r.moved, in.owner = receipt{message: in}, 0, r
+		return true
+	}
+	own := r.mailbox.Rank
+	r.posted, r.Rank, r.Tag = false, in.From, in.Tag
+	r.wrongType = fault.Disagree(in.From, own, fmt.Sprintf("%v: rank %d sent %d %v with tag %d, rank %d receives %v",
+		fault.ErrMismatch, in.From, in.count, in.element, in.Tag, own, typeOf(r.Layout)))
+	return false
+}
+
+// matched reports whether the Recv has met its message, of whatever type.
+func (r *receipt) matched() bool { return r.message != nil || r.wrongType != nil }
 
 func (r *request) recv(ctx context.Context, c *Call) error {
 	m := r.mailbox
 	if r.Rank != AnyRank && m.stopped.Err() == nil {
-		if err := m.Wire.Reaches(r.Rank); err != nil {
+		if err := m.Wire.CheckRoute(r.Rank); err != nil {
 			return err
 		}
 	}
 	for {
 		r.signalled = false
 		err := m.stopped.Err()
-		if err == nil && r.message == nil {
+		if err == nil && !r.matched() {
 			err = r.match()
+		}
+		if err == nil && r.wrongType != nil {
+			c.Rank, c.Tag = r.Rank, r.Tag
+			return r.wrongType
 		}
 		if in := r.message; err == nil && in != nil {
 			var delivered bool
@@ -105,10 +124,11 @@ func (r *request) recv(ctx context.Context, c *Call) error {
 				continue
 			}
 		}
-		if err == nil {
-			err = r.pause(ctx)
-		}
 		if err != nil {
+			return err
+		}
+		// A message that has come meanwhile is taken even so, since the next may have gone to another Recv.
+		if err := r.pause(ctx); err != nil && (r.placed || !r.matched()) {
 			return err
 		}
 	}
@@ -124,33 +144,35 @@ func (r *request) match() error {
 		for _, rank := range m.Wire.Senders() {
 			r.takeInFrom(m.peer(rank))
 		}
-		if in = m.backlog.fromAny(r.Tag); r.message == nil {
+		if in = m.backlog.fromAny(r.Tag); !r.matched() {
 			lost = m.report(r.Tag, in)
 		}
 	} else {
 		p := m.peer(r.Rank)
 		r.posted = m.backlog.from(p, r.Tag) == nil
-		if r.takeInFrom(p); r.message == nil && m.isLost(p) && m.backlog.from(p, r.Tag) == nil {
+		if r.takeInFrom(p); !r.matched() && m.isLost(p) && m.backlog.from(p, r.Tag) == nil {
 			lost = p.lost
 		}
 		in = m.backlog.from(p, r.Tag)
 	}
 	switch {
-	case r.message != nil:
+	case r.matched():
 	case lost != nil:
 		return lost
-	case in != nil:
-		m.backlog.remove(m.peers[in.From], in)
-		r.own(in)
-	default:
+	case in == nil:
 		r.posted = true
+	case r.claim(in):
+		if r.Rank == AnyRank {
+			m.backlog.endTurn(in, r.Tag)
+		}
+		m.backlog.remove(m.peers[in.From], in)
 	}
 	return nil
 }
 
 // takeInFrom takes in a rank's frames up to the first message that matches.
 func (r *request) takeInFrom(p *peer) {
-	for m := r.mailbox; r.message == nil && m.backlog.from(p, r.Tag) == nil && m.takeIn(p); {
+	for m := r.mailbox; !r.matched() && m.backlog.from(p, r.Tag) == nil && m.takeIn(p); {
 	}
 }
 
@@ -188,13 +210,10 @@ func (r *request) copyOut() (delivered bool, err error) {
 	return false, m.stopped.Err()
 }
 
-// place checks the message's type, and finds room for it.
+// place finds room for the message.
 func (r *request) place() error {
-	m, in := r.mailbox, r.message
-	if r.progressed(); !in.element.is(r.Layout) {
-		return fault.Disagree(in.From, m.Rank, fmt.Sprintf("%v: rank %d sent %d %v with tag %d, rank %d receives %v",
-			fault.ErrMismatch, in.From, in.count, in.element, in.Tag, m.Rank, typeOf(r.Layout)))
-	}
+	in := r.message
+	r.progressed()
 	high, bytes := bits.Mul64(uint64(in.count), uint64(r.Size))
 	if high != 0 || bytes > math.MaxInt/2 || in.count > math.MaxInt {
 		return fmt.Errorf("the message from rank %d has %d elements of %d bytes, which no slice here can hold", in.From, in.count, r.Size)

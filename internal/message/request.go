@@ -15,15 +15,15 @@ type request struct {
 	prev, next *request
 	locked     bool
 
-	call
+	requestState
 	waiter wait.Waiter
 	alarm  wait.Alarm
 	bell   wait.Bell
 	woken  atomic.Bool // by Wake, which takes no lock
 }
 
-// call is the part of a request that starts afresh each time.
-type call struct {
+// requestState is the part of a request that starts afresh each time.
+type requestState struct {
 	Call
 	sending bool
 	moved   int // bytes
@@ -85,7 +85,7 @@ func (r *request) finish() {
 	} else {
 		r.next.prev = r.prev
 	}
-	r.prev, r.next, r.call = nil, nil, call{}
+	r.prev, r.next, r.requestState = nil, nil, requestState{}
 	m.spareRequests.add(r)
 	if m.first == nil && m.stopped.Err() != nil {
 		m.idle.Broadcast()

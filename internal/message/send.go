@@ -64,7 +64,7 @@ func (m *Mailbox) refusal(p *peer) error {
 	if err := m.stopped.Err(); err != nil || !m.isLost(p) {
 		return err
 	}
-	return cmp.Or(m.Wire.Reaches(p.rank), p.lost)
+	return cmp.Or(m.Wire.CheckRoute(p.rank), p.lost)
 }
 
 // putOut sends m.out with its payload.
@@ -84,11 +84,11 @@ func (m *Mailbox) putOut(p *peer, payload unsafe.Pointer) (err error) {
 
 // outgoing is the state of a Send.
 type outgoing struct {
-	id       uint64
-	begun    bool  // its First frame has gone
-	paid     bool  // all of it has been counted against the budget
-	limit    int64 // the bytes that its receiver has granted
-	queuedAt int64 // the receiver's charges when it was announced
+	id    uint64
+	begun bool  // its First frame has gone
+	paid  bool  // all of it has been counted against the budget
+	limit int64 // the bytes that its receiver has granted
+	ahead int64 // what had been charged for its receiver when it was announced
 }
 
 func (r *request) send(ctx context.Context) error {
@@ -113,7 +113,7 @@ func (r *request) send(ctx context.Context) error {
 				return nil
 			}
 		case !r.begun:
-			r.queuedAt = p.charged
+			r.ahead = p.charged
 			err = r.putFrame(p, Frame{Flags: announced}, Buffer{})
 		default:
 			err = r.pause(ctx)

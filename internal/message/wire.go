@@ -23,16 +23,17 @@ import (
 // Its methods are called one at a time, except that Prepare, Sleep and Wake may run beside the others.
 type Wire interface {
 	Settings() Settings
-	// Reaches says why no frame can pass between this rank and another, or is nil.
-	Reaches(rank int) error
+	// CheckRoute says why no frame can pass between this rank and another, or is nil.
+	CheckRoute(rank int) error
 
 	// Prepare says that a frame will be put in about the time of a cache miss.
 	Prepare(to int)
 	// Buffer returns room for a frame's payload, of at most Settings.Chunk.
 	Buffer(to, bytes int) (Buffer, error)
 	// Put sends a frame, and wakes its receiver. It never waits, and takes over the buffer, if there is one.
+	// It fails if peers may have heard that this rank has gone before they could see the frame.
 	Put(to int, f *Frame, b Buffer) error
-	// Peek copies the next frame from a rank, if one has come.
+	// Peek reports whether there is something to Take from a rank: its next frame, which it copies, or an error.
 	Peek(from int, f *Frame) bool
 	// Take removes the frame that Peek has just given, and returns the buffer that holds its payload, unless that is inline.
 	Take(from int, f *Frame) (Buffer, error)
@@ -54,7 +55,7 @@ type Wire interface {
 	Sleep(ctx context.Context, slept, most time.Duration)
 	Wake()
 
-	// Close follows every other call but Prepare and Wake, and precedes the transport's own.
+	// Close drops the frames that have yet to be taken. It follows every other call but Prepare and Wake, and precedes the transport's own.
 	Close()
 }
 

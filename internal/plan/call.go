@@ -37,13 +37,13 @@ func CheckOpAndRoot(kind Kind, layout *elem.Layout, op kernel.Op, root, size int
 	if err := layout.Refusal(kind.Reduces(), op); err != nil {
 		return err
 	}
-	if kind.Reduces() && !kernel.Applies(layout.Unit, op) {
-		return kernel.Refusal(layout.Unit, op)
-	}
-	if kind == ExclusiveScan {
+	if kind == ExclusiveScan && op.Valid() {
 		if _, ok := kernel.Identity(layout.Unit, op); !ok {
 			return fmt.Errorf("%v has no identity for rank 0 to get: use Scan, or add and divide", op)
 		}
+	}
+	if kind.Reduces() && !kernel.Applies(layout.Unit, op) {
+		return kernel.Refusal(layout.Unit, op)
 	}
 	if kind.Rooted() && uint(root) >= uint(size) {
 		return fmt.Errorf("root %d is not one of the %d ranks", root, size)

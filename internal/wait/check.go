@@ -77,16 +77,18 @@ func (w *Waiter) blame(err error) error {
 }
 
 func (w *Waiter) inquire(m *fault.Member, stall *fault.Fault) error {
-	inquiry, failed := m.Inquire(stall), m.Link.Failed
-	if w.config.Message != nil {
-		failed = w.config.Message.Failed
+	inquiry, failed, mayBeQueued := m.Inquire(stall), m.Link.Failed, stall.Cause == fault.CauseTimeout
+	if message := w.config.Message; message != nil {
+		message.Inquiring()
+		// Collectives in which the rank is taking part do not hold its messages up.
+		failed, mayBeQueued = message.Failed, mayBeQueued && m.Moved.Idle() >= stall.After
 	}
 	for clock := new(Stopwatch); ; {
 		if failure := failed(); failure != nil {
 			return inquiry.Overtaken(failure)
 		}
 		idle, complete := inquiry.Follow()
-		if stall.Cause == fault.CauseTimeout && w.quiet.setBack(idle, stall.After) {
+		if mayBeQueued && w.quiet.setBack(idle, stall.After) {
 			return nil
 		}
 		if complete || !clock.AwaitAnswer() {

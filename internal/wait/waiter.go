@@ -66,6 +66,8 @@ type Message interface {
 	Failed() error
 	// IsPoll reports whether a wait that its context has ended after this long is routine, so that no rank need be found at fault.
 	IsPoll(waited time.Duration) bool
+	// Inquiring says that the wait is about to spend some time on that.
+	Inquiring()
 }
 
 // Waiter runs waits in one group, one at a time. After an error it is not used again before GiveUp.

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/weftfabric/weft"
@@ -20,6 +21,8 @@ func (config Config) messageCases() []Case {
 		{Name: "messages-at-once", Run: config.messagesAtOnce},
 		{Name: "messages-of-any-type", Run: messagesOfAnyType},
 		{Name: "senders-take-turns", Run: sendersTakeTurns},
+		{Name: "named-receives-take-no-turn", Run: namedReceivesTakeNoTurn},
+		{Name: "polls-keep-the-order", Run: config.pollsKeepTheOrder},
 		{Name: "polling-loses-nothing", Run: config.polling},
 	}
 }
@@ -225,6 +228,78 @@ func sendersTakeTurns(ctx context.Context, c *weft.Comm) error {
 		}
 	}
 	return c.Barrier(ctx)
+}
+
+// namedReceivesTakeNoTurn has rank 0 take one of the last rank's messages by name before each from AnyRank.
+func namedReceivesTakeNoTurn(ctx context.Context, c *weft.Comm) (err error) {
+	last := c.Size() - 1
+	if c.Rank() == 0 || c.Rank() == last {
+		for _, tag := range []int{0, 0, 0, 0, 0, 0, 1} {
+			err = errors.Join(err, weft.Send[byte](ctx, c, nil, 0, tag))
+		}
+	}
+	if c.Rank() != 0 {
+		return errors.Join(err, c.Barrier(ctx))
+	}
+	left := map[int]int{0: 6, last: 6}
+	for from := range left {
+		err = errors.Join(err, expectMessage[byte](ctx, c, from, 1))
+	}
+	for _, from := range []int{last, weft.AnyRank, last, weft.AnyRank} {
+		_, envelope, recvErr := weft.Recv[byte](ctx, c, nil, from, weft.AnyTag)
+		err, left[envelope.From] = errors.Join(err, recvErr), left[envelope.From]-1
+	}
+	if last > 0 && left[0] != 5 {
+		return errors.Join(err, fmt.Errorf("the messages that are left are %v", left))
+	}
+	for from, n := range left {
+		for range n {
+			err = errors.Join(err, expectMessage[byte](ctx, c, from, 0))
+		}
+	}
+	return errors.Join(err, c.Barrier(ctx))
+}
+
+// pollsKeepTheOrder receives one stream in a goroutine that waits, beside one that polls and one that has the wrong type.
+func (config Config) pollsKeepTheOrder(ctx context.Context, c *weft.Comm) error {
+	to, from, count := (c.Rank()+1)%c.Size(), (c.Rank()+c.Size()-1)%c.Size(), uint16(min(config.Rounds, 100))
+	receiving, allReceived := context.WithCancel(ctx)
+	defer allReceived()
+	var received atomic.Int32
+	receiver := func(within time.Duration) func() error {
+		return func() error {
+			for next := uint16(0); receiving.Err() == nil; {
+				got, _, err := poll[uint16](receiving, c, within, nil, from, 0)
+				switch {
+				case err != nil && c.Err() == nil:
+				case err != nil || got[0] < next:
+					allReceived()
+					return errors.Join(err, fmt.Errorf("got %v, after all before %d", got, next))
+				case received.Add(1) == int32(count):
+					allReceived()
+				default:
+					next = got[0] + 1
+				}
+			}
+			return nil
+		}
+	}
+	err := together(receiver(time.Minute), receiver(30*time.Microsecond), func() error {
+		for ; receiving.Err() == nil; time.Sleep(30 * time.Microsecond) {
+			if _, _, err := weft.Recv[byte](receiving, c, nil, from, 0); err == nil {
+				return errors.New("a message was received as another type")
+			}
+		}
+		return nil
+	}, func() (err error) {
+		for i := uint16(0); i < count && err == nil; i++ {
+			if err = weft.Send(ctx, c, []uint16{i}, to, 0); i%4 == 0 {
+				time.Sleep(30 * time.Microsecond)
+			}
+		}
+		return err
+	})
+	return errors.Join(err, c.Barrier(ctx))
 }
 
 // poll is a Recv whose context has ended, or soon will.

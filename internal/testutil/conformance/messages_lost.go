@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/weftfabric/weft"
 )
@@ -28,6 +29,14 @@ func lostMessageCases() []Case {
 		lostSender("is-cancelled", func(ctx context.Context, c *weft.Comm) error {
 			return failsWith(c, send(0, 0)(cancelled(ctx), c), context.Canceled, "Send")
 		}),
+		lostSender("meets-a-mismatch", func(ctx context.Context, c *weft.Comm) error {
+			return failsWith(c, weft.SendRecv(ctx, c, []byte{1}, nil, c.Rank(), c.Rank()), weft.ErrMismatch)
+		}),
+		lostSender("meets-its-deadline", func(ctx context.Context, c *weft.Comm) error {
+			byExpiring(ctx, c)
+			return failsWith(c, c.Err(), context.DeadlineExceeded)
+		}),
+		{Name: "a-send-beside-a-failure-is-delivered", Breaks: true, Run: sendBesideAFailure},
 		{Name: "close-ends-receives", Breaks: true, Run: closeEndsReceives},
 	}
 	refusals := []struct {
@@ -96,6 +105,9 @@ func outliveSender(ctx context.Context, c *weft.Comm, long []uint16) error {
 
 // isLost checks that an error names a lost rank, and has not broken the Comm.
 func isLost(c *weft.Comm, err error, rank int) error {
+	if errors.Is(err, weft.ErrMismatch) || errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the error matches more than ErrPeerLost: %w", err)
+	}
 	return errors.Join(blames(err, weft.ErrPeerLost, []int{rank}, nil), c.Err())
 }
 
@@ -107,4 +119,33 @@ func closeEndsReceives(ctx context.Context, c *weft.Comm) error {
 		return c.Close()
 	})
 	return errors.Join(err, failsWith(c, weft.Send[byte](ctx, c, nil, 0, 0), os.ErrClosed))
+}
+
+// sendBesideAFailure has the last rank send to rank 0 until an exchange of its own breaks the Comm.
+func sendBesideAFailure(ctx context.Context, parent *weft.Comm) error {
+	last := parent.Size() - 1
+	for range 10 {
+		c, err := parent.Split(ctx, 0, 0)
+		if err = errors.Join(err, parent.Barrier(ctx)); err != nil {
+			return err
+		}
+		undelivered := []int{0}
+		for c.Rank() == 0 && recvFrom(last, 0)(ctx, c) == nil {
+			undelivered[0]--
+		}
+		if c.Rank() == last {
+			brief, cancel := context.WithTimeout(ctx, 200*time.Microsecond)
+			_ = together(func() error { return receiveFrom(0)(brief, c) }, func() error {
+				for weft.Send[uint16](ctx, c, nil, 0, 0) == nil {
+					undelivered[0]++
+				}
+				return nil
+			})
+			cancel()
+		}
+		if err := errors.Join(weft.AllReduce(ctx, parent, undelivered, undelivered, weft.Add), c.Close()); err != nil || undelivered[0] > 0 {
+			return errors.Join(err, fmt.Errorf("%d Sends returned nil in vain", undelivered[0]))
+		}
+	}
+	return nil
 }

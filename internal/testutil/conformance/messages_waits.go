@@ -25,7 +25,7 @@ func messageStalls() (light, heavy []Case) {
 	return append(light,
 			Case{Name: "any-rank-times-out", Run: anyRankTimesOut},
 			Case{Name: "a-collective-waits-for-a-receive", Run: collectiveBehindAReceive},
-			Case{Name: "other-tags-are-no-progress", Run: otherTagsAreNoProgress},
+			Case{Name: "other-traffic-is-no-progress-for-a-receive", Run: otherTrafficIsNoProgress},
 		), []Case{
 			{Name: "the-budget", Run: betweenEnds(Case{Run: theBudget}).Run},
 			{Name: "long-messages-hold-up-no-other", Run: longMessages},
@@ -84,16 +84,27 @@ func sendTimesOut(ctx context.Context, c *weft.Comm) error {
 	return blamesTheLast(ctx, c, timesOut(func(ctx context.Context, c *weft.Comm) error { return weft.Send(ctx, c, make([]byte, 2*budget), 1, 0) }), true)
 }
 
-// otherTagsAreNoProgress has rank 1 send until rank 0 has given up on it.
-func otherTagsAreNoProgress(ctx context.Context, c *weft.Comm) error {
-	switch c.Rank() {
-	case 0:
-		defer c.Close()
-		return blames(firstRankTimesOut(ctx, c, recvFrom(1, 0)), context.DeadlineExceeded, []int{1}, nil)
-	case 1:
-		for weft.Send[byte](ctx, c, nil, 0, 1) == nil {
-			time.Sleep(stallFor / 20)
+// otherTrafficIsNoProgress has rank 1 send under another tag, and all make collectives, until rank 0's Recv has timed out.
+func otherTrafficIsNoProgress(ctx context.Context, c *weft.Comm) (err error) {
+	result := make(chan error, 1)
+	if c.Rank() == 0 {
+		go func() { result <- firstRankTimesOut(ctx, c, recvFrom(1, 0)) }()
+	}
+	for ended := make([]int32, 100<<10); err == nil && ended[0] == 0; time.Sleep(stallFor / 10) {
+		if c.Rank() == 1 {
+			err = weft.Send[byte](ctx, c, nil, 0, 1)
 		}
+		ended[0] = int32(len(result))
+		if time.Duration(c.Stats().Calls)*stallFor/10 > 40*stallFor {
+			return errors.New("the Recv has not timed out")
+		}
+		err = errors.Join(err, weft.Scan(ctx, c, ended, ended, weft.Max))
+	}
+	if c.Rank() != 0 || err != nil {
+		return err
+	}
+	if err = <-result; !errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the Recv gave %q", fmt.Sprint(err))
 	}
 	return nil
 }

@@ -120,7 +120,8 @@ func orderedFailureCases() []Case {
 	}
 }
 
-var errInFold = errors.New("no fold today")
+// errInFold wraps a sentinel, which must not change what peers hear.
+var errInFold = fmt.Errorf("no fold today: %w", weft.ErrMismatch)
 
 // foldFails has the last rank's fold panic, or end its goroutine, in a ReduceFunc of which rank 1 only sends, unless it is that rank.
 func foldFails(exits bool) call {
@@ -180,11 +181,16 @@ func stuckFold(ctx context.Context, c *weft.Comm) error {
 	}
 	defer elsewhere.Close()
 	meet := sync.OnceValue(func() error { return elsewhere.Barrier(ctx) })
-	stuck := foldAll(1<<16, func(_, _ []int32) {
+	folds := 0
+	stuck := foldAll(1<<18, func(_, _ []int32) {
 		if c.Rank() == 2 {
+			folds++
 			<-c.Done()
 			_ = meet() // it gives the same again below
 		}
 	})
-	return errors.Join(limit{run: firstRankTimesOut}.stall(ctx, c, stuck, []int{2}, "timed out"), meet())
+	if err = errors.Join(limit{run: firstRankTimesOut}.stall(ctx, c, stuck, []int{2}, "timed out"), meet()); folds > 1 {
+		return errors.Join(err, fmt.Errorf("the fold ran %d more times after the call had failed", folds-1))
+	}
+	return err
 }

@@ -1,7 +1,6 @@
 package multihost
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -99,7 +98,7 @@ func (w *wire) Settings() message.Settings {
 	return s
 }
 
-func (*wire) Reaches(int) error { return nil }
+func (*wire) CheckRoute(int) error { return nil }
 
 func (w *wire) Prepare(to int) {
 	if local, ok := w.onHost(to); ok {
@@ -122,11 +121,10 @@ func (w *wire) Release(from int, b message.Buffer) {
 	}
 }
 
-// Put fails once this rank has, since peers may hear of that before the mailbox is stopped, and then take no more frames.
 func (w *wire) Put(to int, f *message.Frame, b message.Buffer) error {
 	g := w.group
 	if local, ok := w.onHost(to); ok {
-		return cmp.Or(w.Wire.Put(local, f, b), w.Gone(g.rank))
+		return g.translate(w.Wire.Put(local, f, b))
 	}
 	var payload []byte
 	if f.Buffered() {

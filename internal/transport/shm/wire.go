@@ -77,10 +77,10 @@ const deadLasts = 100 * time.Millisecond
 func (e *endpoint) NewWire() message.Wire {
 	w := &wire{group: &e.group, policy: e.policy(), out: make([]cursor, e.size), in: make([]cursor, e.size), nextSlots: make([]atomic.Uint64, e.size)}
 	w.pool.init(&e.group)
-	if e.sameHeap {
-		e.bells[e.size+e.rank] = wait.NewBell()
-	} else {
+	if !e.sameHeap {
 		w.deadAges = time.AfterFunc(0, func() { w.deadOld.Store(true) })
+	} else if bell := &e.bells[e.size+e.rank]; *bell == nil {
+		*bell = wait.NewBell()
 	}
 	return w
 }
@@ -89,7 +89,7 @@ func (w *wire) Settings() message.Settings {
 	return message.Settings{Chunk: w.tuning.Messages.Chunk, Stream: w.tuning.Stream, Budget: w.tuning.Messages.Budget, Timeout: w.timeout, Policy: w.policy}
 }
 
-func (*wire) Reaches(int) error { return nil }
+func (*wire) CheckRoute(int) error { return nil }
 
 // Prepare hides the wait for the slot's cache line, which the receiver is polling. A stale address does no harm.
 func (w *wire) Prepare(to int) { prefetchForWriting(uintptr(w.nextSlots[to].Load())) }
@@ -137,6 +137,9 @@ func (w *wire) open(to int) error {
 }
 
 func (w *wire) Put(to int, f *message.Frame, b message.Buffer) error {
+	if err := w.failure.Err(); err != nil {
+		return err
+	}
 	c := &w.out[to]
 	if c.slot == nil {
 		if err := w.open(to); err != nil {
@@ -165,7 +168,7 @@ func (w *wire) Put(to int, f *message.Frame, b message.Buffer) error {
 	if m := &w.members[to]; m.listening.Load() != 0 && m.muted.Load() == 0 {
 		w.wakeListener(to)
 	}
-	return nil
+	return w.failure.Err()
 }
 
 func restOf(f *message.Frame) *slotRest { return (*slotRest)(unsafe.Add(unsafe.Pointer(f), 8)) }
@@ -284,6 +287,18 @@ func (w *wire) Sleep(ctx context.Context, slept, most time.Duration) {
 }
 
 func (w *wire) Close() {
+	var f message.Frame
+	for _, from := range w.Senders() {
+		for w.Peek(from, &f) {
+			b, err := w.Take(from, &f)
+			if err != nil {
+				break
+			}
+			if f.Buffered() {
+				w.pool.release(b)
+			}
+		}
+	}
 	w.alarm.Stop()
 	if w.deadAges != nil {
 		w.deadAges.Stop()

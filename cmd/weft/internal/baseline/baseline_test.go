@@ -135,6 +135,7 @@ func TestSpreadsheetCases(t *testing.T) {
 		{"Reduce\n" + bare + "Gather\n128,9\n", "2", "reduce - - - 2 64 5; gather - - - 2 128 9", ""},
 		{"AllGather\n" + bare, "all-reduce 2", "", "figures of all-gather"},
 		{"Size,Kernel time (us)\n64,5\n", "2", "", "does not give its call"},
+		{"Size,Message latency (us)\n64,5\n", "reduce 2", "reduce - - - 2 64 5000", ""},
 		{"Size,Kernel time (us)\n64,5\n", "reduce 2", "reduce - - - 2 64 5000", ""},
 		{"Size,Number of ranks,Time/s\n64,8.0,5\n", "reduce", "reduce - - - 8 64 5000000000", ""},
 		{"Size,min step (us),mean step (us)\n64,1,5\n", "reduce 2", "reduce - - - 2 64 5000", ""},

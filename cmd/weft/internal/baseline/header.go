@@ -110,9 +110,9 @@ func splitTitle(title string) (string, map[string]float64) {
 	return strings.Join(words, " "), units
 }
 
-// callNamed returns the call that a title names, if any. "Kernel time" is a device's, of whatever call.
+// callNamed returns the call that a title names, if any. "Kernel time" is a device's, of whatever call, and "message latency" any call's.
 func callNamed(title string) string {
-	if call := calls.Find(weftName(title)); call != nil && !call.Local() {
+	if call := calls.Find(weftName(title)); call != nil && !call.Local() && call.Name != calls.Message {
 		return call.Name
 	}
 	return ""
