@@ -65,7 +65,7 @@ func TestFigures(t *testing.T) {
 		"gather": {4096, 256, 0.75}, "scatter": {4096, 256, 0.75}, "gather-v": {4096, 256, 0.75}, "scatter-v": {4096, 256, 0.75},
 		"reduce-scatter-v": {4096, 256, 0.75}, "all-gather-v": {4096, 256, 0.75}, "all-to-all-v": {4096, 256, 0.75}, "broadcast-v": {4100, 1025, 1},
 		"all-reduce-func": {4100, 1025, 1.5}, "reduce-func": {4100, 1025, 1}, "scan": {4100, 1025, 1}, "exclusive-scan": {4100, 1025, 1},
-		"sendrecv": {4100, 1025, 1}, "sendrecv-reduce": {4100, 1025, 1}, "sendrecv-unfused": {4100, 1025, 1},
+		"message": {4100, 1025, 1}, "sendrecv": {4100, 1025, 1}, "sendrecv-reduce": {4100, 1025, 1}, "sendrecv-unfused": {4100, 1025, 1},
 	}
 	if len(results) != len(want) {
 		t.Errorf("%d results, want %d", len(results), len(want))

@@ -3,6 +3,7 @@ package message
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -143,4 +144,16 @@ func TestCorruptFramesAreAnError(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Close may come between a call's first try and its request, and the Wire's memory then goes.
+func TestNoRequestUsesAClosedWire(t *testing.T) {
+	inScript(t, func(t *testing.T, s *script) {
+		s.Stop(os.ErrClosed)
+		s.Mailbox.Close()
+		s.Wire = nil
+		for _, sending := range []bool{true, false} {
+			expect.Error(t, s.run(t.Context(), &Call{Layout: elem.LayoutOf[byte](), Size: 1, Len: 2 * Budget, Rank: 1}, sending), os.ErrClosed)
+		}
+	})
 }

@@ -20,10 +20,7 @@ func (m *Mailbox) Recv(ctx context.Context, c *Call) error {
 	if c.Rank != AnyRank && m.recvAtOnce(ctx, c) {
 		return nil
 	}
-	r := m.start(c, false)
-	defer r.finish()
-	r.err = r.recv(ctx, c)
-	return r.err
+	return m.run(ctx, c, false)
 }
 
 // streamLag is how long a receiver that has caught up with a one-way stream lets the sender get ahead, in pauses.
@@ -95,7 +92,7 @@ func (r *receipt) matched() bool { return r.message != nil || r.wrongType != nil
 
 func (r *request) recv(ctx context.Context, c *Call) error {
 	m := r.mailbox
-	if r.Rank != AnyRank && m.stopped.Err() == nil {
+	if r.Rank != AnyRank {
 		if err := m.Wire.CheckRoute(r.Rank); err != nil {
 			return err
 		}

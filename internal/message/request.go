@@ -1,6 +1,7 @@
 package message
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,9 +44,24 @@ type requests struct {
 	roles
 }
 
-// start returns a request, with the lock held.
-func (m *Mailbox) start(c *Call, sending bool) *request {
+// run runs a call as a request. None starts once the mailbox has stopped, since the Wire may then be closed.
+func (m *Mailbox) run(ctx context.Context, c *Call, sending bool) error {
 	m.mu.Lock()
+	if err := m.stopped.Err(); err != nil {
+		m.mu.Unlock()
+		return err
+	}
+	r := m.start(c, sending)
+	defer r.finish()
+	if sending {
+		r.err = r.send(ctx)
+	} else {
+		r.err = r.recv(ctx, c)
+	}
+	return r.err
+}
+
+func (m *Mailbox) start(c *Call, sending bool) *request {
 	r := m.spareRequests.take()
 	if r.mailbox == nil {
 		r.mailbox, r.bell = m, wait.NewBell()

@@ -31,10 +31,7 @@ func (m *Mailbox) Send(ctx context.Context, c *Call) error {
 	if done, err := m.sendAtOnce(c); done {
 		return err
 	}
-	r := m.start(c, true)
-	defer r.finish()
-	r.err = r.send(ctx)
-	return r.err
+	return m.run(ctx, c, true)
 }
 
 // sendAtOnce sends a message that fits in one frame and in the budget. It also ends a call that is sure to fail.
