@@ -58,9 +58,13 @@ func treeConfig(size int) conformance.Config {
 }
 
 func TestConformanceOnTheTree(t *testing.T) {
+	many := 64
+	if testing.Short() {
+		many = 24
+	}
 	// Of 8 ranks none has a parent, and of 9 the last has no children.
 	for setup, sizes := range map[ranktest.Setup][]int{
-		{OwnCPUs: true}: {8, 9, 64},
+		{OwnCPUs: true}: {8, 9, many},
 		{OwnCPUs: true, Joined: true, Tiny: true}: {11},
 	} {
 		t.Run(setup.String(), func(t *testing.T) {

@@ -87,8 +87,8 @@ func TestAReceiverThatClosesGivesTheBuffersBack(t *testing.T) {
 			err := weft.Send(ctx, c, src, to, 0)
 			close(sent[to])
 			_, _, lost := weft.Recv[byte](ctx, c, nil, to, 0)
-			_, all, usageErr := ranktest.MemoryUsage()
-			if pages[to] = all / int64(size-to); errors.Join(err, usageErr) != nil || !errors.Is(lost, weft.ErrPeerLost) {
+			var usageErr error
+			if _, pages[to], usageErr = ranktest.MemoryUsage(); errors.Join(err, usageErr) != nil || !errors.Is(lost, weft.ErrPeerLost) {
 				t.Error(err, usageErr, lost)
 			}
 		}

@@ -124,7 +124,7 @@ func closeEndsReceives(ctx context.Context, c *weft.Comm) error {
 // sendBesideAFailure has the last rank send to rank 0 until an exchange of its own breaks the Comm.
 func sendBesideAFailure(ctx context.Context, parent *weft.Comm) error {
 	last := parent.Size() - 1
-	for range 10 {
+	for range max(20/parent.Size(), 1) {
 		c, err := parent.Split(ctx, 0, 0)
 		if err = errors.Join(err, parent.Barrier(ctx)); err != nil {
 			return err

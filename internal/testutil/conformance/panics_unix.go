@@ -27,7 +27,7 @@ func panicCases() []Case {
 // Only that rank asks for a panic. Every rank's call must end, and its Comm then close.
 func panicInACall(ctx context.Context, c *weft.Comm) error {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(c.Rank() == c.Size()-1))
-	for _, n := range []int{32, 200, 4 << 10, 100 << 10} {
+	for _, n := range []int{32, 200, 4 << 10, min(100<<10, 800<<10/c.Size())} {
 		for _, ring := range []bool{false, true} {
 			if err := faultAfterAFewCalls(ctx, c, n, ring); err != nil {
 				return fmt.Errorf("%d bytes, round a ring %t: %w", n, ring, err)

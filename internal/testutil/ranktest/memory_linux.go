@@ -15,12 +15,16 @@ func MemoryUsage() (addresses, pages int64, err error) {
 		_, err = fmt.Sscan(string(statm), &addresses)
 	}
 	fds, listErr := os.ReadDir("/proc/self/fd")
+	files := map[uint64]int64{} // ranks that have joined in one process each have a descriptor of the same file
 	for _, fd := range fds {
 		var stat syscall.Stat_t
 		path := "/proc/self/fd/" + fd.Name()
 		if target, _ := os.Readlink(path); strings.HasPrefix(target, "/memfd:weft") && syscall.Stat(path, &stat) == nil {
-			pages += stat.Blocks * 512
+			files[stat.Ino] = stat.Blocks * 512
 		}
+	}
+	for _, bytes := range files {
+		pages += bytes
 	}
 	return addresses * int64(os.Getpagesize()), pages, errors.Join(err, listErr)
 }
