@@ -68,21 +68,5 @@ func Widen(t Type, dst, src unsafe.Pointer, n int) { active.widen(t, dst, src, n
 // A NaN becomes all ones.
 func Narrow(t Type, dst, src unsafe.Pointer, n int) { active.narrow(t, dst, src, n) }
 
-// Copy copies bytes.
-func Copy(dst, src unsafe.Pointer, bytes int) {
-	if bytes > chunkBytes {
-		convert(move, dst, src, 1, 1, bytes)
-		return
-	}
-	move(dst, src, bytes)
-}
-
-func move(dst, src unsafe.Pointer, bytes int) {
-	copy(unsafe.Slice((*byte)(dst), bytes), unsafe.Slice((*byte)(src), bytes))
-}
-
-// CopyStream is [Copy] with stores that bypass the caches, fenced before it returns.
-func CopyStream(dst, src unsafe.Pointer, bytes int) { active.copyStream(dst, src, bytes) }
-
 // at is the address that a kernel is given.
 func at(p unsafe.Pointer, offset int) unsafe.Pointer { return abi.Borrow(unsafe.Add(p, offset)) }

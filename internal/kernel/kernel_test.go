@@ -311,7 +311,7 @@ func TestCopies(t *testing.T) {
 	eachFamily(t, func(t *testing.T, d *dispatcher) {
 		dst, src := newArena(t, longest+abi.Line), newArena(t, longest+abi.Line)
 		for name, run := range map[string]abi.Unary{"Copy": Copy, "CopyStream": d.copyStream} {
-			for _, n := range []int{0, 1, 63, 64, 65, 127, 128, 200, 4096, longest} {
+			for _, n := range []int{0, 1, 63, 64, 65, 127, 128, 200, 4096, longCopy - 1, longCopy, longest} {
 				for _, offset := range []int{atEnd, 0, 1, 32, 63} {
 					run(dst.place(data[0][:n], offset), src.place(data[1][:n], min(offset, 0)), n)
 					if !dst.holds(data[1][:n]) || !src.holds(data[1][:n]) {

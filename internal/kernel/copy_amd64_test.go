@@ -1,0 +1,11 @@
+//go:build !purego
+
+package kernel
+
+import "testing"
+
+func TestTheOtherProcessorsCopy(t *testing.T) {
+	prefersRepMovs = !prefersRepMovs
+	defer func() { prefersRepMovs = !prefersRepMovs }()
+	TestCopies(t)
+}
