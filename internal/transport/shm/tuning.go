@@ -112,7 +112,7 @@ func (m machine) tune(size int, sameHeap bool) Tuning {
 		Stream:       l3 / 4,
 		DirectChunk:  32 * kib,
 		Messages: MessageTuning{
-			Chunk: message.HeapChunk, Page: min(4*kib, floorPowerOfTwo(max(512*kib/size, 256))), Kept: floorPowerOfTwo(min(l2/2, 16*mib/m.Ranks)), Budget: message.Budget,
+			Chunk: message.HeapChunk, Page: min(4*kib, floorPowerOfTwo(max(512*kib/size, 256))), Kept: floorPowerOfTwo(min(l2, 16*mib/m.Ranks)), Budget: message.Budget,
 		},
 	}
 	if m.oversubscribed() {
