@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/pprof"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/testutil/expect"
@@ -48,6 +51,30 @@ func TestTheMemoryOfMessagesIsTakenLateBoundedAndGivenBack(t *testing.T) {
 		grown(-mib, mib/8)
 		return nil
 	}))
+}
+
+// The goroutine that sleeps in shared memory for a long Recv outlasts that call, but must not outlast the memory.
+func TestCloseEndsTheGoroutineOfALongRecv(t *testing.T) {
+	sleepsOnAFutex := func() bool {
+		var stacks strings.Builder
+		expect.NoError(t, pprof.Lookup("goroutine").WriteTo(&stacks, 1))
+		return strings.Contains(stacks.String(), "shm.futexWait")
+	}
+	expect.NoError(t, ranktest.Joined.Run(t, 1, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
+		for tries := 0; !sleepsOnAFutex(); tries++ {
+			if tries == 100 {
+				return errors.New("no Recv has left such a goroutine")
+			}
+			brief, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
+			_, _, err := weft.Recv[byte](brief, c, nil, 0, 0)
+			cancel()
+			expect.Error(t, err, context.DeadlineExceeded)
+		}
+		return nil
+	}))
+	if sleepsOnAFutex() {
+		t.Error("it is still asleep")
+	}
 }
 
 func TestASendOutlastsTheAllocMemoryOfAnotherGroup(t *testing.T) {

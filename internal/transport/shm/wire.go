@@ -1,7 +1,6 @@
 package shm
 
 import (
-	"context"
 	"math/bits"
 	"sync/atomic"
 	"time"
@@ -63,6 +62,7 @@ type wire struct {
 	senders   []int
 	err       error // why a channel could not be opened
 	alarm     wait.Alarm
+	relay     relay // unused among goroutines
 
 	dead     atomic.Uint64 // backend.dead, when last asked
 	deadOld  atomic.Bool
@@ -78,6 +78,7 @@ func (e *endpoint) NewWire() message.Wire {
 	w := &wire{group: &e.group, policy: e.policy(), out: make([]cursor, e.size), in: make([]cursor, e.size), nextSlots: make([]atomic.Uint64, e.size)}
 	w.pool.init(&e.group)
 	if !e.sameHeap {
+		w.relay.init(&e.me.listening)
 		w.deadAges = time.AfterFunc(0, func() { w.deadOld.Store(true) })
 	} else if bell := &e.bells[e.size+e.rank]; *bell == nil {
 		*bell = wait.NewBell()
@@ -259,33 +260,6 @@ func (w *wire) Alerts() uint64 {
 	return w.header.alerts.Load() + uint64(bits.OnesCount64(w.deadRanks()))
 }
 
-func (w *wire) Listen(on bool) { w.me.listening.Store(bit(on)) }
-func (w *wire) Mute(on bool)   { w.me.muted.Store(bit(on)) }
-func (w *wire) Wake()          { w.wakeListener(w.rank) }
-
-func bit(on bool) uint32 {
-	if on {
-		return 1
-	}
-	return 0
-}
-
-func (w *wire) Sleep(ctx context.Context, slept, most time.Duration) {
-	if w.sameHeap {
-		w.alarm.Sleep(ctx, w.bells[w.size+w.rank], most)
-		return
-	}
-	if deadline, ok := ctx.Deadline(); ok { // a futex does not hear it, and a program that polls keeps meeting it
-		most = min(most, max(time.Until(deadline), shortestFutexSleep/8))
-	}
-	if slept > 0 { // or such a program would pay for every step, each time
-		slept = longestFutexSleep
-	}
-	if w.sleepOn(&w.me.listening, slept, most); w.me.listening.Load() != 0 {
-		w.dead.Or(w.backend.dead())
-	}
-}
-
 func (w *wire) Close() {
 	var f message.Frame
 	for _, from := range w.Senders() {
@@ -300,7 +274,8 @@ func (w *wire) Close() {
 		}
 	}
 	w.alarm.Stop()
-	if w.deadAges != nil {
+	if !w.sameHeap {
+		w.relay.stop()
 		w.deadAges.Stop()
 	}
 	w.pool.close()
