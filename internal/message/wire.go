@@ -59,6 +59,9 @@ type Wire interface {
 	Close()
 }
 
+// LongestPoll is the longest Sleep of a Wire that polls another, for frames that wake nobody. Such sleeps end on time.
+const LongestPoll = 25 * time.Millisecond
+
 // Settings fit a Mailbox to its Wire. Sizes are in bytes.
 type Settings struct {
 	Chunk   int // the longest payload of a frame

@@ -36,7 +36,7 @@ type Alarm struct {
 const hookAfter = 64
 
 // Sleep returns when the bell rings or the context ends, and within the given time.
-// The bell is always the same, and the context must have been seen to be live since the last sleep.
+// The bell is always the same.
 func (a *Alarm) Sleep(ctx context.Context, bell Bell, within time.Duration) {
 	if !a.running.Load() || within < a.within {
 		a.start(bell, within)
@@ -49,7 +49,9 @@ func (a *Alarm) Sleep(ctx context.Context, bell Bell, within time.Duration) {
 		a.unhook = context.AfterFunc(ctx, bell.Ring)
 	}
 	if a.done == nil || a.unhook != nil {
-		<-bell
+		if ctx.Err() == nil { // or an earlier sleep may have taken the hook's one ring
+			<-bell
+		}
 		return
 	}
 	a.sleeps++

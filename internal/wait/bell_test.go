@@ -20,8 +20,9 @@ func TestAContextEndsASleep(t *testing.T) {
 				alarm.Sleep(ctx, bell, time.Hour)
 			}
 			alarm.Sleep(ctx, bell, time.Hour)
+			alarm.Sleep(ctx, bell, time.Hour)
 			if took := time.Since(start); took != time.Second {
-				t.Errorf("after %d sleeps, the next took %v", earlier, took)
+				t.Errorf("after %d sleeps, the next two took %v", earlier, took)
 			}
 		})
 	}

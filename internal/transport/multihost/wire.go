@@ -216,7 +216,7 @@ func (w *wire) Alerts() uint64 { return w.Wire.Alerts() + w.group.inbox.alerts.L
 // Sleep is woken by ranks of this host only.
 func (w *wire) Sleep(ctx context.Context, slept, most time.Duration) {
 	if len(w.group.hosts) > 1 {
-		most = min(betweenPolls(slept), most)
+		most = min(betweenPolls(slept), message.LongestPoll, most)
 	}
 	w.Wire.Sleep(ctx, slept, most)
 }

@@ -167,7 +167,7 @@ func (c *collective) gatherShares(r rounds, at int) {
 // deliver copies into the result, past the caches if it is too large for them. A reduction in place has just read its lines anyway.
 func (c *collective) deliver(dst, src unsafe.Pointer, bytes int) {
 	call, least := &c.call, c.tuning.Stream/2
-	if c.size == 2 { // as in an exchange
+	if c.size == 2 { // as in an exchange between near cores
 		least = c.tuning.Stream + 1
 	}
 	inPlace := call.Kind.ReducesWhole() && call.Dst.Ptr == call.Src.Ptr

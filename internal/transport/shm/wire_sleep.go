@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weftfabric/weft/internal/message"
 	"github.com/weftfabric/weft/internal/wait"
 )
 
@@ -25,7 +26,10 @@ func (w *wire) Sleep(ctx context.Context, slept, most time.Duration) {
 	case w.sameHeap:
 		w.alarm.Sleep(ctx, w.bells[w.size+w.rank], most)
 		return
-	case (slept == 0 || most <= shortestFutexSleep) && !w.relay.running.Load(): // Go's timers are too coarse for a short sleep
+	case (slept == 0 || most <= message.LongestPoll) && !w.relay.running.Load(): // Go's timers are too coarse to poll by
+		if deadline, ok := ctx.Deadline(); ok { // a futex does not hear it
+			most = min(most, max(time.Until(deadline), shortestFutexSleep/8))
+		}
 		w.sleepOn(&w.me.listening, slept, most)
 	default:
 		w.relay.start()
