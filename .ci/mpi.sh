@@ -53,7 +53,7 @@ fi
 trained="4 ranks, 100 steps: .* of one rank's"
 for library in openmpi mpich; do
 	echo "-- $library, one host"
-	job $library 1 "$work/$library.test"
+	job $library 1 "$work/$library.test" -test.skip Stalls # package multihost runs those for one host
 	job $library 1 "$work/train" -on env >"$work/output"
 	shows 1 "$trained"
 

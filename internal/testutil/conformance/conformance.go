@@ -57,7 +57,7 @@ func Cases(config Config) []Case {
 		pairwise(Case{Name: "same-bits", Run: config.sameBits}),
 		pairwise(Case{Name: "narrow-sums-round-once", Run: roundOnce}),
 		pairwise(Case{Name: "floating-point-modes", Run: config.inEveryMode}),
-	}, slices.Concat(config.messageCases(), lostMessageCases(), failureCases(), orderedFailureCases(), refusalCases(), foreignFloatCases())...)
+	}, slices.Concat(config.messageCases(), lostMessageCases(), config.failureCases(), orderedFailureCases(), refusalCases(), foreignFloatCases())...)
 }
 
 // split runs collectives in a child and its parent at once, and then in a grandchild that outlives the child.

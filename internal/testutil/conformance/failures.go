@@ -46,7 +46,7 @@ func swapReduce(n int, op weft.Op) call {
 	})
 }
 
-func failureCases() []Case {
+func (config Config) failureCases() []Case {
 	usual := allReduce[float32](1000, weft.Add)
 	return append([]Case{
 		mismatch("length", allReduce[float32](100*2560, weft.Add), allReduce[float32](200*2560, weft.Add), "256000", "512000"),
@@ -98,7 +98,7 @@ func failureCases() []Case {
 		}),
 		betweenEnds(lost("closes-before-an-exchange", swapReduce(1000, weft.Add),
 			func(_ context.Context, c *weft.Comm) error { return c.Close() })),
-	}, panicCases()...)
+	}, config.panicCases()...)
 }
 
 // mismatch has the last rank make another call than the rest.

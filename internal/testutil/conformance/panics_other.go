@@ -2,4 +2,4 @@
 
 package conformance
 
-func panicCases() []Case { return nil } // they need mmap
+func (Config) panicCases() []Case { return nil } // they need mmap

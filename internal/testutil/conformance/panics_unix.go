@@ -16,18 +16,18 @@ import (
 	"github.com/weftfabric/weft/internal/kernel"
 )
 
-func panicCases() []Case {
+func (config Config) panicCases() []Case {
 	if strings.HasPrefix(kernel.Name(kernel.Uint8, 1<<20), "c/") {
 		return nil // Go cannot recover from a fault in C
 	}
-	return []Case{{Name: "a-call-panics", Breaks: true, Run: panicInACall}, {Name: "a-message-panics", Breaks: true, Run: panicInAMessage}}
+	return []Case{{Name: "a-call-panics", Breaks: true, Run: config.panicInACall}, {Name: "a-message-panics", Breaks: true, Run: panicInAMessage}}
 }
 
 // panicInACall has the last rank's src fault, as a truncated mapped file does, on each path that a length selects.
 // Only that rank asks for a panic. Every rank's call must end, and its Comm then close.
-func panicInACall(ctx context.Context, c *weft.Comm) error {
+func (config Config) panicInACall(ctx context.Context, c *weft.Comm) error {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(c.Rank() == c.Size()-1))
-	for _, n := range []int{32, 200, 4 << 10, min(100<<10, 800<<10/c.Size())} {
+	for _, n := range []int{32, 200, 4 << 10, min(100<<10, 50*config.MaxLen)} {
 		for _, ring := range []bool{false, true} {
 			if err := faultAfterAFewCalls(ctx, c, n, ring); err != nil {
 				return fmt.Errorf("%d bytes, round a ring %t: %w", n, ring, err)
