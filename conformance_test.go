@@ -16,8 +16,12 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	sizes := []int{1, 2, 3, 4, 7}
+	if testing.Short() {
+		sizes = []int{1, 2, 3, 5}
+	}
 	ranktest.InEachSetup(t, func(t *testing.T, setup ranktest.Setup) {
-		for _, size := range []int{1, 2, 3, 4, 7} {
+		for _, size := range sizes {
 			if setup.OwnCPUs && size != 3 {
 				continue // fewer do not meet on the tree, and more have TestConformanceOnTheTree
 			}

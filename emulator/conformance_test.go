@@ -61,7 +61,7 @@ func TestConformance(t *testing.T) {
 	for i, on := range fabrics {
 		f := configured(t, on.descriptor, on.down...)
 		for j, comm := range comms {
-			if testing.Short() && (i+j)%2 == 0 {
+			if testing.Short() && j != i%len(comms) {
 				continue
 			}
 			config.Seed++
