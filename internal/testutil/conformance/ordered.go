@@ -173,8 +173,8 @@ func slowFold(ctx context.Context, c *weft.Comm) error {
 	return fmt.Errorf("the fold ran only %d times, which tests nothing", folds)
 }
 
-// stuckFold has rank 2's fold return only once its peers have timed out, and returned.
-func stuckFold(ctx context.Context, c *weft.Comm) error {
+// StuckFold has rank 2's fold return only once its peers have timed out, and returned.
+func StuckFold(ctx context.Context, c *weft.Comm) error {
 	elsewhere, err := c.Split(ctx, 0, 0)
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ func Stalls() [][]Case {
 		{Name: "blame-passes-through-cancellations", Run: pipeline(byCancelling)},
 		{Name: "blame-passes-through-deadlines", Run: pipeline(byExpiring)},
 		{Name: "a-finished-queue-is-no-progress", Run: timeoutAfterAQueue},
-		{Name: "a-stuck-fold-is-blamed", Run: stuckFold},
+		{Name: "a-stuck-fold-is-blamed", Run: StuckFold},
 	}
 	for _, by := range []limit{{"timeout", firstRankTimesOut}, {"context", allHaveADeadline}} {
 		light = append(light,

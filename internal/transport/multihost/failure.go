@@ -163,8 +163,11 @@ func (g *group) notifyLeft() {
 	}
 }
 
-// Failed is [fault.Link]'s.
-func (g *group) Failed() error { return cmp.Or(g.failure.Err(), g.noticed()) }
+// Failed is [fault.Link]'s. A failure may reach this host's ranks before its notice reaches this one.
+func (g *group) Failed() error {
+	onHost := g.translate(g.local.Failed())
+	return cmp.Or(g.failure.Err(), g.noticed(), onHost)
+}
 
 // interrupted says why the running call must end, or is nil. A call that never has to sleep asks between its steps.
 func (g *group) interrupted() error { return g.failure.Stopped(g.ctx, g.noticed, nil) }

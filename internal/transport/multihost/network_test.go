@@ -32,6 +32,8 @@ type memoryNetwork struct {
 	posts     [][]post       // by receiver
 	closed    int
 	abandoned int // transfers that have yet to settle
+
+	noticeDelays map[int]time.Duration // by receiver
 }
 
 type route struct{ from, to, tag int }
@@ -166,19 +168,31 @@ func (s *memoryNetwork) Close(bool) error {
 	return nil
 }
 
-func (s *memoryNetwork) MaxTag() int                       { return math.MaxInt16 }
-func (s *memoryNetwork) Notify(process int, notice []byte) { s.nodes[process].Deliver(notice) }
-func (s *memoryNetwork) Sleep(d time.Duration)             { time.Sleep(d) }
+func (s *memoryNetwork) MaxTag() int           { return math.MaxInt16 }
+func (s *memoryNetwork) Sleep(d time.Duration) { time.Sleep(d) }
+
+func (s *memoryNetwork) Notify(process int, notice []byte) {
+	if delay, late := s.noticeDelays[process]; late {
+		time.AfterFunc(delay, func() { s.nodes[process].Deliver(notice) })
+		return
+	}
+	s.nodes[process].Deliver(notice)
+}
 
 // run starts a rank on each of the given hosts, which are numbered from 0, and returns the traffic between them.
 func run(t *testing.T, hostOf []int, opts multihost.Options, body func(context.Context, *weft.Comm) error) map[[2]int]int {
+	t.Helper()
+	return runWithLateNotices(t, hostOf, opts, nil, body)
+}
+
+func runWithLateNotices(t *testing.T, hostOf []int, opts multihost.Options, delays map[int]time.Duration, body func(context.Context, *weft.Comm) error) map[[2]int]int {
 	t.Helper()
 	if opts.Timeout == 0 {
 		opts.Timeout = 30 * time.Second
 	}
 	s := &memoryNetwork{
 		random: rand.New(rand.NewPCG(1, 1)), sends: map[route][]*transfer{}, receives: map[route][]*transfer{},
-		transfers: map[multihost.Request]*transfer{}, bytes: map[[2]int]int{}, posts: make([][]post, len(hostOf)),
+		transfers: map[multihost.Request]*transfer{}, bytes: map[[2]int]int{}, posts: make([][]post, len(hostOf)), noticeDelays: delays,
 	}
 	sizes := make([]int, slices.Max(hostOf)+1)
 	for process, h := range hostOf {

@@ -3,6 +3,7 @@ package multihost_test
 import (
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/weftfabric/weft/internal/testutil/conformance"
 	"github.com/weftfabric/weft/internal/transport/multihost"
@@ -20,6 +21,12 @@ func TestStalls(t *testing.T) {
 		}
 		all.Wait()
 	}
+}
+
+// Rank 2 hears of the failure from rank 3, on its host, long before its own notice comes.
+func TestAFoldStopsAtAFailureOnItsHost(t *testing.T) {
+	t.Parallel()
+	runWithLateNotices(t, []int{0, 0, 1, 1}, multihost.Options{}, map[int]time.Duration{2: 400 * time.Millisecond}, conformance.StuckFold)
 }
 
 func TestLongExchangesInPlace(t *testing.T) {
