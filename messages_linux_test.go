@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weftfabric/weft"
+	"github.com/weftfabric/weft/internal/testutil/conformance"
 	"github.com/weftfabric/weft/internal/testutil/expect"
 	"github.com/weftfabric/weft/internal/testutil/ranktest"
 )
@@ -98,30 +99,10 @@ func TestASendOutlastsTheAllocMemoryOfAnotherGroup(t *testing.T) {
 	}))
 }
 
-func TestAReceiverThatClosesGivesTheBuffersBack(t *testing.T) {
-	const size, bytes = 6, 8 << 20
-	sent := make([]chan struct{}, size)
-	for i := range sent {
-		sent[i] = make(chan struct{})
-	}
-	expect.NoError(t, ranktest.Joined.Run(t, size, ranktest.Watchdog, func(ctx context.Context, c *weft.Comm) error {
-		if c.Rank() != 0 {
-			<-sent[c.Rank()]
-			return nil
-		}
-		var pages [size]int64
-		for to, src := 1, make([]byte, bytes); to < size; to++ {
-			err := weft.Send(ctx, c, src, to, 0)
-			close(sent[to])
-			_, _, lost := weft.Recv[byte](ctx, c, nil, to, 0)
-			var usageErr error
-			if _, pages[to], usageErr = ranktest.MemoryUsage(); errors.Join(err, usageErr) != nil || !errors.Is(lost, weft.ErrPeerLost) {
-				t.Error(err, usageErr, lost)
-			}
-		}
-		if grown := pages[size-1] - pages[1]; grown > bytes {
-			t.Errorf("shared memory has grown by %d bytes", grown)
-		}
-		return nil
-	}))
+func TestLostReceiversHoldNoMemory(t *testing.T) {
+	expect.NoError(t, ranktest.Goroutines.Run(t, 6, ranktest.Watchdog, conformance.LostReceivers(conformance.HeapInUse)))
+	expect.NoError(t, ranktest.Joined.Run(t, 6, ranktest.Watchdog, conformance.LostReceivers(func() (int64, error) {
+		_, pages, err := ranktest.MemoryUsage()
+		return pages, err
+	})))
 }

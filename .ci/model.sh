@@ -46,6 +46,7 @@ short() {
 		holds listen REQUESTS=2 TROUBLE DOORBELL
 		holds message MESSAGES=2
 		holds message MESSAGES=2 KILL
+		holds pool
 		hangs listen REQUESTS=2 FAULT_WAKE_BEFORE_PUT
 		hangs listen REQUESTS=2 FAULT_NO_LOOK_BEFORE_SLEEP
 		hangs listen REQUESTS=2 FAULT_NO_LOOK_AFTER_MUTE
@@ -53,6 +54,9 @@ short() {
 		hangs message MESSAGES=2 FAULT_NO_ANNOUNCEMENT
 		asserts message MESSAGES=2 KILL FAULT_PUBLISH_FIRST
 		asserts message MESSAGES=2 KILL FAULT_NO_LAST_LOOK
+		asserts pool FAULT_ONE_HOLDER
+		asserts pool FAULT_LEAVE_BY_STORE
+		asserts pool FAULT_HOLDERS_BEFORE_LOSSES
 		hangs exchange FAULT_NO_FENCE
 		hangs exchange FAULT_NO_SECOND_LOOK DOORBELL
 		hangs exchange FAULT_FUTEX_IGNORES_WORD

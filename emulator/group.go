@@ -180,7 +180,6 @@ func (m *member) Failed() error { return cmp.Or(m.failure.Err(), m.firstFault())
 
 func (m *member) Close() error {
 	m.alarm.Stop()
-	m.port.frames.Close()
 	return nil
 }
 

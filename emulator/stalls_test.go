@@ -31,6 +31,10 @@ func TestLongExchangesInPlace(t *testing.T) {
 	expect.NoError(t, errors.Join(errorsOf(t, square(t), watchdog, conformance.LongInPlace)...))
 }
 
+func TestLostReceiversHoldNoMemory(t *testing.T) {
+	expect.NoError(t, errors.Join(errorsOf(t, square(t), watchdog, conformance.LostReceivers(conformance.HeapInUse))...))
+}
+
 // Core 2 waits in its column for core 7, which waits in its row for core 5.
 func TestWaitsAreFollowedFromAxisToAxis(t *testing.T) {
 	_, err := emulator.Run(t.Context(), square(t), watchdog, func(ctx context.Context, core *emulator.Core) error {

@@ -50,6 +50,8 @@ func (m *member) NewWire() message.Wire {
 	return &wire{port: &m.port, Arrivals: &m.port.frames, member: m, routes: map[int]route{}}
 }
 
+func (m *member) DropMessages() { m.port.frames.Close() }
+
 func (w *wire) Settings() message.Settings {
 	return message.Settings{Chunk: maxPacketBytes, Stream: math.MaxInt, Budget: message.Budget, Timeout: w.member.timeout}
 }

@@ -19,7 +19,8 @@ import (
 // messages is a Comm's part in Send and Recv.
 type messages struct {
 	mailbox atomic.Pointer[message.Mailbox] // nil until needed
-	mu      sync.Mutex                      // keeps Close from overtaking the making of that, or a message that breaks the Comm
+	opening sync.Mutex                      // keeps the making of that apart from stopMessages
+	failing sync.Mutex                      // keeps Close from overtaking a message that breaks the Comm
 }
 
 // Direction is Send or Recv, by name.
@@ -96,8 +97,8 @@ func (c *Comm) checkMessage(ctx context.Context, d Direction, call *message.Call
 
 // interruptedSend is Interrupted, for which the transport must be open.
 func (c *Comm) interruptedSend(ctx context.Context) error {
-	c.messages.mu.Lock()
-	defer c.messages.mu.Unlock()
+	c.messages.failing.Lock()
+	defer c.messages.failing.Unlock()
 	if err := c.unusable(); err != nil {
 		return err
 	}
@@ -152,8 +153,8 @@ func (c *Comm) reportOf(d Direction, cause error) error {
 
 // failMessage is failIn for a message.
 func (c *Comm) failMessage(d Direction, cause error) error {
-	c.messages.mu.Lock()
-	defer c.messages.mu.Unlock()
+	c.messages.failing.Lock()
+	defer c.messages.failing.Unlock()
 	if err := c.unusable(); err != nil {
 		return err
 	}
@@ -167,26 +168,32 @@ func (c *Comm) openMailbox() (*message.Mailbox, error) {
 		return nil, err
 	}
 	m := &c.messages
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	m.opening.Lock()
+	defer m.opening.Unlock()
 	if m.mailbox.Load() == nil && c.unusable() == nil {
-		m.mailbox.Store(message.New(message.Config{Rank: c.rank, Size: c.size, Wire: c.transport.NewWire(), Member: c.member, Timeout: c.timeoutNow}))
+		m.mailbox.Store(message.New(message.Config{
+			Rank: c.rank, Size: c.size, Wire: c.transport.NewWire(), Member: c.member, Timeout: c.timeoutNow, Drop: c.transport.DropMessages,
+		}))
 	}
-	c.stopMessages() // a call that has failed meanwhile may not have seen the mailbox
 	return m.mailbox.Load(), c.unusable()
 }
 
-// stopMessages ends the messages of a Comm that is broken or closed.
+// stopMessages ends the messages of a Comm that is broken or closed. One that is a part of another carries that one's, and leaves it to that.
 func (c *Comm) stopMessages() {
-	if mailbox, err := c.messages.mailbox.Load(), c.unusable(); mailbox != nil && err != nil {
-		mailbox.Stop(err)
+	m := &c.messages
+	m.opening.Lock()
+	defer m.opening.Unlock()
+	if mailbox := m.mailbox.Load(); mailbox != nil {
+		mailbox.Stop(c.unusable())
+	} else if c.outer == nil {
+		c.transport.DropMessages()
 	}
 }
 
 // closeMessages follows the setting of stateClosed.
 func (c *Comm) closeMessages() {
-	c.messages.mu.Lock()
-	defer c.messages.mu.Unlock()
+	c.messages.failing.Lock()
+	defer c.messages.failing.Unlock()
 	c.stopMessages()
 	if mailbox := c.messages.mailbox.Load(); mailbox != nil {
 		mailbox.Close()
@@ -195,3 +202,6 @@ func (c *Comm) closeMessages() {
 
 // NewWire is [Transport.NewWire], for a transport that is built on this Comm.
 func (c *Comm) NewWire() message.Wire { return c.transport.NewWire() }
+
+// DropMessages is [Transport.DropMessages], likewise.
+func (c *Comm) DropMessages() { c.transport.DropMessages() }

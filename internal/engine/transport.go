@@ -26,6 +26,10 @@ type Transport interface {
 	// NewWire returns the rank's channels for messages. It is called at most once, from any goroutine, when they are first needed.
 	NewWire() message.Wire
 
+	// DropMessages gives up the memory of the messages that the rank has been sent, now or later, since it is broken or closed.
+	// It may be repeated, and precedes Close. Only the Wire's Prepare, Wake and Close may follow.
+	DropMessages()
+
 	// Subgroup is collective: each rank passes the ranks of the group it is to be in, in their
 	// new order, or nil to be in none, and then gets nil. The new group runs concurrently with
 	// this one and may outlive it.

@@ -38,6 +38,7 @@ type Config struct {
 	Wire       Wire
 	Member     *fault.Member
 	Timeout    func(initial time.Duration) time.Duration // for a call that begins now
+	Drop       func()                                    // frees the Wire's frames and buffers, once the Mailbox has stopped and its last call has ended
 }
 
 // Mailbox is one rank's messages in one group. Any number of goroutines may use it.
@@ -108,28 +109,32 @@ func (m *Mailbox) Stop(err error) {
 }
 
 func (m *Mailbox) stop(err error) {
-	m.stopped.Set(err)
-	m.signalAll()
+	if first := m.stopped.Set(err); first {
+		m.signalAll()
+		m.dropIfIdle()
+	}
 }
 
-// Close follows Stop. It waits for the running calls, and drops the messages that nobody has received.
+// dropIfIdle gives up the messages of a Mailbox that has stopped, so that a broken rank holds no memory of its senders'.
+func (m *Mailbox) dropIfIdle() {
+	if m.first != nil {
+		return
+	}
+	m.peers, m.backlog, m.losses, m.spareMessages = make([]*peer, m.Size), backlog{}, losses{}, nil
+	m.Drop()
+	m.idle.Broadcast()
+}
+
+// Close follows Stop. It waits for the running calls.
 func (m *Mailbox) Close() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for m.first != nil {
 		m.idle.Wait()
 	}
-	for _, p := range m.peers {
-		for p != nil && p.queue.first != nil {
-			in := p.queue.first
-			m.backlog.remove(p, in)
-			m.drop(p, in)
-		}
-	}
 	for _, r := range m.spareRequests {
 		r.alarm.Stop()
 	}
-	m.peers, m.backlog, m.spareMessages, m.spareRequests = make([]*peer, m.Size), backlog{}, nil, nil
-	m.backlog.init()
+	m.spareRequests = nil
 	m.Wire.Close()
 }

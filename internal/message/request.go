@@ -103,8 +103,8 @@ func (r *request) finish() {
 	}
 	r.prev, r.next, r.requestState = nil, nil, requestState{}
 	m.spareRequests.add(r)
-	if m.first == nil && m.stopped.Err() != nil {
-		m.idle.Broadcast()
+	if m.stopped.Err() != nil {
+		m.dropIfIdle()
 	}
 	r.unlock()
 }

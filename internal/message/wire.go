@@ -55,7 +55,7 @@ type Wire interface {
 	Sleep(ctx context.Context, slept, most time.Duration)
 	Wake()
 
-	// Close drops the frames that have yet to be taken. It follows every other call but Prepare and Wake, and precedes the transport's own.
+	// Close follows every other call but Prepare and Wake, and precedes the transport's own.
 	Close()
 }
 

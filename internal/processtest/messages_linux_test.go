@@ -129,6 +129,32 @@ func TestRankKilledAmidMessages(t *testing.T) {
 	}
 }
 
+func TestKilledReceiversHoldNoMemory(t *testing.T) {
+	const bytes = 4 << 20
+	p := process{Role: "echo", Name: ranktest.FreshName(), Size: 6}
+	peers := make([]*child, p.Size)
+	for rank := 1; rank < p.Size; rank++ {
+		peers[rank] = p.withRank(rank).start(t)
+	}
+	expect.NoError(t, p.run(t.Context(), func(ctx context.Context, c *weft.Comm) error {
+		src, used := make([]byte, bytes), make([]int64, p.Size)
+		for to := 1; to < p.Size; to++ { // each passes over the long message
+			err := errors.Join(weft.Send(ctx, c, src, to, 1), weft.Send[int32](ctx, c, nil, to, 0))
+			_, _, echoErr := weft.Recv[int32](ctx, c, nil, to, 0)
+			expect.NoError(t, errors.Join(err, echoErr))
+			peers[to].kill()
+			_, _, err = weft.Recv[int32](ctx, c, nil, to, 0)
+			expect.Error(t, err, weft.ErrPeerLost)
+			_, used[to], err = ranktest.MemoryUsage()
+			expect.NoError(t, err)
+		}
+		if used[p.Size-1]-used[1] > bytes*3/4 {
+			t.Errorf("the shared memory after each kill is %v", used[1:])
+		}
+		return nil
+	}))
+}
+
 func TestAPollHearsOfAKill(t *testing.T) {
 	t.Parallel()
 	p := process{Role: "idle", Name: ranktest.FreshName(), Size: 2}

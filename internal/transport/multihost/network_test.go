@@ -158,6 +158,7 @@ func (p port) Poll() {
 	defer p.mu.Unlock()
 	for all := &p.posts[p.process]; len(*all) > 0 && p.random.IntN(16) != 0; *all = (*all)[1:] {
 		p.nodes[p.process].DeliverFrames((*all)[0].frames)
+		(*all)[0] = post{}
 	}
 }
 

@@ -34,3 +34,11 @@ func TestLongExchangesInPlace(t *testing.T) {
 		t.Run(name(hostOf), func(t *testing.T) { run(t, hostOf, multihost.Options{}, conformance.LongInPlace) })
 	}
 }
+
+func TestLostReceiversHoldNoMemory(t *testing.T) {
+	for _, hostOf := range [][]int{{0, 0, 0, 0, 0, 0}, {0, 1, 1, 1, 2, 2}} {
+		t.Run(name(hostOf), func(t *testing.T) {
+			run(t, hostOf, multihost.Options{}, conformance.LostReceivers(conformance.HeapInUse))
+		})
+	}
+}

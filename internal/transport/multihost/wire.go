@@ -84,6 +84,12 @@ const pollEvery = time.Microsecond
 // NewWire is engine.Transport's.
 func (g *group) NewWire() message.Wire { return &wire{Wire: g.local.NewWire(), group: g} }
 
+// DropMessages is engine.Transport's.
+func (g *group) DropMessages() {
+	g.inbox.frames.Close()
+	g.local.DropMessages()
+}
+
 // onHost returns a rank's number on this host, if it is there.
 func (w *wire) onHost(rank int) (local int, ok bool) {
 	m := &w.group.members[rank]

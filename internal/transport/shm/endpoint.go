@@ -88,9 +88,6 @@ func (e *endpoint) Subgroup(ctx context.Context, members []int) (engine.Transpor
 func (e *endpoint) Close() error {
 	e.sleeper.alarm.Stop()
 	e.freeName()
-	if e.me.opened.Load() != 0 { // their senders need the buffers of the messages that this rank never looked for
-		e.NewWire().Close()
-	}
 	e.me.left.Store(1)
 	departed := e.header.departures.Add(1)
 	e.alert()

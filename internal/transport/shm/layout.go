@@ -49,7 +49,7 @@ import (
 )
 
 // protocolVersion changes with the layout or its meaning. Ranks of different versions do not join.
-const protocolVersion = 5
+const protocolVersion = 6
 
 const (
 	lineBytes   = 64

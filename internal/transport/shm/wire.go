@@ -23,7 +23,8 @@ type port struct {
 	opened    atomic.Uint64 // pushed on by senders, emptied by the owner: the first pages of new channels
 	listening atomic.Uint32 // as member.sleeping, for messages
 	muted     atomic.Uint32 // by the owner: frames need not wake it
-	_         [apartBytes - 16]byte
+	dropped   atomic.Uint32 // by the owner: it will touch no buffer again
+	_         [apartBytes - 20]byte
 
 	poolPort
 }
@@ -98,8 +99,8 @@ func (w *wire) Prepare(to int) { prefetchForWriting(uintptr(w.nextSlots[to].Load
 func (w *wire) Buffer(_, bytes int) (message.Buffer, error) { return w.pool.take(classOf(bytes)) }
 func (w *wire) Release(_ int, b message.Buffer)             { w.pool.release(b) }
 
-// newPage returns an empty page.
-func (w *wire) newPage() (cursor, error) {
+// newPage returns an empty page for a channel.
+func (w *wire) newPage(to int) (cursor, error) {
 	b, err := w.pool.take(pageClass)
 	if err != nil {
 		return cursor{}, err
@@ -108,6 +109,7 @@ func (w *wire) newPage() (cursor, error) {
 	for i, slots := 0, unsafe.Slice(c.slot, c.left); i < len(slots); i++ {
 		engine.StoreRelease(&slots[i].first, 0)
 	}
+	w.pool.setHolders(c.page, heldBy(to).writtenBy(w.rank))
 	return c, nil
 }
 
@@ -124,7 +126,7 @@ func (c *cursor) advance() {
 }
 
 func (w *wire) open(to int) error {
-	c, err := w.newPage()
+	c, err := w.newPage(to)
 	if err != nil {
 		return err
 	}
@@ -147,11 +149,11 @@ func (w *wire) Put(to int, f *message.Frame, b message.Buffer) error {
 			return err
 		}
 	}
-	s := c.slot
+	s, page := c.slot, c.page
 	if c.left > 1 {
 		c.advance()
 	} else {
-		next, err := w.newPage()
+		next, err := w.newPage(to)
 		if err != nil {
 			return err
 		}
@@ -159,9 +161,13 @@ func (w *wire) Put(to int, f *message.Frame, b message.Buffer) error {
 	}
 	if f.Buffered() {
 		*bufferOf(f) = bufferID(b.ID)
+		w.pool.setHolders(bufferID(b.ID), heldBy(to))
 	}
 	s.rest = *restOf(f)
 	s.first.Store(*(*uint64)(unsafe.Pointer(f)))
+	if page != c.page {
+		w.pool.leavePage(page, to)
+	}
 	engine.StoreRelease(&w.nextSlots[to], heapAddress(unsafe.Pointer(c.slot)))
 	if c.left > 2 { // the receiver's prefetcher takes the lines ahead of those that it reads
 		prefetchForWriting(uintptr(unsafe.Pointer(c.slot)) + 2*lineBytes)
@@ -261,22 +267,9 @@ func (w *wire) Alerts() uint64 {
 }
 
 func (w *wire) Close() {
-	var f message.Frame
-	for _, from := range w.Senders() {
-		for w.Peek(from, &f) {
-			b, err := w.Take(from, &f)
-			if err != nil {
-				break
-			}
-			if f.Buffered() {
-				w.pool.release(b)
-			}
-		}
-	}
 	w.alarm.Stop()
 	if !w.sameHeap {
 		w.relay.stop()
 		w.deadAges.Stop()
 	}
-	w.pool.close()
 }
