@@ -204,7 +204,9 @@ func (w *wire) Take(from int, f *message.Frame) (b message.Buffer, err error) {
 		return b, w.err
 	}
 	if f.Buffered() {
-		b, err = w.pool.find(*bufferOf(f), classOf(int(min(f.Bytes, 1<<30))))
+		if b, err = w.pool.find(*bufferOf(f), classOf(int(min(f.Bytes, 1<<30)))); err == nil {
+			prefetchForWriting(uintptr(unsafe.Pointer(w.pool.holdersOf(bufferID(b.ID))))) // a reply in the same buffer need not wait for it
+		}
 	}
 	if c.left > 1 || err != nil {
 		c.advance()
