@@ -7,6 +7,7 @@ import (
 	"runtime/pprof"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -97,6 +98,44 @@ func TestASendOutlastsTheAllocMemoryOfAnotherGroup(t *testing.T) {
 		expect.Error(t, weft.Send(ctx, c, src[:1], 0, 0), nil, "Alloc memory whose Comm has closed")
 		return nil
 	}))
+}
+
+// Rank 0 times out in Recv from rank 1, which has one from rank 0. They are deadlocked only if that is on rank 1's own goroutine.
+func TestBlameTellsAListenerFromADeadlock(t *testing.T) {
+	t.Parallel()
+	for _, atFault := range [][]int{{0, 1}, {1}} {
+		body := func(ctx context.Context, c *weft.Comm) error {
+			defer c.Close()
+			recv := func() error {
+				_, _, err := weft.Recv[byte](ctx, c, nil, 1-c.Rank(), 0)
+				return err
+			}
+			expect.NoError(t, c.Barrier(ctx))
+			switch {
+			case c.Rank() == 0:
+				c.SetTimeout(500 * time.Millisecond)
+				ranktest.ExpectBlame(t, recv(), &weft.RankError{Ranks: atFault, WorldRanks: atFault, Call: "Recv", Err: context.DeadlineExceeded})
+			case len(atFault) == 2:
+				expect.Error(t, recv(), weft.ErrPeerLost)
+			default:
+				ended := make(chan error)
+				go func() { ended <- recv() }()
+				expect.Error(t, <-ended, weft.ErrPeerLost)
+			}
+			return nil
+		}
+		var all sync.WaitGroup
+		all.Go(func() { expect.NoError(t, weft.Run(t.Context(), 2, ranktest.Watchdog, body)) })
+		name := ranktest.FreshName()
+		for rank := range 2 {
+			all.Go(func() {
+				c, err := weft.Join(t.Context(), name, rank, 2, ranktest.Watchdog)
+				expect.NoError(t, err)
+				expect.NoError(t, body(t.Context(), c))
+			})
+		}
+		all.Wait()
+	}
 }
 
 func TestLostReceiversHoldNoMemory(t *testing.T) {

@@ -28,7 +28,7 @@ import (
 )
 
 // protocolVersion changes with anything that package multihost sends.
-const protocolVersion = 5
+const protocolVersion = 6
 
 // hello is what each process tells the others. Its size is the same in every version.
 type hello struct {

@@ -172,7 +172,8 @@ func (c *Comm) openMailbox() (*message.Mailbox, error) {
 	defer m.opening.Unlock()
 	if m.mailbox.Load() == nil && c.unusable() == nil {
 		m.mailbox.Store(message.New(message.Config{
-			Rank: c.rank, Size: c.size, Wire: c.transport.NewWire(), Member: c.member, Timeout: c.timeoutNow, Drop: c.transport.DropMessages,
+			Rank: c.rank, Size: c.size, Wire: c.transport.NewWire(), Member: c.member, Calls: &c.meter.calls,
+			Timeout: c.timeoutNow, Aside: c.family.aside, Drop: c.transport.DropMessages,
 		}))
 	}
 	return m.mailbox.Load(), c.unusable()

@@ -63,6 +63,7 @@ type family struct {
 	comms   []*Comm // never changed in place, so that it can be read without a copy
 	streams []*Stream
 
+	goroutine string // the rank's own
 	failures  streamFailures
 	lastBlame atomic.Pointer[blame]
 }

@@ -61,7 +61,7 @@ type Board interface {
 // Answer is what is known of one rank in an inquiry.
 type Answer struct {
 	Complete bool          // a frozen rank's never is
-	Awaited  []int         `json:",omitempty"` // ranks of the world
+	Edges                  // to ranks of the world
 	Idle     time.Duration // since it last moved data in a collective of the asker's group, or Never
 }
 
@@ -85,14 +85,14 @@ type Inquiry struct {
 	stall   *Fault
 	at      Time
 	asked   bool
-	edges   map[int][]int // whom each rank found so far waits for, in the world's numbers
+	edges   map[int]Edges // whom each rank found so far waits for, in the world's numbers
 	pending []int         // the ranks whose answers are incomplete
 }
 
-// Inquire begins an inquiry into a [Stalled] error.
-func (m *Member) Inquire(stall *Fault) *Inquiry {
+// Inquire begins an inquiry into a [Stalled] error, whose wait may be aside as in [Edges].
+func (m *Member) Inquire(stall *Fault, aside bool) *Inquiry {
 	awaited := Renumbered(stall.Ranks, m.World)
-	return &Inquiry{member: m, stall: stall, at: Now(), edges: map[int][]int{m.World[m.Rank]: awaited}, pending: awaited}
+	return &Inquiry{member: m, stall: stall, at: Now(), edges: map[int]Edges{m.World[m.Rank]: {awaited, aside}}, pending: awaited}
 }
 
 // Follow takes in the answers that have come, and those of the ranks that they lead to.
@@ -109,10 +109,11 @@ func (q *Inquiry) Follow() (idle time.Duration, complete bool) {
 			q.pending = append(q.pending, rank)
 		}
 		idle = min(idle, answer.Idle)
-		q.edges[rank] = slices.DeleteFunc(slices.Clone(answer.Awaited), func(r int) bool { return r == rank || uint(r) >= uint(m.WorldSize) })
-		for _, next := range q.edges[rank] {
+		awaited := slices.DeleteFunc(slices.Clone(answer.Awaited), func(r int) bool { return r == rank || uint(r) >= uint(m.WorldSize) })
+		q.edges[rank] = Edges{awaited, answer.Aside}
+		for _, next := range awaited {
 			if _, found := q.edges[next]; !found {
-				q.edges[next], queue = nil, append(queue, next)
+				q.edges[next], queue = Edges{}, append(queue, next)
 			}
 		}
 	}
@@ -153,13 +154,21 @@ func (q *Inquiry) Overtaken(failure error) error {
 
 // culprits returns the ranks that the edges from one lead to and that wait for nobody.
 // If there are none it returns a circle, from its lowest rank, each waiting for the next.
-func culprits(from int, edges map[int][]int) (ranks []int, circle bool) {
+//
+// A rank whose edges are aside, and lead to one whose are not, is suspect: it is late, and may not be waiting at all.
+// The suspects take the place of a circle that has one.
+func culprits(from int, edges map[int]Edges) (ranks []int, circle bool) {
 	met := map[int]bool{from: true}
+	var suspects []int
 	for queue := []int{from}; len(queue) > 0; queue = queue[1:] {
-		if len(edges[queue[0]]) == 0 {
-			ranks = append(ranks, queue[0])
+		rank, out := queue[0], edges[queue[0]]
+		if len(out.Awaited) == 0 {
+			ranks = append(ranks, rank)
 		}
-		for _, next := range edges[queue[0]] {
+		if rank != from && out.Aside && slices.ContainsFunc(out.Awaited, func(next int) bool { return !edges[next].Aside }) {
+			suspects = append(suspects, rank)
+		}
+		for _, next := range out.Awaited {
 			if !met[next] {
 				met[next], queue = true, append(queue, next)
 			}
@@ -169,10 +178,14 @@ func culprits(from int, edges map[int][]int) (ranks []int, circle bool) {
 		slices.Sort(ranks)
 		return ranks, false
 	}
-	for ; met[from]; from = slices.Min(edges[from]) {
+	for ; met[from]; from = slices.Min(edges[from].Awaited) {
 		met[from], ranks = false, append(ranks, from)
 	}
 	ranks = ranks[slices.Index(ranks, from):]
+	if slices.ContainsFunc(ranks, func(rank int) bool { return slices.Contains(suspects, rank) }) {
+		slices.Sort(suspects)
+		return suspects, false
+	}
 	lowest := slices.Index(ranks, slices.Min(ranks))
 	return slices.Concat(ranks[lowest:], ranks[:lowest]), len(ranks) > 1
 }

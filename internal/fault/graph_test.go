@@ -45,25 +45,28 @@ func (l testLink) Answer(asked Time, rank int) Answer {
 // testWait answers as soon as it is woken, unless it is frozen.
 type testWait struct {
 	Wait
-	awaited []int
+	edges Edges
 }
 
 func (w *testWait) Wake() {
-	if w.awaited != nil {
-		go w.Answer(w.awaited)
+	if w.edges.Awaited != nil {
+		go w.Answer(w.edges)
 	}
 }
 
 // begin starts a wait for some ranks, or with none a frozen one.
-func begin(m *Member, awaited ...int) *testWait {
-	w := &testWait{Wait{Member: m}, awaited}
+func begin(m *Member, awaited ...int) *testWait { return beginWith(m, Edges{Awaited: awaited}) }
+func aside(m *Member, awaited ...int)           { beginWith(m, Edges{awaited, true}) }
+
+func beginWith(m *Member, edges Edges) *testWait {
+	w := &testWait{Wait{Member: m}, edges}
 	w.Waker = w
 	w.Begin()
 	return w
 }
 
 func giveUp(m *Member, awaited ...int) {
-	begin(m).Stall(awaited)
+	begin(m).Stall(Edges{Awaited: awaited})
 	m.GiveUp()
 }
 
@@ -91,6 +94,14 @@ func TestAnInquiryFindsTheRanksAtFault(t *testing.T) {
 		{"but not for long", func(_, other []Member) { giveUp(&other[1], 3); time.Sleep(Linger) }, []int{1}, false},
 		{"nor after moving on", func(here, other []Member) { giveUp(&other[1], 3); here[1].MoveOn() }, []int{1}, false},
 		{"nor after another wait", func(here, other []Member) { giveUp(&other[1], 3); begin(&here[1], 2).End() }, []int{1}, false},
+		{"a chain aside", func(here, _ []Member) { aside(&here[1], 2); aside(&here[2], 3) }, []int{3}, false},
+		{"aside in another group", func(_, other []Member) { aside(&other[1], 2) }, []int{1}, false},
+		{"aside before another wait", func(here, _ []Member) { aside(&here[1], 2); begin(&here[1], 3) }, []int{3}, false},
+		{"aside after another wait", func(here, _ []Member) { begin(&here[1], 3); aside(&here[1], 2) }, []int{3}, false},
+		{"a circle partly aside", func(here, _ []Member) { aside(&here[1], 2); aside(&here[2], 0) }, []int{2}, false},
+		{"two such circles", func(here, _ []Member) { begin(&here[1], 3, 2); aside(&here[2], 0); aside(&here[3], 1) }, []int{2, 3}, false},
+		{"a circle all aside", func(here, _ []Member) { aside(&here[1], 2); aside(&here[2], 1) }, []int{1, 2}, true},
+		{"aside to a circle", func(here, _ []Member) { aside(&here[1], 2); begin(&here[2], 3); begin(&here[3], 2) }, []int{2, 3}, true},
 		{"a rank outside the world", func(here, _ []Member) { begin(&here[1], 99) }, []int{1}, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -98,7 +109,7 @@ func TestAnInquiryFindsTheRanksAtFault(t *testing.T) {
 				w := newTestWorld(5)
 				test.setUp(w.groups[0], w.groups[1])
 				time.Sleep(time.Millisecond)
-				inquiry := w.groups[0][0].Inquire(Stalled(TimedOut(time.Second, []int{1})))
+				inquiry := w.groups[0][0].Inquire(Stalled(TimedOut(time.Second, []int{1})), false)
 				inquiry.Follow()
 				synctest.Wait()
 				if _, complete := inquiry.Follow(); complete == (test.name == "frozen") {

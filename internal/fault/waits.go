@@ -17,14 +17,32 @@ type Time int64
 // Now returns the current Time.
 func Now() Time { return Time(time.Now().UnixNano()) }
 
+// Edges is whom a rank waits for.
+type Edges struct {
+	Awaited []int `json:",omitempty"`
+	// Aside says that only messages on other goroutines than the rank's own wait for them. The rank may be waiting for those
+	// goroutines, or be stuck elsewhere. So such edges count only in their own group, if it has no others there, and are no proof of a circle.
+	Aside bool `json:",omitempty"`
+}
+
+func (e *Edges) add(other Edges) {
+	switch {
+	case len(other.Awaited) == 0:
+	case len(e.Awaited) == 0 || e.Aside && !other.Aside:
+		*e = Edges{slices.Clone(other.Awaited), other.Aside}
+	case e.Aside == other.Aside:
+		e.Awaited = append(e.Awaited, other.Awaited...)
+	}
+}
+
 // Report is what a rank says about some of its waits. The zero value says that it has none.
 //
 // Listing the awaited ranks may take a look at every rank. So a wait is first reported only as running,
 // and lists them when a rank that is about to give up asks. A running wait that does not answer is frozen.
 type Report struct {
 	Running bool
-	Until   Time  // Awaited answers the questions asked up to this time
-	Awaited []int // ranks of the world
+	Until   Time // the edges answer the questions asked up to this time
+	Edges        // to ranks of the world
 }
 
 // Resolve answers a question from a rank's reports on its waits in the asker's group and in all groups.
@@ -33,7 +51,7 @@ func Resolve(asked Time, inGroup, inAny Report) Answer {
 	for _, r := range [...]Report{inGroup, inAny} {
 		switch {
 		case r.Until >= asked && len(r.Awaited) > 0:
-			return Answer{Complete: true, Awaited: r.Awaited, Idle: Never}
+			return Answer{Complete: true, Edges: r.Edges, Idle: Never}
 		case r.Until < asked && r.Running:
 			return Answer{Idle: Never}
 		}
@@ -75,10 +93,14 @@ func (ws *Waits) reports(m *Member) (inGroup, inAny Report) {
 		if !w.report.Running && w.report.Until < Now() {
 			continue
 		}
-		inAny.Add(&w.report)
+		report := w.report
 		if w.Member.outermost() == m {
-			inGroup.Add(&w.report)
+			inGroup.Add(&report)
 		}
+		if report.Aside {
+			report.Edges = Edges{}
+		}
+		inAny.Add(&report)
 	}
 	return inGroup, inAny
 }
@@ -93,7 +115,7 @@ func (r *Report) Add(other *Report) {
 	case !r.Running:
 		r.Until = max(r.Until, other.Until)
 	}
-	r.Awaited = append(r.Awaited, other.Awaited...)
+	r.add(other.Edges)
 }
 
 // update changes the record of the member's rank, and publishes the result.
@@ -182,7 +204,7 @@ func (w *Wait) end(linger bool) {
 	}
 	w.Member.update(func(ws *Waits) {
 		if linger && w.report.Until > Now() {
-			ws.waits = append(ws.waits, &Wait{Member: w.Member, report: Report{Until: w.report.Until, Awaited: w.report.Awaited}})
+			ws.waits = append(ws.waits, &Wait{Member: w.Member, report: Report{Until: w.report.Until, Edges: w.report.Edges}})
 			ws.lingering.Store(true)
 		}
 		w.listed, w.report = false, Report{}
@@ -201,15 +223,15 @@ func (w *Wait) Asked() bool {
 }
 
 // Answer says which ranks of its group the wait is for now.
-func (w *Wait) Answer(awaited []int) { w.answer(awaited, Now()) }
+func (w *Wait) Answer(edges Edges) { w.answer(edges, Now()) }
 
 // Stall is Answer for a wait that is about to be given up, and so cannot answer later questions.
-func (w *Wait) Stall(awaited []int) { w.answer(awaited, Now()+Time(Linger)) }
+func (w *Wait) Stall(edges Edges) { w.answer(edges, Now()+Time(Linger)) }
 
-func (w *Wait) answer(awaited []int, until Time) {
-	m := w.Member
+func (w *Wait) answer(edges Edges, until Time) {
+	m, awaited := w.Member, edges.Awaited
 	if m.Outer != nil {
 		m, awaited = m.Outer, Renumbered(awaited, m.InOuter)
 	}
-	w.set(Report{Running: true, Until: until, Awaited: Renumbered(awaited, m.World)})
+	w.set(Report{Running: true, Until: until, Edges: Edges{Renumbered(awaited, m.World), edges.Aside}})
 }

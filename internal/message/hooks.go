@@ -54,6 +54,16 @@ func (r *request) Inquiring() {
 	r.resign()
 }
 
+// Aside is [wait.Message]'s.
+func (r *request) Aside() bool { return r.mailbox.Aside() }
+
+// Listens is [wait.Message]'s.
+func (r *request) Listens() bool {
+	r.lock()
+	defer r.unlock()
+	return !r.sending && r.message == nil && (r.Rank == AnyRank || r.calls != r.mailbox.Calls.Load())
+}
+
 // Hopeless is [wait.Peers]'s. The request looks for lost ranks itself.
 func (*request) Hopeless(bool) error { return nil }
 

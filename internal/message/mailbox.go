@@ -1,6 +1,7 @@
 package message
 
 import (
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -37,6 +38,8 @@ type Config struct {
 	Rank, Size int
 	Wire       Wire
 	Member     *fault.Member
+	Calls      *atomic.Uint64                            // the rank's collectives and exchanges in this group
+	Aside      func() bool                               // is [wait.Message]'s
 	Timeout    func(initial time.Duration) time.Duration // for a call that begins now
 	Drop       func()                                    // frees the Wire's frames and buffers, once the Mailbox has stopped and its last call has ended
 }

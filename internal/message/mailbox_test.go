@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -53,7 +54,10 @@ func inScript(t *testing.T, test func(t *testing.T, s *script)) {
 		s := &script{}
 		wire := scriptWire{&s.Arrivals, s}
 		member := &fault.Member{World: []int{0, 1}, WorldSize: 2, Waits: &fault.Waits{}, Link: wire, Moved: &fault.Stamp{}}
-		s.Mailbox = New(Config{Size: 2, Wire: wire, Member: member, Timeout: func(d time.Duration) time.Duration { return d }, Drop: s.Arrivals.Close})
+		s.Mailbox = New(Config{
+			Size: 2, Wire: wire, Member: member, Calls: new(atomic.Uint64),
+			Timeout: func(d time.Duration) time.Duration { return d }, Aside: func() bool { return false }, Drop: s.Arrivals.Close,
+		})
 		s.put(Frame{Kind: Define, Type: uint32(kernel.Uint8)}, nil)
 		test(t, s)
 	})

@@ -19,12 +19,13 @@ type status struct {
 	inAny   report        // by the owner, in the world's first group: its waits in all groups
 	running atomic.Uint64 // by the owner, in the world's first group: it has one more wait there, which is running
 	asked   atomic.Int64  // by any rank, in the first member: when it last asked for those reports
-	_       [96]byte
+	_       [80]byte
 }
 
 // report is a [fault.Report] in shared memory.
 type report struct {
-	state   atomic.Uint64 // twice Until, plus one if Running; it publishes awaited
+	state   atomic.Uint64 // twice Until, plus one if Running; it publishes the rest
+	aside   atomic.Bool
 	awaited [MaxGoroutines / 64]atomic.Uint64
 }
 
@@ -40,6 +41,7 @@ func (r *report) store(from *fault.Report) {
 		for i, word := range words {
 			r.awaited[i].Store(word)
 		}
+		r.aside.Store(from.Aside)
 	}
 	if from.Running {
 		state++
@@ -50,6 +52,7 @@ func (r *report) store(from *fault.Report) {
 func (r *report) load() fault.Report {
 	state := r.state.Load()
 	to := fault.Report{Running: state&1 != 0, Until: fault.Time(state >> 1)}
+	to.Aside = r.aside.Load()
 	for i := 0; i < len(r.awaited) && to.Until != 0; i++ {
 		for word := r.awaited[i].Load(); word != 0; word &= word - 1 {
 			to.Awaited = append(to.Awaited, 64*i+bits.TrailingZeros64(word))
