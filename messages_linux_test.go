@@ -101,7 +101,7 @@ func TestASendOutlastsTheAllocMemoryOfAnotherGroup(t *testing.T) {
 }
 
 // Rank 0 times out in Recv from rank 1, which has one from rank 0. They are deadlocked only if that is on rank 1's own goroutine.
-func TestBlameTellsAListenerFromADeadlock(t *testing.T) {
+func TestBlameTellsAStuckRankFromADeadlock(t *testing.T) {
 	t.Parallel()
 	for _, atFault := range [][]int{{0, 1}, {1}} {
 		body := func(ctx context.Context, c *weft.Comm) error {

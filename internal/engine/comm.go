@@ -41,6 +41,7 @@ type Comm struct {
 	worldSize  int
 	member     *fault.Member
 	outer      *Comm // nil unless the Comm is a part of that one
+	ofStream   bool
 
 	timeout     atomic.Int64 // from SetTimeout, or zero
 	timedCall   uint64       // the call, from 1, that has read it

@@ -5,14 +5,20 @@ import (
 	"strings"
 )
 
-// A rank's own goroutine is the one that Run started for it, or that joined. A message that waits on any other need not
-// be what holds the rank up: see fault.Edges.
-
 // goroutineID reads the "goroutine 7" that starts a stack trace. It takes microseconds, so it serves only to lay blame.
 func goroutineID() string {
 	var trace [32]byte
 	return strings.Fields(string(trace[:runtime.Stack(trace[:], false)]))[1]
 }
 
-// aside reports whether the calling goroutine is another than the rank's own.
-func (f *family) aside() bool { return goroutineID() != f.goroutine }
+// aside reports whether the calling goroutine is another than the rank's own: the one that Run started for it, or that joined.
+// On a stream's Comm, every goroutine counts as its own.
+func (c *Comm) aside() bool { return !c.ofStream && goroutineID() != c.family.goroutine }
+
+// calls changes with each collective or exchange that the rank makes.
+func (f *family) calls() (sum uint64) {
+	for _, c := range f.open() {
+		sum += c.meter.calls.Load()
+	}
+	return sum
+}

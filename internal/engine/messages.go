@@ -172,21 +172,21 @@ func (c *Comm) openMailbox() (*message.Mailbox, error) {
 	defer m.opening.Unlock()
 	if m.mailbox.Load() == nil && c.unusable() == nil {
 		m.mailbox.Store(message.New(message.Config{
-			Rank: c.rank, Size: c.size, Wire: c.transport.NewWire(), Member: c.member, Calls: &c.meter.calls,
-			Timeout: c.timeoutNow, Aside: c.family.aside, Drop: c.transport.DropMessages,
+			Rank: c.rank, Size: c.size, Wire: c.transport.NewWire(), Member: c.member, Calls: c.family.calls,
+			Timeout: c.timeoutNow, Aside: c.aside, Drop: c.transport.DropMessages,
 		}))
 	}
 	return m.mailbox.Load(), c.unusable()
 }
 
-// stopMessages ends the messages of a Comm that is broken or closed. One that is a part of another carries that one's, and leaves it to that.
+// stopMessages ends the messages of a Comm that is broken or closed.
 func (c *Comm) stopMessages() {
 	m := &c.messages
 	m.opening.Lock()
 	defer m.opening.Unlock()
 	if mailbox := m.mailbox.Load(); mailbox != nil {
 		mailbox.Stop(c.unusable())
-	} else if c.outer == nil {
+	} else if c.outer == nil { // or else the outer Comm's mailbox may still be reading this one's buffers
 		c.transport.DropMessages()
 	}
 }

@@ -46,6 +46,7 @@ func (c *Comm) NewStream(ctx context.Context) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
+	comm.ofStream = true
 	s := &Stream{parent: c, comm: comm, failure: &streamFailure{}}
 	s.advanced.L = &s.mu
 	s.ctx, s.cancel = context.WithCancelCause(ctx)

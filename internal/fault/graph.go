@@ -89,10 +89,10 @@ type Inquiry struct {
 	pending []int         // the ranks whose answers are incomplete
 }
 
-// Inquire begins an inquiry into a [Stalled] error, whose wait may be aside as in [Edges].
-func (m *Member) Inquire(stall *Fault, aside bool) *Inquiry {
+// Inquire begins an inquiry into a [Stalled] error.
+func (m *Member) Inquire(stall *Fault, doubt Doubt) *Inquiry {
 	awaited := Renumbered(stall.Ranks, m.World)
-	return &Inquiry{member: m, stall: stall, at: Now(), edges: map[int]Edges{m.World[m.Rank]: {awaited, aside}}, pending: awaited}
+	return &Inquiry{member: m, stall: stall, at: Now(), edges: map[int]Edges{m.World[m.Rank]: {awaited, doubt}}, pending: awaited}
 }
 
 // Follow takes in the answers that have come, and those of the ranks that they lead to.
@@ -110,7 +110,7 @@ func (q *Inquiry) Follow() (idle time.Duration, complete bool) {
 		}
 		idle = min(idle, answer.Idle)
 		awaited := slices.DeleteFunc(slices.Clone(answer.Awaited), func(r int) bool { return r == rank || uint(r) >= uint(m.WorldSize) })
-		q.edges[rank] = Edges{awaited, answer.Aside}
+		q.edges[rank] = Edges{awaited, min(answer.Doubt, Standing)}
 		for _, next := range awaited {
 			if _, found := q.edges[next]; !found {
 				q.edges[next], queue = Edges{}, append(queue, next)
@@ -128,7 +128,7 @@ func (q *Inquiry) Follow() (idle time.Duration, complete bool) {
 // Verdict returns the stall with the ranks at fault in place of those that it awaited.
 func (q *Inquiry) Verdict() *Fault {
 	m, f := q.member, *q.stall
-	f.Ranks, f.Circle = culprits(m.World[m.Rank], q.edges)
+	f.Ranks, f.Circle = graph{m.World[m.Rank], q.edges}.culprits()
 	if inGroup := RanksIn(m.World, f.Ranks); slices.Contains(inGroup, plan.NoRank) {
 		f.World = m.WorldSize
 	} else {
@@ -150,44 +150,6 @@ func (q *Inquiry) Overtaken(failure error) error {
 		f.Ranks, f.Outer = []int{first.Reporter}, first.Outer
 	}
 	return &f
-}
-
-// culprits returns the ranks that the edges from one lead to and that wait for nobody.
-// If there are none it returns a circle, from its lowest rank, each waiting for the next.
-//
-// A rank whose edges are aside, and lead to one whose are not, is suspect: it is late, and may not be waiting at all.
-// The suspects take the place of a circle that has one.
-func culprits(from int, edges map[int]Edges) (ranks []int, circle bool) {
-	met := map[int]bool{from: true}
-	var suspects []int
-	for queue := []int{from}; len(queue) > 0; queue = queue[1:] {
-		rank, out := queue[0], edges[queue[0]]
-		if len(out.Awaited) == 0 {
-			ranks = append(ranks, rank)
-		}
-		if rank != from && out.Aside && slices.ContainsFunc(out.Awaited, func(next int) bool { return !edges[next].Aside }) {
-			suspects = append(suspects, rank)
-		}
-		for _, next := range out.Awaited {
-			if !met[next] {
-				met[next], queue = true, append(queue, next)
-			}
-		}
-	}
-	if len(ranks) > 0 {
-		slices.Sort(ranks)
-		return ranks, false
-	}
-	for ; met[from]; from = slices.Min(edges[from].Awaited) {
-		met[from], ranks = false, append(ranks, from)
-	}
-	ranks = ranks[slices.Index(ranks, from):]
-	if slices.ContainsFunc(ranks, func(rank int) bool { return slices.Contains(suspects, rank) }) {
-		slices.Sort(suspects)
-		return suspects, false
-	}
-	lowest := slices.Index(ranks, slices.Min(ranks))
-	return slices.Concat(ranks[lowest:], ranks[:lowest]), len(ranks) > 1
 }
 
 // Renumbered returns outer[r] for each rank r, or NoRank if there is no such rank.

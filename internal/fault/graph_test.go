@@ -56,7 +56,8 @@ func (w *testWait) Wake() {
 
 // begin starts a wait for some ranks, or with none a frozen one.
 func begin(m *Member, awaited ...int) *testWait { return beginWith(m, Edges{Awaited: awaited}) }
-func aside(m *Member, awaited ...int)           { beginWith(m, Edges{awaited, true}) }
+func aside(m *Member, awaited ...int)           { beginWith(m, Edges{awaited, Aside}) }
+func standing(m *Member, awaited ...int)        { beginWith(m, Edges{awaited, Standing}) }
 
 func beginWith(m *Member, edges Edges) *testWait {
 	w := &testWait{Wait{Member: m}, edges}
@@ -95,13 +96,19 @@ func TestAnInquiryFindsTheRanksAtFault(t *testing.T) {
 		{"nor after moving on", func(here, other []Member) { giveUp(&other[1], 3); here[1].MoveOn() }, []int{1}, false},
 		{"nor after another wait", func(here, other []Member) { giveUp(&other[1], 3); begin(&here[1], 2).End() }, []int{1}, false},
 		{"a chain aside", func(here, _ []Member) { aside(&here[1], 2); aside(&here[2], 3) }, []int{3}, false},
-		{"aside in another group", func(_, other []Member) { aside(&other[1], 2) }, []int{1}, false},
+		{"aside in another group", func(_, other []Member) { aside(&other[1], 2) }, []int{2}, false},
 		{"aside before another wait", func(here, _ []Member) { aside(&here[1], 2); begin(&here[1], 3) }, []int{3}, false},
 		{"aside after another wait", func(here, _ []Member) { begin(&here[1], 3); aside(&here[1], 2) }, []int{3}, false},
-		{"a circle partly aside", func(here, _ []Member) { aside(&here[1], 2); aside(&here[2], 0) }, []int{2}, false},
+		{"a circle partly aside", func(here, _ []Member) { aside(&here[1], 2); aside(&here[2], 0) }, []int{1, 2}, false},
 		{"two such circles", func(here, _ []Member) { begin(&here[1], 3, 2); aside(&here[2], 0); aside(&here[3], 1) }, []int{2, 3}, false},
 		{"a circle all aside", func(here, _ []Member) { aside(&here[1], 2); aside(&here[2], 1) }, []int{1, 2}, true},
 		{"aside to a circle", func(here, _ []Member) { aside(&here[1], 2); begin(&here[2], 3); begin(&here[3], 2) }, []int{2, 3}, true},
+		{"aside here and sure elsewhere", func(here, other []Member) { aside(&here[1], 0); begin(&other[1], 2) }, []int{2}, false},
+		{"aside here and elsewhere", func(here, other []Member) { aside(&here[1], 3); aside(&other[1], 2) }, []int{3}, false},
+		{"standing", func(here, _ []Member) { standing(&here[1], 2); standing(&here[2], 3) }, []int{1, 3}, false},
+		{"standing in a circle", func(here, _ []Member) { standing(&here[1], 2); standing(&here[2], 1) }, []int{1}, false},
+		{"standing for a rank that is late anyway", func(here, _ []Member) { begin(&here[1], 2, 3); standing(&here[2], 3) }, []int{3}, false},
+		{"standing and aside", func(here, _ []Member) { standing(&here[1], 2); aside(&here[1], 3) }, []int{3}, false},
 		{"a rank outside the world", func(here, _ []Member) { begin(&here[1], 99) }, []int{1}, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -109,7 +116,7 @@ func TestAnInquiryFindsTheRanksAtFault(t *testing.T) {
 				w := newTestWorld(5)
 				test.setUp(w.groups[0], w.groups[1])
 				time.Sleep(time.Millisecond)
-				inquiry := w.groups[0][0].Inquire(Stalled(TimedOut(time.Second, []int{1})), false)
+				inquiry := w.groups[0][0].Inquire(Stalled(TimedOut(time.Second, []int{1})), Sure)
 				inquiry.Follow()
 				synctest.Wait()
 				if _, complete := inquiry.Follow(); complete == (test.name == "frozen") {
@@ -120,5 +127,15 @@ func TestAnInquiryFindsTheRanksAtFault(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// The rank that has stalled is not taken to be stuck, and its wait is followed whatever its doubt.
+func TestTheDoubtOfTheStalledWait(t *testing.T) {
+	for _, doubts := range [][2]Doubt{{Aside, Aside}, {Aside, Sure}, {Standing, Sure}} {
+		g := graph{0, map[int]Edges{0: {[]int{1}, doubts[0]}, 1: {[]int{0}, doubts[1]}}}
+		if ranks, circle := g.culprits(); !slices.Equal(ranks, []int{0, 1}) || !circle {
+			t.Errorf("with doubts %v, got ranks %v (circle: %t)", doubts, ranks, circle)
+		}
 	}
 }

@@ -17,24 +17,6 @@ type Time int64
 // Now returns the current Time.
 func Now() Time { return Time(time.Now().UnixNano()) }
 
-// Edges is whom a rank waits for.
-type Edges struct {
-	Awaited []int `json:",omitempty"`
-	// Aside says that only messages on other goroutines than the rank's own wait for them. The rank may be waiting for those
-	// goroutines, or be stuck elsewhere. So such edges count only in their own group, if it has no others there, and are no proof of a circle.
-	Aside bool `json:",omitempty"`
-}
-
-func (e *Edges) add(other Edges) {
-	switch {
-	case len(other.Awaited) == 0:
-	case len(e.Awaited) == 0 || e.Aside && !other.Aside:
-		*e = Edges{slices.Clone(other.Awaited), other.Aside}
-	case e.Aside == other.Aside:
-		e.Awaited = append(e.Awaited, other.Awaited...)
-	}
-}
-
 // Report is what a rank says about some of its waits. The zero value says that it has none.
 //
 // Listing the awaited ranks may take a look at every rank. So a wait is first reported only as running,
@@ -46,17 +28,19 @@ type Report struct {
 }
 
 // Resolve answers a question from a rank's reports on its waits in the asker's group and in all groups.
-// The waits in the asker's group count, if there are any.
+// The waits in the asker's group count, if there are any. So do the others, if they are less doubtful.
 func Resolve(asked Time, inGroup, inAny Report) Answer {
+	var edges Edges
 	for _, r := range [...]Report{inGroup, inAny} {
 		switch {
-		case r.Until >= asked && len(r.Awaited) > 0:
-			return Answer{Complete: true, Edges: r.Edges, Idle: Never}
+		case len(edges.Awaited) > 0 && edges.Doubt == Sure:
 		case r.Until < asked && r.Running:
 			return Answer{Idle: Never}
+		case r.Until >= asked && len(r.Awaited) > 0 && (len(edges.Awaited) == 0 || r.Doubt < edges.Doubt):
+			edges = Edges{slices.Concat(edges.Awaited, r.Awaited), r.Doubt}
 		}
 	}
-	return Answer{Complete: true, Idle: Never}
+	return Answer{Complete: true, Edges: edges, Idle: Never}
 }
 
 // Waits is one rank's edges in the wait-for graph: its slow waits on all its related Comms. The zero value has none.
@@ -93,14 +77,10 @@ func (ws *Waits) reports(m *Member) (inGroup, inAny Report) {
 		if !w.report.Running && w.report.Until < Now() {
 			continue
 		}
-		report := w.report
+		inAny.Add(&w.report)
 		if w.Member.outermost() == m {
-			inGroup.Add(&report)
+			inGroup.Add(&w.report)
 		}
-		if report.Aside {
-			report.Edges = Edges{}
-		}
-		inAny.Add(&report)
 	}
 	return inGroup, inAny
 }
@@ -233,5 +213,5 @@ func (w *Wait) answer(edges Edges, until Time) {
 	if m.Outer != nil {
 		m, awaited = m.Outer, Renumbered(awaited, m.InOuter)
 	}
-	w.set(Report{Running: true, Until: until, Edges: Edges{Renumbered(awaited, m.World), edges.Aside}})
+	w.set(Report{Running: true, Until: until, Edges: Edges{Renumbered(awaited, m.World), edges.Doubt}})
 }

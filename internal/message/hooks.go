@@ -54,14 +54,19 @@ func (r *request) Inquiring() {
 	r.resign()
 }
 
-// Aside is [wait.Message]'s.
-func (r *request) Aside() bool { return r.mailbox.Aside() }
-
-// Listens is [wait.Message]'s.
-func (r *request) Listens() bool {
+// Doubt is [wait.Message]'s.
+func (r *request) Doubt() fault.Doubt {
+	m := r.mailbox
+	if !m.Aside() {
+		return fault.Sure
+	}
+	outlasted := r.calls != m.Calls()
 	r.lock()
 	defer r.unlock()
-	return !r.sending && r.message == nil && (r.Rank == AnyRank || r.calls != r.mailbox.Calls.Load())
+	if !r.sending && r.message == nil && (outlasted || r.Rank == AnyRank) {
+		return fault.Standing
+	}
+	return fault.Aside
 }
 
 // Hopeless is [wait.Peers]'s. The request looks for lost ranks itself.
@@ -101,6 +106,9 @@ func (r *request) CallTimeout(time.Duration) time.Duration { return r.timeout }
 
 // BeginWait is [wait.Comm]'s.
 func (r *request) BeginWait(ctx context.Context, at time.Duration) {
+	if !r.waited {
+		r.waited, r.calls = true, r.mailbox.Calls()
+	}
 	r.mailbox.meter.addWaiters(1, at)
 	if !trace.IsEnabled() {
 		return

@@ -1,7 +1,6 @@
 package message
 
 import (
-	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -38,8 +37,8 @@ type Config struct {
 	Rank, Size int
 	Wire       Wire
 	Member     *fault.Member
-	Calls      *atomic.Uint64                            // the rank's collectives and exchanges in this group
-	Aside      func() bool                               // is [wait.Message]'s
+	Calls      func() uint64                             // changes with each collective or exchange of the rank's, in any group
+	Aside      func() bool                               // reports whether the calling goroutine is another than the rank's own
 	Timeout    func(initial time.Duration) time.Duration // for a call that begins now
 	Drop       func()                                    // frees the Wire's frames and buffers, once the Mailbox has stopped and its last call has ended
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,6 +21,7 @@ type script struct {
 	Arrivals
 	*Mailbox
 	gone    error
+	dropped bool
 	buffers int // that the mailbox holds
 }
 
@@ -55,8 +55,8 @@ func inScript(t *testing.T, test func(t *testing.T, s *script)) {
 		wire := scriptWire{&s.Arrivals, s}
 		member := &fault.Member{World: []int{0, 1}, WorldSize: 2, Waits: &fault.Waits{}, Link: wire, Moved: &fault.Stamp{}}
 		s.Mailbox = New(Config{
-			Size: 2, Wire: wire, Member: member, Calls: new(atomic.Uint64),
-			Timeout: func(d time.Duration) time.Duration { return d }, Aside: func() bool { return false }, Drop: s.Arrivals.Close,
+			Size: 2, Wire: wire, Member: member, Calls: func() uint64 { return 0 },
+			Timeout: func(d time.Duration) time.Duration { return d }, Aside: func() bool { return false }, Drop: func() { s.dropped = true },
 		})
 		s.put(Frame{Kind: Define, Type: uint32(kernel.Uint8)}, nil)
 		test(t, s)
@@ -158,6 +158,20 @@ func TestNoRequestUsesAClosedWire(t *testing.T) {
 		s.Wire = nil
 		for _, sending := range []bool{true, false} {
 			expect.Error(t, s.run(t.Context(), &Call{Layout: elem.LayoutOf[byte](), Size: 1, Len: 2 * Budget, Rank: 1}, sending), os.ErrClosed)
+		}
+	})
+}
+
+// A running call may be reading a buffer without the lock.
+func TestBuffersAreDroppedAfterTheLastCall(t *testing.T) {
+	inScript(t, func(t *testing.T, s *script) {
+		ended := make(chan error)
+		go func() { ended <- s.Recv(t.Context(), &Call{Layout: elem.LayoutOf[byte](), Size: 1, Rank: 1}) }()
+		synctest.Wait()
+		s.Stop(os.ErrClosed)
+		early := s.dropped
+		if expect.Error(t, <-ended, os.ErrClosed); early || !s.dropped {
+			t.Errorf("dropped during the call: %t; after it: %t", early, s.dropped)
 		}
 	})
 }

@@ -29,7 +29,6 @@ type requestState struct {
 	sending bool
 	moved   int // bytes
 	timeout time.Duration
-	calls   uint64 // the mailbox's Calls at the start
 	err     error
 	outgoing
 	receipt
@@ -69,7 +68,6 @@ func (m *Mailbox) start(c *Call, sending bool) *request {
 		r.waiter.Init(wait.Config{Comm: r, Member: m.Member, Transport: r, Timeout: m.settings.Timeout, Policy: m.settings.Policy, Message: r})
 	}
 	r.Call, r.sending, r.timeout, r.err, r.locked = *c, sending, m.Timeout(m.settings.Timeout), fault.ErrPanicked, true
-	r.calls = m.Calls.Load()
 	if r.prev = m.last; r.prev == nil {
 		m.first = r
 	} else {

@@ -24,6 +24,8 @@ type waitState struct {
 	signalled bool // something has changed since the request last looked
 	asleep    bool
 	waiting   bool
+	waited    bool   // now or before
+	calls     uint64 // the mailbox's Calls, when it first did
 	region    *trace.Region
 }
 

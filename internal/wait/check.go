@@ -20,26 +20,26 @@ const (
 func (w *Waiter) check(ctx context.Context, on Peers) error {
 	err := w.reasonToStop(ctx, on)
 	if fault.Lingers(err) && !w.endsPoll(err) {
-		w.entry.Stall(w.awaited(on))
+		w.entry.Stall(w.edges(on))
 		if err = w.blame(err); err == nil {
-			w.entry.Answer(w.awaited(on))
+			w.entry.Answer(w.edges(on))
 		}
 	} else if err == nil && w.entry.Asked() {
-		w.entry.Answer(w.awaited(on))
+		w.entry.Answer(w.edges(on))
 	}
 	return err
 }
 
-// awaited returns the wait's edges in the wait-for graph.
-func (w *Waiter) awaited(on Peers) fault.Edges {
-	edges := fault.Edges{Aside: w.aside()}
-	if !edges.Aside || !w.config.Message.Listens() {
-		edges.Awaited = on.Late()
-	}
-	return edges
+func (w *Waiter) edges(on Peers) fault.Edges {
+	return fault.Edges{Awaited: on.Late(), Doubt: w.doubt()}
 }
 
-func (w *Waiter) aside() bool { return w.config.Message != nil && w.config.Message.Aside() }
+func (w *Waiter) doubt() fault.Doubt {
+	if w.config.Message == nil {
+		return fault.Sure
+	}
+	return w.config.Message.Doubt()
+}
 
 func (w *Waiter) endsPoll(err error) bool {
 	f, ok := errors.AsType[*fault.Fault](err)
@@ -88,7 +88,7 @@ func (w *Waiter) blame(err error) error {
 }
 
 func (w *Waiter) inquire(m *fault.Member, stall *fault.Fault) error {
-	inquiry, failed, mayBeQueued := m.Inquire(stall, w.aside()), m.Link.Failed, stall.Cause == fault.CauseTimeout
+	inquiry, failed, mayBeQueued := m.Inquire(stall, w.doubt()), m.Link.Failed, stall.Cause == fault.CauseTimeout
 	if message := w.config.Message; message != nil {
 		message.Inquiring()
 		// Collectives in which the rank is taking part do not hold its messages up.

@@ -68,11 +68,8 @@ type Message interface {
 	IsPoll(waited time.Duration) bool
 	// Inquiring says that the wait is about to spend some time on that.
 	Inquiring()
-	// Aside reports whether it runs on another goroutine than its rank's own.
-	Aside() bool
-	// Listens reports whether it is a Recv from any rank, or one that has outlasted a collective or exchange on its Comm.
-	// If that is aside too, the rank is taken not to be waiting for it.
-	Listens() bool
+	// Doubt is called on the goroutine that waits.
+	Doubt() fault.Doubt
 }
 
 // Waiter runs waits in one group, one at a time. After an error it is not used again before GiveUp.

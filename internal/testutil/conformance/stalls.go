@@ -39,7 +39,7 @@ func Stalls() [][]Case {
 			Case{Name: "relative-by-" + by.name, Run: by.relative})
 	}
 	lightMessages, heavyMessages := messageStalls()
-	batches := [][]Case{slices.Concat(light, lightMessages, listenerStalls()), heavyMessages, {
+	batches := [][]Case{slices.Concat(light, lightMessages, asideStalls()), heavyMessages, {
 		{Name: "others-traffic-is-no-progress", Run: timeoutAmidTraffic},
 		{Name: "no-late-write-in-a-pair", Run: lateWrite(2)},
 		{Name: "no-late-write-in-a-group", Run: lateWrite(3)},

@@ -25,7 +25,7 @@ type status struct {
 // report is a [fault.Report] in shared memory.
 type report struct {
 	state   atomic.Uint64 // twice Until, plus one if Running; it publishes the rest
-	aside   atomic.Bool
+	doubt   atomic.Uint32
 	awaited [MaxGoroutines / 64]atomic.Uint64
 }
 
@@ -41,7 +41,7 @@ func (r *report) store(from *fault.Report) {
 		for i, word := range words {
 			r.awaited[i].Store(word)
 		}
-		r.aside.Store(from.Aside)
+		r.doubt.Store(uint32(from.Doubt))
 	}
 	if from.Running {
 		state++
@@ -52,7 +52,7 @@ func (r *report) store(from *fault.Report) {
 func (r *report) load() fault.Report {
 	state := r.state.Load()
 	to := fault.Report{Running: state&1 != 0, Until: fault.Time(state >> 1)}
-	to.Aside = r.aside.Load()
+	to.Doubt = fault.Doubt(r.doubt.Load())
 	for i := 0; i < len(r.awaited) && to.Until != 0; i++ {
 		for word := r.awaited[i].Load(); word != 0; word &= word - 1 {
 			to.Awaited = append(to.Awaited, 64*i+bits.TrailingZeros64(word))

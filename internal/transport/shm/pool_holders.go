@@ -15,8 +15,8 @@ import (
 // A rank names the next holder just before it hands a buffer over, and only if it is killed in between is that one lost.
 // A page has two holders until its sender has filled it.
 
-// holders is the rank + 1 that a buffer is for, and above that the rank + 1 that is still writing to it. It is zero while its owner has it free,
-// or is filling it.
+// holders is the rank + 1 that a buffer was last sent to, and above that the rank + 1 that is still writing to it.
+// It is zero from a buffer's making or return until it is sent.
 type holders uint32
 
 const holderBits = 16

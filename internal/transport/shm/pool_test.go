@@ -2,6 +2,7 @@ package shm
 
 import (
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 	"unsafe"
@@ -134,6 +135,18 @@ func expectNoneLost(t *testing.T, w *wire, class int) {
 	missing := len(slices.DeleteFunc(slices.Clone(made), func(b message.Buffer) bool { return taken[b.ID] }))
 	if missing > 0 {
 		t.Errorf("%d of the %d buffers of class %d have not come back", missing, len(made), class)
+	}
+}
+
+// The messages in a host's group are those of the larger group, whose Recv may still be reading one.
+func TestAPartOfAGroupThatFailsDropsNoMessages(t *testing.T) {
+	ranks := openEndpoints(t, 2, Options{})
+	part, outer := ranks[0], ranks[1]
+	part.comm.PartOf(outer.comm, firstRanks(2))
+	for want, e := range []*endpoint{part, outer} {
+		if _ = e.comm.Reject(os.ErrInvalid); e.me.dropped.Load() != uint32(want) {
+			t.Errorf("rank %d has dropped %d, want %d", e.rank, e.me.dropped.Load(), want)
+		}
 	}
 }
 
