@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,7 +22,7 @@ type script struct {
 	Arrivals
 	*Mailbox
 	gone    error
-	dropped bool
+	dropped atomic.Bool
 	buffers int // that the mailbox holds
 }
 
@@ -56,7 +57,7 @@ func inScript(t *testing.T, test func(t *testing.T, s *script)) {
 		member := &fault.Member{World: []int{0, 1}, WorldSize: 2, Waits: &fault.Waits{}, Link: wire, Moved: &fault.Stamp{}}
 		s.Mailbox = New(Config{
 			Size: 2, Wire: wire, Member: member, Calls: func() uint64 { return 0 },
-			Timeout: func(d time.Duration) time.Duration { return d }, Aside: func() bool { return false }, Drop: func() { s.dropped = true },
+			Timeout: func(d time.Duration) time.Duration { return d }, Aside: func() bool { return false }, Drop: func() { s.dropped.Store(true) },
 		})
 		s.put(Frame{Kind: Define, Type: uint32(kernel.Uint8)}, nil)
 		test(t, s)
@@ -169,9 +170,9 @@ func TestBuffersAreDroppedAfterTheLastCall(t *testing.T) {
 		go func() { ended <- s.Recv(t.Context(), &Call{Layout: elem.LayoutOf[byte](), Size: 1, Rank: 1}) }()
 		synctest.Wait()
 		s.Stop(os.ErrClosed)
-		early := s.dropped
-		if expect.Error(t, <-ended, os.ErrClosed); early || !s.dropped {
-			t.Errorf("dropped during the call: %t; after it: %t", early, s.dropped)
+		early := s.dropped.Load()
+		if expect.Error(t, <-ended, os.ErrClosed); early || !s.dropped.Load() {
+			t.Errorf("dropped during the call: %t; after it: %t", early, s.dropped.Load())
 		}
 	})
 }

@@ -24,7 +24,6 @@ func Stalls() [][]Case {
 		{Name: "done-spares-other-exchanges", Run: exchangeAfterDone},
 		{Name: "leaving-after-a-timeout", Run: leaveAfterATimeout},
 		{Name: "an-old-stall-is-forgotten", Run: stallTwice},
-		{Name: "no-limit-then-a-watchdog", Run: noLimitThenAWatchdog},
 		{Name: "blame-passes-through-closes", Run: pipeline(byClosing)},
 		{Name: "blame-passes-through-cancellations", Run: pipeline(byCancelling)},
 		{Name: "blame-passes-through-deadlines", Run: pipeline(byExpiring)},
@@ -39,13 +38,14 @@ func Stalls() [][]Case {
 			Case{Name: "relative-by-" + by.name, Run: by.relative})
 	}
 	lightMessages, heavyMessages := messageStalls()
-	batches := [][]Case{slices.Concat(light, lightMessages, asideStalls()), heavyMessages, {
+	batches := [][]Case{append(light, lightMessages...), asideStalls(), heavyMessages, {
 		{Name: "others-traffic-is-no-progress", Run: timeoutAmidTraffic},
 		{Name: "no-late-write-in-a-pair", Run: lateWrite(2)},
 		{Name: "no-late-write-in-a-group", Run: lateWrite(3)},
 	}, {
 		{Name: "a-queue-is-progress", Run: queueThatMoves},
 		{Name: "a-slow-fold-is-progress", Run: slowFold},
+		{Name: "no-limit-then-a-watchdog", Run: noLimitThenAWatchdog}, // its Split has a short timeout
 	}}
 	for _, batch := range batches {
 		for i := range batch {
@@ -241,6 +241,9 @@ func exchangeAfterDone(ctx context.Context, c *weft.Comm) error {
 
 // noLimitThenAWatchdog is a server. Its workers outwait their timeout for a request, and then find that one of them is stuck.
 func noLimitThenAWatchdog(ctx context.Context, c *weft.Comm) error {
+	if err := c.Barrier(ctx); err != nil {
+		return err
+	}
 	c.SetTimeout(stallFor)
 	work, err := c.Split(ctx, 0, 0)
 	if err != nil {
