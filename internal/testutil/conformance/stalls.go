@@ -15,7 +15,7 @@ const stallFor = 500 * time.Millisecond
 
 // Stalls returns the cases that spend most of their time asleep, in batches. The cases of a batch are best run once
 // and in parallel. Those of different batches must not be: one that fills much memory can hold up a process for
-// longer than another's timeout. They need at least four ranks, numbered as in their world.
+// longer than another's timeout, and so can too many at once. They need at least four ranks, numbered as in their world.
 func Stalls() [][]Case {
 	light := []Case{
 		{Name: "opposed-sends", Run: opposed(func(peer int) (to, from int) { return peer, weft.NoRank })},
@@ -30,15 +30,16 @@ func Stalls() [][]Case {
 		{Name: "a-finished-queue-is-no-progress", Run: timeoutAfterAQueue},
 		{Name: "a-stuck-fold-is-blamed", Run: StuckFold},
 	}
+	var limited []Case
 	for _, by := range []limit{{"timeout", firstRankTimesOut}, {"context", allHaveADeadline}} {
-		light = append(light,
+		limited = append(limited,
 			Case{Name: "line-by-" + by.name, Run: by.line},
 			Case{Name: "collective-by-" + by.name, Run: by.collective},
 			Case{Name: "circle-by-" + by.name, Run: by.circle},
 			Case{Name: "relative-by-" + by.name, Run: by.relative})
 	}
 	lightMessages, heavyMessages := messageStalls()
-	batches := [][]Case{append(light, lightMessages...), asideStalls(), heavyMessages, {
+	batches := [][]Case{light, limited, append(lightMessages, asideStalls()...), heavyMessages, {
 		{Name: "others-traffic-is-no-progress", Run: timeoutAmidTraffic},
 		{Name: "no-late-write-in-a-pair", Run: lateWrite(2)},
 		{Name: "no-late-write-in-a-group", Run: lateWrite(3)},

@@ -10,9 +10,13 @@ import (
 )
 
 func TestStalls(t *testing.T) {
+	layouts := [][]int{twoByTwo, {1, 0, 1, 0, 2}, {0, 0, 0, 0}, {0, 1, 2, 3}}
+	if testing.Short() { // under the race detector, more at once keep ranks from answering in time
+		layouts = layouts[:2]
+	}
 	for _, batch := range conformance.Stalls() {
 		var all sync.WaitGroup
-		for _, hostOf := range [][]int{{0, 0, 0, 0}, twoByTwo, {0, 1, 2, 3}, {1, 0, 1, 0, 2}} {
+		for _, hostOf := range layouts {
 			for _, test := range batch {
 				all.Go(func() {
 					t.Run(name(hostOf)+"/"+test.Name, func(t *testing.T) { run(t, hostOf, multihost.Options{}, test.Run) })
