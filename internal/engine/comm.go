@@ -59,9 +59,7 @@ type Comm struct {
 }
 
 // New makes the Comm of one rank of a transport's group.
-func New(transport Transport, rank, size int) *Comm {
-	return newRoot(transport, rank, size, &family{goroutine: goroutineID()})
-}
+func New(transport Transport, rank, size int) *Comm { return newRoot(transport, rank, size, &family{}) }
 
 // Beside is New for a rank that has this Comm too. The two are then related as if by Split.
 func (c *Comm) Beside(transport Transport, rank, size int) *Comm {

@@ -11,7 +11,10 @@ func goroutineID() string {
 	return strings.Fields(string(trace[:runtime.Stack(trace[:], false)]))[1]
 }
 
-// aside reports whether the calling goroutine is another than the rank's own: the one that Run started for it, or that joined.
+// ClaimGoroutine makes the calling goroutine the rank's own: the one that Run started for it, or that joined. It precedes every call.
+func (c *Comm) ClaimGoroutine() { c.family.goroutine = goroutineID() }
+
+// aside reports whether the calling goroutine is another than the rank's own.
 // On a stream's Comm, every goroutine counts as its own.
 func (c *Comm) aside() bool { return !c.ofStream && goroutineID() != c.family.goroutine }
 

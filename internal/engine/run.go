@@ -58,7 +58,7 @@ func RunRanks(ctx context.Context, comms []*Comm, body func(ctx context.Context,
 	for rank, c := range comms {
 		c.family.failures.kept = true
 		ranks.Go(func() {
-			c.family.goroutine = goroutineID()
+			c.ClaimGoroutine()
 			fault.Guard(func() error { return body(ctx, rank) }, func(err error, _ bool) {
 				if err != nil {
 					record(rank, err, false)

@@ -104,7 +104,9 @@ func (n *Node) Start(process int, hostOf []int, local, anchor *engine.Comm) *eng
 	}
 	n.anchor, n.process, n.size = anchor, process, len(members)
 	n.setAnswering(true)
-	return engine.New(n.newGroup(members, process, local), process, len(members))
+	c := engine.New(n.newGroup(members, process, local), process, len(members))
+	c.ClaimGoroutine()
+	return c
 }
 
 // channel keeps apart the kinds of message that two ranks of a group may have in flight.

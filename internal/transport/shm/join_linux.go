@@ -62,7 +62,9 @@ func Join(ctx context.Context, name string, rank, size int, opts Options) (*engi
 	member.YieldNameWhen(func() bool { return !e.intact() || member.Dead() != 0 })
 	e.freeName = member.FreeName
 	member.OnClose = opts.Closed
-	return engine.New(e, rank, size), nil
+	c := engine.New(e, rank, size)
+	c.ClaimGoroutine()
+	return c, nil
 }
 
 // create makes the arena and the first group's block, on rank 0.
