@@ -78,9 +78,7 @@ func (g graph) idle(ranks []int) []int {
 
 // others picks the ranks whose waits have a doubt, but for the one that has stalled.
 func (g graph) others(ranks []int, doubt Doubt) []int {
-	return slices.DeleteFunc(slices.Clone(ranks), func(rank int) bool {
-		return rank == g.from || len(g.edges[rank].Awaited) == 0 || g.edges[rank].Doubt != doubt
-	})
+	return slices.DeleteFunc(slices.Clone(ranks), func(rank int) bool { return rank == g.from || g.edges[rank].Doubt != doubt })
 }
 
 // circle needs every rank that it meets to wait for some other.
