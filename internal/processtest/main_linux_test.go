@@ -43,6 +43,7 @@ var roles = map[string]func(ctx context.Context, p process) error{
 	"recover-often":            recoverOften,
 	"small-exchanges":          exchangeOften,
 	"soak":                     soakPair,
+	"split-and-idle":           splitAndIdle,
 	"sum-forever":              sumForever,
 	"sum-from-env":             sumFromEnv,
 	"sum-once":                 sumOnce,

@@ -155,6 +155,37 @@ func TestKilledReceiversHoldNoMemory(t *testing.T) {
 	}))
 }
 
+func splitAndIdle(ctx context.Context, p process) error {
+	return p.run(ctx, func(ctx context.Context, c *weft.Comm) error {
+		_, err := c.Split(ctx, 0, 0)
+		if err == nil {
+			err = weft.Send[byte](ctx, c, nil, 0, 0)
+			time.Sleep(time.Hour)
+		}
+		return err
+	})
+}
+
+func TestTheLastLiveRankToCloseFreesAChildsMessages(t *testing.T) {
+	const bytes = 8 << 20
+	p := process{Role: "split-and-idle", Name: ranktest.FreshName(), Size: 2}
+	peer := p.withRank(1).start(t)
+	expect.NoError(t, p.run(t.Context(), func(ctx context.Context, c *weft.Comm) error {
+		child, err := c.Split(ctx, 0, 0)
+		expect.NoError(t, err)
+		_, _, err = weft.Recv[byte](ctx, c, nil, 1, 0)
+		_, before, usageErr := ranktest.MemoryUsage()
+		expect.NoError(t, errors.Join(err, usageErr, weft.Send(ctx, child, make([]byte, bytes), 1, 0)))
+		peer.kill()
+		expect.NoError(t, child.Close())
+		_, after, err := ranktest.MemoryUsage()
+		if after-before > bytes/8 {
+			t.Errorf("shared memory has grown by %d bytes", after-before)
+		}
+		return err
+	}))
+}
+
 func TestAPollHearsOfAKill(t *testing.T) {
 	t.Parallel()
 	p := process{Role: "idle", Name: ranktest.FreshName(), Size: 2}

@@ -94,6 +94,8 @@ func (e *endpoint) Close() error {
 	e.declineCommons()
 	if int(departed) == e.size {
 		e.dropUnopened()
+	}
+	if int(departed)+e.killed() == e.size {
 		e.dropSegments()
 	}
 	e.backend.dropBlock(e.handle, e.layout.bytes)

@@ -87,6 +87,17 @@ func (g *group) dead(long bool) uint64 {
 	return g.backend.dead()
 }
 
+// killed counts the ranks that have died without closing.
+func (g *group) killed() (n int) {
+	dead := g.backend.dead()
+	for rank := 0; dead != 0 && rank < g.size; rank++ {
+		if dead>>g.worldRanks[rank]&1 != 0 && g.members[rank].left.Load() == 0 {
+			n++
+		}
+	}
+	return n
+}
+
 // intact reports whether no rank has failed or left.
 func (g *group) intact() bool { return g.header.failed.Load()|g.header.departures.Load() == 0 }
 

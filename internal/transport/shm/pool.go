@@ -11,7 +11,7 @@ import (
 )
 
 // Messages travel in buffers that a sender cuts from segments of its own, which it makes as it needs them. They last until
-// the group's last rank has closed, so a message outlives its sender. As with bounce buffers, a receiver keeps the last few
+// the group's last live rank has closed, so a message outlives its sender. As with bounce buffers, a receiver keeps the last few
 // that it has read for its own sends. It returns the others to their owners.
 // So one rank's buffers may come to hold the messages of all.
 
@@ -170,7 +170,7 @@ func (p *pool) giveBack(b message.Buffer) {
 	}
 }
 
-// dropSegments frees those of all ranks. Every rank has left.
+// dropSegments frees those of all ranks. Every rank has left or died.
 func (g *group) dropSegments() {
 	for rank := range g.members {
 		for segment := range poolSegments {
