@@ -1,4 +1,4 @@
-# Builds libweft, the C library. Go programs need none of this.
+# Builds the C libraries: libweft, and where there is Go libweft_comm. Go programs need none of this.
 cmake_minimum_required(VERSION 3.21)
 project(weft VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Element-wise reductions and narrow-float conversions on SIMD kernels")
@@ -52,4 +52,9 @@ install(FILES ${PROJECT_BINARY_DIR}/weft.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/
 if(WEFT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(native/test)
+endif()
+
+option(WEFT_BUILD_COMM "Build libweft_comm, if this is Linux and has Go" ${PROJECT_IS_TOP_LEVEL})
+if(WEFT_BUILD_COMM)
+  add_subdirectory(bindings/c)
 endif()

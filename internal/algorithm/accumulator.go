@@ -17,15 +17,17 @@ const pieceBytes = 16 << 10
 
 // Fold is the user's function, on whole elements.
 type Fold interface {
-	apply(acc, next unsafe.Pointer, bytes int)
+	Apply(acc, next unsafe.Pointer, bytes int) error
 }
 
 // FoldOf is the Fold of elements of type T.
 type FoldOf[T any] func(acc, next []T)
 
-func (f FoldOf[T]) apply(acc, next unsafe.Pointer, bytes int) {
+// Apply is [Fold]'s.
+func (f FoldOf[T]) Apply(acc, next unsafe.Pointer, bytes int) error {
 	n := bytes / int(unsafe.Sizeof(*new(T)))
 	f(unsafe.Slice((*T)(acc), n), unsafe.Slice((*T)(next), n))
+	return nil
 }
 
 // Accumulator does the arithmetic of one rank's ordered calls.
@@ -60,10 +62,7 @@ func (a *Accumulator) Room(p *plan.Plan) (acc, spare unsafe.Pointer) {
 
 // Apply folds next into acc. A panic becomes its error. If the fold ends the goroutine, Err says so.
 func (a *Accumulator) Apply(acc, next unsafe.Pointer, bytes int) error {
-	fault.Guard(func() error {
-		a.Fold.apply(acc, next, bytes)
-		return nil
-	}, func(err error, _ bool) {
+	fault.Guard(func() error { return a.Fold.Apply(acc, next, bytes) }, func(err error, _ bool) {
 		if err != nil {
 			a.Err, a.Panic = fmt.Errorf("the fold on rank %d failed: %s", a.Rank, err.Error()), err
 		}

@@ -29,6 +29,8 @@ type Uneven struct {
 	Dst        plan.Buffer // all its capacity; in a ReduceScatterV, its length
 	RecvCounts []int       // to fill in, or nil
 
+	Allocator plan.Allocator // of a Result that is longer than Dst; nil for Go's heap
+
 	Result plan.Buffer // the start of Dst, or new memory if it is longer
 }
 

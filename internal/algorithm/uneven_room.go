@@ -19,7 +19,7 @@ import (
 const unchecked = 16 << 20
 
 // makeRoom sets the Result.
-func (u *uneven) makeRoom(ctx context.Context) error {
+func (u *uneven) makeRoom(ctx context.Context) (err error) {
 	length, blocks := u.resultLength()
 	var need int64
 	if length > int64(u.Dst.Len) {
@@ -37,10 +37,14 @@ func (u *uneven) makeRoom(ctx context.Context) error {
 		return fault.ErrCorrupt
 	}
 	u.Result = plan.Buffer{Ptr: u.Dst.Ptr, Len: int(length)}
-	if u.Result.Len > u.Dst.Len {
+	switch {
+	case u.Result.Len <= u.Dst.Len:
+	case u.Allocator != nil:
+		u.Result.Ptr, err = u.Allocator.Allocate(int(need))
+	default:
 		u.Result.Ptr = unsafe.Pointer(unsafe.SliceData(make([]uint64, (need+7)/8))) // elements have no pointers
 	}
-	return nil
+	return err
 }
 
 // resultLength returns the elements in this rank's result, and the blocks in those of all ranks.

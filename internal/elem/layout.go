@@ -47,6 +47,9 @@ func LayoutOf[T any]() *Layout {
 	return cached((*T)(nil))
 }
 
+// LayoutFor is LayoutOf for a type that is known only at run time.
+func LayoutFor(t reflect.Type) *Layout { return cached(reflect.Zero(reflect.PointerTo(t)).Interface()) }
+
 // Number returns the layout of a real number.
 func Number(t kernel.Type) *Layout { return &numbers[t] }
 
@@ -80,6 +83,8 @@ func newLayout(t reflect.Type) *Layout {
 		l.Unit, l.Units = kernel.Float32, 2
 	} else if t.Kind() == reflect.Complex128 {
 		l.Unit, l.Units = kernel.Float64, 2
+	} else {
+		l.ReduceErr = fmt.Errorf("%v is no number: it can be moved or folded, but not reduced with an operation", l.Label)
 	}
 	return l
 }

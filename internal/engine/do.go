@@ -14,7 +14,13 @@ import (
 
 // Every call enters the Comm, begins, defers leave, and ends. Any error but a second concurrent call breaks the Comm.
 
-var errNilContext = errors.New("the context is nil")
+var (
+	errNilContext = errors.New("the context is nil")
+	errNilFold    = errors.New("the fold is nil")
+
+	// ErrNilBuffer is for a buffer from C, since no slice with elements is nil.
+	ErrNilBuffer = errors.New("a buffer that this rank needs is NULL")
+)
 
 // caller is the part of a Comm that only its running call uses.
 type caller struct {
@@ -68,6 +74,24 @@ func (c *Comm) planAndRun(ctx context.Context, element plan.Element, key plan.Ke
 	return c.runPlan(ctx, p, err, src, dst)
 }
 
+// DoElements is Do for a call that folds, or whose element type is known only at run time.
+func (c *Comm) DoElements(ctx context.Context, element plan.Element, key plan.Key, src, dst unsafe.Pointer, fold algorithm.Fold) error {
+	if !c.enter() {
+		return c.refusal()
+	}
+	c.running = key.Form.Kind()
+	p, err := c.plans.Find(element, key)
+	switch {
+	case err != nil:
+	case fold == nil && p.Kind.Folds():
+		err = errNilFold
+	case src == nil && p.SrcLen > 0, dst == nil && p.DstLen > 0:
+		err = ErrNilBuffer
+	}
+	c.accumulator.Rank, c.accumulator.Fold = c.rank, fold
+	return c.runPlan(ctx, p, err, src, dst)
+}
+
 // Do runs a call on buffers.
 func (c *Comm) Do(ctx context.Context, call *plan.Call) error {
 	if !c.enter() {
@@ -83,13 +107,13 @@ func (c *Comm) runPlan(ctx context.Context, p *plan.Plan, err error, src, dst un
 	c.unfinished = true
 	defer c.leave()
 	if err != nil {
-		return c.end(0, err)
+		return c.end(0, ArgumentError{err})
 	}
 	switch c.running, c.ran = p.Kind, p.Algorithms[0]; {
 	case ctx == nil:
 		err = errNilContext
 	case p.Overlaps(src, dst):
-		err = plan.ErrOverlap
+		err = ArgumentError{plan.ErrOverlap}
 	case p.SrcLen > 0 && Gone(src) || p.DstLen > 0 && Gone(dst):
 		err = errGone
 	case ctx.Err() != nil:
@@ -110,6 +134,7 @@ func (c *Comm) DoUneven(ctx context.Context, u *algorithm.Uneven) error {
 	err := u.Check(c.rank, c.size)
 	switch {
 	case err != nil:
+		err = ArgumentError{err}
 	case ctx == nil:
 		err = errNilContext
 	case gone(u.Src.Ptr, u.Dst.Ptr):

@@ -2,26 +2,19 @@ package engine
 
 import (
 	"context"
-	"errors"
 
 	"github.com/weftfabric/weft/internal/algorithm"
 	"github.com/weftfabric/weft/internal/plan"
 )
 
-var errNilFold = errors.New("the fold is nil")
-
 // DoFold runs a call that folds slices of T.
 func DoFold[T any](ctx context.Context, c *Comm, kind plan.Kind, src, dst []T, root int, fold algorithm.FoldOf[T]) error {
-	if !c.enter() {
-		return c.refusal()
+	var f algorithm.Fold
+	if fold != nil {
+		f = fold
 	}
-	c.running = kind
-	p, err := plan.Find[T](&c.plans, plan.Key{Form: plan.KindForm * plan.Form(kind), SrcLen: len(src), DstLen: len(dst), To: root})
-	if fold == nil {
-		err = errNilFold
-	}
-	c.accumulator.Rank, c.accumulator.Fold = c.rank, fold
-	return c.runPlan(ctx, p, err, plan.Slice(src).Ptr, plan.Slice(dst).Ptr)
+	key := plan.Key{Form: plan.KindForm * plan.Form(kind), SrcLen: len(src), DstLen: len(dst), To: root}
+	return c.DoElements(ctx, plan.ElementOf[T]{}, key, plan.Slice(src).Ptr, plan.Slice(dst).Ptr, f)
 }
 
 // Failed is [fault.Link]'s, for the running call.

@@ -46,6 +46,18 @@ func (c *Comm) Alloc(n, width int) (unsafe.Pointer, error) {
 	return p, err
 }
 
+// AllocLasting is [LastingTransport.AllocLasting].
+func (c *Comm) AllocLasting(bytes int) (p unsafe.Pointer, free func(), err error) {
+	if err := c.unusable(); err != nil {
+		return nil, nil, err
+	}
+	err = c.withMemory("Alloc", func() (err error) {
+		p, free, err = c.transport.(LastingTransport).AllocLasting(bytes)
+		return err
+	})
+	return p, free, err
+}
+
 // Free takes back what Alloc returned. It works on a broken Comm. On a closed one it is an error,
 // but still gives the memory back: a Close from another goroutine may come first.
 func (c *Comm) Free(p unsafe.Pointer) error {

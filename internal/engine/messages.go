@@ -52,7 +52,7 @@ func (c *Comm) Message(ctx context.Context, d Direction, call *message.Call) (er
 	}
 	if ctx == nil || call.Layout.Err != nil || uint(call.Rank) >= uint(c.size) || uint(call.Tag) > math.MaxInt32 {
 		if err := c.checkMessage(ctx, d, call); err != nil {
-			return c.failMessage(d, err)
+			return c.failMessage(d, ArgumentError{err})
 		}
 	}
 	if call.Len > 0 && mayBeReclaimed(call.Ptr) {
@@ -152,13 +152,17 @@ func (c *Comm) reportOf(d Direction, cause error) error {
 }
 
 // failMessage is failIn for a message.
-func (c *Comm) failMessage(d Direction, cause error) error {
+func (c *Comm) failMessage(d Direction, cause error) error { return c.Break(d.String(), cause) }
+
+// Break fails the Comm in the name of a call that has not entered it, and so ends any that is running.
+// It returns the error to give the user, which is the earlier one if the Comm was broken or closed already.
+func (c *Comm) Break(call string, cause error) error {
 	c.messages.failing.Lock()
 	defer c.messages.failing.Unlock()
 	if err := c.unusable(); err != nil {
 		return err
 	}
-	err := c.reportOf(d, cause)
+	err := c.report("weft: "+call+": ", cause, call, 0)
 	c.noteBlame(err)
 	return c.fail(err, cause)
 }

@@ -9,6 +9,12 @@ import (
 	"github.com/weftfabric/weft/internal/plan"
 )
 
+// ArgumentError marks a rank's refusal of its own arguments, which C and Python tell from other errors.
+type ArgumentError struct{ Err error }
+
+func (e ArgumentError) Error() string { return e.Err.Error() }
+func (e ArgumentError) Unwrap() error { return e.Err }
+
 // reported is an error as a Comm reports it.
 type reported struct {
 	text      string

@@ -71,3 +71,9 @@ type CommonTransport interface {
 	// FreeCommon gives up this rank's hold; the memory goes when both have.
 	FreeCommon(p unsafe.Pointer) error
 }
+
+// LastingTransport is a Transport whose memory can outlive it. That of a Comm from Join is one.
+type LastingTransport interface {
+	// AllocLasting is Alloc for memory that keeps its contents until free, which is called once, whatever has closed by then.
+	AllocLasting(bytes int) (p unsafe.Pointer, free func(), err error)
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weftfabric/weft/internal/elem"
 	"github.com/weftfabric/weft/internal/fault"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // The wildcards of a Recv.
@@ -25,6 +26,7 @@ type Call struct {
 	Ptr       unsafe.Pointer
 	Len       int
 	Rank, Tag int
+	Allocator plan.Allocator // for a message that is longer than the buffer; nil for Go's heap
 }
 
 // Set is quicker than a literal, which is built elsewhere and then copied in wider words than it was written in.

@@ -219,7 +219,11 @@ func (r *request) place() error {
 	if in.count > int64(r.Len) {
 		r.unlock()
 		var err error
-		r.into, err = sysmem.Words(r.bytes)
+		if r.Allocator != nil {
+			r.into, err = r.Allocator.Allocate(r.bytes)
+		} else {
+			r.into, err = sysmem.Words(r.bytes)
+		}
 		r.lock()
 		if err != nil {
 			return fmt.Errorf("making room for the message from rank %d: %w", in.From, err)
@@ -292,7 +296,7 @@ func (r *request) putBack() {
 func (r *request) saveCopied() (err error) {
 	in, copied := r.message, unsafe.Add(r.into, r.bytes-r.moved)
 	saved := copied
-	if r.into == r.Ptr {
+	if r.into == r.Ptr || r.Allocator != nil {
 		r.unlock()
 		if saved, err = sysmem.Words(r.moved); err == nil {
 			kernel.Copy(saved, copied, r.moved)

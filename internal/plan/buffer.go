@@ -19,6 +19,11 @@ func Slice[T any](s []T) Buffer {
 	return Buffer{Ptr: unsafe.Pointer(unsafe.SliceData(s)), Len: len(s)}
 }
 
+// Allocator makes room for a result outside Go's heap. A call uses only the last memory that it asked for.
+type Allocator interface {
+	Allocate(bytes int) (unsafe.Pointer, error)
+}
+
 // Strides lays a Buffer's elements out in row-major order over Axes axes. Steps count elements.
 // Two strided buffers of one call are the same elements in the same order, or share none.
 type Strides struct {

@@ -62,20 +62,26 @@ type ElementOf[T any] struct{}
 func (ElementOf[T]) layout() *elem.Layout { return elem.LayoutOf[T]() }
 func (ElementOf[T]) size() uintptr        { return unsafe.Sizeof(*new(T)) }
 
+// ElementWith is the Element of a type that is known only at run time.
+type ElementWith struct{ Layout *elem.Layout }
+
+func (e ElementWith) layout() *elem.Layout { return e.Layout }
+func (e ElementWith) size() uintptr        { return uintptr(e.Layout.Size()) }
+
 // Bucket returns the head of the list that has a call's entry, if any has. lengths is the sum of the two.
 func (c *Cache) Bucket(form Form, elementSize uintptr, lengths, to int) **Entry {
 	const golden = 0x9E3779B1
 	return &c.buckets[(uint32(lengths<<16+to*8)+uint32(form)+uint32(elementSize<<24))*golden>>(32-bucketBits)]
 }
 
-// Find returns the plan of a call on slices of T, for one that has the time.
-func Find[T any](c *Cache, k Key) (*Plan, error) {
-	for e := *c.Bucket(k.Form, unsafe.Sizeof(*new(T)), k.SrcLen+k.DstLen, k.To); e != nil; e = e.Next {
-		if _, same := e.Element.(ElementOf[T]); same && e.Key == k {
+// Find returns the plan of a call on slices, for one that has the time.
+func (c *Cache) Find(element Element, k Key) (*Plan, error) {
+	for e := *c.Bucket(k.Form, element.size(), k.SrcLen+k.DstLen, k.To); e != nil; e = e.Next {
+		if e.Key == k && e.Element == element {
 			return &e.Plan, nil
 		}
 	}
-	return c.Add(ElementOf[T]{}, k)
+	return c.Add(element, k)
 }
 
 // Add plans a call on slices, and keeps the plan.

@@ -72,11 +72,21 @@ type Message interface {
 	Doubt() fault.Doubt
 }
 
+// Interruptible is a context that has to be asked whether to end a wait, as for a signal in C or Python.
+type Interruptible interface {
+	// Interrupted is called on the goroutine that sleeps, once in AskEvery. It returns the error to end the wait with, or nil.
+	Interrupted() error
+}
+
+// AskEvery is how often an Interruptible is asked.
+const AskEvery = 25 * time.Millisecond
+
 // Waiter runs waits in one group, one at a time. After an error it is not used again before GiveUp.
 type Waiter struct {
 	polls, spins int // a wait spins while polls is the smaller
 	config       Config
 	yielder
+	askAt time.Duration // an Interruptible, by Clock
 
 	// The current wait, from the end of its spinning.
 	state
@@ -220,7 +230,16 @@ func (w *Waiter) checkAndSleep(ctx context.Context, on Peers) {
 }
 
 func (w *Waiter) sleep(ctx context.Context, slept, timeout time.Duration) {
-	w.config.Transport.Sleep(ctx, slept, LongestSleep(timeout))
+	most := LongestSleep(timeout)
+	if asked, ok := ctx.(Interruptible); ok {
+		now := Clock()
+		if now >= w.askAt {
+			w.askAt, w.verdict = now+AskEvery, asked.Interrupted()
+			return // which may have taken any time
+		}
+		most = min(most, w.askAt-now)
+	}
+	w.config.Transport.Sleep(ctx, slept, most)
 	w.sleeps++
 	w.announced = w.announced && w.config.Sleeping.Load() != 0
 }

@@ -51,6 +51,10 @@ type Goroutines interface {
 // Joined counts the process ranks in this process. If there are several, one may be waiting for another's goroutine.
 var Joined atomic.Int32
 
+// ForeignThreads says that the ranks are threads of another language, which the kernel schedules. To yield
+// to a goroutine would put such a thread to sleep. It is set before the first rank joins.
+var ForeignThreads bool
+
 // yielder is what a Waiter has learnt from its earlier waits.
 type yielder struct {
 	yieldFor   time.Duration
@@ -76,7 +80,7 @@ func (w *Waiter) yield(on Peers) (yielded bool) {
 	p := &w.config.Policy
 	w.yields++
 	goroutines, rarely := p.Goroutines != nil, w.yields%16 == 0
-	inProcess := goroutines || Joined.Load() > 1
+	inProcess := goroutines || Joined.Load() > 1 && !ForeignThreads
 	if (inProcess || rarely) && !p.Polled && w.lastYield >= w.load.until {
 		w.sampleLoad(on)
 	}

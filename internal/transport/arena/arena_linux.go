@@ -68,7 +68,7 @@ type Arena struct {
 	quarantined []span         // freed, but still detached
 	opened      map[uint64]int // the size of each block that this rank has open, by handle
 	regions     map[unsafe.Pointer]region
-	users       int // one for the rank until Close, and one for each free that awaits running calls
+	users       int // one for the rank until Close, and one for each lasting allocation and each free that awaits running calls
 	maxUnfreed  int
 	keepsGaps   bool // Close found more than maxUnfreed, so whole extents stay mapped
 }

@@ -38,6 +38,19 @@ func (a *Arena) Alloc(bytes int) (unsafe.Pointer, error) {
 	return p, nil
 }
 
+// AllocLasting is [engine.LastingTransport]'s. The file stays mapped until the memory is freed.
+func (a *Arena) AllocLasting(bytes int) (p unsafe.Pointer, free func(), err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	taken, p, err := a.allocate(bytes)
+	if err != nil {
+		return nil, nil, err
+	}
+	a.users++
+	since := engine.NewEpoch(p, uintptr(taken.size))
+	return p, func() { a.releaseAfterCalls(since, func() { a.deallocate(taken) }) }, nil
+}
+
 // Free is [engine.Transport.Free]. The memory goes once no running call can be using it.
 func (a *Arena) Free(p unsafe.Pointer) error {
 	if found := a.freeRegion(p, false); !found {
@@ -61,13 +74,18 @@ func (a *Arena) freeRegion(p unsafe.Pointer, isBlock bool) bool {
 	delete(a.regions, p)
 	a.users++
 	a.mu.Unlock()
-	engine.AfterCalls(r.since, func() {
+	a.releaseAfterCalls(r.since, r.release)
+	return true
+}
+
+// releaseAfterCalls frees memory that counts as a user.
+func (a *Arena) releaseAfterCalls(since engine.Epoch, release func()) {
+	engine.AfterCalls(since, func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		r.release()
+		release()
 		_ = a.dropUser() // any Close has already returned, so nobody can receive the error
 	})
-	return true
 }
 
 // Close frees everything, once no running call of another group can be using it. It leaves zeroed private memory

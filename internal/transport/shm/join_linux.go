@@ -22,17 +22,11 @@ type setup struct {
 
 // Join returns one rank's Comm when all size ranks have joined under the same name.
 func Join(ctx context.Context, name string, rank, size int, opts Options) (*engine.Comm, error) {
-	switch {
-	case ctx == nil:
-		return nil, errors.New("the context is nil")
-	case name == "":
-		return nil, errors.New("the name is empty")
-	case size < 1 || size > MaxProcesses:
-		return nil, fmt.Errorf("a group has 1 to %d process ranks, not %d", MaxProcesses, size)
-	case rank < 0 || rank >= size:
-		return nil, fmt.Errorf("rank %d is not one of the %d ranks", rank, size)
-	case kernel.Err() != nil:
-		return nil, kernel.Err()
+	if err := checkJoin(ctx, name, rank, size); err != nil {
+		return nil, engine.ArgumentError{Err: err}
+	}
+	if err := kernel.Err(); err != nil {
+		return nil, err
 	}
 	b := &processBackend{}
 	b.retain()
@@ -65,6 +59,20 @@ func Join(ctx context.Context, name string, rank, size int, opts Options) (*engi
 	c := engine.New(e, rank, size)
 	c.ClaimGoroutine()
 	return c, nil
+}
+
+func checkJoin(ctx context.Context, name string, rank, size int) error {
+	switch {
+	case ctx == nil:
+		return errors.New("the context is nil")
+	case name == "":
+		return errors.New("the name is empty")
+	case size < 1 || size > MaxProcesses:
+		return fmt.Errorf("a group has 1 to %d process ranks, not %d", MaxProcesses, size)
+	case rank < 0 || rank >= size:
+		return fmt.Errorf("rank %d is not one of the %d ranks", rank, size)
+	}
+	return nil
 }
 
 // create makes the arena and the first group's block, on rank 0.

@@ -23,6 +23,11 @@ func (b *processBackend) expose(handle uint64)                    { b.arena.Expo
 func (b *processBackend) dead() uint64                            { return b.member.Dead() }
 func (b *processBackend) retain()                                 { b.groups.Add(1) }
 
+// AllocLasting is [engine.LastingTransport]'s, for a process rank.
+func (e *endpoint) AllocLasting(bytes int) (unsafe.Pointer, func(), error) {
+	return e.backend.(*processBackend).arena.AllocLasting(bytes)
+}
+
 func (b *processBackend) address(p unsafe.Pointer, bytes int) uint64 {
 	return b.arena.Address(p, bytes)
 }

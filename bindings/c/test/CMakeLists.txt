@@ -1,0 +1,8 @@
+foreach(program calls failures process)
+  add_executable(comm_${program}_test ${program}_test.c)
+  target_link_libraries(comm_${program}_test PRIVATE weft::weft_comm Threads::Threads)
+  target_include_directories(comm_${program}_test PRIVATE ${PROJECT_SOURCE_DIR}/native/test)
+  target_compile_definitions(comm_${program}_test PRIVATE _GNU_SOURCE)
+  target_compile_options(comm_${program}_test PRIVATE -Wall -Wextra)
+  add_test(NAME comm_${program} COMMAND comm_${program}_test)
+endforeach()

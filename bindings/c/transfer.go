@@ -1,0 +1,149 @@
+//go:build libweft_comm && linux
+
+package main
+
+// #include "request.h"
+import "C"
+
+import (
+	"context"
+	"math"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/algorithm"
+	"github.com/weftfabric/weft/internal/elem"
+	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/kernel"
+	"github.com/weftfabric/weft/internal/message"
+	"github.com/weftfabric/weft/internal/plan"
+	"github.com/weftfabric/weft/internal/transport/shm"
+)
+
+var kinds = [C.CALL_SEND]plan.Kind{
+	C.CALL_BARRIER: plan.Barrier, C.CALL_SEND_RECV: plan.SendRecv, C.CALL_SEND_RECV_REDUCE: plan.SendRecvReduce,
+	C.CALL_ALL_REDUCE: plan.AllReduce, C.CALL_REDUCE: plan.Reduce, C.CALL_REDUCE_SCATTER: plan.ReduceScatter,
+	C.CALL_SCAN: plan.Scan, C.CALL_EXCLUSIVE_SCAN: plan.ExclusiveScan, C.CALL_ALL_GATHER: plan.AllGather,
+	C.CALL_GATHER: plan.Gather, C.CALL_SCATTER: plan.Scatter, C.CALL_ALL_TO_ALL: plan.AllToAll, C.CALL_BROADCAST: plan.Broadcast,
+	C.CALL_ALL_REDUCE_FUNC: plan.AllReduceFunc, C.CALL_REDUCE_FUNC: plan.ReduceFunc,
+	C.CALL_ALL_GATHER_V: plan.AllGatherV, C.CALL_GATHER_V: plan.GatherV, C.CALL_SCATTER_V: plan.ScatterV,
+	C.CALL_ALL_TO_ALL_V: plan.AllToAllV, C.CALL_BROADCAST_V: plan.BroadcastV, C.CALL_REDUCE_SCATTER_V: plan.ReduceScatterV,
+}
+
+// These do not compile unless C has every kind of call but Split and Agree, and the same constants.
+var (
+	_ [plan.NumKinds - 2]plan.Kind = kinds
+	_ [0]int                       = [C.WEFT_COMM_MAX_RANKS - shm.MaxProcesses]int{}
+	_ [0]int                       = [C.WEFT_COMM_NO_RANK - plan.NoRank]int{}
+	_ [0]int                       = [C.WEFT_COMM_ANY_RANK - message.AnyRank]int{}
+	_ [0]int                       = [C.WEFT_COMM_ANY_TAG - message.AnyTag]int{}
+)
+
+// transfer runs a call that moves data.
+func (r *request) transfer(c *engine.Comm) error {
+	t, err := r.check()
+	if err != nil {
+		return r.reject(c, err)
+	}
+	if r.call >= C.CALL_SEND {
+		return r.message(c, t.layout)
+	}
+	kind := kinds[r.call]
+	if kind.Uneven() {
+		return r.uneven(c, kind, t.layout)
+	}
+	key := plan.Key{Form: plan.KindForm*plan.Form(kind) | plan.Form(r.op), SrcLen: int(r.src_count), DstLen: int(r.dst_count), To: int(r.to), From: int(r.from)}
+	if bool(r.per_block) && kind.Scatters() {
+		key.SrcLen *= c.Size()
+	}
+	if bool(r.per_block) && kind.Gathers() {
+		key.DstLen *= c.Size()
+	}
+	var f algorithm.Fold
+	if r.fold != nil {
+		f = (*fold)(r)
+	}
+	return c.DoElements(r, plan.ElementWith{Layout: t.layout}, key, r.src, r.dst, f)
+}
+
+// check refuses what Go's types would have ruled out.
+func (r *request) check() (*elementType, error) {
+	if r.refusal != nil {
+		return nil, refusal("%s", C.GoString(r.refusal))
+	}
+	t, err := findType(r._type)
+	if err != nil {
+		return nil, err
+	}
+	// An empty buffer may have any address, and Go's runtime stops at one that it knows to be no pointer.
+	if r.src_count == 0 {
+		r.src = nil
+	}
+	if r.dst_count == 0 {
+		r.dst = nil
+	}
+	switch count := max(r.src_count, r.dst_count); {
+	case uint64(count) > t.mostElements:
+		return nil, refusal("%d elements of %d bytes are more than memory holds", count, t.layout.Size())
+	case (uintptr(r.src)|uintptr(r.dst))&t.misaligned != 0:
+		return nil, refusal("a buffer is not aligned to the %d bytes that its type needs", t.misaligned+1)
+	case C.uint(r.op) > math.MaxUint8:
+		return nil, refusal("%d is no operation", r.op)
+	}
+	return t, nil
+}
+
+// reject breaks the Comm, so that peers do not wait for a call that will not come.
+func (r *request) reject(c *engine.Comm, err error) error {
+	if r.call >= C.CALL_SEND {
+		return c.Break(r.direction().String(), err)
+	}
+	return c.Break(kinds[r.call].String(), err)
+}
+
+var errNilBuffer = engine.ArgumentError{Err: engine.ErrNilBuffer}
+
+func (r *request) uneven(c *engine.Comm, kind plan.Kind, layout *elem.Layout) error {
+	counts := func(p *C.size_t) []int {
+		if p == nil {
+			return nil
+		}
+		return unsafe.Slice((*int)(unsafe.Pointer(p)), c.Size())
+	}
+	u := algorithm.Uneven{
+		Kind: kind, Layout: layout, Op: kernel.Op(r.op), Root: int(r.to), Allocator: r,
+		Src: plan.Buffer{Ptr: r.src, Len: int(r.src_count)}, SendCounts: counts(r.send_counts),
+		Dst: plan.Buffer{Ptr: r.dst, Len: int(r.dst_count)}, RecvCounts: counts(r.recv_counts),
+	}
+	isRoot := c.Rank() == u.Root
+	if kind == plan.BroadcastV && isRoot {
+		u.Dst = u.Src
+	}
+	if u.Src.Ptr == nil && u.Src.Len > 0 && (isRoot || !kind.FromRoot()) || u.Dst.Ptr == nil && u.Dst.Len > 0 {
+		return r.reject(c, errNilBuffer)
+	}
+	err := c.DoUneven(r, &u)
+	r.results[0] = C.int64_t(u.Result.Len)
+	return err
+}
+
+func (r *request) direction() engine.Direction { return r.call == C.CALL_SEND }
+
+func (r *request) message(c *engine.Comm, layout *elem.Layout) error {
+	var ctx context.Context = r
+	call := message.Call{Layout: layout, Size: layout.Size(), Ptr: r.src, Len: int(r.src_count), Rank: int(r.to), Tag: int(r.from)}
+	if r.direction() == engine.Recv {
+		call.Ptr, call.Len, call.Allocator = r.dst, int(r.dst_count), r
+		limited, cancel, err := r.limit()
+		if err != nil {
+			return r.reject(c, err)
+		}
+		defer cancel()
+		ctx = limited
+	}
+	if call.Ptr == nil && call.Len > 0 {
+		return r.reject(c, errNilBuffer)
+	}
+	err := c.Message(ctx, r.direction(), &call)
+	r.answer(int64(call.Len), int64(call.Rank), int64(call.Tag))
+	return err
+}

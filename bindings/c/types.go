@@ -1,0 +1,119 @@
+//go:build libweft_comm && linux
+
+package main
+
+// #include "request.h"
+import "C"
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/weftfabric/weft/internal/elem"
+	"github.com/weftfabric/weft/internal/kernel/abi"
+	"github.com/weftfabric/weft/reduce"
+)
+
+// elementType is what a weft_comm_type stands for: a Go type, so that it matches a Go rank's.
+type elementType struct {
+	reflect.Type
+	layout       *elem.Layout
+	mostElements uint64  // in a block, such that no count of bytes overflows
+	misaligned   uintptr // the bits that an address must not have
+}
+
+func newElementType(t reflect.Type) *elementType {
+	return &elementType{t, elem.LayoutFor(t), math.MaxInt / 2 / C.WEFT_COMM_MAX_RANKS / uint64(t.Size()), uintptr(t.Align() - 1)}
+}
+
+const (
+	firstDefined   = 128
+	maxElementSize = 1 << 30
+)
+
+var types struct {
+	sync.Mutex                                // among writers
+	byCode     atomic.Pointer[[]*elementType] // with nil for no type; only appended to
+}
+
+func init() {
+	var reals [abi.NumTypes]reflect.Type = [...]reflect.Type{ //nolint:staticcheck // so that a new type does not compile until it is here
+		reflect.TypeFor[float64](), reflect.TypeFor[float32](), reflect.TypeFor[reduce.Float16](), reflect.TypeFor[reduce.BFloat16](),
+		reflect.TypeFor[reduce.Float8E4M3](), reflect.TypeFor[reduce.Float8E4M3FN](), reflect.TypeFor[reduce.Float8E5M2](),
+		reflect.TypeFor[int8](), reflect.TypeFor[int16](), reflect.TypeFor[int32](), reflect.TypeFor[int64](),
+		reflect.TypeFor[uint8](), reflect.TypeFor[uint16](), reflect.TypeFor[uint32](), reflect.TypeFor[uint64](),
+	}
+	all := make([]*elementType, firstDefined)
+	for _, t := range reals {
+		all[elem.LayoutFor(t).Unit] = newElementType(t)
+	}
+	all[C.WEFT_COMM_BOOL] = newElementType(reflect.TypeFor[bool]())
+	all[C.WEFT_COMM_COMPLEX64] = newElementType(reflect.TypeFor[complex64]())
+	all[C.WEFT_COMM_COMPLEX128] = newElementType(reflect.TypeFor[complex128]())
+	types.byCode.Store(&all)
+}
+
+func findType(code C.weft_comm_type) (*elementType, error) {
+	if all := *types.byCode.Load(); uint(code) < uint(len(all)) && all[code] != nil {
+		return all[code], nil
+	}
+	return nil, refusal("%d is no element type", code)
+}
+
+// elementSize is for a request whose type has been found.
+func (r *request) elementSize() int { return int((*types.byCode.Load())[r._type].Size()) }
+
+// define gives the request the code of a type, which is the same each time.
+func (r *request) define(t reflect.Type) {
+	types.Lock()
+	defer types.Unlock()
+	all := *types.byCode.Load()
+	code := slices.IndexFunc(all, func(known *elementType) bool { return known != nil && known.Type == t })
+	if code < 0 {
+		code, all = len(all), append(all, newElementType(t))
+		types.byCode.Store(&all)
+	}
+	r.results[0] = C.int64_t(code)
+}
+
+func (r *request) defineArray() error {
+	element, err := findType(r._type)
+	if err != nil {
+		return fmt.Errorf("weft: %w", err)
+	}
+	if r.src_count == 0 || uintptr(r.src_count) > maxElementSize/element.Size() {
+		return refusal("weft: an array of %d elements of %d bytes is not from 1 byte to 1 GiB", r.src_count, element.Size())
+	}
+	r.define(reflect.ArrayOf(int(r.src_count), element.Type))
+	return nil
+}
+
+func (r *request) defineStruct() error {
+	if r.src == nil || r.send_counts == nil || r.src_count == 0 || r.src_count > r.dst_count || r.dst_count > maxElementSize {
+		return refusal("weft: a struct needs fields, their offsets, and a size of up to 1 GiB that holds them")
+	}
+	var fields []reflect.StructField
+	for i, code := range unsafe.Slice((*C.weft_comm_type)(r.src), r.src_count) {
+		field, err := findType(code)
+		if err != nil {
+			return fmt.Errorf("weft: field %d: %w", i, err)
+		}
+		fields = append(fields, reflect.StructField{Name: fmt.Sprint("F", i), Type: field.Type})
+	}
+	t := reflect.StructOf(fields)
+	for i, offset := range unsafe.Slice(r.send_counts, r.src_count) {
+		if uintptr(offset) != t.Field(i).Offset {
+			return refusal("weft: field %d is at byte %d, where Go has it at %d", i, offset, t.Field(i).Offset)
+		}
+	}
+	if uintptr(r.dst_count) != t.Size() {
+		return refusal("weft: the struct has %d bytes, where Go's has %d", r.dst_count, t.Size())
+	}
+	r.define(t)
+	return nil
+}
