@@ -21,13 +21,18 @@ static int call_fold(request *r, uint8_t *acc, uint8_t *next, size_t count) {
 	return result;
 }
 
+static void call_posted(request *r) {
+	callbacks++;
+	r->posted(r->context);
+	callbacks--;
+}
+
 static bool in_callback(void) { return callbacks > 0; }
 */
 import "C"
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 	"unsafe"
@@ -35,9 +40,20 @@ import (
 	"github.com/weftfabric/weft/internal/wait"
 )
 
-var errInterrupted = errors.New("interrupted")
+// interruption is why the program has broken a Comm.
+type interruption string
 
-// A request is the context of its call. It never ends, but is [wait.Interruptible].
+func (i interruption) Error() string { return string(i) }
+
+const errInterrupted interruption = "interrupted"
+
+// ctx never ends. If the request has a function to ask, it is the request itself, which is [wait.Interruptible].
+func (r *request) ctx() context.Context {
+	if r.ask == 0 {
+		return context.Background()
+	}
+	return r
+}
 
 func (*request) Deadline() (time.Time, bool) { return time.Time{}, false }
 func (*request) Done() <-chan struct{}       { return nil }
@@ -75,6 +91,9 @@ func (r *request) await(ctx context.Context, done <-chan struct{}) {
 		}
 	}
 }
+
+// Posted is [message.Async]'s.
+func (r *request) Posted() { C.call_posted((*C.request)(r)) }
 
 // fold is a request's [algorithm.Fold].
 type fold request

@@ -23,7 +23,7 @@ import (
 func (r *request) control(c *engine.Comm) error {
 	switch r.call {
 	case C.CALL_SPLIT:
-		child, err := c.Split(r, int(r.to), int(r.from))
+		child, err := c.Split(r.ctx(), int(r.to), int(r.from))
 		if child != nil && r.interrupted {
 			return child.Close()
 		} else if child != nil {
@@ -36,7 +36,7 @@ func (r *request) control(c *engine.Comm) error {
 	case C.CALL_ABORT:
 		cause := errInterrupted
 		if r.text != nil {
-			cause = fmt.Errorf("%w: %s", cause, C.GoString(r.text))
+			cause = interruption(C.GoString(r.text))
 		}
 		return outsideCallbacks(func() error {
 			_ = c.Break("Abort", cause) // which later calls return
@@ -83,7 +83,7 @@ func (r *request) duration() (time.Duration, error) {
 func (r *request) limit() (context.Context, context.CancelFunc, error) {
 	limit, err := r.duration()
 	if limit < 0 || err != nil {
-		return r, func() {}, err
+		return r.ctx(), func() {}, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	return withDeadline{ctx, r}, cancel, nil

@@ -35,7 +35,7 @@ func (r *request) fail(err error) C.int {
 
 func statusOf(err error) C.weft_comm_status {
 	switch {
-	case errors.Is(err, errInterrupted):
+	case errors.As(err, new(interruption)):
 		return C.WEFT_COMM_INTERRUPTED
 	case errors.As(err, new(engine.ArgumentError)):
 		return C.WEFT_COMM_ARGUMENT

@@ -56,7 +56,11 @@ func changeHandles(change func(open map[C.uintptr_t]comm)) {
 // open gives the request a handle for the Comm.
 func (r *request) open(c *engine.Comm) {
 	handle := firstHandle + C.uintptr_t(handles.made.Add(1)-1)
-	changeHandles(func(open map[C.uintptr_t]comm) { open[handle] = comm{c, r.ask, r.ask_context} })
+	opened := comm{Comm: c}
+	if r.keep_ask {
+		opened.ask, opened.askContext = r.ask, r.ask_context
+	}
+	changeHandles(func(open map[C.uintptr_t]comm) { open[handle] = opened })
 	r.answer(int64(handle), int64(c.Rank()), int64(c.Size()))
 }
 

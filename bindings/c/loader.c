@@ -2,7 +2,7 @@
 
 /* Loads the Go library when it is first needed. Go's runtime does not survive a fork, so until then a process
  * is free to fork its ranks, and after that its children get an error in place of a hang. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>

@@ -75,7 +75,9 @@ func (r *request) runOnComm() error {
 	if err != nil {
 		return err
 	}
-	r.ask, r.ask_context = c.ask, c.askContext
+	if c.ask != 0 {
+		r.ask, r.ask_context, r.keep_ask = c.ask, c.askContext, true
+	}
 	switch {
 	case r.call <= C.CALL_RECV:
 		err = r.transfer(c.Comm)

@@ -39,12 +39,14 @@ typedef struct request {
     const size_t *send_counts; /* or a struct's offsets */
     size_t *recv_counts;
     weft_comm_fold *fold;
+    void (*posted)(void *context); /* makes a message Go's message.Async */
     void *context;
     double seconds;
     const char *text;    /* a group's name, or a reason */
     const char *refusal; /* what the caller found wrong with its arguments, which is all that the call does */
     const char *dir;
-    uintptr_t ask, ask_context; /* the options' interrupted and context, which Go keeps for later requests */
+    uintptr_t ask, ask_context; /* as the options' interrupted and context */
+    bool keep_ask;              /* the handle that is made gives them to all its requests */
 
     /* A handle, rank and size; a count, sender and tag; a type; or the statistics. */
     int64_t results[3];

@@ -6,7 +6,6 @@ package main
 import "C"
 
 import (
-	"context"
 	"math"
 	"unsafe"
 
@@ -62,7 +61,7 @@ func (r *request) transfer(c *engine.Comm) error {
 	if r.fold != nil {
 		f = (*fold)(r)
 	}
-	return c.DoElements(r, plan.ElementWith{Layout: t.layout}, key, r.src, r.dst, f)
+	return c.DoElements(r.ctx(), plan.ElementWith{Layout: t.layout}, key, r.src, r.dst, f)
 }
 
 // check refuses what Go's types would have ruled out.
@@ -112,7 +111,10 @@ func (r *request) uneven(c *engine.Comm, kind plan.Kind, layout *elem.Layout) er
 	u := algorithm.Uneven{
 		Kind: kind, Layout: layout, Op: kernel.Op(r.op), Root: int(r.to), Allocator: r,
 		Src: plan.Buffer{Ptr: r.src, Len: int(r.src_count)}, SendCounts: counts(r.send_counts),
-		Dst: plan.Buffer{Ptr: r.dst, Len: int(r.dst_count)}, RecvCounts: counts(r.recv_counts),
+		Dst: plan.Buffer{Ptr: r.dst, Len: int(r.dst_count)},
+	}
+	if kind.Gathers() {
+		u.RecvCounts = counts(r.recv_counts)
 	}
 	isRoot := c.Rank() == u.Root
 	if kind == plan.BroadcastV && isRoot {
@@ -121,7 +123,7 @@ func (r *request) uneven(c *engine.Comm, kind plan.Kind, layout *elem.Layout) er
 	if u.Src.Ptr == nil && u.Src.Len > 0 && (isRoot || !kind.FromRoot()) || u.Dst.Ptr == nil && u.Dst.Len > 0 {
 		return r.reject(c, errNilBuffer)
 	}
-	err := c.DoUneven(r, &u)
+	err := c.DoUneven(r.ctx(), &u)
 	r.results[0] = C.int64_t(u.Result.Len)
 	return err
 }
@@ -129,21 +131,22 @@ func (r *request) uneven(c *engine.Comm, kind plan.Kind, layout *elem.Layout) er
 func (r *request) direction() engine.Direction { return r.call == C.CALL_SEND }
 
 func (r *request) message(c *engine.Comm, layout *elem.Layout) error {
-	var ctx context.Context = r
+	ctx, cancel, err := r.limit()
+	if err != nil {
+		return r.reject(c, err)
+	}
+	defer cancel()
 	call := message.Call{Layout: layout, Size: layout.Size(), Ptr: r.src, Len: int(r.src_count), Rank: int(r.to), Tag: int(r.from)}
 	if r.direction() == engine.Recv {
 		call.Ptr, call.Len, call.Allocator = r.dst, int(r.dst_count), r
-		limited, cancel, err := r.limit()
-		if err != nil {
-			return r.reject(c, err)
-		}
-		defer cancel()
-		ctx = limited
+	}
+	if r.posted != nil {
+		call.Async = r
 	}
 	if call.Ptr == nil && call.Len > 0 {
 		return r.reject(c, errNilBuffer)
 	}
-	err := c.Message(ctx, r.direction(), &call)
+	err = c.Message(ctx, r.direction(), &call)
 	r.answer(int64(call.Len), int64(call.Rank), int64(call.Tag))
 	return err
 }

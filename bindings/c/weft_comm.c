@@ -65,6 +65,7 @@ static weft_comm_status join(request r, const weft_comm_options *options, weft_c
         r.dir = options->dir;
         r.ask = (uintptr_t)options->interrupted;
         r.ask_context = (uintptr_t)options->context;
+        r.keep_ask = true;
     }
     return get_handle(r, comm);
 }
@@ -227,7 +228,7 @@ weft_comm_status weft_comm_reduce_scatter_v(weft_comm comm, const void *src, siz
 
 weft_comm_status weft_comm_send(weft_comm comm, const void *src, size_t count, weft_comm_type type, int to,
                                 int tag) {
-    return SUBMIT(SEND, SOURCE, .to = to, .from = tag);
+    return SUBMIT(SEND, SOURCE, .to = to, .from = tag, .seconds = -1);
 }
 
 weft_comm_status weft_comm_recv(weft_comm comm, weft_comm_result *dst, weft_comm_type type, int from, int tag,

@@ -102,12 +102,20 @@ func (r *request) Beats() uint64 {
 }
 
 // CallTimeout is [wait.Comm]'s.
-func (r *request) CallTimeout(time.Duration) time.Duration { return r.timeout }
+func (r *request) CallTimeout(time.Duration) time.Duration {
+	if r.Async != nil {
+		return wait.Timeout(-1)
+	}
+	return r.timeout
+}
 
 // BeginWait is [wait.Comm]'s.
 func (r *request) BeginWait(ctx context.Context, at time.Duration) {
 	if !r.waited {
 		r.waited, r.calls = true, r.mailbox.Calls()
+		if r.Async != nil {
+			r.Async.Posted()
+		}
 	}
 	r.mailbox.meter.addWaiters(1, at)
 	if !trace.IsEnabled() {

@@ -27,6 +27,13 @@ type Call struct {
 	Len       int
 	Rank, Tag int
 	Allocator plan.Allocator // for a message that is longer than the buffer; nil for Go's heap
+	Async     Async          // nil for a call that blocks its user
+}
+
+// Async is a call that a thread makes for a user who has gone on. It has no timeout, since that user is not waiting yet.
+type Async interface {
+	// Posted says that the call has its place in the order of messages, and is about to wait. It is not called if there is no wait.
+	Posted()
 }
 
 // Set is quicker than a literal, which is built elsewhere and then copied in wider words than it was written in.

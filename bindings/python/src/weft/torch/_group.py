@@ -1,0 +1,217 @@
+"""The process group. Each method checks its tensors at once, and then runs or queues a function of _collectives."""
+
+import threading
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+import weft
+from weft import _native
+from weft._buffer import Buffer
+from weft._queue import Queue, Task
+from weft.torch import _collectives, _rendezvous
+from weft.torch._options import Options, check_alike, only, per_rank, read, to_move, to_reduce
+from weft.torch._work import Done, Queued
+
+
+class ProcessGroup(dist.ProcessGroup):
+    def __init__(self, store: dist.Store, rank: int, size: int, timeout: timedelta) -> None:
+        super().__init__(rank, size)  # type: ignore[call-arg,arg-type]
+        self._store, self._name, self._description = store, "", ""
+        self._timeout = timeout.total_seconds() if timeout > timedelta(0) else float("inf")
+        self._comm = _rendezvous.join(store, rank, size, self._timeout)
+        self._queue, self._sends, self._receives = Queue(), Queue(), Queue()
+        self._turn = threading.Lock()  # among the threads that make collectives
+
+    # PyTorch keeps these in its C++ backends, of which a group in Python has none.
+
+    def getBackendName(self) -> str:
+        return "weft"
+
+    def getGroupName(self) -> str:
+        return self._name
+
+    def setGroupName(self, name: str) -> None:
+        self._name = name
+
+    def getGroupDesc(self) -> str:
+        return self._description
+
+    def setGroupDesc(self, description: str) -> None:
+        self._description = description
+
+    def get_group_store(self) -> dist.Store:
+        return self._store
+
+    @property
+    def _device_types(self) -> list[torch.device]:
+        return [torch.device("cpu")]
+
+    def set_timeout(self, timeout: timedelta) -> None:
+        self._comm.set_timeout(timeout.total_seconds())
+        self._timeout = timeout.total_seconds()
+
+    def shutdown(self) -> None:
+        """Lets the collectives end, and cancels the messages that nobody has waited for."""
+        try:
+            if self._queue.tasks:
+                self._queue.put(lambda _: None).result()
+        finally:
+            self._comm.close()
+
+    def abort(self) -> None:
+        self._comm.close()
+
+    def _run(self, options: Options, results: list[Tensor], collective: Callable[..., object], *args: Any) -> dist.Work:
+        if not options.is_async and not self._queue.tasks:
+            self._call(options.timeout, collective, args)
+            return Done(results)
+        task = self._queue.put(lambda _: self._call(options.timeout, collective, args))
+        return Queued(results, task, self._comm)
+
+    def _call(self, timeout: float | None, collective: Callable[..., object], args: tuple[Any, ...]) -> None:
+        comm = self._comm
+        self._queue.check_process()
+        with self._turn:
+            try:
+                if timeout:
+                    comm.set_timeout(timeout)
+                collective(comm, *args)
+                if timeout:
+                    comm.set_timeout(self._timeout)
+            except BaseException as error:
+                comm._abort(error)
+                raise
+
+    def barrier(self, *args: Any, **kwargs: Any) -> dist.Work:
+        return self._run(read(args, kwargs), [], weft.Comm.barrier)
+
+    def allreduce(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+        options, tensor = read(args, kwargs), only(tensors)
+        return self._run(options, [tensor], _collectives.all_reduce, *to_reduce(tensor, options.op))
+
+    def allreduce_coalesced(self, tensors: Sequence[Tensor], *args: Any, **kwargs: Any) -> dist.Work:
+        options = read(args, kwargs)
+        calls = [to_reduce(tensor, options.op) for tensor in tensors]
+        return self._run(options, list(tensors), _collectives.each, _collectives.all_reduce, calls)
+
+    def reduce(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+        options, tensor = read(args, kwargs), only(tensors)
+        view, op = to_reduce(tensor, options.op)
+        return self._run(options, [tensor], weft.Comm.reduce, view, options.root, None, op)
+
+    def broadcast(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+        options, tensor = read(args, kwargs), only(tensors)
+        return self._run(options, [tensor], weft.Comm.broadcast, to_move(tensor), options.root)
+
+    def allgather(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+        tensor = only(inputs)
+        outputs = per_rank(outputs, self._comm.size, tensor)
+        return self._run(read(args, kwargs), outputs, _collectives.all_gather, to_move(tensor), _views(outputs))
+
+    def allgather_coalesced(  # type: ignore[override]
+        self, output_lists: Sequence[Sequence[Tensor]], inputs: Sequence[Tensor], *args: Any, **kwargs: Any
+    ) -> dist.Work:
+        if any(len(outputs) != len(inputs) for outputs in output_lists):
+            raise ValueError(f"weft: each rank's list must have a tensor for each of the {len(inputs)} inputs")
+        calls = [
+            (to_move(tensor), _views(per_rank([outputs[i] for outputs in output_lists], self._comm.size, tensor)))
+            for i, tensor in enumerate(inputs)
+        ]
+        results = [output for outputs in output_lists for output in outputs]
+        return self._run(read(args, kwargs), results, _collectives.each, _collectives.all_gather, calls)
+
+    def all_gather_single(self, output: Tensor, input: Tensor, *args: Any, **kwargs: Any) -> dist.Work:
+        check_alike(output, input)
+        return self._run(read(args, kwargs), [output], weft.Comm.all_gather, to_move(input), to_move(output))
+
+    def all_gather_single_coalesced(
+        self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], *args: Any, **kwargs: Any
+    ) -> dist.Work:
+        calls = [(to_move(tensor), to_move(output)) for tensor, output in zip(inputs, outputs, strict=True)]
+        return self._run(read(args, kwargs), list(outputs), _collectives.each, weft.Comm.all_gather, calls)
+
+    def gather(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+        options, tensor = read(args, kwargs), only(inputs)
+        outputs = per_rank(outputs, self._comm.size, tensor) if options.root == self._comm.rank else []
+        return self._run(options, outputs, _collectives.gather, to_move(tensor), _views(outputs), options.root)
+
+    def scatter(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+        options, output = read(args, kwargs), only(outputs)
+        inputs = per_rank(inputs, self._comm.size, output) if options.root == self._comm.rank else []
+        return self._run(options, [output], _collectives.scatter, _views(inputs), to_move(output), options.root)
+
+    def reduce_scatter(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+        options, output = read(args, kwargs), only(outputs)
+        views = [to_reduce(tensor, options.op)[0] for tensor in per_rank(inputs, self._comm.size, output)]
+        return self._run(options, [output], _collectives.reduce_scatter, views, *to_reduce(output, options.op))
+
+    def reduce_scatter_single(self, output: Tensor, input: Tensor, *args: Any, **kwargs: Any) -> dist.Work:
+        return self.reduce_scatter_single_coalesced([output], [input], *args, **kwargs)
+
+    def reduce_scatter_single_coalesced(
+        self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], *args: Any, **kwargs: Any
+    ) -> dist.Work:
+        options, calls = read(args, kwargs), []
+        for tensor, output in zip(inputs, outputs, strict=True):
+            check_alike(output, tensor)
+            calls.append((to_reduce(tensor, options.op)[0], *to_reduce(output, options.op)))
+        return self._run(options, list(outputs), _collectives.each, weft.Comm.reduce_scatter, calls)
+
+    def alltoall(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+        inputs = per_rank(inputs, self._comm.size)
+        outputs = per_rank(outputs, self._comm.size, inputs[0])
+        return self._run(read(args, kwargs), outputs, _collectives.all_to_all, _views(inputs), _views(outputs))
+
+    def all_to_all_single(
+        self,
+        output: Tensor,
+        input: Tensor,
+        output_split_sizes: Sequence[int],
+        input_split_sizes: Sequence[int],
+        *args: Any,
+        **kwargs: Any,
+    ) -> dist.Work:
+        check_alike(output, input)
+        src, sent = to_move(input), _collectives.counts(input, input_split_sizes, self._comm.size)
+        dst, expected = to_move(output), _collectives.counts(output, output_split_sizes, self._comm.size)
+        return self._run(read(args, kwargs), [output], _collectives.all_to_all_single, src, sent, dst, expected)
+
+    # PyTorch has these under two names.
+    _allgather_base = all_gather_single  # type: ignore[assignment]
+    _reduce_scatter_base = reduce_scatter_single  # type: ignore[assignment]
+    allgather_into_tensor_coalesced = all_gather_single_coalesced  # type: ignore[assignment]
+    reduce_scatter_tensor_coalesced = reduce_scatter_single_coalesced  # type: ignore[assignment]
+    alltoall_base = all_to_all_single  # type: ignore[assignment]
+
+    def send(self, tensors: Any, dstRank: int, tag: int) -> dist.Work:
+        return self._message(self._sends, _native.SEND, only(tensors), dstRank, tag)
+
+    def recv(self, tensors: Any, srcRank: int, tag: int) -> dist.Work:
+        return self._message(self._receives, _native.RECV, only(tensors), srcRank, tag)
+
+    def recv_anysource(self, tensors: Any, tag: int) -> dist.Work:
+        return self._message(self._receives, _native.RECV, only(tensors), None, tag)
+
+    def _message(self, queue: Queue, call: int, tensor: Tensor, peer: int | None, tag: int) -> dist.Work:
+        """Each message that waits has a thread. It starts once the one before it has its place in the order."""
+        if tag < 0 or peer is not None and not 0 <= peer < self._comm.size:
+            raise ValueError(f"weft: want a tag from 0 and one of {self._comm.size} ranks, not tag {tag} and rank {peer}")
+        view, rank = to_move(tensor), weft.ANY_RANK if peer is None else peer
+
+        def transfer(task: Task[int | None]) -> int | None:
+            buffer = Buffer(view, written=call == _native.RECV)
+            sides = (None, buffer) if call == _native.RECV else (buffer, None)
+            limit = self._timeout if task.awaited else -1
+            results = self._comm._on_buffers(call, *sides, "add", rank, tag, seconds=limit, posted=task.let_next_start)
+            return results[2] if call == _native.RECV else None
+
+        return Queued([tensor], queue.put(transfer), self._comm, min(self._timeout, threading.TIMEOUT_MAX))
+
+
+def _views(tensors: list[Tensor]) -> list[Tensor]:
+    return [to_move(tensor) for tensor in tensors]
