@@ -3,6 +3,7 @@
 package main
 
 // #include "request.h"
+// static weft_comm_error *error_of(request *r) { return r->error(); }
 import "C"
 
 import (
@@ -18,7 +19,7 @@ import (
 
 // fail fills in the request's error, and returns its status.
 func (r *request) fail(err error) C.int {
-	e := r.error
+	e := C.error_of((*C.request)(r))
 	*e = C.weft_comm_error{}
 	setText(e.text[:], err.Error())
 	if blame, ok := errors.AsType[*weft.RankError](err); ok {

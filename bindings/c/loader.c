@@ -21,7 +21,10 @@ static bool forked;
 static char own_path[PATH_MAX], load_error[1024];
 static _Thread_local weft_comm_error last_error;
 
-const weft_comm_error *weft_comm_last_error(void) { return &last_error; }
+/* Only a call that fails asks for this, since a library's thread-local storage can be slow to find. */
+static weft_comm_error *own_error(void) { return &last_error; }
+
+const weft_comm_error *weft_comm_last_error(void) { return own_error(); }
 
 /* This cannot wait for the first join, by when a relative path may lead elsewhere. */
 __attribute__((constructor)) static void find_own_path(void) {
@@ -78,6 +81,6 @@ weft_comm_status weft_submit(request *r) {
         if (!entry)
             return fail(WEFT_COMM_FAILED, load_error);
     }
-    r->error = &last_error;
+    r->error = own_error;
     return (weft_comm_status)entry(r);
 }

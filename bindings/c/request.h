@@ -3,6 +3,7 @@
 #define WEFT_REQUEST_H
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "weft_comm.h"
 
@@ -50,8 +51,11 @@ typedef struct request {
 
     /* A handle, rank and size; a count, sender and tag; a type; or the statistics. */
     int64_t results[3];
-    weft_comm_error *error; /* is filled in unless the call succeeds */
+    weft_comm_error *(*error)(void); /* returns the one to fill in */
 } request;
+
+/* Is quicker than an initializer, for which GCC uses a string instruction. */
+static inline void clear_request(request *r) { explicit_bzero(r, sizeof *r); }
 
 /* Runs a request. weft_comm_last_error has its error. */
 weft_comm_status weft_submit(request *r);

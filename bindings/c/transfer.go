@@ -50,17 +50,21 @@ func (r *request) transfer(c *engine.Comm) error {
 	if kind.Uneven() {
 		return r.uneven(c, kind, t.layout)
 	}
-	key := plan.Key{Form: plan.KindForm*plan.Form(kind) | plan.Form(r.op), SrcLen: int(r.src_count), DstLen: int(r.dst_count), To: int(r.to), From: int(r.from)}
+	form, srcLen, dstLen := plan.KindForm*plan.Form(kind)|plan.Form(r.op), int(r.src_count), int(r.dst_count)
 	if bool(r.per_block) && kind.Scatters() {
-		key.SrcLen *= c.Size()
+		srcLen *= c.Size()
 	}
 	if bool(r.per_block) && kind.Gathers() {
-		key.DstLen *= c.Size()
+		dstLen *= c.Size()
+	}
+	if t.do != nil && r.src != nil && r.dst != nil && !kind.Folds() {
+		return t.do(r.ctx(), c, r.src, srcLen, r.dst, dstLen, form, int(r.to), int(r.from))
 	}
 	var f algorithm.Fold
 	if r.fold != nil {
 		f = (*fold)(r)
 	}
+	key := plan.Key{Form: form, SrcLen: srcLen, DstLen: dstLen, To: int(r.to), From: int(r.from)}
 	return c.DoElements(r.ctx(), plan.ElementWith{Layout: t.layout}, key, r.src, r.dst, f)
 }
 

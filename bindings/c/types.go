@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"reflect"
@@ -15,7 +16,9 @@ import (
 	"unsafe"
 
 	"github.com/weftfabric/weft/internal/elem"
+	"github.com/weftfabric/weft/internal/engine"
 	"github.com/weftfabric/weft/internal/kernel/abi"
+	"github.com/weftfabric/weft/internal/plan"
 	"github.com/weftfabric/weft/reduce"
 )
 
@@ -25,10 +28,21 @@ type elementType struct {
 	layout       *elem.Layout
 	mostElements uint64  // in a block, such that no count of bytes overflows
 	misaligned   uintptr // the bits that an address must not have
+
+	// do is [engine.Do], which is quicker than DoElements. It is nil for a type that was defined at run time.
+	do func(ctx context.Context, c *engine.Comm, src unsafe.Pointer, srcLen int, dst unsafe.Pointer, dstLen int, form plan.Form, to, from int) error
 }
 
 func newElementType(t reflect.Type) *elementType {
-	return &elementType{t, elem.LayoutFor(t), math.MaxInt / 2 / C.WEFT_COMM_MAX_RANKS / uint64(t.Size()), uintptr(t.Align() - 1)}
+	return &elementType{t, elem.LayoutFor(t), math.MaxInt / 2 / C.WEFT_COMM_MAX_RANKS / uint64(t.Size()), uintptr(t.Align() - 1), nil}
+}
+
+func builtIn[T any]() *elementType {
+	t := newElementType(reflect.TypeFor[T]())
+	t.do = func(ctx context.Context, c *engine.Comm, src unsafe.Pointer, srcLen int, dst unsafe.Pointer, dstLen int, form plan.Form, to, from int) error {
+		return engine.Do(ctx, c, (*T)(src), srcLen, (*T)(dst), dstLen, form, to, from)
+	}
+	return t
 }
 
 const (
@@ -42,19 +56,20 @@ var types struct {
 }
 
 func init() {
-	var reals [abi.NumTypes]reflect.Type = [...]reflect.Type{ //nolint:staticcheck // so that a new type does not compile until it is here
-		reflect.TypeFor[float64](), reflect.TypeFor[float32](), reflect.TypeFor[reduce.Float16](), reflect.TypeFor[reduce.BFloat16](),
-		reflect.TypeFor[reduce.Float8E4M3](), reflect.TypeFor[reduce.Float8E4M3FN](), reflect.TypeFor[reduce.Float8E5M2](),
-		reflect.TypeFor[int8](), reflect.TypeFor[int16](), reflect.TypeFor[int32](), reflect.TypeFor[int64](),
-		reflect.TypeFor[uint8](), reflect.TypeFor[uint16](), reflect.TypeFor[uint32](), reflect.TypeFor[uint64](),
+	reals := [...]*elementType{
+		builtIn[float64](), builtIn[float32](), builtIn[reduce.Float16](), builtIn[reduce.BFloat16](),
+		builtIn[reduce.Float8E4M3](), builtIn[reduce.Float8E4M3FN](), builtIn[reduce.Float8E5M2](),
+		builtIn[int8](), builtIn[int16](), builtIn[int32](), builtIn[int64](),
+		builtIn[uint8](), builtIn[uint16](), builtIn[uint32](), builtIn[uint64](),
 	}
+	var _ [abi.NumTypes]*elementType = reals // so that a new type does not compile until it is here
 	all := make([]*elementType, firstDefined)
 	for _, t := range reals {
-		all[elem.LayoutFor(t).Unit] = newElementType(t)
+		all[t.layout.Unit] = t
 	}
-	all[C.WEFT_COMM_BOOL] = newElementType(reflect.TypeFor[bool]())
-	all[C.WEFT_COMM_COMPLEX64] = newElementType(reflect.TypeFor[complex64]())
-	all[C.WEFT_COMM_COMPLEX128] = newElementType(reflect.TypeFor[complex128]())
+	all[C.WEFT_COMM_BOOL] = builtIn[bool]()
+	all[C.WEFT_COMM_COMPLEX64] = builtIn[complex64]()
+	all[C.WEFT_COMM_COMPLEX128] = builtIn[complex128]()
 	types.byCode.Store(&all)
 }
 

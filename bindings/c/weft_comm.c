@@ -1,13 +1,22 @@
 //go:build ignore
 
 /* Each function of weft_comm.h is one request. */
+#define _GNU_SOURCE 1
 #include "request.h"
 
 #define REQUEST(name, ...)                                                                                   \
     { .call = CALL_##name, .comm = (uintptr_t)comm, __VA_ARGS__ }
 #define SUBMIT(...) weft_submit(&(request)REQUEST(__VA_ARGS__))
-#define BLOCKS .src = src, .dst = dst, .src_count = count, .dst_count = count, .per_block = true, .type = type
 #define SOURCE .src = src, .src_count = count, .type = type
+
+static inline weft_comm_status on_blocks(int call, weft_comm comm, const void *src, void *dst, size_t count,
+                                         weft_comm_type type, int op, int to, int from) {
+    request r;
+    clear_request(&r);
+    r.call = call, r.comm = (uintptr_t)comm, r.type = type, r.op = op, r.to = to, r.from = from;
+    r.src = src, r.dst = dst, r.src_count = r.dst_count = count, r.per_block = true;
+    return weft_submit(&r);
+}
 
 /* Submits a request whose results are to go in out. */
 static weft_comm_status get(request *r, const void *out) {
@@ -127,68 +136,67 @@ weft_comm_status weft_comm_send_recv(weft_comm comm, const void *src, size_t src
 
 weft_comm_status weft_comm_send_recv_reduce(weft_comm comm, const void *src, void *dst, size_t count,
                                             weft_comm_type type, int to, int from, weft_op op) {
-    return SUBMIT(SEND_RECV_REDUCE, BLOCKS, .to = to, .from = from, .op = op);
+    return on_blocks(CALL_SEND_RECV_REDUCE, comm, src, dst, count, type, op, to, from);
 }
 
 weft_comm_status weft_comm_all_reduce(weft_comm comm, const void *src, void *dst, size_t count,
                                       weft_comm_type type, weft_op op) {
-    return SUBMIT(ALL_REDUCE, BLOCKS, .op = op);
+    return on_blocks(CALL_ALL_REDUCE, comm, src, dst, count, type, op, 0, 0);
 }
 
 weft_comm_status weft_comm_reduce(weft_comm comm, const void *src, void *dst, size_t count,
                                   weft_comm_type type, int root, weft_op op) {
-    return SUBMIT(REDUCE, BLOCKS, .to = root, .op = op);
+    return on_blocks(CALL_REDUCE, comm, src, dst, count, type, op, root, 0);
 }
 
 weft_comm_status weft_comm_reduce_scatter(weft_comm comm, const void *src, void *dst, size_t count,
                                           weft_comm_type type, weft_op op) {
-    return SUBMIT(REDUCE_SCATTER, BLOCKS, .op = op);
+    return on_blocks(CALL_REDUCE_SCATTER, comm, src, dst, count, type, op, 0, 0);
 }
 
 weft_comm_status weft_comm_scan(weft_comm comm, const void *src, void *dst, size_t count, weft_comm_type type,
                                 weft_op op) {
-    return SUBMIT(SCAN, BLOCKS, .op = op);
+    return on_blocks(CALL_SCAN, comm, src, dst, count, type, op, 0, 0);
 }
 
 weft_comm_status weft_comm_exclusive_scan(weft_comm comm, const void *src, void *dst, size_t count,
                                           weft_comm_type type, weft_op op) {
-    return SUBMIT(EXCLUSIVE_SCAN, BLOCKS, .op = op);
+    return on_blocks(CALL_EXCLUSIVE_SCAN, comm, src, dst, count, type, op, 0, 0);
 }
 
 weft_comm_status weft_comm_all_gather(weft_comm comm, const void *src, void *dst, size_t count,
                                       weft_comm_type type) {
-    return SUBMIT(ALL_GATHER, BLOCKS);
+    return on_blocks(CALL_ALL_GATHER, comm, src, dst, count, type, 0, 0, 0);
 }
 
 weft_comm_status weft_comm_gather(weft_comm comm, const void *src, void *dst, size_t count,
                                   weft_comm_type type, int root) {
-    return SUBMIT(GATHER, BLOCKS, .to = root);
+    return on_blocks(CALL_GATHER, comm, src, dst, count, type, 0, root, 0);
 }
 
 weft_comm_status weft_comm_scatter(weft_comm comm, const void *src, void *dst, size_t count,
                                    weft_comm_type type, int root) {
-    return SUBMIT(SCATTER, BLOCKS, .to = root);
+    return on_blocks(CALL_SCATTER, comm, src, dst, count, type, 0, root, 0);
 }
 
 weft_comm_status weft_comm_all_to_all(weft_comm comm, const void *src, void *dst, size_t count,
                                       weft_comm_type type) {
-    return SUBMIT(ALL_TO_ALL, BLOCKS);
+    return on_blocks(CALL_ALL_TO_ALL, comm, src, dst, count, type, 0, 0, 0);
 }
 
 weft_comm_status weft_comm_broadcast(weft_comm comm, void *buffer, size_t count, weft_comm_type type,
                                      int root) {
-    void *src = buffer, *dst = buffer;
-    return SUBMIT(BROADCAST, BLOCKS, .to = root);
+    return on_blocks(CALL_BROADCAST, comm, buffer, buffer, count, type, 0, root, 0);
 }
 
 weft_comm_status weft_comm_all_reduce_func(weft_comm comm, const void *src, void *dst, size_t count,
                                            weft_comm_type type, weft_comm_fold *fold, void *context) {
-    return SUBMIT(ALL_REDUCE_FUNC, BLOCKS, .fold = fold, .context = context);
+    return SUBMIT(ALL_REDUCE_FUNC, SOURCE, .dst = dst, .dst_count = count, .fold = fold, .context = context);
 }
 
 weft_comm_status weft_comm_reduce_func(weft_comm comm, const void *src, void *dst, size_t count,
                                        weft_comm_type type, int root, weft_comm_fold *fold, void *context) {
-    return SUBMIT(REDUCE_FUNC, BLOCKS, .to = root, .fold = fold, .context = context);
+    return SUBMIT(REDUCE_FUNC, SOURCE, .dst = dst, .dst_count = count, .to = root, .fold = fold, .context = context);
 }
 
 weft_comm_status weft_comm_all_gather_v(weft_comm comm, const void *src, size_t count, weft_comm_result *dst,

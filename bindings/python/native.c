@@ -1,10 +1,15 @@
 /* weft._native: hands requests to Go with the GIL released. _native.pyi describes its functions. */
 #define PY_SSIZE_T_CLEAN
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <Python.h>
+#include <numpy/ndarraytypes.h>
 
 #include "loader.c"
 
-static PyObject *ndarray, *type_codes, *op_codes, *new_error, *dtype_name;
+enum { DTYPE, IS_CPU, IS_CONTIGUOUS, IS_NEG, IS_CONJ, NUMEL, DATA_PTR, NAMES };
+static const char *const spellings[NAMES] = {"dtype", "is_cpu", "is_contiguous", "is_neg", "is_conj", "numel", "data_ptr"};
+
+static PyObject *names[NAMES], *ndarray, *tensor_types, *type_codes, *op_codes, *new_error;
 static unsigned long main_thread;
 
 /* The callbacks come without the GIL. One that raises leaves its exception set, and none runs after it. */
@@ -76,21 +81,50 @@ static long code_of(PyObject *table, PyObject *key) {
     return code ? PyLong_AsLong(code) : -1;
 }
 
-/* Takes None, or a plain array that Go can use as it is, whose type must be the request's if that is known. */
-static bool view_array(PyObject *array, int flags, Py_buffer *view, request *r) {
-    if (array == Py_None)
-        return true;
-    if ((PyObject *)Py_TYPE(array) != ndarray)
-        return false;
-    PyObject *dtype = PyObject_GetAttr(array, dtype_name);
-    long type = code_of(type_codes, dtype);
+/* Elements that Go can use as they are. */
+typedef struct {
+    void *data;
+    size_t count;
+    long type; /* -1 for None */
+} elements;
+
+static bool view_array(PyArrayObject *array, bool written, elements *e) {
+    e->type = code_of(type_codes, (PyObject *)PyArray_DESCR(array));
+    e->data = PyArray_DATA(array);
+    e->count = 1;
+    for (int axis = 0; axis < PyArray_NDIM(array); axis++)
+        e->count *= (size_t)PyArray_DIM(array, axis);
+    return e->type >= 0 && PyArray_CHKFLAGS(array, written ? NPY_ARRAY_CARRAY : NPY_ARRAY_CARRAY_RO);
+}
+
+/* Uses up an integer or a bool, and gives -1 for an exception. */
+static intptr_t take_number(PyObject *number) {
+    intptr_t value = number ? (intptr_t)PyLong_AsVoidPtr(number) : -1;
+    Py_XDECREF(number);
+    return value;
+}
+
+static intptr_t ask_tensor(PyObject *tensor, int method) {
+    return take_number(PyObject_CallMethodObjArgs(tensor, names[method], NULL));
+}
+
+/* A tensor that is not dense has no data_ptr. */
+static bool view_tensor(PyObject *tensor, elements *e) {
+    PyObject *dtype = PyObject_GetAttr(tensor, names[DTYPE]);
+    e->type = code_of(type_codes, dtype);
     Py_XDECREF(dtype);
-    if (type < 0 || (r->type >= 0 && r->type != type))
-        return false;
-    r->type = (weft_comm_type)type;
-    /* NumPy has no format for ml_dtypes' types, so none is asked for. */
-    return !PyObject_GetBuffer(array, view, flags | PyBUF_C_CONTIGUOUS) &&
-           !((uintptr_t)view->buf & (uintptr_t)(view->itemsize - 1));
+    return e->type >= 0 && take_number(PyObject_GetAttr(tensor, names[IS_CPU])) == 1 &&
+           ask_tensor(tensor, IS_CONTIGUOUS) == 1 && ask_tensor(tensor, IS_NEG) == 0 &&
+           (e->type < WEFT_COMM_COMPLEX64 || ask_tensor(tensor, IS_CONJ) == 0) &&
+           (e->count = (size_t)ask_tensor(tensor, NUMEL)) != SIZE_MAX &&
+           (e->data = (void *)ask_tensor(tensor, DATA_PTR)) != (void *)-1;
+}
+
+static bool view(PyObject *object, bool written, elements *e) {
+    *e = (elements){.type = -1};
+    if ((PyObject *)Py_TYPE(object) == ndarray)
+        return view_array((PyArrayObject *)object, written, e);
+    return object == Py_None || (PySet_Contains(tensor_types, (PyObject *)Py_TYPE(object)) == 1 && view_tensor(object, e));
 }
 
 static bool as_int(PyObject *number, int *value) {
@@ -102,26 +136,24 @@ static bool as_int(PyObject *number, int *value) {
 static PyObject *try_arrays(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
     if (count != 7)
         return PyErr_Format(PyExc_TypeError, "try_arrays takes 7 arguments");
-    request r = {.comm = (uintptr_t)PyLong_AsVoidPtr(args[1]), .type = -1, .seconds = -1};
-    Py_buffer src = {.itemsize = 1}, dst = {.itemsize = 1};
+    request r;
+    clear_request(&r);
+    elements src, dst;
     bool in_place = args[2] == args[3];
-    bool plain = as_int(args[0], &r.call) && (r.op = (int)code_of(op_codes, args[4])) >= 0 &&
-                 as_int(args[5], &r.to) && as_int(args[6], &r.from) &&
-                 view_array(args[3], PyBUF_WRITABLE, &dst, &r) && (in_place || view_array(args[2], 0, &src, &r));
-    bool failed = false;
-    if (plain) {
-        r.type = r.type < 0 ? 0 : r.type;
-        r.dst = dst.buf;
-        r.dst_count = (size_t)(dst.len / dst.itemsize);
-        r.src = in_place ? r.dst : src.buf;
-        r.src_count = in_place ? r.dst_count : (size_t)(src.len / src.itemsize);
-        failed = !run(&r);
-    } else {
+    if (!as_int(args[0], &r.call) || (r.op = (int)code_of(op_codes, args[4])) < 0 || !as_int(args[5], &r.to) ||
+        !as_int(args[6], &r.from) || !view(args[3], true, &dst) || (!in_place && !view(args[2], false, &src)) ||
+        (!in_place && src.type != dst.type && src.type >= 0 && dst.type >= 0)) {
+        if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))
+            return NULL;
         PyErr_Clear();
+        Py_RETURN_FALSE;
     }
-    PyBuffer_Release(&src);
-    PyBuffer_Release(&dst);
-    return failed ? NULL : PyBool_FromLong(plain);
+    if (in_place)
+        src = dst;
+    r.comm = (uintptr_t)PyLong_AsVoidPtr(args[1]), r.seconds = -1;
+    r.type = (weft_comm_type)(src.type >= 0 ? src.type : dst.type >= 0 ? dst.type : 0);
+    r.src = src.data, r.src_count = src.count, r.dst = dst.data, r.dst_count = dst.count;
+    return run(&r) ? Py_NewRef(Py_True) : NULL;
 }
 
 static int as_address(PyObject *number, void *address) {
@@ -131,7 +163,7 @@ static int as_address(PyObject *number, void *address) {
 }
 
 static PyObject *submit(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-    static char *names[] = {"call",    "comm",     "type",        "op",          "to",   "source",        "src",
+    static char *fields[] = {"call",    "comm",     "type",        "op",          "to",   "source",        "src",
                             "src_count", "dst",    "dst_count",   "seconds",     "allocate", "send_counts", "recv_counts",
                             "fold",    "element_bytes", "posted", "text",        "dir",  NULL};
     request r = {.seconds = -1};
@@ -139,7 +171,7 @@ static PyObject *submit(PyObject *Py_UNUSED(module), PyObject *args, PyObject *k
     callback c = {0};
     Py_ssize_t src_count = 0, dst_count = 0;
     int allocate = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "i|O&iiiiO&nO&ndpO&O&OnOyy", names, &r.call, as_address, &r.comm,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "i|O&iiiiO&nO&ndpO&O&OnOyy", fields, &r.call, as_address, &r.comm,
                                      &r.type, &r.op, &r.to, &r.from, as_address, &r.src, &src_count, as_address,
                                      &r.dst, &dst_count, &r.seconds, &allocate, as_address, &r.send_counts, as_address,
                                      &r.recv_counts, &folder, &c.element_bytes, &poster, &r.text, &r.dir))
@@ -177,7 +209,7 @@ static PyObject *address_of(PyObject *Py_UNUSED(module), PyObject *array) {
 }
 
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args) {
-    if (!PyArg_ParseTuple(args, "OO!O!Ok", &ndarray, &PyDict_Type, &type_codes, &PyDict_Type, &op_codes, &new_error,
+    if (!PyArg_ParseTuple(args, "OO!O!O!Ok", &ndarray, &PySet_Type, &tensor_types, &PyDict_Type, &type_codes, &PyDict_Type, &op_codes, &new_error,
                           &main_thread))
         return NULL;
     Py_INCREF(args); /* for as long as the process */
@@ -195,8 +227,10 @@ static PyMethodDef functions[] = {
 
 PyMODINIT_FUNC PyInit__native(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "weft._native", .m_size = -1, .m_methods = functions};
-    dtype_name = PyUnicode_InternFromString("dtype");
-    PyObject *module = dtype_name ? PyModule_Create(&definition) : NULL;
+    for (int i = 0; i < NAMES; i++)
+        if (!(names[i] = PyUnicode_InternFromString(spellings[i])))
+            return NULL;
+    PyObject *module = PyModule_Create(&definition);
 #define ADD(name) if (module && PyModule_AddIntConstant(module, #name, CALL_##name)) Py_CLEAR(module);
     WEFT_CALLS(ADD)
     return module;

@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
@@ -34,7 +35,7 @@ setup(
         Extension(
             "weft._native",
             sources=["native.c"],
-            include_dirs=[str(ROOT / "bindings/c"), str(ROOT / "native")],
+            include_dirs=[str(ROOT / "bindings/c"), str(ROOT / "native"), numpy.get_include()],
             define_macros=[("Py_LIMITED_API", "0x030B0000")],
             py_limited_api=True,
             libraries=["dl", "pthread"],

@@ -14,6 +14,13 @@ import types
 import unittest
 
 
+class WeftAsGloo(str):
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return other in ("weft", "gloo")
+
+
 def load(backend: str) -> type[unittest.TestCase]:
     os.environ.update(BACKEND=backend.removeprefix("weft-as-"), WORLD_SIZE="3", OMP_NUM_THREADS="1")
     stand_in = types.ModuleType("expecttest")  # which these tests import, but do not use
@@ -29,7 +36,8 @@ def load(backend: str) -> type[unittest.TestCase]:
 
     from torch.testing._internal.distributed import distributed_test
 
-    distributed_test.BACKEND = backend.removesuffix("-as-gloo")
+    if backend == "weft-as-gloo":
+        distributed_test.BACKEND = WeftAsGloo("weft")
 
     class Suite(distributed_test.TestDistBackend, distributed_test.DistributedTest._DistTestBase):
         def setUp(self) -> None:

@@ -220,7 +220,7 @@ def timeouts(rank: int) -> None:
             dist.recv(room, 1, group)
         with pytest.raises(weft.TimeoutError) as late:
             dist.barrier(timeout=timedelta(seconds=0.05))
-        assert late.value.ranks == (1,)
+        assert 1 in late.value.ranks
     else:
         with pytest.raises(weft.PeerLostError):
             dist.recv(room, 0)

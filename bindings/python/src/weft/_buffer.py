@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weft import _native
-from weft._codes import in_go_layout, type_code
+from weft._codes import in_go_layout, tensor_types, type_code
 
 if TYPE_CHECKING:
     import torch
@@ -57,7 +57,7 @@ class Buffer:
     __slots__ = ("address", "count", "dtype", "elements", "given", "type")
 
     def __init__(self, x: object, written: bool) -> None:
-        self.given = x
+        self.given = x if written else None
         self.elements: Array
         self.dtype: DType
         if isinstance(x, np.ndarray):
@@ -84,14 +84,15 @@ class Buffer:
         self.dtype = x.dtype
         self.type = type_code(self.dtype)
         # A subclass with a dispatch of its own may keep its elements anywhere.
-        stored = type(x).__torch_dispatch__ is sys.modules["torch"].Tensor.__torch_dispatch__
-        if not stored or not x.is_contiguous() or x.is_conj() or x.is_neg():
+        if type(x).__torch_dispatch__ is sys.modules["torch"].Tensor.__torch_dispatch__:
+            tensor_types.add(type(x))
+        if type(x) not in tensor_types or not x.is_contiguous() or x.is_conj() or x.is_neg():
             x, given = new_like(x, x.shape), x
             copy(x, given)
         self.elements, self.address, self.count = x, x.data_ptr(), x.numel()
 
     def write_back(self) -> None:
-        if self.elements is not self.given:
+        if self.given is not None and self.given is not self.elements:
             copy(self.given, self.elements)
 
 

@@ -26,10 +26,12 @@ BY_NAME = {**REALS, "bool": 64, "complex64": 65, "complex128": 66}
 
 # The dtypes, NumPy's and PyTorch's, that have been met and are laid out as Go has them.
 known: dict[object, int] = {}
+# The classes of tensor that have been met, and keep their elements at data_ptr.
+tensor_types: set[type] = set()
 
 
 def _configure(main_thread: int) -> None:
-    _native.configure(np.ndarray, known, OPS, new_error, main_thread)
+    _native.configure(np.ndarray, tensor_types, known, OPS, new_error, main_thread)
 
 
 _configure(threading.main_thread().ident or 0)

@@ -251,12 +251,9 @@ class Comm(Handle):
     @_collective
     def broadcast(self, x: A, root: int = 0) -> A:
         """Copies the root's x to every other rank's."""
-        if root == self._rank:
-            only_read = Buffer(x, written=False)
-            only_read.given = only_read.elements
-            self._on_buffers(_native.BROADCAST, only_read, only_read, "add", root)
-        else:
-            self._even(_native.BROADCAST, needed(x), x, to=root)
+        if not _native.try_arrays(_native.BROADCAST, self._handle, needed(x), x, "add", root, 0):
+            buffer = Buffer(x, written=root != self._rank)
+            self._on_buffers(_native.BROADCAST, buffer, buffer, "add", root)
         return x
 
     @_collective

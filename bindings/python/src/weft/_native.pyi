@@ -41,6 +41,7 @@ STRUCT_TYPE: int
 
 def configure(
     ndarray: type,
+    tensor_types: set[type],
     type_codes: dict[Any, int],
     op_codes: dict[str, int],
     new_error: Callable[[int, str, bytes, bytes, str, int], BaseException],
@@ -50,7 +51,7 @@ def configure(
     """Precedes every other function. The tables may grow later."""
 
 def try_arrays(call: int, comm: int, src: object, dst: object, op: object, to: object, source: object, /) -> bool:
-    """Makes a call if each buffer is None or an array that needs no copy, and all else is in order. Reports whether it did."""
+    """Makes a call if each buffer is None, or an array or tensor that needs no copy, and all else is in order. Reports whether it did."""
 
 def submit(
     call: int,

@@ -17,6 +17,17 @@ _jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _idle: deque[None] = deque()  # has an element for each thread that no job is meant for
 
 
+_forks = 0  # between the first process and this one
+
+
+def _count_fork() -> None:
+    global _forks
+    _forks += 1
+
+
+os.register_at_fork(after_in_child=_count_fork)
+
+
 def _spawn(job: Callable[[], None]) -> None:
     try:
         _idle.pop()
@@ -79,10 +90,10 @@ class Queue:
     def __init__(self) -> None:
         self.tasks: deque[Task[Any]] = deque()
         self._lock = threading.Lock()
-        self._process = os.getpid()
+        self._forks = _forks
 
     def check_process(self) -> None:
-        if os.getpid() != self._process:
+        if self._forks != _forks:
             raise Error("weft: this process was forked from one that had started Weft, and cannot use it")
 
     def put(self, function: Callable[[Task[T]], T]) -> Task[T]:

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 import weft
-from weft import _native
-from weft._buffer import Buffer, copy
+from weft._buffer import copy
 from weft._codes import Op
 
 
@@ -19,8 +18,7 @@ def each(comm: weft.Comm, collective: Callable[..., object], calls: list[tuple[A
 
 
 def all_reduce(comm: weft.Comm, tensor: Tensor, op: Op) -> None:
-    buffer = Buffer(tensor, written=True)
-    comm._on_buffers(_native.ALL_REDUCE, buffer, buffer, op, 0)
+    comm.all_reduce(tensor, None, op)
 
 
 def all_gather(comm: weft.Comm, tensor: Tensor, outputs: list[Tensor]) -> None:

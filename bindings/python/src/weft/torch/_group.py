@@ -14,7 +14,7 @@ from weft import _native
 from weft._buffer import Buffer
 from weft._queue import Queue, Task
 from weft.torch import _collectives, _rendezvous
-from weft.torch._options import Options, check_alike, only, per_rank, read, to_move, to_reduce
+from weft.torch._options import Options, check_alike, only, per_rank, to_move, to_reduce
 from weft.torch._work import Done, Queued
 
 
@@ -88,30 +88,33 @@ class ProcessGroup(dist.ProcessGroup):
                 raise
 
     def barrier(self, *args: Any, **kwargs: Any) -> dist.Work:
-        return self._run(read(args, kwargs), [], weft.Comm.barrier)
+        return self._run(Options(args, kwargs), [], weft.Comm.barrier)
+
+    def monitored_barrier(self, timeout: timedelta | None = None, wait_all_ranks: bool = False) -> None:
+        self.barrier(timeout).wait()
 
     def allreduce(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
-        options, tensor = read(args, kwargs), only(tensors)
+        options, tensor = Options(args, kwargs), only(tensors)
         return self._run(options, [tensor], _collectives.all_reduce, *to_reduce(tensor, options.op))
 
     def allreduce_coalesced(self, tensors: Sequence[Tensor], *args: Any, **kwargs: Any) -> dist.Work:
-        options = read(args, kwargs)
+        options = Options(args, kwargs)
         calls = [to_reduce(tensor, options.op) for tensor in tensors]
         return self._run(options, list(tensors), _collectives.each, _collectives.all_reduce, calls)
 
     def reduce(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
-        options, tensor = read(args, kwargs), only(tensors)
+        options, tensor = Options(args, kwargs), only(tensors)
         view, op = to_reduce(tensor, options.op)
         return self._run(options, [tensor], weft.Comm.reduce, view, options.root, None, op)
 
     def broadcast(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
-        options, tensor = read(args, kwargs), only(tensors)
+        options, tensor = Options(args, kwargs), only(tensors)
         return self._run(options, [tensor], weft.Comm.broadcast, to_move(tensor), options.root)
 
     def allgather(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
         tensor = only(inputs)
         outputs = per_rank(outputs, self._comm.size, tensor)
-        return self._run(read(args, kwargs), outputs, _collectives.all_gather, to_move(tensor), _views(outputs))
+        return self._run(Options(args, kwargs), outputs, _collectives.all_gather, to_move(tensor), _views(outputs))
 
     def allgather_coalesced(  # type: ignore[override]
         self, output_lists: Sequence[Sequence[Tensor]], inputs: Sequence[Tensor], *args: Any, **kwargs: Any
@@ -123,30 +126,30 @@ class ProcessGroup(dist.ProcessGroup):
             for i, tensor in enumerate(inputs)
         ]
         results = [output for outputs in output_lists for output in outputs]
-        return self._run(read(args, kwargs), results, _collectives.each, _collectives.all_gather, calls)
+        return self._run(Options(args, kwargs), results, _collectives.each, _collectives.all_gather, calls)
 
     def all_gather_single(self, output: Tensor, input: Tensor, *args: Any, **kwargs: Any) -> dist.Work:
         check_alike(output, input)
-        return self._run(read(args, kwargs), [output], weft.Comm.all_gather, to_move(input), to_move(output))
+        return self._run(Options(args, kwargs), [output], weft.Comm.all_gather, to_move(input), to_move(output))
 
     def all_gather_single_coalesced(
         self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], *args: Any, **kwargs: Any
     ) -> dist.Work:
         calls = [(to_move(tensor), to_move(output)) for tensor, output in zip(inputs, outputs, strict=True)]
-        return self._run(read(args, kwargs), list(outputs), _collectives.each, weft.Comm.all_gather, calls)
+        return self._run(Options(args, kwargs), list(outputs), _collectives.each, weft.Comm.all_gather, calls)
 
     def gather(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
-        options, tensor = read(args, kwargs), only(inputs)
+        options, tensor = Options(args, kwargs), only(inputs)
         outputs = per_rank(outputs, self._comm.size, tensor) if options.root == self._comm.rank else []
         return self._run(options, outputs, _collectives.gather, to_move(tensor), _views(outputs), options.root)
 
     def scatter(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
-        options, output = read(args, kwargs), only(outputs)
+        options, output = Options(args, kwargs), only(outputs)
         inputs = per_rank(inputs, self._comm.size, output) if options.root == self._comm.rank else []
         return self._run(options, [output], _collectives.scatter, _views(inputs), to_move(output), options.root)
 
     def reduce_scatter(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
-        options, output = read(args, kwargs), only(outputs)
+        options, output = Options(args, kwargs), only(outputs)
         views = [to_reduce(tensor, options.op)[0] for tensor in per_rank(inputs, self._comm.size, output)]
         return self._run(options, [output], _collectives.reduce_scatter, views, *to_reduce(output, options.op))
 
@@ -156,7 +159,7 @@ class ProcessGroup(dist.ProcessGroup):
     def reduce_scatter_single_coalesced(
         self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], *args: Any, **kwargs: Any
     ) -> dist.Work:
-        options, calls = read(args, kwargs), []
+        options, calls = Options(args, kwargs), []
         for tensor, output in zip(inputs, outputs, strict=True):
             check_alike(output, tensor)
             calls.append((to_reduce(tensor, options.op)[0], *to_reduce(output, options.op)))
@@ -165,7 +168,7 @@ class ProcessGroup(dist.ProcessGroup):
     def alltoall(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
         inputs = per_rank(inputs, self._comm.size)
         outputs = per_rank(outputs, self._comm.size, inputs[0])
-        return self._run(read(args, kwargs), outputs, _collectives.all_to_all, _views(inputs), _views(outputs))
+        return self._run(Options(args, kwargs), outputs, _collectives.all_to_all, _views(inputs), _views(outputs))
 
     def all_to_all_single(
         self,
@@ -179,7 +182,7 @@ class ProcessGroup(dist.ProcessGroup):
         check_alike(output, input)
         src, sent = to_move(input), _collectives.counts(input, input_split_sizes, self._comm.size)
         dst, expected = to_move(output), _collectives.counts(output, output_split_sizes, self._comm.size)
-        return self._run(read(args, kwargs), [output], _collectives.all_to_all_single, src, sent, dst, expected)
+        return self._run(Options(args, kwargs), [output], _collectives.all_to_all_single, src, sent, dst, expected)
 
     # PyTorch has these under two names.
     _allgather_base = all_gather_single  # type: ignore[assignment]

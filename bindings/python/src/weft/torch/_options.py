@@ -1,7 +1,9 @@
 """Reads the arguments of a ProcessGroup's methods."""
 
+import functools
+from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -11,15 +13,16 @@ from weft._codes import BY_NAME, Op
 
 _Kind = dist.ReduceOp.RedOpType
 
+# A ReduceOp hashes as its kind does, which is quicker than to ask for that.
 _OPS: dict[int, Op] = {
-    int(_Kind.SUM): "add",
-    int(_Kind.AVG): "avg",
-    int(_Kind.PRODUCT): "prod",
-    int(_Kind.MIN): "min",
-    int(_Kind.MAX): "max",
-    int(_Kind.BAND): "and",
-    int(_Kind.BOR): "or",
-    int(_Kind.BXOR): "xor",
+    hash(_Kind.SUM): "add",
+    hash(_Kind.AVG): "avg",
+    hash(_Kind.PRODUCT): "prod",
+    hash(_Kind.MIN): "min",
+    hash(_Kind.MAX): "max",
+    hash(_Kind.BAND): "and",
+    hash(_Kind.BOR): "or",
+    hash(_Kind.BXOR): "xor",
 }
 _ON_BOOLS: dict[Op, Op] = {"add": "max", "or": "max", "max": "max", "prod": "min", "and": "min", "min": "min", "xor": "xor"}
 
@@ -27,37 +30,59 @@ _TYPES = {getattr(torch, name) for name in BY_NAME if hasattr(torch, name)}
 _BY_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
-class Options(NamedTuple):
+class Options:
+    """What follows the tensors: one of PyTorch's options objects, or in the short forms a root, op and timeout."""
+
     op: Op = "add"
-    root: int = 0
+    root = 0
     timeout: float | None = None
-    is_async: bool = True
+    is_async = True
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        for value in (*args, *kwargs.values()) if kwargs else args:
+            for attribute, read in _readers(value.__class__):
+                read(self, getattr(value, attribute) if attribute else value)
+
+    def _read_op(self, op: dist.ReduceOp) -> None:
+        if (known := _OPS.get(hash(op))) is None:
+            raise ValueError(f"weft: {getattr(op, 'op', op)} is not supported: scale the tensor, and use ReduceOp.SUM")
+        self.op = known
+
+    def _read_root(self, root: int) -> None:
+        self.root = root
+
+    def _read_timeout(self, timeout: timedelta) -> None:
+        if timeout > _UNSET:
+            self.timeout = timeout.total_seconds()
+
+    def _read_async(self, is_async: bool) -> None:
+        self.is_async = is_async
 
 
-def read(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Options:
-    """Takes what follows the tensors: one of PyTorch's options objects, or in the short forms a root, op and timeout."""
-    op, root, timeout, is_async = None, 0, None, True
-    for value in (*args, *kwargs.values()):
-        if hasattr(value, "timeout"):
-            op, root = getattr(value, "reduceOp", None), getattr(value, "rootRank", 0)
-            timeout, is_async = value.timeout, getattr(value, "asyncOp", True)
-        elif isinstance(value, int):
-            root = value
-        elif isinstance(value, timedelta):
-            timeout = value
-        elif isinstance(value, dist.ReduceOp):
-            op = value
-        elif value is not None:
-            raise TypeError(f"weft: {value!r} is no option of a collective")
-    seconds = timeout.total_seconds() if timeout else 0
-    return Options("add" if op is None else _op(op), root, seconds if seconds > 0 else None, is_async)
+_UNSET = timedelta(0)
+_Reader = Callable[[Options, Any], None]
 
 
-def _op(op: Any) -> Op:
-    kind = getattr(op, "op", op)
-    if int(kind) not in _OPS:
-        raise ValueError(f"weft: {kind} is not supported: scale the tensor, and use ReduceOp.SUM")
-    return _OPS[int(kind)]
+@functools.cache
+def _readers(kind: type) -> list[tuple[str, _Reader]]:
+    """Lists which attributes of such a value to read, or "" for the value itself."""
+    short: dict[type, _Reader] = {
+        dist.ReduceOp: Options._read_op,
+        _Kind: Options._read_op,
+        int: Options._read_root,
+        timedelta: Options._read_timeout,
+    }
+    fields: dict[str, _Reader] = {
+        "reduceOp": Options._read_op,
+        "rootRank": Options._read_root,
+        "timeout": Options._read_timeout,
+        "asyncOp": Options._read_async,
+    }
+    if kind in short:
+        return [("", short[kind])]
+    if not hasattr(kind, "timeout") and kind is not type(None):
+        raise TypeError(f"weft: {kind.__name__} is no option of a collective")
+    return [(name, read) for name, read in fields.items() if hasattr(kind, name)]
 
 
 def only(tensors: Any) -> Any:
