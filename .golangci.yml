@@ -41,7 +41,7 @@ linters:
         root:
           list-mode: lax
           deny: [{pkg: github.com/weftfabric/weft$}]
-          files: ["!$test", *tools, *clusters, &api "!${config-path}/{lnc/**,*.go}"]
+          files: ["!$test", *tools, *clusters, &api "!${config-path}/{bindings/c/**,lnc/**,*.go}"]
         transport:
           list-mode: lax
           deny: [{pkg: github.com/weftfabric/weft/internal/transport}]

@@ -9,12 +9,8 @@ trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
 trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
 
 # The tracked files as they are now, released as v0.0.1.
-mkdir "$work/origin"
-git ls-files -z | xargs -0 cp --parents -t "$work/origin"
+bash .ci/snapshot.sh "$work/origin"
 cd "$work/origin"
-git init -q
-git add -A --force
-git -c user.name=ci -c user.email=ci@localhost -c commit.gpgsign=false commit -qm snapshot
 git -c tag.gpgsign=false tag v0.0.1
 
 # The same release in a module proxy. A module's zip leaves out the modules inside it.
@@ -97,7 +93,7 @@ for mode in readonly vendor; do
 	[[ $(go tool nm user | grep -c ' weft_family_') -gt 0 ]]
 done
 
-echo "-- a C program, against libweft installed from the module zip"
+echo "-- C programs, against libweft and libweft_comm installed from the module zip"
 cd "$work"
 source=$GOMODCACHE/$module@v0.0.1
 cmake -S "$source" -B build --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DWEFT_BUILD_TESTS=OFF
@@ -108,3 +104,6 @@ pc=$(find prefix -name weft.pc)
 read -ra flags <<<"$(pkg-config --cflags --libs "$work/$pc")"
 cc "$source/native/test/consumer/main.c" "${flags[@]}" -Wl,-rpath,"$(pkg-config --variable=libdir "$work/$pc")" -o consumer
 diff <(./consumer) <(echo 11 22 33)
+read -ra flags <<<"$(pkg-config --cflags --libs "$work/${pc%.pc}_comm.pc")"
+cc -std=c99 -pedantic -Wall -Wextra -Werror "$source/bindings/c/test/consumer/main.c" "${flags[@]}" -Wl,-rpath,"$work/${pc%/*}/.." -o consumer
+diff <(from-zip/weft launch -n 2 -- ./consumer) <(printf '2 4\n2 4\n')

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# The C library: its format, its tests with and without sanitizers, and an installed copy as users meet it.
+# The C libraries: their format, their tests with and without sanitizers, and an installed copy as users meet it.
 # Needs cmake, clang-format and pkg-config.
 set -euo pipefail
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-find native -name '*.[ch]' -print0 | xargs -0 clang-format --dry-run --Werror
+find native bindings bench/peers/python -name '*.[ch]' -print0 | xargs -0 clang-format --dry-run --Werror
 
 build_and_test() {
 	local folder=$work/$1 type=$2 flags=$3
@@ -30,6 +30,16 @@ for program in with_weft with_weft_static with_pkg_config; do
 	diff <("$work/consumer/$program") <(echo "11 22 33")
 done
 
-# The shared library exports what the header declares, and nothing else.
-diff <(nm -D --defined-only --format=just-symbols "$libdir/libweft.so" | sort) \
-	<(sed -nE 's/^WEFT_API .*(weft_[a-z_]+)\(.*/\1/p' native/weft.h | sort)
+cmake -S bindings/c/test/consumer -B "$work/ranks" --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefix"
+cmake --build "$work/ranks" >/dev/null
+diff <(WEFT_JOB=$work WEFT_RANK=0 WEFT_SIZE=1 "$work/ranks/with_weft_comm") <(echo "1 2")
+
+# A shared library exports what its header declares, and nothing else.
+for library in weft weft_comm; do
+	diff <(nm -D --defined-only --format=just-symbols "$libdir/lib$library.so" | sort) \
+		<(sed -nE 's/^WEFT_API .*(weft_[a-z_]+)\(.*/\1/p' "$prefix/include/$library.h" | sort)
+done
+
+# libweft does not depend on a Go that works.
+cmake -S . -B "$work/no-go" -DGO_EXECUTABLE=/bin/false >"$work/no-go.log" 2>&1
+grep -q "Not building libweft_comm" "$work/no-go.log"

@@ -40,7 +40,9 @@ module_file() {
 }
 
 c_names() {
-	cc -E -P -x c "$1/native/weft.h" | tr '\n' ' ' | tr -s ' ' | grep -oE 'WEFT_\w+ = [0-9]+|[^;)]* \*?weft_\w+\([^)]*\)' | sort
+	local header=$1/bindings/c/weft_comm.h # which includes weft.h
+	[[ -f $header ]] || header=$1/native/weft.h
+	cc -E -P -I "$1/native" -x c "$header" | tr '\n' ' ' | tr -s ' ' | grep -oE 'WEFT_\w+ = [0-9]+|[^;)]* \*?weft_\w+\([^)]*\)' | sort
 }
 
 c_breaks() {

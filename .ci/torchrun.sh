@@ -3,7 +3,6 @@
 # Needs micromamba, to install PyTorch once, and iproute2 and util-linux.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
-torch=${XDG_CACHE_HOME:-$HOME/.cache}/weft-ci-torch
 isolate=(unshare --net --pid --mount-proc --kill-child)
 
 # torchrun listens on every interface, so the checks run in namespaces, whose end also ends the orphans.
@@ -13,17 +12,15 @@ if [[ $$ != 1 ]]; then
 		echo "SKIPPED: the jobs under torchrun, which need network namespaces"
 		exit 0
 	fi
-	if [[ ! -x $torch/bin/torchrun ]]; then
-		if ! command -v micromamba >/dev/null; then
-			echo "SKIPPED: the jobs under torchrun, which need micromamba to install it"
-			exit 0
-		fi
-		micromamba create -q -y -p "$torch" -c conda-forge pytorch-cpu
+	python=$(bash .ci/python-env.sh)
+	if [[ ! $python ]]; then
+		echo "SKIPPED: the jobs under torchrun, which need micromamba to install it"
+		exit 0
 	fi
 	work=$(mktemp -d)
 	trap 'rm -rf "$work"' EXIT
 	go build -o "$work/sum" ./internal/jobenv/testdata/sum
-	TMPDIR=$work timeout --signal=KILL 300 "${isolate[@]}" "$BASH" "$0"
+	TMPDIR=$work timeout --signal=KILL 300 "${isolate[@]}" "$BASH" "$0" "$python"
 	exit
 fi
 
@@ -33,7 +30,7 @@ export OMP_NUM_THREADS=1
 
 # Rank R of the job with the term T makes T.R.ready, waits for T.R.go, and writes its sum to T.R.sum.
 worker='touch $0.$RANK.ready; until [ -e $0.$RANK.go ]; do sleep 0.02; done; ./sum $0 >$0.$RANK.out; mv $0.$RANK.out $0.$RANK.sum'
-torchrun=("$torch/bin/torchrun" --nproc-per-node 2 --master-port 29500 --no-python)
+torchrun=("$1/bin/torchrun" --nproc-per-node 2 --master-port 29500 --no-python)
 
 await() {
 	local file deadline=$((SECONDS + 90))

@@ -31,7 +31,7 @@ func (r *request) control(c *engine.Comm) error {
 		}
 		return err
 	case C.CALL_CLOSE:
-		changeHandles(func(open map[C.uintptr_t]comm) { delete(open, r.comm) })
+		dropHandle(r.comm)
 		return outsideCallbacks(c.Close)
 	case C.CALL_ABORT:
 		cause := errInterrupted

@@ -33,28 +33,21 @@ func weft_go_submit(c *C.request) (status C.int) {
 		}
 	}()
 	debug.SetPanicOnFault(true)
-	if err := r.runOnLargeStack(); err != nil {
+	if err := r.run(); err != nil {
 		return r.fail(err)
 	}
 	return C.WEFT_COMM_OK
 }
 
-// runOnLargeStack leaves about 50 KiB free below the call. A signal handler of C's that lacks SA_ONSTACK runs on the
+// run leaves about 50 KiB free below the call. A signal handler of C's that lacks SA_ONSTACK runs on the
 // goroutine's stack, and would overflow a small one. A frame of this size makes the stack 128 KiB, and keeps it from shrinking.
 //
 //go:noinline
-func (r *request) runOnLargeStack() error {
-	if r == nil { // never, so the array is not cleared
+func (r *request) run() error {
+	if r.call < 0 { // never, so the array is not cleared
 		var frame [72 << 10]byte
 		keep(&frame[0])
 	}
-	return r.run()
-}
-
-//go:noinline
-func keep(*byte) {}
-
-func (r *request) run() error {
 	switch {
 	case r.call == C.CALL_FREE:
 		return free(uintptr(r.comm))
@@ -70,10 +63,13 @@ func (r *request) run() error {
 	return r.join()
 }
 
-func (r *request) runOnComm() error {
-	c, err := findComm(r.comm)
-	if err != nil {
-		return err
+//go:noinline
+func keep(*byte) {}
+
+func (r *request) runOnComm() (err error) {
+	c := findComm(r.comm)
+	if c == nil {
+		return whyNotOpen(r.comm)
 	}
 	if c.ask != 0 {
 		r.ask, r.ask_context, r.keep_ask = c.ask, c.askContext, true

@@ -39,8 +39,8 @@ var (
 
 // transfer runs a call that moves data.
 func (r *request) transfer(c *engine.Comm) error {
-	t, err := r.check()
-	if err != nil {
+	t := findType(r._type)
+	if err := r.check(t); err != nil {
 		return r.reject(c, err)
 	}
 	if r.call >= C.CALL_SEND {
@@ -69,14 +69,7 @@ func (r *request) transfer(c *engine.Comm) error {
 }
 
 // check refuses what Go's types would have ruled out.
-func (r *request) check() (*elementType, error) {
-	if r.refusal != nil {
-		return nil, refusal("%s", C.GoString(r.refusal))
-	}
-	t, err := findType(r._type)
-	if err != nil {
-		return nil, err
-	}
+func (r *request) check(t *elementType) error {
 	// An empty buffer may have any address, and Go's runtime stops at one that it knows to be no pointer.
 	if r.src_count == 0 {
 		r.src = nil
@@ -85,14 +78,18 @@ func (r *request) check() (*elementType, error) {
 		r.dst = nil
 	}
 	switch count := max(r.src_count, r.dst_count); {
+	case r.refusal != nil:
+		return refusal("%s", C.GoString(r.refusal))
+	case t == nil:
+		return refusal("%d is no element type", r._type)
 	case uint64(count) > t.mostElements:
-		return nil, refusal("%d elements of %d bytes are more than memory holds", count, t.layout.Size())
+		return refusal("%d elements of %d bytes are more than memory holds", count, t.layout.Size())
 	case (uintptr(r.src)|uintptr(r.dst))&t.misaligned != 0:
-		return nil, refusal("a buffer is not aligned to the %d bytes that its type needs", t.misaligned+1)
+		return refusal("a buffer is not aligned to the %d bytes that its type needs", t.misaligned+1)
 	case C.uint(r.op) > math.MaxUint8:
-		return nil, refusal("%d is no operation", r.op)
+		return refusal("%d is no operation", r.op)
 	}
-	return t, nil
+	return nil
 }
 
 // reject breaks the Comm, so that peers do not wait for a call that will not come.

@@ -73,15 +73,16 @@ func init() {
 	types.byCode.Store(&all)
 }
 
-func findType(code C.weft_comm_type) (*elementType, error) {
-	if all := *types.byCode.Load(); uint(code) < uint(len(all)) && all[code] != nil {
-		return all[code], nil
+// findType returns nil for a code that is no type's.
+func findType(code C.weft_comm_type) *elementType {
+	if all := *types.byCode.Load(); uint(code) < uint(len(all)) {
+		return all[code]
 	}
-	return nil, refusal("%d is no element type", code)
+	return nil
 }
 
 // elementSize is for a request whose type has been found.
-func (r *request) elementSize() int { return int((*types.byCode.Load())[r._type].Size()) }
+func (r *request) elementSize() int { return findType(r._type).layout.Size() }
 
 // define gives the request the code of a type, which is the same each time.
 func (r *request) define(t reflect.Type) {
@@ -97,9 +98,9 @@ func (r *request) define(t reflect.Type) {
 }
 
 func (r *request) defineArray() error {
-	element, err := findType(r._type)
-	if err != nil {
-		return fmt.Errorf("weft: %w", err)
+	element := findType(r._type)
+	if element == nil {
+		return refusal("weft: %d is no element type", r._type)
 	}
 	if r.src_count == 0 || uintptr(r.src_count) > maxElementSize/element.Size() {
 		return refusal("weft: an array of %d elements of %d bytes is not from 1 byte to 1 GiB", r.src_count, element.Size())
@@ -114,9 +115,9 @@ func (r *request) defineStruct() error {
 	}
 	var fields []reflect.StructField
 	for i, code := range unsafe.Slice((*C.weft_comm_type)(r.src), r.src_count) {
-		field, err := findType(code)
-		if err != nil {
-			return fmt.Errorf("weft: field %d: %w", i, err)
+		field := findType(code)
+		if field == nil {
+			return refusal("weft: field %d has %d, which is no element type", i, code)
 		}
 		fields = append(fields, reflect.StructField{Name: fmt.Sprint("F", i), Type: field.Type})
 	}

@@ -196,7 +196,8 @@ weft_comm_status weft_comm_all_reduce_func(weft_comm comm, const void *src, void
 
 weft_comm_status weft_comm_reduce_func(weft_comm comm, const void *src, void *dst, size_t count,
                                        weft_comm_type type, int root, weft_comm_fold *fold, void *context) {
-    return SUBMIT(REDUCE_FUNC, SOURCE, .dst = dst, .dst_count = count, .to = root, .fold = fold, .context = context);
+    return SUBMIT(REDUCE_FUNC, SOURCE, .dst = dst, .dst_count = count, .to = root, .fold = fold,
+                  .context = context);
 }
 
 weft_comm_status weft_comm_all_gather_v(weft_comm comm, const void *src, size_t count, weft_comm_result *dst,

@@ -74,7 +74,7 @@ typedef struct weft_comm_options {
     double timeout;  /* seconds that a call may go without progress; 0 is 10 minutes, negative is none */
     const char *dir; /* a folder to meet in, for containers that share only a volume */
 
-    /* If not NULL, this is called every 25 ms by each thread that waits, also to join. A result other than 0
+    /* If not NULL, this is called every 40 ms by each thread that waits, also to join. A result other than 0
      * is as weft_comm_abort. To stop on a signal, return a flag that its handler sets. */
     int (*interrupted)(void *context);
     void *context;

@@ -7,7 +7,8 @@
 #include "loader.c"
 
 enum { DTYPE, IS_CPU, IS_CONTIGUOUS, IS_NEG, IS_CONJ, NUMEL, DATA_PTR, NAMES };
-static const char *const spellings[NAMES] = {"dtype", "is_cpu", "is_contiguous", "is_neg", "is_conj", "numel", "data_ptr"};
+static const char *const spellings[NAMES] = {"dtype",   "is_cpu", "is_contiguous", "is_neg",
+                                             "is_conj", "numel",  "data_ptr"};
 
 static PyObject *names[NAMES], *ndarray, *tensor_types, *type_codes, *op_codes, *new_error;
 static unsigned long main_thread;
@@ -54,8 +55,8 @@ static void posted(void *context) {
 static void raise_last_error(void) {
     weft_comm_error e = *weft_comm_last_error(); /* which a finalizer could replace from here on */
     Py_ssize_t bytes = e.count * (Py_ssize_t)sizeof(int);
-    PyObject *error = PyObject_CallFunction(new_error, "isy#y#sK", e.status, e.text, e.ranks, bytes, e.world_ranks,
-                                            bytes, e.call, (unsigned long long)e.sequence);
+    PyObject *error = PyObject_CallFunction(new_error, "isy#y#sK", e.status, e.text, e.ranks, bytes,
+                                            e.world_ranks, bytes, e.call, (unsigned long long)e.sequence);
     if (error)
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);
@@ -124,7 +125,8 @@ static bool view(PyObject *object, bool written, elements *e) {
     *e = (elements){.type = -1};
     if ((PyObject *)Py_TYPE(object) == ndarray)
         return view_array((PyArrayObject *)object, written, e);
-    return object == Py_None || (PySet_Contains(tensor_types, (PyObject *)Py_TYPE(object)) == 1 && view_tensor(object, e));
+    return object == Py_None ||
+           (PySet_Contains(tensor_types, (PyObject *)Py_TYPE(object)) == 1 && view_tensor(object, e));
 }
 
 static bool as_int(PyObject *number, int *value) {
@@ -140,8 +142,9 @@ static PyObject *try_arrays(PyObject *Py_UNUSED(module), PyObject *const *args, 
     clear_request(&r);
     elements src, dst;
     bool in_place = args[2] == args[3];
-    if (!as_int(args[0], &r.call) || (r.op = (int)code_of(op_codes, args[4])) < 0 || !as_int(args[5], &r.to) ||
-        !as_int(args[6], &r.from) || !view(args[3], true, &dst) || (!in_place && !view(args[2], false, &src)) ||
+    if (!as_int(args[0], &r.call) || (r.op = (int)code_of(op_codes, args[4])) < 0 ||
+        !as_int(args[5], &r.to) || !as_int(args[6], &r.from) || !view(args[3], true, &dst) ||
+        (!in_place && !view(args[2], false, &src)) ||
         (!in_place && src.type != dst.type && src.type >= 0 && dst.type >= 0)) {
         if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))
             return NULL;
@@ -163,18 +166,20 @@ static int as_address(PyObject *number, void *address) {
 }
 
 static PyObject *submit(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-    static char *fields[] = {"call",    "comm",     "type",        "op",          "to",   "source",        "src",
-                            "src_count", "dst",    "dst_count",   "seconds",     "allocate", "send_counts", "recv_counts",
-                            "fold",    "element_bytes", "posted", "text",        "dir",  NULL};
+    static char *fields[] = {"call",          "comm",     "type",        "op",          "to",
+                             "source",        "src",      "src_count",   "dst",         "dst_count",
+                             "seconds",       "allocate", "send_counts", "recv_counts", "fold",
+                             "element_bytes", "posted",   "text",        "dir",         NULL};
     request r = {.seconds = -1};
     PyObject *folder = Py_None, *poster = Py_None;
     callback c = {0};
     Py_ssize_t src_count = 0, dst_count = 0;
     int allocate = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "i|O&iiiiO&nO&ndpO&O&OnOyy", fields, &r.call, as_address, &r.comm,
-                                     &r.type, &r.op, &r.to, &r.from, as_address, &r.src, &src_count, as_address,
-                                     &r.dst, &dst_count, &r.seconds, &allocate, as_address, &r.send_counts, as_address,
-                                     &r.recv_counts, &folder, &c.element_bytes, &poster, &r.text, &r.dir))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "i|O&iiiiO&nO&ndpO&O&OnOyy", fields, &r.call, as_address,
+                                     &r.comm, &r.type, &r.op, &r.to, &r.from, as_address, &r.src, &src_count,
+                                     as_address, &r.dst, &dst_count, &r.seconds, &allocate, as_address,
+                                     &r.send_counts, as_address, &r.recv_counts, &folder, &c.element_bytes,
+                                     &poster, &r.text, &r.dir))
         return NULL;
     r.src_count = (size_t)src_count;
     r.dst_count = (size_t)dst_count;
@@ -184,8 +189,8 @@ static PyObject *submit(PyObject *Py_UNUSED(module), PyObject *args, PyObject *k
     c.function = r.fold ? folder : poster;
     r.context = &c;
     if (run(&r))
-        return Py_BuildValue("NLLL", PyLong_FromVoidPtr(r.dst), (long long)r.results[0], (long long)r.results[1],
-                             (long long)r.results[2]);
+        return Py_BuildValue("NLLL", PyLong_FromVoidPtr(r.dst), (long long)r.results[0],
+                             (long long)r.results[1], (long long)r.results[2]);
     if (allocate)
         free(r.dst);
     return NULL;
@@ -209,8 +214,8 @@ static PyObject *address_of(PyObject *Py_UNUSED(module), PyObject *array) {
 }
 
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args) {
-    if (!PyArg_ParseTuple(args, "OO!O!O!Ok", &ndarray, &PySet_Type, &tensor_types, &PyDict_Type, &type_codes, &PyDict_Type, &op_codes, &new_error,
-                          &main_thread))
+    if (!PyArg_ParseTuple(args, "OO!O!O!Ok", &ndarray, &PySet_Type, &tensor_types, &PyDict_Type, &type_codes,
+                          &PyDict_Type, &op_codes, &new_error, &main_thread))
         return NULL;
     Py_INCREF(args); /* for as long as the process */
     Py_RETURN_NONE;
@@ -226,12 +231,15 @@ static PyMethodDef functions[] = {
 };
 
 PyMODINIT_FUNC PyInit__native(void) {
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "weft._native", .m_size = -1, .m_methods = functions};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "weft._native", .m_size = -1,
+                                     .m_methods = functions};
     for (int i = 0; i < NAMES; i++)
         if (!(names[i] = PyUnicode_InternFromString(spellings[i])))
             return NULL;
     PyObject *module = PyModule_Create(&definition);
-#define ADD(name) if (module && PyModule_AddIntConstant(module, #name, CALL_##name)) Py_CLEAR(module);
+#define ADD(name)                                                                                            \
+    if (module && PyModule_AddIntConstant(module, #name, CALL_##name))                                       \
+        Py_CLEAR(module);
     WEFT_CALLS(ADD)
     return module;
 }

@@ -79,7 +79,7 @@ type Interruptible interface {
 }
 
 // AskEvery is how often an Interruptible is asked.
-const AskEvery = 25 * time.Millisecond
+const AskEvery = 40 * time.Millisecond
 
 // Waiter runs waits in one group, one at a time. After an error it is not used again before GiveUp.
 type Waiter struct {

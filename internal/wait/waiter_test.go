@@ -121,3 +121,45 @@ func TestAGoroutineYieldsUnlessItsProcessIsCrowded(t *testing.T) {
 		})
 	}
 }
+
+// signalled is an Interruptible whose signal comes at a time.
+type signalled struct {
+	context.Context
+	at    time.Time
+	asked int
+}
+
+var errSignal = errors.New("a signal")
+
+func (s *signalled) Interrupted() error {
+	if s.asked++; time.Now().Before(s.at) {
+		return nil
+	}
+	return errSignal
+}
+
+func TestAnInterruptibleIsAskedAtIntervals(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, ctx := newRank(Policy{}), &signalled{Context: t.Context(), at: time.Now().Add(AskEvery * 7 / 2)}
+		r.askAt = Clock() // the fake clock is behind the start of the process
+		_, err := r.until(ctx, func() bool { return false })
+		expect.Error(t, err, errSignal)
+		if late := time.Since(ctx.at); ctx.asked != 5 || late != AskEvery/2 {
+			t.Errorf("asked %d times, and ended %v after the signal", ctx.asked, late)
+		}
+	})
+}
+
+// A rank looks at Go's scheduler just if it is about to yield there.
+func TestForeignThreadsDoNotYieldToGoroutines(t *testing.T) {
+	Joined.Add(2)
+	defer func() { Joined.Add(-2); ForeignThreads = false }()
+	for _, ForeignThreads = range []bool{false, true} {
+		r, looked := newRank(Policy{YieldFor: time.Hour}), false
+		r.config.Scheduler = func() (int, int, int) { looked = true; return 1, 0, 2 }
+		expect.NoError(t, r.Pause(t.Context(), r))
+		if looked == ForeignThreads {
+			t.Errorf("with ForeignThreads %v, it looked: %v", ForeignThreads, looked)
+		}
+	}
+}

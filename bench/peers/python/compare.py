@@ -62,7 +62,7 @@ def job(folder: Path, rounds: int, sizes: list[int]) -> list[Sample]:
     (folder / "store").unlink(missing_ok=True)
     isolate = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     mpirun = ["mpirun", "--allow-run-as-root", "--bind-to", "none", "--oversubscribe", "-n", "2"]
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin", "/sbin"])
+    path = os.pathsep.join([f"{sys.prefix}/bin", f"{sys.base_prefix}/bin", os.environ["PATH"], "/usr/sbin", "/sbin"])
     subprocess.run(
         [*isolate, *mpirun, sys.executable, "-m", "mpi4py", HERE / "rank.py", str(rounds), *map(str, sizes)],
         cwd=folder,
@@ -74,7 +74,9 @@ def job(folder: Path, rounds: int, sizes: list[int]) -> list[Sample]:
 
 
 def size_name(size: int) -> str:
-    return next(f"{size // unit} {name}" for unit, name in [(1 << 20, "MiB"), (1 << 10, "KiB"), (1, "B")] if size % unit == 0)
+    return next(
+        f"{size // unit} {name}" for unit, name in [(1 << 20, "MiB"), (1 << 10, "KiB"), (1, "B")] if size % unit == 0
+    )
 
 
 def print_table(title: str, samples: list[Sample], sizes: list[int]) -> None:

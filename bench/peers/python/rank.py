@@ -23,7 +23,7 @@ import weft.torch
 Floats = NDArray[np.float32]
 Turn = Callable[[int], None]
 
-TURN_SECONDS = 0.01
+TURN_SECONDS = 0.02
 
 world = MPI.COMM_WORLD
 rank = world.rank
@@ -102,7 +102,7 @@ def timed(turn: Turn, n: int) -> float:
 
 
 def checked(name: str, turn: Turn, x: Floats, n: int) -> float:
-    turn(2)  # so that the turn before has no say in what is cached
+    turn(n // 2)  # to settle the caches, and the threads that a contender wakes when it has been idle
     x[:] = 0
     ns = timed(turn, n)
     if not (x == expected(n)).all():

@@ -1,4 +1,5 @@
-/* The module steps of compare.py: the C contender, the handshake, and a quick way for Python to make the pass. */
+/* The module steps of compare.py: the C contender, the handshake, and a quick way for Python to make the
+ * pass. */
 #include <Python.h>
 #include <stdatomic.h>
 #include <weft_comm.h>
@@ -11,9 +12,13 @@ static float *x;
 static long count;
 static _Atomic long *lines;
 
-static inline void pass_after(long step) { pass(x, x, 4 * count, 0.25f, (float)(1 + rank + (step & 63) * 3)); }
+static inline void pass_after(long step) {
+    pass(x, x, 4 * count, 0.25f, (float)(1 + rank + (step & 63) * 3));
+}
 
-static PyObject *failure(void) { return PyErr_Format(PyExc_RuntimeError, "%s", weft_comm_last_error()->text); }
+static PyObject *failure(void) {
+    return PyErr_Format(PyExc_RuntimeError, "%s", weft_comm_last_error()->text);
+}
 
 /* join(name, rank, and the addresses of the pass, of go_all_reduce and of a page that both ranks share) */
 static PyObject *join(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -62,9 +67,13 @@ static PyObject *handshakes(PyObject *Py_UNUSED(module), PyObject *number) {
 
 PyMODINIT_FUNC PyInit_steps(void) {
     static PyMethodDef functions[] = {
-        {"join", join, METH_VARARGS, NULL},  {"use", use, METH_VARARGS, NULL},
-        {"c_steps", c_steps, METH_O, NULL},  {"local_pass", local_pass, METH_O, NULL},
-        {"bare_steps", bare_steps, METH_O, NULL}, {"handshakes", handshakes, METH_O, NULL}, {0},
+        {"join", join, METH_VARARGS, NULL},
+        {"use", use, METH_VARARGS, NULL},
+        {"c_steps", c_steps, METH_O, NULL},
+        {"local_pass", local_pass, METH_O, NULL},
+        {"bare_steps", bare_steps, METH_O, NULL},
+        {"handshakes", handshakes, METH_O, NULL},
+        {0},
     };
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "steps", .m_methods = functions};
     return PyModule_Create(&definition);

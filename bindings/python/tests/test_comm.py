@@ -34,9 +34,10 @@ def test_even_calls(make: Maker) -> None:
         in_place, out = x(), x()
         assert comm.all_reduce(in_place) is in_place
         check(in_place, [[33, 36], [39, 42], [45, 48]])
-        assert comm.all_reduce(in_place := x(), out=out, op="max") is out
+        source = x()
+        assert comm.all_reduce(source, out=out, op="max") is out
         check(out[0], [21, 22])
-        check(in_place, x().tolist())
+        check(source, x().tolist())
         reduced = comm.reduce(x()[0], root=1, op="min")
         assert reduced.tolist() == [1, 2] if r == 1 else reduced is None
         check(comm.scan(x()[0]), [[1, 2], [12, 14], [33, 36]][r])
@@ -252,7 +253,7 @@ def test_stream() -> None:
         with comm.new_stream() as stream:
             if comm.rank == 1:
                 queued.wait(30)
-            futures = [stream.go(lambda c, n=n: c.all_reduce(np.full(n, n))) for n in range(20)]  # type: ignore[misc]
+            futures = [stream.go(lambda c, n=n: c.all_reduce(np.full(n, n))) for n in range(20)]
             if comm.rank == 0:
                 queued.wait(30)
             comm.barrier()

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from processes import Process, in_processes
 
 import weft
+from processes import Process, in_processes
 
 ROOT = Path(__file__).parents[3]
 

@@ -2,9 +2,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 import torch
-from test_buffer import INTEGERS, NARROW
 
 import weft
+from test_buffer import INTEGERS, NARROW
 from weft.testing import UndecidedError, assert_reduced, vectors
 
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import pytest
 import torch
 import torch.distributed as dist
 from torch import nn
@@ -14,7 +15,7 @@ from torch.distributed.fsdp import fully_shard
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.utils.data import DataLoader
 
-import weft.torch
+import weft.torch  # noqa: F401
 
 Batches = list[torch.Tensor]
 
@@ -38,11 +39,9 @@ def killed(rank: int) -> None:
     loss = model(torch.ones(1, 16)).sum()
     if rank == 1:
         os.kill(os.getpid(), signal.SIGKILL)
-    try:
+    with pytest.raises(RuntimeError, match="rank 1"):
         loss.backward()
-    except RuntimeError as error:
-        assert "rank 1" in str(error)
-        print("lost rank 1", flush=True)
+    print("lost rank 1", flush=True)
     sys.exit(1)
 
 

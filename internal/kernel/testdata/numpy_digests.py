@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 
 N = 4096
-FLOATS = "float64 float32 float16 bfloat16 float8_e4m3 float8_e4m3fn float8_e5m2".split()
+FLOATS = ["float64", "float32", "float16", "bfloat16", "float8_e4m3", "float8_e4m3fn", "float8_e5m2"]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 
 

@@ -1,14 +1,13 @@
 """Comm, and joining a group."""
 
 import contextlib
-import functools
 import math
 import operator
 import os
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, NoReturn, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -17,7 +16,7 @@ from weft import _memory, _native
 from weft._buffer import Array, Buffer, buffers, from_bytes, is_tensor, new_like
 from weft._codes import Op, in_go_layout, is_torch_dtype, numpy_dtype, type_code
 from weft._errors import Error
-from weft._handle import Handle, needed
+from weft._handle import Handle, guarded, limit, needed
 from weft._stream import Stream
 
 if TYPE_CHECKING:
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
 NO_RANK, ANY_RANK, ANY_TAG = -1, -2, -1
 
 A = TypeVar("A", bound=Array)
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class Envelope(NamedTuple):
@@ -73,26 +70,6 @@ def _timeout(seconds: float | None) -> float:
     if seconds is not None and not seconds > 0:
         raise ValueError(f"weft: the timeout is {seconds}: want more than 0 seconds, or math.inf for none")
     return seconds or 0
-
-
-def _limit(seconds: float | None) -> float:
-    return -1 if seconds is None else max(seconds, 0)
-
-
-def _collective(method: Callable[Concatenate["Comm", P], R]) -> Callable[Concatenate["Comm", P], R]:
-    """Tells the peers of an exception that did not come from Go, which tells them of its own."""
-
-    @functools.wraps(method)
-    def guarded(self: "Comm", /, *args: P.args, **kwargs: P.kwargs) -> R:
-        try:
-            return method(self, *args, **kwargs)
-        except Error:
-            raise
-        except BaseException as error:
-            self._abort(error)
-            raise
-
-    return guarded
 
 
 class Comm(Handle):
@@ -145,7 +122,7 @@ class Comm(Handle):
         for comm in _members(self._family):
             comm.close()
 
-    @_collective
+    @guarded
     def split(self, color: int, key: int = 0) -> "Comm | None":
         """Makes a group of the ranks with one color, in order of key and then of rank. A negative color gets None."""
         _, handle, rank, size = _native.submit(_native.SPLIT, self._handle, to=color, source=key)
@@ -180,7 +157,7 @@ class Comm(Handle):
         if timeout is not None and math.isnan(timeout):
             raise ValueError("weft: the timeout is not a number")
         try:
-            _native.submit(_native.DONE, self._handle, seconds=_limit(timeout))
+            _native.submit(_native.DONE, self._handle, seconds=limit(timeout))
         except Error as error:
             return error.with_traceback(None)
         return None
@@ -198,7 +175,7 @@ class Comm(Handle):
         type_code(dtype)
         return from_bytes(_memory.shared(self._handle, math.prod(lengths) * dtype.itemsize), dtype).reshape(lengths)
 
-    @_collective
+    @guarded
     def barrier(self) -> None:
         self._even(_native.BARRIER, None, None)
 
@@ -210,28 +187,28 @@ class Comm(Handle):
             self._all_reduce(x, out, op)
         return out
 
-    @_collective
+    @guarded
     def _all_reduce(self, x: Array, out: Array, op: Op) -> None:
         self._on_buffers(_native.ALL_REDUCE, *buffers(needed(x), out), op, 0)
 
-    @_collective
+    @guarded
     def reduce(self, x: A, root: int = 0, out: A | None = None, op: Op = "add") -> A | None:
         """Is all_reduce for the root alone. Other ranks get None."""
         out = None if root != self._rank else x if out is None else out
         self._even(_native.REDUCE, needed(x), out, op, root)
         return out
 
-    @_collective
+    @guarded
     def scan(self, x: A, out: A | None = None, op: Op = "add") -> A:
         """Gives op over ranks 0 to this one."""
         return self._same_size(_native.SCAN, x, out, op)
 
-    @_collective
+    @guarded
     def exclusive_scan(self, x: A, out: A | None = None, op: Op = "add") -> A:
         """Is scan without this rank. Rank 0 gets op's identity."""
         return self._same_size(_native.EXCLUSIVE_SCAN, x, out, op)
 
-    @_collective
+    @guarded
     def all_reduce_func(self, x: A, fold: Callable[[A, A], A | None], out: A | None = None) -> A:
         """Is all_reduce with an associative function of your own.
 
@@ -241,14 +218,14 @@ class Comm(Handle):
         self._fold(_native.ALL_REDUCE_FUNC, x, out, 0, fold)
         return out
 
-    @_collective
+    @guarded
     def reduce_func(self, x: A, fold: Callable[[A, A], A | None], root: int = 0, out: A | None = None) -> A | None:
         """Is all_reduce_func for the root alone. Other ranks get None."""
         out = None if root != self._rank else x if out is None else out
         self._fold(_native.REDUCE_FUNC, x, out, root, fold)
         return out
 
-    @_collective
+    @guarded
     def broadcast(self, x: A, root: int = 0) -> A:
         """Copies the root's x to every other rank's."""
         if not _native.try_arrays(_native.BROADCAST, self._handle, needed(x), x, "add", root, 0):
@@ -256,40 +233,40 @@ class Comm(Handle):
             self._on_buffers(_native.BROADCAST, buffer, buffer, "add", root)
         return x
 
-    @_collective
+    @guarded
     def all_to_all(self, x: A, out: A | None = None) -> A:
         """Gives this rank's block of every rank's x."""
         return self._same_size(_native.ALL_TO_ALL, x, out)
 
-    @_collective
+    @guarded
     def all_gather(self, x: A, out: A | None = None) -> A:
         """Gives every rank's x, joined along axis 0."""
         out = self._gathered(x) if out is None else out
         self._even(_native.ALL_GATHER, needed(x), out)
         return out
 
-    @_collective
+    @guarded
     def gather(self, x: A, root: int = 0, out: A | None = None) -> A | None:
         """Is all_gather for the root alone. Other ranks get None."""
         out = None if root != self._rank else self._gathered(x) if out is None else out
         self._even(_native.GATHER, needed(x), out, to=root)
         return out
 
-    @_collective
+    @guarded
     def reduce_scatter(self, x: A, out: A | None = None, op: Op = "add") -> A:
         """Gives this rank's block, along axis 0, of op over all ranks' x."""
         out = self._block(x) if out is None else out
         self._even(_native.REDUCE_SCATTER, needed(x), out, op)
         return out
 
-    @_collective
+    @guarded
     def scatter(self, x: A | None, root: int = 0, out: A | None = None) -> A:
         """Gives this rank's block, along axis 0, of the root's x. Other ranks pass out, or an x like the root's."""
         out = self._block(x) if out is None else out
         self._even(_native.SCATTER, needed(x) if root == self._rank else None, out, to=root)
         return out
 
-    @_collective
+    @guarded
     def send_recv(self, x: A, to: int, source: int, out: A | None = None) -> A:
         """Sends x to one rank, and receives from another. NO_RANK leaves out that side."""
         out = x if out is None else out
@@ -297,7 +274,7 @@ class Comm(Handle):
         self._even(_native.SEND_RECV, src, dst, "add", to, source)
         return out
 
-    @_collective
+    @guarded
     def send_recv_reduce(self, x: A, to: int, source: int, out: A | None = None, op: Op = "add") -> A:
         """Is send_recv, but gives op of x and what comes."""
         out = x if out is None else out
@@ -306,28 +283,28 @@ class Comm(Handle):
 
     # The uneven calls count elements, and their results are flat. One that is shorter than out is a view of its start.
 
-    @_collective
+    @guarded
     def all_gather_v(self, x: A, out: A | None = None) -> tuple[A, list[int]]:
         """Returns every rank's x, which may differ in size, and those sizes."""
         return self._uneven(_native.ALL_GATHER_V, x, out)
 
-    @_collective
+    @guarded
     def gather_v(self, x: A, root: int = 0, out: A | None = None) -> tuple[A, list[int]]:
         """Is all_gather_v for the root alone. Other ranks get no elements."""
         return self._uneven(_native.GATHER_V, x, out if root == self._rank else None, root)
 
-    @_collective
+    @guarded
     def scatter_v(self, x: A, counts: Iterable[int] | None, root: int = 0, out: A | None = None) -> A:
         """Returns this rank's block of the root's x. Of other ranks' x and counts, only the dtype is used."""
         result: A = self._uneven(_native.SCATTER_V, x, out, root, counts if root == self._rank else None)[0]
         return result
 
-    @_collective
+    @guarded
     def all_to_all_v(self, x: A, counts: Iterable[int], out: A | None = None) -> tuple[A, list[int]]:
         """Cuts x into blocks of counts. Returns this rank's block of every rank's x, and their sizes."""
         return self._uneven(_native.ALL_TO_ALL_V, x, out, send_counts=counts)
 
-    @_collective
+    @guarded
     def broadcast_v(self, x: A, root: int = 0) -> A:
         """Returns the root's x. Of other ranks' x, only the dtype is used."""
         if root != self._rank:
@@ -338,19 +315,21 @@ class Comm(Handle):
             result = src.elements.reshape(-1)  # type: ignore[assignment]
         return result
 
-    @_collective
+    @guarded
     def reduce_scatter_v(self, x: A, out: A, op: Op = "add") -> A:
         """Gives each rank the next elements of op over all ranks' x, as many as its out has."""
         self._even(_native.REDUCE_SCATTER_V, needed(x), needed(out), op)
         return out
 
-    @_collective
+    @guarded
     def send(self, x: Array, to: int, tag: int = 0) -> None:
         """Sends a message, and returns once x may be reused. Any number of threads may send and receive at once."""
         self._even(_native.SEND, needed(x), None, "add", to, tag)
 
     @overload
-    def recv(self, into: A, source: int = ..., tag: int = ..., timeout: float | None = ...) -> tuple[A, Envelope]: ...
+    def recv(  # type: ignore[overload-overlap]
+        self, into: A, source: int = ..., tag: int = ..., timeout: float | None = ...
+    ) -> tuple[A, Envelope]: ...
     @overload
     def recv(
         self, into: "torch.dtype", source: int = ..., tag: int = ..., timeout: float | None = ...
@@ -359,7 +338,6 @@ class Comm(Handle):
     def recv(
         self, into: DTypeLike, source: int = ..., tag: int = ..., timeout: float | None = ...
     ) -> tuple[NDArray[Any], Envelope]: ...
-    @_collective
     def recv(
         self, into: Any, source: int = ANY_RANK, tag: int = ANY_TAG, timeout: float | None = None
     ) -> tuple[Any, Envelope]:
@@ -368,7 +346,7 @@ class Comm(Handle):
         A timeout of 0 polls. The Comm stays usable after a timeout or a lost rank, and after a message that is of
         another dtype or too long, which is left for the next call.
         """
-        elements, source, tag = self._recv(into, source, tag, seconds=_limit(timeout))
+        elements, source, tag = self._recv(into, source, tag, timeout)
         return elements, Envelope(source, tag)
 
     def _same_size(self, call: int, x: A, out: A | None, op: Op = "add") -> A:

@@ -1,10 +1,11 @@
 """A Comm's requests, on any array that Weft takes. Comm gives them their public form."""
 
 import contextlib
+import functools
 import operator
 import weakref
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,31 @@ from weft import _memory, _native
 from weft._buffer import Array, Buffer, buffers, copy, from_bytes
 from weft._codes import in_go_layout, is_torch_dtype, numpy_dtype, op_code, type_code
 from weft._errors import Error
+
+H = TypeVar("H", bound="Handle")
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def guarded(method: Callable[Concatenate[H, P], R]) -> Callable[Concatenate[H, P], R]:
+    """Tells the peers of an exception that did not come from Go, which tells them of its own."""
+
+    @functools.wraps(method)
+    def wrapper(self: H, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return method(self, *args, **kwargs)
+        except Error:
+            raise
+        except BaseException as error:
+            self._abort(error)
+            raise
+
+    return wrapper
+
+
+def limit(timeout: float | None) -> float:
+    """Returns a request's seconds, for a wait whose timeout may have passed already."""
+    return -1 if timeout is None else max(timeout, 0)
 
 
 def _close(handle: int) -> None:
@@ -97,15 +123,16 @@ class Handle:
             raise ValueError(f"weft: there are {len(array)} counts: want one for each of {self._size} ranks")
         return array
 
-    def _recv(self, into: Any, source: int, tag: int, **more: Any) -> tuple[Any, int, int]:
+    @guarded
+    def _recv(self, into: Any, source: int, tag: int, timeout: float | None) -> tuple[Any, int, int]:
         """Takes an array to fill, or a dtype. It returns the elements, the sender and the tag."""
         if hasattr(into, "__array__") and not isinstance(into, type):
             dst = Buffer(into, written=True)
-            _, count, source, tag = self._on_buffers(_native.RECV, None, dst, "add", source, tag, **more)
+            _, count, source, tag = self._on_buffers(_native.RECV, None, dst, "add", source, tag, seconds=limit(timeout))
             return _result(into, dst.dtype, 0, count), source, tag
         dtype = into if is_torch_dtype(into) else in_go_layout(numpy_dtype(needed(into)))
         address, count, source, tag = _native.submit(
-            _native.RECV, self._handle, type_code(dtype), 0, source, tag, allocate=True, **more
+            _native.RECV, self._handle, type_code(dtype), 0, source, tag, allocate=True, seconds=limit(timeout)
         )
         return _result(None, dtype, address, count), source, tag
 

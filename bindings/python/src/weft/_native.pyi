@@ -3,6 +3,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+BARRIER: int
 SEND_RECV: int
 SEND_RECV_REDUCE: int
 ALL_REDUCE: int
@@ -51,7 +52,7 @@ def configure(
     """Precedes every other function. The tables may grow later."""
 
 def try_arrays(call: int, comm: int, src: object, dst: object, op: object, to: object, source: object, /) -> bool:
-    """Makes a call if each buffer is None, or an array or tensor that needs no copy, and all else is in order. Reports whether it did."""
+    """Makes a call if its arguments are in order and no buffer needs a copy, and reports whether it did."""
 
 def submit(
     call: int,

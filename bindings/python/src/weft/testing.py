@@ -98,7 +98,9 @@ def _bits(x: object) -> tuple[NDArray[Any], str]:
         return np.asarray(elements).view(f"u{elements.itemsize}"), name
     import torch
 
-    return elements.detach().reshape(-1).view(torch.uint8).numpy().view(f"u{elements.itemsize}").reshape(elements.shape), name
+    return elements.detach().reshape(-1).view(torch.uint8).numpy().view(f"u{elements.itemsize}").reshape(
+        elements.shape
+    ), name
 
 
 def _weft(folder: str, *arguments: str) -> subprocess.CompletedProcess[str]:

@@ -10,4 +10,4 @@ from weft.torch._group import ProcessGroup
 
 torch.distributed.Backend.register_backend("weft", ProcessGroup, devices=["cpu"])
 
-__all__: list[str] = []
+__all__ = ["ProcessGroup"]

@@ -93,7 +93,7 @@ class ProcessGroup(dist.ProcessGroup):
     def monitored_barrier(self, timeout: timedelta | None = None, wait_all_ranks: bool = False) -> None:
         self.barrier(timeout).wait()
 
-    def allreduce(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+    def allreduce(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, tensor = Options(args, kwargs), only(tensors)
         return self._run(options, [tensor], _collectives.all_reduce, *to_reduce(tensor, options.op))
 
@@ -102,21 +102,21 @@ class ProcessGroup(dist.ProcessGroup):
         calls = [to_reduce(tensor, options.op) for tensor in tensors]
         return self._run(options, list(tensors), _collectives.each, _collectives.all_reduce, calls)
 
-    def reduce(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+    def reduce(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, tensor = Options(args, kwargs), only(tensors)
         view, op = to_reduce(tensor, options.op)
         return self._run(options, [tensor], weft.Comm.reduce, view, options.root, None, op)
 
-    def broadcast(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+    def broadcast(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, tensor = Options(args, kwargs), only(tensors)
         return self._run(options, [tensor], weft.Comm.broadcast, to_move(tensor), options.root)
 
-    def allgather(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+    def allgather(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:
         tensor = only(inputs)
         outputs = per_rank(outputs, self._comm.size, tensor)
         return self._run(Options(args, kwargs), outputs, _collectives.all_gather, to_move(tensor), _views(outputs))
 
-    def allgather_coalesced(  # type: ignore[override]
+    def allgather_coalesced(
         self, output_lists: Sequence[Sequence[Tensor]], inputs: Sequence[Tensor], *args: Any, **kwargs: Any
     ) -> dist.Work:
         if any(len(outputs) != len(inputs) for outputs in output_lists):
@@ -138,17 +138,17 @@ class ProcessGroup(dist.ProcessGroup):
         calls = [(to_move(tensor), to_move(output)) for tensor, output in zip(inputs, outputs, strict=True)]
         return self._run(Options(args, kwargs), list(outputs), _collectives.each, weft.Comm.all_gather, calls)
 
-    def gather(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+    def gather(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, tensor = Options(args, kwargs), only(inputs)
         outputs = per_rank(outputs, self._comm.size, tensor) if options.root == self._comm.rank else []
         return self._run(options, outputs, _collectives.gather, to_move(tensor), _views(outputs), options.root)
 
-    def scatter(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+    def scatter(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, output = Options(args, kwargs), only(outputs)
         inputs = per_rank(inputs, self._comm.size, output) if options.root == self._comm.rank else []
         return self._run(options, [output], _collectives.scatter, _views(inputs), to_move(output), options.root)
 
-    def reduce_scatter(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+    def reduce_scatter(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, output = Options(args, kwargs), only(outputs)
         views = [to_reduce(tensor, options.op)[0] for tensor in per_rank(inputs, self._comm.size, output)]
         return self._run(options, [output], _collectives.reduce_scatter, views, *to_reduce(output, options.op))
@@ -165,7 +165,7 @@ class ProcessGroup(dist.ProcessGroup):
             calls.append((to_reduce(tensor, options.op)[0], *to_reduce(output, options.op)))
         return self._run(options, list(outputs), _collectives.each, weft.Comm.reduce_scatter, calls)
 
-    def alltoall(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:  # type: ignore[override]
+    def alltoall(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:
         inputs = per_rank(inputs, self._comm.size)
         outputs = per_rank(outputs, self._comm.size, inputs[0])
         return self._run(Options(args, kwargs), outputs, _collectives.all_to_all, _views(inputs), _views(outputs))
@@ -185,11 +185,11 @@ class ProcessGroup(dist.ProcessGroup):
         return self._run(Options(args, kwargs), [output], _collectives.all_to_all_single, src, sent, dst, expected)
 
     # PyTorch has these under two names.
-    _allgather_base = all_gather_single  # type: ignore[assignment]
-    _reduce_scatter_base = reduce_scatter_single  # type: ignore[assignment]
-    allgather_into_tensor_coalesced = all_gather_single_coalesced  # type: ignore[assignment]
-    reduce_scatter_tensor_coalesced = reduce_scatter_single_coalesced  # type: ignore[assignment]
-    alltoall_base = all_to_all_single  # type: ignore[assignment]
+    _allgather_base = all_gather_single
+    _reduce_scatter_base = reduce_scatter_single
+    allgather_into_tensor_coalesced = all_gather_single_coalesced
+    reduce_scatter_tensor_coalesced = reduce_scatter_single_coalesced
+    alltoall_base = all_to_all_single
 
     def send(self, tensors: Any, dstRank: int, tag: int) -> dist.Work:
         return self._message(self._sends, _native.SEND, only(tensors), dstRank, tag)
@@ -202,15 +202,15 @@ class ProcessGroup(dist.ProcessGroup):
 
     def _message(self, queue: Queue, call: int, tensor: Tensor, peer: int | None, tag: int) -> dist.Work:
         """Each message that waits has a thread. It starts once the one before it has its place in the order."""
-        if tag < 0 or peer is not None and not 0 <= peer < self._comm.size:
+        if tag < 0 or (peer is not None and not 0 <= peer < self._comm.size):
             raise ValueError(f"weft: want a tag from 0 and one of {self._comm.size} ranks, not tag {tag} and rank {peer}")
         view, rank = to_move(tensor), weft.ANY_RANK if peer is None else peer
 
         def transfer(task: Task[int | None]) -> int | None:
             buffer = Buffer(view, written=call == _native.RECV)
-            sides = (None, buffer) if call == _native.RECV else (buffer, None)
+            src, dst = (None, buffer) if call == _native.RECV else (buffer, None)
             limit = self._timeout if task.awaited else -1
-            results = self._comm._on_buffers(call, *sides, "add", rank, tag, seconds=limit, posted=task.let_next_start)
+            results = self._comm._on_buffers(call, src, dst, "add", rank, tag, seconds=limit, posted=task.let_next_start)
             return results[2] if call == _native.RECV else None
 
         return Queued([tensor], queue.put(transfer), self._comm, min(self._timeout, threading.TIMEOUT_MAX))

@@ -11,18 +11,16 @@ import torch.distributed as dist
 from weft._buffer import check_tensor
 from weft._codes import BY_NAME, Op
 
-_Kind = dist.ReduceOp.RedOpType
-
 # A ReduceOp hashes as its kind does, which is quicker than to ask for that.
 _OPS: dict[int, Op] = {
-    hash(_Kind.SUM): "add",
-    hash(_Kind.AVG): "avg",
-    hash(_Kind.PRODUCT): "prod",
-    hash(_Kind.MIN): "min",
-    hash(_Kind.MAX): "max",
-    hash(_Kind.BAND): "and",
-    hash(_Kind.BOR): "or",
-    hash(_Kind.BXOR): "xor",
+    hash(dist.ReduceOp.SUM): "add",
+    hash(dist.ReduceOp.AVG): "avg",
+    hash(dist.ReduceOp.PRODUCT): "prod",
+    hash(dist.ReduceOp.MIN): "min",
+    hash(dist.ReduceOp.MAX): "max",
+    hash(dist.ReduceOp.BAND): "and",
+    hash(dist.ReduceOp.BOR): "or",
+    hash(dist.ReduceOp.BXOR): "xor",
 }
 _ON_BOOLS: dict[Op, Op] = {"add": "max", "or": "max", "max": "max", "prod": "min", "and": "min", "min": "min", "xor": "xor"}
 
@@ -68,7 +66,7 @@ def _readers(kind: type) -> list[tuple[str, _Reader]]:
     """Lists which attributes of such a value to read, or "" for the value itself."""
     short: dict[type, _Reader] = {
         dist.ReduceOp: Options._read_op,
-        _Kind: Options._read_op,
+        dist.ReduceOp.RedOpType: Options._read_op,
         int: Options._read_root,
         timedelta: Options._read_timeout,
     }

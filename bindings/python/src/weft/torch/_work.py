@@ -50,9 +50,7 @@ class Done(dist.Work):
 class Queued(Done):
     """An operation in a queue. Its task's result is the sender of a message, or None."""
 
-    def __init__(
-        self, tensors: list[torch.Tensor], task: Task[Any], comm: weft.Comm, timeout: float | None = None
-    ) -> None:
+    def __init__(self, tensors: list[torch.Tensor], task: Task[Any], comm: weft.Comm, timeout: float | None = None) -> None:
         """The timeout is for a task that has none while nobody waits."""
         super().__init__(tensors)
         self._task, self._comm, self._timeout = task, comm, timeout

@@ -1,12 +1,17 @@
 """Checks weft against NumPy and ml_dtypes, and writes ranks.npz for the tests: python ranks.py PATH/TO/weft"""
 
-import functools, json, os, subprocess, sys, tempfile
+import functools
+import json
+import os
+import subprocess
+import sys
+import tempfile
 
 import ml_dtypes
 import numpy as np
 
 WEFT, OUT = os.path.abspath(sys.argv[1]), os.path.abspath(os.path.join(os.path.dirname(__file__), "ranks.npz"))
-FLOATS = "float64 float32 float16 bfloat16 float8_e4m3 float8_e4m3fn float8_e5m2".split()
+FLOATS = ["float64", "float32", "float16", "bfloat16", "float8_e4m3", "float8_e4m3fn", "float8_e5m2"]
 INTEGERS = [sign + "int" + bits for sign in ("", "u") for bits in ("8", "16", "32", "64")]
 OPS = dict(add=np.add, avg=np.add, prod=np.multiply, max=np.maximum, min=np.minimum)
 BITWISE = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
