@@ -6,7 +6,8 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR CMAKE_CROSSCOMPILING OR NOT GO_EXECUT
 endif()
 
 # A Go that is too old, or cannot get the modules, must not keep libweft from building.
-set(go ${CMAKE_COMMAND} -E env CGO_ENABLED=1 GOWORK=off ${GO_EXECUTABLE} -C ${CMAKE_CURRENT_SOURCE_DIR})
+set(go ${CMAKE_COMMAND} -E env --unset=GOOS --unset=GOARCH CC=${CMAKE_C_COMPILER} CGO_ENABLED=1 GOWORK=off
+  ${GO_EXECUTABLE} -C ${CMAKE_CURRENT_SOURCE_DIR})
 execute_process(COMMAND ${go} list -buildvcs=false -tags libweft_comm -deps . RESULT_VARIABLE failed ERROR_VARIABLE why OUTPUT_QUIET)
 if(failed)
   message(WARNING "Not building libweft_comm, since ${GO_EXECUTABLE} cannot: ${why}")

@@ -8,6 +8,8 @@ package main
 static __thread int callbacks; // that this thread is in
 
 static int call_ask(request *r) {
+	if (r->keep_ask && callbacks > 0) // or a function that waits would call itself without end
+		return 0;
 	callbacks++;
 	int result = ((int (*)(void *))r->ask)((void *)r->ask_context);
 	callbacks--;
@@ -106,12 +108,5 @@ func (f *fold) Apply(acc, next unsafe.Pointer, bytes int) error {
 	return nil
 }
 
-// outsideCallbacks runs something that may wait for a running call. If this thread is in a callback, as a Python
-// signal handler is, that call may be its own, so it does not wait for the result.
-func outsideCallbacks(run func() error) error {
-	if C.in_callback() {
-		go run() //nolint:errcheck // nobody is left to hear it
-		return nil
-	}
-	return run()
-}
+// inCallback reports whether this thread is inside a call, as a Python signal handler may be.
+func inCallback() bool { return bool(C.in_callback()) }

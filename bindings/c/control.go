@@ -16,6 +16,7 @@ import (
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/bindings/c/internal/environ"
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/fault"
 	"github.com/weftfabric/weft/internal/wait"
 )
 
@@ -32,16 +33,16 @@ func (r *request) control(c *engine.Comm) error {
 		return err
 	case C.CALL_CLOSE:
 		dropHandle(r.comm)
-		return outsideCallbacks(c.Close)
+		if !inCallback() {
+			return c.Close()
+		}
+		go fault.Guard(c.Close, func(error, bool) {}) // it may have to wait for this thread's own call
 	case C.CALL_ABORT:
 		cause := errInterrupted
 		if r.text != nil {
 			cause = interruption(C.GoString(r.text))
 		}
-		return outsideCallbacks(func() error {
-			_ = c.Break("Abort", cause) // which later calls return
-			return nil
-		})
+		_ = c.Break("Abort", cause) // which later calls return
 	case C.CALL_PLACE:
 		r.answer(int64(r.comm), int64(c.Rank()), int64(c.Size()))
 	case C.CALL_SET_TIMEOUT:
@@ -99,15 +100,18 @@ func (r *request) join() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	var c *weft.Comm
-	options, joined := weft.Options{Timeout: timeout, Dir: C.GoString(r.dir)}, make(chan struct{})
-	go func() {
-		defer close(joined)
+	name, options, joined := C.GoString(r.text), weft.Options{Timeout: timeout, Dir: C.GoString(r.dir)}, make(chan struct{})
+	go fault.Guard(func() (err error) {
 		if r.call == C.CALL_JOIN_ENV {
 			c, err = weft.JoinEnv(ctx, options)
 		} else {
-			c, err = weft.Join(ctx, C.GoString(r.text), int(r.to), int(r.from), options)
+			c, err = weft.Join(ctx, name, int(r.to), int(r.from), options)
 		}
-	}()
+		return err
+	}, func(result error, _ bool) {
+		err = result
+		close(joined)
+	})
 	r.await(ctx, joined)
 	cancel()
 	<-joined

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weftfabric/weft"
 	"github.com/weftfabric/weft/internal/engine"
+	"github.com/weftfabric/weft/internal/plan"
 )
 
 // fail fills in the request's error, and returns its status.
@@ -38,7 +39,7 @@ func statusOf(err error) C.weft_comm_status {
 	switch {
 	case errors.As(err, new(interruption)):
 		return C.WEFT_COMM_INTERRUPTED
-	case errors.As(err, new(engine.ArgumentError)):
+	case errors.As(err, new(engine.ArgumentError)), errors.Is(err, plan.ErrOverlap):
 		return C.WEFT_COMM_ARGUMENT
 	case errors.Is(err, weft.ErrMismatch):
 		return C.WEFT_COMM_MISMATCH

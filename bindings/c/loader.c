@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "request.h"
 
@@ -38,6 +39,47 @@ static void in_child(void) {
     entry = NULL;
 }
 
+/* Go runs every handler that it finds on the thread's alternate stack, and would make one of only 32 KiB. */
+enum { SIGNAL_STACK_BYTES = 1 << 20, GUARD_BYTES = 64 << 10 };
+
+/* Is set in each thread that has called Go: to the signal stack that it was given, or else to this key. */
+static pthread_key_t prepared;
+
+static void free_signal_stack(void *memory) {
+    stack_t current;
+    if (memory == &prepared || sigaltstack(NULL, &current))
+        return;
+    if (current.ss_sp != (char *)memory + GUARD_BYTES ||
+        !sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL))
+        munmap(memory, GUARD_BYTES + SIGNAL_STACK_BYTES);
+}
+
+static void *give_signal_stack(void) {
+    stack_t current;
+    if (sigaltstack(NULL, &current) || !(current.ss_flags & SS_DISABLE))
+        return &prepared;
+    char *memory = mmap(NULL, GUARD_BYTES + SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (memory == MAP_FAILED)
+        return &prepared;
+    mprotect(memory, GUARD_BYTES, PROT_NONE);
+    sigaltstack(&(stack_t){.ss_sp = memory + GUARD_BYTES, .ss_size = SIGNAL_STACK_BYTES}, NULL);
+    return memory;
+}
+
+/* Lets no handler run until the thread's goroutine has a stack with room for one. */
+static void prepare_thread(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_setspecific(prepared, give_signal_stack());
+    entry(&(request){.call = CALL_FREE});
+    static const int needed_by_go[] = {SIGSEGV, SIGBUS, SIGFPE, SIGURG};
+    for (size_t i = 0; i < sizeof needed_by_go / sizeof *needed_by_go; i++)
+        sigdelset(&before, needed_by_go[i]);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 static void load(void) {
     const char *slash = strrchr(own_path, '/');
     if (!slash) {
@@ -46,8 +88,8 @@ static void load(void) {
     }
     char path[PATH_MAX + 32];
     snprintf(path, sizeof path, "%.*s/libweft_comm_go.so", (int)(slash - own_path), own_path);
-    if (pthread_atfork(NULL, NULL, in_child)) {
-        snprintf(load_error, sizeof load_error, "weft: no memory to watch for forks");
+    if (pthread_key_create(&prepared, free_signal_stack) || pthread_atfork(NULL, NULL, in_child)) {
+        snprintf(load_error, sizeof load_error, "weft: no thread-specific key or memory is left");
         return;
     }
 
@@ -81,6 +123,8 @@ weft_comm_status weft_submit(request *r) {
         if (!entry)
             return fail(WEFT_COMM_FAILED, load_error);
     }
+    if (!pthread_getspecific(prepared))
+        prepare_thread();
     r->error = own_error;
     return (weft_comm_status)entry(r);
 }

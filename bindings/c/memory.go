@@ -40,6 +40,9 @@ func (r *request) alloc(c *engine.Comm) error {
 }
 
 func free(address uintptr) error {
+	if address == 0 {
+		return nil
+	}
 	allocations.Lock()
 	free := allocations.free[address]
 	delete(allocations.free, address)
@@ -54,7 +57,8 @@ func free(address uintptr) error {
 // Allocate is [plan.Allocator]'s, for a result that is longer than the request's dst.
 func (r *request) Allocate(bytes int) (unsafe.Pointer, error) {
 	if !r.allocate {
-		return nil, refusal("the result has %d elements, and there is room for %d", bytes/r.elementSize(), r.dst_count)
+		r.results[0] = C.int64_t(bytes / r.elementSize())
+		return nil, refusal("the result has %d elements, and there is room for %d", r.results[0], r.dst_count)
 	}
 	r.freeResult()
 	if err := sysmem.Check(int64(bytes)); err != nil {

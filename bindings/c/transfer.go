@@ -39,6 +39,9 @@ var (
 
 // transfer runs a call that moves data.
 func (r *request) transfer(c *engine.Comm) error {
+	if (r.call == C.CALL_BROADCAST_V || r.call == C.CALL_SCATTER_V) && c.Rank() != int(r.to) {
+		r.src_count = 0 // which may be anything
+	}
 	t := findType(r._type)
 	if err := r.check(t); err != nil {
 		return r.reject(c, err)
@@ -117,15 +120,16 @@ func (r *request) uneven(c *engine.Comm, kind plan.Kind, layout *elem.Layout) er
 	if kind.Gathers() {
 		u.RecvCounts = counts(r.recv_counts)
 	}
-	isRoot := c.Rank() == u.Root
-	if kind == plan.BroadcastV && isRoot {
+	if kind == plan.BroadcastV && c.Rank() == u.Root {
 		u.Dst = u.Src
 	}
-	if u.Src.Ptr == nil && u.Src.Len > 0 && (isRoot || !kind.FromRoot()) || u.Dst.Ptr == nil && u.Dst.Len > 0 {
+	if u.Src.Ptr == nil && u.Src.Len > 0 || u.Dst.Ptr == nil && u.Dst.Len > 0 {
 		return r.reject(c, errNilBuffer)
 	}
 	err := c.DoUneven(r.ctx(), &u)
-	r.results[0] = C.int64_t(u.Result.Len)
+	if err == nil {
+		r.results[0] = C.int64_t(u.Result.Len)
+	}
 	return err
 }
 
@@ -148,6 +152,9 @@ func (r *request) message(c *engine.Comm, layout *elem.Layout) error {
 		return r.reject(c, errNilBuffer)
 	}
 	err = c.Message(ctx, r.direction(), &call)
-	r.answer(int64(call.Len), int64(call.Rank), int64(call.Tag))
+	r.results[1], r.results[2] = C.int64_t(call.Rank), C.int64_t(call.Tag)
+	if err == nil {
+		r.results[0] = C.int64_t(call.Len)
+	}
 	return err
 }

@@ -46,7 +46,7 @@ static weft_comm_status get_result(request *r, weft_comm_result *out) {
     r->dst_count = out->data ? out->capacity : 0;
     r->allocate = !out->data;
     weft_comm_status status = weft_submit(r);
-    out->count = status ? 0 : (size_t)r->results[0];
+    out->count = (size_t)r->results[0];
     if (!status && r->allocate) {
         out->data = r->dst;
         out->capacity = out->count;
@@ -207,7 +207,9 @@ weft_comm_status weft_comm_all_gather_v(weft_comm comm, const void *src, size_t 
 
 weft_comm_status weft_comm_gather_v(weft_comm comm, const void *src, size_t count, weft_comm_result *dst,
                                     size_t *counts, weft_comm_type type, int root) {
-    return get_result(&(request)REQUEST(GATHER_V, SOURCE, .recv_counts = counts, .to = root), dst);
+    weft_comm_result no_room = {.data = &no_room};
+    return get_result(&(request)REQUEST(GATHER_V, SOURCE, .recv_counts = counts, .to = root),
+                      dst ? dst : &no_room);
 }
 
 weft_comm_status weft_comm_scatter_v(weft_comm comm, const void *src, size_t count, const size_t *counts,

@@ -2,8 +2,9 @@
  *
  * Each function does what the Go function of its name does, which docs/collectives.md, messages.md and
  * failures.md describe. Counts are in elements, and buffers must be aligned for their type. Any thread may
- * call any function, but a weft_comm takes one collective or exchange at a time. A collective that fails
- * breaks the weft_comm, even if its own arguments were the cause, so that no peer is left waiting.
+ * call any function, but a weft_comm takes one collective or exchange at a time, and refuses a second. Any
+ * other that fails breaks the weft_comm, even if its own arguments were the cause, so that no peer is left
+ * waiting.
  *
  * The first join, or the first type that is defined, starts Go's runtime. A child that is forked after that
  * gets WEFT_COMM_FORKED from every function until it calls exec. */
@@ -172,7 +173,7 @@ WEFT_API weft_comm_status weft_comm_reduce_func(weft_comm comm, const void *src,
 typedef struct weft_comm_result {
     void *data;
     size_t capacity;
-    size_t count; /* set by the call */
+    size_t count; /* set by the call: to the elements that came, or that there was no room for */
 } weft_comm_result;
 
 /* Each list of counts has one for each rank. Those that are received may be NULL. */

@@ -113,7 +113,7 @@ func (c *Comm) runPlan(ctx context.Context, p *plan.Plan, err error, src, dst un
 	case ctx == nil:
 		err = errNilContext
 	case p.Overlaps(src, dst):
-		err = ArgumentError{plan.ErrOverlap}
+		err = plan.ErrOverlap
 	case p.SrcLen > 0 && Gone(src) || p.DstLen > 0 && Gone(dst):
 		err = errGone
 	case ctx.Err() != nil:

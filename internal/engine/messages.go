@@ -198,8 +198,8 @@ func (c *Comm) stopMessages() {
 // closeMessages follows the setting of stateClosed.
 func (c *Comm) closeMessages() {
 	c.messages.failing.Lock()
-	defer c.messages.failing.Unlock()
 	c.stopMessages()
+	c.messages.failing.Unlock() // since a running message may call Break
 	if mailbox := c.messages.mailbox.Load(); mailbox != nil {
 		mailbox.Close()
 	}

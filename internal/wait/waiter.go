@@ -73,6 +73,7 @@ type Message interface {
 }
 
 // Interruptible is a context that has to be asked whether to end a wait, as for a signal in C or Python.
+// Only [ForeignThreads] have one.
 type Interruptible interface {
 	// Interrupted is called on the goroutine that sleeps, once in AskEvery. It returns the error to end the wait with, or nil.
 	Interrupted() error
@@ -231,7 +232,7 @@ func (w *Waiter) checkAndSleep(ctx context.Context, on Peers) {
 
 func (w *Waiter) sleep(ctx context.Context, slept, timeout time.Duration) {
 	most := LongestSleep(timeout)
-	if asked, ok := ctx.(Interruptible); ok {
+	if asked, ok := ctx.(Interruptible); ok && ForeignThreads {
 		now := Clock()
 		if now >= w.askAt {
 			w.askAt, w.verdict = now+AskEvery, asked.Interrupted()

@@ -139,6 +139,8 @@ func (s *signalled) Interrupted() error {
 }
 
 func TestAnInterruptibleIsAskedAtIntervals(t *testing.T) {
+	ForeignThreads = true
+	defer func() { ForeignThreads = false }()
 	synctest.Test(t, func(t *testing.T) {
 		r, ctx := newRank(Policy{}), &signalled{Context: t.Context(), at: time.Now().Add(AskEvery * 7 / 2)}
 		r.askAt = Clock() // the fake clock is behind the start of the process

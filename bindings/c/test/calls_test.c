@@ -57,7 +57,7 @@ static void uneven(void) {
     OK(weft_comm_all_gather_v(comm, x, rank, &fresh, counts, INT));
     CHECK(fresh.count == 3 && fresh.capacity == 3 && !memcmp(counts, steps, sizeof steps));
     HAS(fresh.data, 1, 2, 2);
-    OK(weft_comm_gather_v(comm, x, 1 + rank, &given, NULL, INT, 1));
+    OK(weft_comm_gather_v(comm, x, 1 + rank, rank ? &given : NULL, NULL, INT, 1));
     CHECK(given.data == y && given.count == (rank == 1 ? 6 : 0) && y[5] == (rank == 1 ? 2 : 0));
     OK(weft_comm_scatter_v(comm, rank == 2 ? fresh.data : NULL, 3, rank == 2 ? steps : NULL, &given, INT, 2));
     CHECK(given.count == (size_t)rank && (rank == 0 || y[0] == rank));
@@ -67,7 +67,7 @@ static void uneven(void) {
     HAS(fresh.data, 0, 1, 2);
     free(fresh.data);
 
-    weft_comm_result buffer = rank == 1 ? (weft_comm_result){x, 3, 2} : (weft_comm_result){0};
+    weft_comm_result buffer = rank == 1 ? (weft_comm_result){x, 3, 2} : (weft_comm_result){.count = SIZE_MAX};
     OK(weft_comm_broadcast_v(comm, &buffer, INT, 1));
     CHECK(buffer.count == 2);
     HAS(buffer.data, 1, 1);
@@ -128,6 +128,7 @@ static void messages(void) {
     CHECK(small.count == 1 && y[0] == 8);
     FAILS(weft_comm_recv(comm, &small, INT, 0, 5, -1, NULL), WEFT_COMM_ARGUMENT,
           "3 elements, and there is room for 2");
+    CHECK(small.count == 3);
     FAILS(weft_comm_recv(comm, &fresh, WEFT_UINT32, 0, 5, -1, NULL), WEFT_COMM_MISMATCH, "sent 3 int32");
     OK(weft_comm_recv(comm, &fresh, INT, WEFT_COMM_ANY_RANK, WEFT_COMM_ANY_TAG, 10, &envelope));
     CHECK(fresh.count == 3 && envelope.from == 0 && envelope.tag == 5);

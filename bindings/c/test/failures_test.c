@@ -185,6 +185,29 @@ static int close_comm(void *context) {
     return 0;
 }
 
+static int poll_and_abort(void *context) {
+    static int depth;
+    weft_comm_result result = {0};
+    CHECK(++depth == 1);
+    FAILS(weft_comm_recv(*(weft_comm *)context, &result, WEFT_INT8, 1, 0, 0.01, NULL), WEFT_COMM_TIMEOUT,
+          "Recv");
+    OK(weft_comm_abort(*(weft_comm *)context, "at once"));
+    FAILS(weft_comm_send(*(weft_comm *)context, x, 0, WEFT_INT8, 1, 0), WEFT_COMM_INTERRUPTED, "at once");
+    return 0;
+}
+
+static int once_joined(void *context) { return *(weft_comm *)context && poll_and_abort(context); }
+
+static void calls_in_callback(void) {
+    weft_comm own = NULL;
+    strcat(name, "-own");
+    OK(weft_comm_join(name, rank, size, &(weft_comm_options){.interrupted = once_joined, .context = &own},
+                      &own));
+    if (rank == 0)
+        FAILS(sum(own), WEFT_COMM_INTERRUPTED, "at once");
+    OK(weft_comm_barrier(comm));
+}
+
 static void closed_in_callback(void) {
     weft_comm own = NULL;
     strcat(name, "-own");
@@ -210,5 +233,6 @@ int main(void) {
         RUN(interrupted, 2);
     }
     RUN(interrupted_join, 0);
+    RUN(calls_in_callback, 2);
     RUN(closed_in_callback, 2);
 }

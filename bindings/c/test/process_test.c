@@ -66,6 +66,42 @@ static void handler_on_the_callers_stack(void) {
     }
 }
 
+static void *first_call(void *calling) {
+    int ignored;
+    *(volatile bool *)calling = true;
+    OK(weft_comm_rank(comm, &ignored));
+    *(volatile bool *)calling = false;
+    pause();
+    return NULL;
+}
+
+static void handler_in_a_threads_first_call(void) {
+    static volatile bool calling[100];
+    CHECK(signal(SIGUSR1, use_stack) != SIG_ERR);
+    for (int i = 0; i < 100; i++) {
+        pthread_t thread;
+        CHECK(!pthread_create(&thread, NULL, first_call, (void *)&calling[i]));
+        for (int sent = 0; sent < 20 || calling[i]; sent++)
+            pthread_kill(thread, SIGUSR1);
+        CHECK(!pthread_detach(thread));
+    }
+    OK(weft_comm_barrier(comm));
+}
+
+static void use_much_stack(int number) {
+    volatile char room[256 << 10];
+    for (size_t i = sizeof room; i > 0; i--)
+        room[i - 1] = (char)number;
+    handled++;
+}
+
+static void large_handler_from_before(void) {
+    stack_t none = {.ss_flags = SS_DISABLE}; /* a sanitizer has made one */
+    CHECK(!sigaltstack(&none, NULL) && signal(SIGUSR1, use_much_stack) != SIG_ERR);
+    OK(weft_comm_join(name, 0, 1, NULL, &comm));
+    CHECK(!raise(SIGUSR1) && handled == 1);
+}
+
 static void flush_to_zero(void) {
 #ifdef __x86_64__
     uint32_t subnormals[100];
@@ -84,5 +120,7 @@ int main(void) {
     RUN(kernel_from_setenv, 0);
     RUN(blocked_signal, 1);
     RUN(handler_on_the_callers_stack, 2);
+    RUN(handler_in_a_threads_first_call, 1);
+    RUN(large_handler_from_before, 0);
     RUN(flush_to_zero, 2);
 }

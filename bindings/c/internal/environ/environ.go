@@ -16,7 +16,7 @@ import (
 // This precedes the choice of kernels by WEFT_KERNEL, since packages are initialized in the order of their paths.
 func init() { Update() }
 
-// Update makes Go see what C sees. Go repeats each change in C, where it changes nothing.
+// Update makes Go see what C sees. Go repeats each change in C, which has that value already.
 func Update() {
 	wanted := map[string]string{}
 	for p := C.environ; p != nil && *p != nil; p = (**C.char)(unsafe.Add(unsafe.Pointer(p), unsafe.Sizeof(*p))) {
