@@ -73,7 +73,7 @@ static void prepare_thread(void) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_setspecific(prepared, give_signal_stack());
-    entry(&(request){.call = CALL_FREE});
+    entry(&(request){.call = CALL_FREE, .error = own_error});
     static const int needed_by_go[] = {SIGSEGV, SIGBUS, SIGFPE, SIGURG};
     for (size_t i = 0; i < sizeof needed_by_go / sizeof *needed_by_go; i++)
         sigdelset(&before, needed_by_go[i]);

@@ -85,7 +85,15 @@ func Lost(rank int, how string) error {
 }
 
 // Left is Lost for a rank that has left its group in good order.
-func Left(rank int) error { return Lost(rank, "has returned or closed its Comm") }
+func Left(rank int) error { return Lost(rank, inGoodOrder) }
+
+const inGoodOrder = "has returned or closed its Comm"
+
+// IsLeft reports whether an error is from Left.
+func IsLeft(err error) bool {
+	f, ok := errors.AsType[*Fault](err)
+	return ok && f.Cause == CauseLost && f.Text == inGoodOrder
+}
 
 // TimedOut says that a wait for some ranks outlasted Options.Timeout.
 func TimedOut(after time.Duration, awaited []int) error {

@@ -15,7 +15,8 @@ type losses struct {
 
 type loss struct {
 	*peer
-	after uint64 // the serial of the last message that had come when it was noticed
+	after       uint64 // the serial of the last message that had come when it was noticed
+	inGoodOrder bool
 }
 
 // Lost is the error of a call that names a lost rank, and with AnyRank that of a Recv which reports one. The Comm stays usable.
@@ -57,7 +58,7 @@ func (m *Mailbox) lose(p *peer, cause error) {
 	}
 	_ = m.credit(p, p.charged-p.credited)
 	m.losses.count++
-	m.losses.unreported = append(m.losses.unreported, loss{p, m.serial})
+	m.losses.unreported = append(m.losses.unreported, loss{p, m.serial, fault.IsLeft(cause)})
 	m.signalAll()
 }
 
@@ -81,8 +82,11 @@ func (m *Mailbox) findLosses() {
 
 // report returns the loss that a Recv from AnyRank is to report in place of its next message, which may be nil.
 // A loss comes after the messages that had come before it, and after all of the lost rank's own that match.
-func (m *Mailbox) report(tag int, next *incoming) error {
+func (m *Mailbox) report(tag int, next *incoming, onlyFailures bool) error {
 	l := &m.losses
+	if onlyFailures {
+		l.unreported = slices.DeleteFunc(l.unreported, func(l loss) bool { return l.inGoodOrder })
+	}
 	for i, lost := range l.unreported {
 		if (next == nil || next.serial > lost.after) && m.backlog.from(lost.peer, tag) == nil {
 			l.unreported = slices.Delete(l.unreported, i, i+1)

@@ -30,7 +30,8 @@ type Call struct {
 	Async     Async          // nil for a call that blocks its user
 }
 
-// Async is a call that a thread makes for a user who has gone on. It has no timeout, since that user is not waiting yet.
+// Async is a call that a thread makes for a user who has gone on. As torch.distributed expects,
+// it has no timeout, since that user is not waiting yet, and with AnyRank it passes over ranks that left in good order.
 type Async interface {
 	// Posted says that the call has its place in the order of messages, and is about to wait. It is not called if there is no wait.
 	Posted()

@@ -142,7 +142,7 @@ func (r *request) match() error {
 			r.takeInFrom(m.peer(rank))
 		}
 		if in = m.backlog.fromAny(r.Tag); !r.matched() {
-			lost = m.report(r.Tag, in)
+			lost = m.report(r.Tag, in, r.Async != nil)
 		}
 	} else {
 		p := m.peer(r.Rank)

@@ -123,6 +123,16 @@ def test_records_match_by_layout() -> None:
     weft.run(2, body)
 
 
+def test_a_view_of_some_fields_leaves_the_others() -> None:
+    def body(comm: weft.Comm) -> object:
+        x = np.full(2, comm.rank, np.dtype([("a", "i4"), ("b", "i4"), ("c", "f8")], align=True))
+        for _ in range(2):  # the second may take the quick way
+            comm.broadcast(x[["a", "c"]], 1)
+        return x.tolist()
+
+    assert weft.run(2, body)[0] == [(1, 0, 1.0)] * 2
+
+
 @pytest.mark.parametrize(
     ("make", "words"),
     [

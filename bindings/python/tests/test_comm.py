@@ -93,7 +93,7 @@ def test_folds_go_in_rank_order(make: Maker) -> None:
     weft.run(3, body)
 
 
-@pytest.mark.parametrize(("fold", "error"), [(lambda *_: 1 / 0, ZeroDivisionError), (lambda *_: 1, TypeError)])
+@pytest.mark.parametrize(("fold", "error"), [(lambda *_: 1 / 0, ZeroDivisionError), (lambda acc, _: acc > 0, TypeError)])
 def test_failed_fold(fold: Any, error: type[Exception]) -> None:
     with pytest.raises(error) as raised:
         weft.run(2, lambda comm: comm.all_reduce_func(np.ones(100_000), fold))

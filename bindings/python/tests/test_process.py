@@ -155,14 +155,15 @@ def test_a_process_exits_with_calls_on_other_threads() -> None:
 import sys, time, numpy, weft
 comm = weft.join()
 x = comm.empty(10)
-comm.new_stream().go(lambda c: c.recv(x, c.rank))
+future = comm.new_stream().go(lambda c: c.recv(x, c.rank))
+future.add_done_callback(lambda _: (time.sleep(0.1), print("called back")))
 time.sleep(0.05)
 sys.exit(0)
 """
     launch = [Path(sys.executable).with_name("weft"), "launch", "-n", "2", "--", sys.executable, "-c", script]
     with contextlib.chdir("/"):
         ended = subprocess.run(launch, capture_output=True, text=True, timeout=60, check=False)
-    assert (ended.returncode, ended.stderr) == (0, "")
+    assert (ended.returncode, ended.stdout.count("called back"), ended.stderr) == (0, 2, "")
 
 
 def test_example_with_a_go_rank() -> None:

@@ -42,6 +42,8 @@ def test_tensors_layouts_and_a_wider_result() -> None:
     a, b = torch.arange(6).reshape(2, 3).bfloat16().T, torch.ones(3, 2, dtype=torch.bfloat16, requires_grad=True)
     assert assert_reduced(a.float() + 1, [a, b])["out_dtype"] == "float32"
     assert_reduced(np.array([3], ">f4"), [np.float32([1]), np.float32([2])])
+    assert_reduced(2 * torch.ones(1, 3)[:, 0], [torch.ones(1, 3)[:, 0]] * 2)
+    assert_reduced(np.full(4, 2), np.ones((2, 2, 2), int))
     assert_reduced(np.array(3), np.array([1, 2]))
     assert_reduced(np.zeros(1, np.float32), np.full((2, 1), 1e-45, np.float32), ftz=True)
 
@@ -52,7 +54,7 @@ def test_what_is_no_pass() -> None:
         assert_reduced(np.ones(0), np.ones((2, 0)))
     with pytest.raises(UndecidedError, match="NaN"):
         assert_reduced(np.full(4, np.nan), np.full((2, 4), np.nan))
-    with pytest.raises(AssertionError, match=r"shape \(2, 2\)"):
+    with pytest.raises(ValueError, match=r"\(2, 2\)"):
         assert_reduced(2 * ones[0].reshape(2, 2), ones)
     with pytest.raises(AssertionError, match="FAILED"):
         assert_reduced((6 * ones[0]).view(np.float16), 3 * ones)

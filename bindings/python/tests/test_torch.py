@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -120,17 +121,20 @@ def test_unusual_tensors() -> None:
 
 def refusals(rank: int) -> None:
     x = torch.ones(2)
-    with pytest.raises(TypeError, match=r"sparse.*to_dense.*Gloo"):
-        dist.all_reduce(x.to_sparse(), async_op=True)
-    with pytest.raises(TypeError, match="on meta"):
-        dist.broadcast(x.to("meta"), 0, async_op=True)
-    with pytest.raises(ValueError, match="PREMUL_SUM"):
-        dist.all_reduce(x, dist._make_nccl_premul_sum(2.0), async_op=True)
-    with pytest.raises(ValueError, match="split sizes"):
-        dist.all_to_all_single(x, x, [1, 2], async_op=True)
-    with pytest.raises(ValueError, match="tag -1"):
-        dist.irecv(x, tag=-1)
-    dist.barrier()
+    refused: dict[str, Callable[[Any], object]] = {
+        r"sparse.*to_dense.*Gloo": lambda group: dist.all_reduce(x.to_sparse(), group=group, async_op=True),
+        "on meta": lambda group: dist.broadcast(x.to("meta"), 0, group, async_op=True),
+        "PREMUL_SUM": lambda group: dist.all_reduce(x, dist._make_nccl_premul_sum(2.0), group, async_op=True),
+        "split sizes": lambda group: dist.all_to_all_single(x, x, [1, 2], group=group, async_op=True),
+        "tag -1": lambda group: dist.irecv(x, group=group, tag=-1),
+    }
+    for words, call in refused.items():
+        group = dist.new_group()
+        with pytest.raises(weft.PeerLostError if rank else (TypeError, ValueError), match=words):
+            dist.barrier(group) if rank else call(group)
+        dist.barrier()
+    with pytest.raises(NotImplementedError, match="new_group"):
+        group.split_group([0])
     with pytest.raises((weft.MismatchError, weft.PeerLostError), match="rank 1 sent 1 elements"):
         dist.all_gather([x.clone(), x.clone()], x[rank:])
 
@@ -158,6 +162,66 @@ def returns_early(rank: int) -> None:
 
 def test_async_op_returns_early_and_keeps_order() -> None:
     on_ranks(2, returns_early)
+
+
+def in_callbacks(rank: int) -> None:
+    def chain(n: float) -> Any:
+        def again(future: Any) -> Any:
+            time.sleep(0.002 * rank)
+            return dist.all_reduce(future.value()[0], async_op=True).get_future().wait()
+
+        time.sleep(0.001 * (1 - rank))
+        return dist.all_reduce(torch.tensor([n]), async_op=True).get_future().then(again)
+
+    futures = [chain(n) for n in range(30)]
+    assert [future.wait()[0].item() for future in futures] == [4 * n for n in range(30)]
+
+
+def test_collectives_in_callbacks_have_one_order() -> None:
+    on_ranks(2, in_callbacks)
+
+
+def workers_finish(rank: int) -> object:
+    x = torch.ones(1)
+    if rank:
+        time.sleep(0.3 * (rank - 1))
+        return dist.isend(x, 0) and None  # with no wait before the group is destroyed
+    sources = {dist.recv(x), dist.recv(x)}
+    with pytest.raises(weft.PeerLostError, match="every other rank"):
+        dist.recv(x)
+    return sources
+
+
+def test_any_source_outlasts_ranks_that_finish() -> None:
+    assert on_ranks(3, workers_finish)[0] == {1, 2}
+
+
+def destroyed_by_a_handler(rank: int) -> None:
+    group = dist.new_group()
+    if rank == 0:
+        signal.signal(signal.SIGTERM, lambda *_: dist.destroy_process_group(group))
+        soon(signal.SIGTERM)
+        with pytest.raises(weft.ClosedError):
+            dist.barrier(group)
+    dist.barrier()
+
+
+def test_a_handler_may_destroy_the_group() -> None:
+    on_ranks(2, destroyed_by_a_handler)
+
+
+def many_receives(rank: int) -> None:
+    weft._threads.IDLE_SECONDS = 0.01
+    works = [dist.irecv(torch.ones(1), 0, tag=tag) for tag in range(50)]
+    for tag in reversed(range(50)):
+        dist.isend(torch.ones(1), 0, tag=tag)
+        works[tag].wait()
+    while any(thread.name == "weft" for thread in threading.enumerate()):
+        time.sleep(0.01)
+
+
+def test_idle_threads_end() -> None:
+    on_ranks(1, many_receives)
 
 
 def messages(rank: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weft import _native
-from weft._codes import in_go_layout, tensor_types, type_code
+from weft._codes import in_go_layout, known, tensor_types, type_code
 
 if TYPE_CHECKING:
     import torch
@@ -75,7 +75,8 @@ class Buffer:
         flags = x.flags
         if written and not flags.writeable:
             raise ValueError("weft: the array for the result is read-only: pass a copy, or give out=")
-        if dtype != x.dtype or not (flags.c_contiguous and flags.aligned):
+        # In a view of some fields of a record, the padding is the others, which Go would overwrite.
+        if dtype != x.dtype or not (flags.c_contiguous and flags.aligned) or (written and dtype not in known):
             x = np.array(x, dtype, order="C")
         self.elements, self.address, self.count = x, _native.address_of(x), x.size
 

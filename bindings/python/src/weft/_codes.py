@@ -1,5 +1,6 @@
 """The numbers by which weft_comm.h knows element types and operations."""
 
+import functools
 import math
 import os
 import sys
@@ -24,7 +25,7 @@ REALS = {"float64": 0, "float32": 1, "float16": 2, **NARROW}
 REALS |= {"int8": 7, "int16": 8, "int32": 9, "int64": 10, "uint8": 11, "uint16": 12, "uint32": 13, "uint64": 14}
 BY_NAME = {**REALS, "bool": 64, "complex64": 65, "complex128": 66}
 
-# The dtypes, NumPy's and PyTorch's, that have been met and are laid out as Go has them.
+# The dtypes, NumPy's and PyTorch's, that have been met and are laid out as Go has them, with no padding.
 known: dict[object, int] = {}
 # The classes of tensor that have been met, and keep their elements at data_ptr.
 tensor_types: set[type] = set()
@@ -70,10 +71,18 @@ def type_code(dtype: "np.dtype[Any] | torch.dtype") -> int:
     """Takes a dtype of PyTorch's, or a result of in_go_layout."""
     code = known.get(dtype)
     if code is None:
-        code = known[dtype] = _find_code(dtype)
+        code = _find_code(dtype)
+        if not isinstance(dtype, np.dtype) or not _is_padded(dtype):
+            known[dtype] = code
     return code
 
 
+def _is_padded(dtype: np.dtype[Any]) -> bool:
+    fields = [dtype.base[name] for name in dtype.base.names or ()]
+    return bool(fields) and (sum(field.itemsize for field in fields) < dtype.base.itemsize or any(map(_is_padded, fields)))
+
+
+@functools.cache
 def _find_code(dtype: "np.dtype[Any] | torch.dtype") -> int:
     if not isinstance(dtype, np.dtype):
         name = str(dtype).removeprefix("torch.")

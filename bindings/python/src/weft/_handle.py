@@ -1,21 +1,27 @@
 """A Comm's requests, on any array that Weft takes. Comm gives them their public form."""
 
+import atexit
 import contextlib
 import functools
 import operator
 import weakref
 from collections.abc import Callable, Iterable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weft import _memory, _native
+from weft import _memory, _native, _threads
 from weft._buffer import Array, Buffer, buffers, copy, from_bytes
 from weft._codes import in_go_layout, is_torch_dtype, numpy_dtype, op_code, type_code
 from weft._errors import Error
 
-H = TypeVar("H", bound="Handle")
+
+class Abortable(Protocol):
+    def _abort(self, error: BaseException) -> None: ...
+
+
+H = TypeVar("H", bound=Abortable)
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -41,15 +47,28 @@ def limit(timeout: float | None) -> float:
     return -1 if timeout is None else max(timeout, 0)
 
 
+_open: set[int] = set()
+
+
 def _close(handle: int) -> None:
     with contextlib.suppress(Error):  # it is closed already, or is the parent's in a forked child
         _native.submit(_native.CLOSE, handle)
+    _open.discard(handle)
+
+
+@atexit.register
+def _end_other_threads_calls() -> None:
+    """A daemon thread that is still in C++ when Python exits, as for a callback of PyTorch's, aborts the process."""
+    for handle in _open.copy():
+        _close(handle)
+    _threads.settle(seconds=2)
 
 
 class Handle:
     def __init__(self, handle: int, size: int) -> None:
         self._handle, self._size = handle, size
-        weakref.finalize(self, _close, handle)  # which also runs at exit, and so ends the calls of other threads
+        _open.add(handle)
+        weakref.finalize(self, _close, handle)
 
     def _close(self) -> None:
         _close(self._handle)
@@ -97,8 +116,8 @@ class Handle:
             acc = from_bytes(np.frombuffer(acc_bytes, np.uint8), dtype)
             result = fold(acc, from_bytes(np.frombuffer(next_bytes, np.uint8), dtype))
             if result is not None and result is not acc:
-                if getattr(result, "shape", None) != acc.shape:
-                    raise TypeError(f"weft: a fold must return None, or {len(acc)} elements when it is given as many")
+                if type(result) is not type(acc) or (result.shape, result.dtype) != (acc.shape, dtype):
+                    raise TypeError(f"weft: a fold must return None, or as many elements of {dtype} as it is given")
                 copy(acc, result)
 
         self._on_buffers(call, src, dst, "add", root, fold=on_bytes, element_bytes=dtype.itemsize)

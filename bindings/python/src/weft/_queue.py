@@ -1,45 +1,15 @@
 """Runs functions in order off the caller's thread, for streams and for torch.distributed's async_op."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
+from weft import _threads
 from weft._errors import Error
 
 T = TypeVar("T")
-
-# The threads are daemons, unlike an executor's, so that a process that fails exits and its peers hear of it.
-_jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-_idle: deque[None] = deque()  # has an element for each thread that no job is meant for
-
-
-_forks = 0  # between the first process and this one
-
-
-def _count_fork() -> None:
-    global _forks
-    _forks += 1
-
-
-os.register_at_fork(after_in_child=_count_fork)
-
-
-def _spawn(job: Callable[[], None]) -> None:
-    try:
-        _idle.pop()
-    except IndexError:
-        threading.Thread(target=_serve, name="weft", daemon=True).start()
-    _jobs.put(job)
-
-
-def _serve() -> None:
-    while True:
-        _jobs.get()()
-        _idle.append(None)
 
 
 class Task(Future[T], Generic[T]):
@@ -50,27 +20,33 @@ class Task(Future[T], Generic[T]):
         self.set_running_or_notify_cancel()
         self._queue = queue
         self._unclaimed = [function]
+        self.runner = 0
+        """The thread that has begun it."""
         self.awaited = False
-        """Whether it runs on a thread that waits for it."""
+        """Whether that thread waits for it."""
 
     def run(self, awaited: bool = False) -> None:
         """Runs the function here if its turn has come, and no other thread has begun to."""
         self._queue.check_process()
-        if not self._queue.starts_with(self):
+        if self._queue.first() is not self:
             return
         try:
             function = self._unclaimed.pop()
         except IndexError:
             return
-        self.awaited = awaited
+        self.runner, self.awaited = threading.get_ident(), awaited
+        finish: Callable[[Any], None]
+        outcome: Any
         try:
-            result = function(self)
+            finish, outcome = self.set_result, function(self)
         except BaseException as error:
+            finish, outcome = self.set_exception, error
+        try:
+            if not self._queue.callbacks_first:
+                self.let_next_start()
+            finish(outcome)
+        finally:
             self.let_next_start()
-            self.set_exception(error)
-        else:
-            self.let_next_start()  # first, since the callbacks may wait for later tasks
-            self.set_result(result)
 
     def let_next_start(self) -> None:
         self._queue.remove(self)
@@ -85,36 +61,43 @@ class Task(Future[T], Generic[T]):
 
 
 class Queue:
-    """Each task starts when the one before it has ended, or has let it."""
+    """Each task starts when the one before it has ended, or has let it. With callbacks_first, those are part of it."""
 
-    def __init__(self) -> None:
-        self.tasks: deque[Task[Any]] = deque()
-        self._lock = threading.Lock()
-        self._forks = _forks
+    def __init__(self, callbacks_first: bool = False) -> None:
+        self.callbacks_first = callbacks_first
+        self._tasks: deque[Task[Any]] = deque()
+        self._lock = threading.RLock()  # which a signal handler may want too
+        self._forks = _threads.forks
 
     def check_process(self) -> None:
-        if self._forks != _forks:
+        if self._forks != _threads.forks:
             raise Error("weft: this process was forked from one that had started Weft, and cannot use it")
 
     def put(self, function: Callable[[Task[T]], T]) -> Task[T]:
         self.check_process()
         task = Task(self, function)
         with self._lock:
-            self.tasks.append(task)
-            first = len(self.tasks) == 1
+            self._tasks.append(task)
+            first = len(self._tasks) == 1
         if first:
-            _spawn(task.run)
+            _threads.spawn(task.run)
         return task
 
-    def starts_with(self, task: Task[Any]) -> bool:
-        with self._lock:
-            return bool(self.tasks) and self.tasks[0] is task
+    def drain(self) -> None:
+        """Waits until a task that was put now could start."""
+        self.put(lambda _: None).result()
+
+    def first(self) -> Task[Any] | None:
+        try:
+            return self._tasks[0] if self._tasks else None
+        except IndexError:  # another thread has just removed it
+            return None
 
     def remove(self, task: Task[Any]) -> None:
         with self._lock:
-            if not self.tasks or self.tasks[0] is not task:
+            if self.first() is not task:
                 return
-            self.tasks.popleft()
-            following = self.tasks[0] if self.tasks else None
+            self._tasks.popleft()
+            following = self.first()
         if following:
-            _spawn(following.run)
+            _threads.spawn(following.run)

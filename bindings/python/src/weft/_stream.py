@@ -47,7 +47,7 @@ class Stream:
     def wait(self) -> None:
         """Returns when every function queued so far has ended, or raises the stream's first exception."""
         try:
-            self._queue.put(lambda _: None).result()
+            self._queue.drain()
         except BaseException as error:
             self._comm._abort(error)
             raise

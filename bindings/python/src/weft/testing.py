@@ -54,8 +54,6 @@ def assert_reduced(
     for rank, (bits, name) in enumerate(ranks):
         if (bits.shape, name) != (first.shape, dtype):
             raise ValueError(f"weft: input 0 is {dtype} of shape {first.shape}, and input {rank} {name} of {bits.shape}")
-    if output.shape not in (first.shape, (len(ranks), *first.shape)):
-        raise AssertionError(f"the result has shape {output.shape}, and each of the {len(ranks)} inputs {first.shape}")
 
     arguments = ["compare", "inputs", "got", "--rank-axis=0", f"--op={op}", f"--dtype={dtype}", f"--out-dtype={out_dtype}"]
     arguments += [f"--{flag}={value}" for flag, value in dict(ulp=ulp, rtol=rtol, atol=atol).items() if value is not None]
@@ -98,9 +96,7 @@ def _bits(x: object) -> tuple[NDArray[Any], str]:
         return np.asarray(elements).view(f"u{elements.itemsize}"), name
     import torch
 
-    return elements.detach().reshape(-1).view(torch.uint8).numpy().view(f"u{elements.itemsize}").reshape(
-        elements.shape
-    ), name
+    return elements.detach().view(getattr(torch, f"uint{8 * elements.itemsize}")).numpy(), name
 
 
 def _weft(folder: str, *arguments: str) -> subprocess.CompletedProcess[str]:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 import torch.distributed as dist
@@ -12,6 +12,7 @@ from torch import Tensor
 import weft
 from weft import _native
 from weft._buffer import Buffer
+from weft._handle import guarded
 from weft._queue import Queue, Task
 from weft.torch import _collectives, _rendezvous
 from weft.torch._options import Options, check_alike, only, per_rank, to_move, to_reduce
@@ -24,8 +25,9 @@ class ProcessGroup(dist.ProcessGroup):
         self._store, self._name, self._description = store, "", ""
         self._timeout = timeout.total_seconds() if timeout > timedelta(0) else float("inf")
         self._comm = _rendezvous.join(store, rank, size, self._timeout)
-        self._queue, self._sends, self._receives = Queue(), Queue(), Queue()
-        self._turn = threading.Lock()  # among the threads that make collectives
+        self._queue, self._sends, self._receives = Queue(callbacks_first=True), Queue(), Queue()
+        self._turn = threading.RLock()  # among the threads that make collectives
+        self._caller = 0  # the one that has it
 
     # PyTorch keeps these in its C++ backends, of which a group in Python has none.
 
@@ -55,19 +57,39 @@ class ProcessGroup(dist.ProcessGroup):
         self._comm.set_timeout(timeout.total_seconds())
         self._timeout = timeout.total_seconds()
 
+    def _get_backend(self, device: torch.device) -> Any:
+        if device.type != "cpu":
+            raise RuntimeError(f"weft: the backend takes no tensors on {device}")
+        return self
+
+    def split_group(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError("weft: a group cannot be split or merged: use torch.distributed.new_group")
+
+    merge_remote_group = split_group
+
     def shutdown(self) -> None:
-        """Lets the collectives end, and cancels the messages that nobody has waited for."""
+        """Lets the collectives end and the sends begin. It cancels the messages that would have to wait."""
         try:
-            if self._queue.tasks:
-                self._queue.put(lambda _: None).result()
+            if not self._is_nested():
+                self._queue.drain()
+                self._sends.drain()
         finally:
             self._comm.close()
 
     def abort(self) -> None:
         self._comm.close()
 
+    def _abort(self, error: BaseException) -> None:
+        self._comm._abort(error)
+
+    def _is_nested(self) -> bool:
+        """Reports whether this thread is in a collective's callback, or in a signal handler that has interrupted one."""
+        first, thread = self._queue.first(), threading.get_ident()
+        return self._caller == thread or (first is not None and first.runner == thread)
+
     def _run(self, options: Options, results: list[Tensor], collective: Callable[..., object], *args: Any) -> dist.Work:
-        if not options.is_async and not self._queue.tasks:
+        # A callback's collectives go before those that were queued meanwhile, whose number differs between ranks.
+        if (not options.is_async and not self._queue.first()) or self._is_nested():
             self._call(options.timeout, collective, args)
             return Done(results)
         task = self._queue.put(lambda _: self._call(options.timeout, collective, args))
@@ -77,6 +99,7 @@ class ProcessGroup(dist.ProcessGroup):
         comm = self._comm
         self._queue.check_process()
         with self._turn:
+            self._caller, outer = threading.get_ident(), self._caller
             try:
                 if timeout:
                     comm.set_timeout(timeout)
@@ -86,36 +109,45 @@ class ProcessGroup(dist.ProcessGroup):
             except BaseException as error:
                 comm._abort(error)
                 raise
+            finally:
+                self._caller = outer
 
+    @guarded
     def barrier(self, *args: Any, **kwargs: Any) -> dist.Work:
         return self._run(Options(args, kwargs), [], weft.Comm.barrier)
 
     def monitored_barrier(self, timeout: timedelta | None = None, wait_all_ranks: bool = False) -> None:
         self.barrier(timeout).wait()
 
+    @guarded
     def allreduce(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, tensor = Options(args, kwargs), only(tensors)
         return self._run(options, [tensor], _collectives.all_reduce, *to_reduce(tensor, options.op))
 
+    @guarded
     def allreduce_coalesced(self, tensors: Sequence[Tensor], *args: Any, **kwargs: Any) -> dist.Work:
         options = Options(args, kwargs)
         calls = [to_reduce(tensor, options.op) for tensor in tensors]
         return self._run(options, list(tensors), _collectives.each, _collectives.all_reduce, calls)
 
+    @guarded
     def reduce(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, tensor = Options(args, kwargs), only(tensors)
         view, op = to_reduce(tensor, options.op)
         return self._run(options, [tensor], weft.Comm.reduce, view, options.root, None, op)
 
+    @guarded
     def broadcast(self, tensors: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, tensor = Options(args, kwargs), only(tensors)
         return self._run(options, [tensor], weft.Comm.broadcast, to_move(tensor), options.root)
 
+    @guarded
     def allgather(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:
         tensor = only(inputs)
         outputs = per_rank(outputs, self._comm.size, tensor)
         return self._run(Options(args, kwargs), outputs, _collectives.all_gather, to_move(tensor), _views(outputs))
 
+    @guarded
     def allgather_coalesced(
         self, output_lists: Sequence[Sequence[Tensor]], inputs: Sequence[Tensor], *args: Any, **kwargs: Any
     ) -> dist.Work:
@@ -128,26 +160,31 @@ class ProcessGroup(dist.ProcessGroup):
         results = [output for outputs in output_lists for output in outputs]
         return self._run(Options(args, kwargs), results, _collectives.each, _collectives.all_gather, calls)
 
+    @guarded
     def all_gather_single(self, output: Tensor, input: Tensor, *args: Any, **kwargs: Any) -> dist.Work:
         check_alike(output, input)
         return self._run(Options(args, kwargs), [output], weft.Comm.all_gather, to_move(input), to_move(output))
 
+    @guarded
     def all_gather_single_coalesced(
         self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], *args: Any, **kwargs: Any
     ) -> dist.Work:
         calls = [(to_move(tensor), to_move(output)) for tensor, output in zip(inputs, outputs, strict=True)]
         return self._run(Options(args, kwargs), list(outputs), _collectives.each, weft.Comm.all_gather, calls)
 
+    @guarded
     def gather(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, tensor = Options(args, kwargs), only(inputs)
         outputs = per_rank(outputs, self._comm.size, tensor) if options.root == self._comm.rank else []
         return self._run(options, outputs, _collectives.gather, to_move(tensor), _views(outputs), options.root)
 
+    @guarded
     def scatter(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, output = Options(args, kwargs), only(outputs)
         inputs = per_rank(inputs, self._comm.size, output) if options.root == self._comm.rank else []
         return self._run(options, [output], _collectives.scatter, _views(inputs), to_move(output), options.root)
 
+    @guarded
     def reduce_scatter(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:
         options, output = Options(args, kwargs), only(outputs)
         views = [to_reduce(tensor, options.op)[0] for tensor in per_rank(inputs, self._comm.size, output)]
@@ -156,6 +193,7 @@ class ProcessGroup(dist.ProcessGroup):
     def reduce_scatter_single(self, output: Tensor, input: Tensor, *args: Any, **kwargs: Any) -> dist.Work:
         return self.reduce_scatter_single_coalesced([output], [input], *args, **kwargs)
 
+    @guarded
     def reduce_scatter_single_coalesced(
         self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], *args: Any, **kwargs: Any
     ) -> dist.Work:
@@ -165,11 +203,13 @@ class ProcessGroup(dist.ProcessGroup):
             calls.append((to_reduce(tensor, options.op)[0], *to_reduce(output, options.op)))
         return self._run(options, list(outputs), _collectives.each, weft.Comm.reduce_scatter, calls)
 
+    @guarded
     def alltoall(self, outputs: Any, inputs: Any, *args: Any, **kwargs: Any) -> dist.Work:
         inputs = per_rank(inputs, self._comm.size)
         outputs = per_rank(outputs, self._comm.size, inputs[0])
         return self._run(Options(args, kwargs), outputs, _collectives.all_to_all, _views(inputs), _views(outputs))
 
+    @guarded
     def all_to_all_single(
         self,
         output: Tensor,
@@ -191,12 +231,15 @@ class ProcessGroup(dist.ProcessGroup):
     reduce_scatter_tensor_coalesced = reduce_scatter_single_coalesced
     alltoall_base = all_to_all_single
 
+    @guarded
     def send(self, tensors: Any, dstRank: int, tag: int) -> dist.Work:
         return self._message(self._sends, _native.SEND, only(tensors), dstRank, tag)
 
+    @guarded
     def recv(self, tensors: Any, srcRank: int, tag: int) -> dist.Work:
         return self._message(self._receives, _native.RECV, only(tensors), srcRank, tag)
 
+    @guarded
     def recv_anysource(self, tensors: Any, tag: int) -> dist.Work:
         return self._message(self._receives, _native.RECV, only(tensors), None, tag)
 
