@@ -282,6 +282,8 @@ def timeouts(rank: int) -> None:
         assert work.wait(timedelta(seconds=30)) and room.item() == 1
         with pytest.raises(weft.TimeoutError):
             dist.recv(room, 1, group)
+        with pytest.raises(weft.Error, match="TimeoutError"):
+            dist.barrier(group)
         with pytest.raises(weft.TimeoutError) as late:
             dist.barrier(timeout=timedelta(seconds=0.05))
         assert 1 in late.value.ranks

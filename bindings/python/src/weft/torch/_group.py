@@ -253,7 +253,11 @@ class ProcessGroup(dist.ProcessGroup):
             buffer = Buffer(view, written=call == _native.RECV)
             src, dst = (None, buffer) if call == _native.RECV else (buffer, None)
             limit = self._timeout if task.awaited else -1
-            results = self._comm._on_buffers(call, src, dst, "add", rank, tag, seconds=limit, posted=task.let_next_start)
+            try:
+                results = self._comm._on_buffers(call, src, dst, "add", rank, tag, seconds=limit, posted=task.let_next_start)
+            except weft.TimeoutError as error:
+                self._abort(error)  # as when another thread runs it
+                raise
             return results[2] if call == _native.RECV else None
 
         return Queued([tensor], queue.put(transfer), self._comm, min(self._timeout, threading.TIMEOUT_MAX))
