@@ -8,24 +8,47 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from queue import Empty, SimpleQueue
 
 IDLE_SECONDS = 5.0
 
 forks = 0
 """How many lie between the process that imported this and the present one."""
 
-_jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-# Each has as many elements as it counts, since a deque needs no lock.
-_idle: deque[None] = deque()  # threads that no job is meant for
-_unfinished: deque[None] = deque()  # jobs
+# These are deques since they then need no lock, which a signal handler could find taken.
+_idle: deque["_Worker"] = deque()
+_unfinished: deque[None] = deque()  # has an element for each job
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.jobs: list[Callable[[], None]] = []
+        self.no_job = threading.Lock()
+        self.no_job.acquire()
+        threading.Thread(target=self._serve, name="weft", daemon=True).start()
+
+    def _serve(self) -> None:
+        while True:
+            if not self.no_job.acquire(timeout=IDLE_SECONDS):
+                try:
+                    _idle.remove(self)
+                except (ValueError, IndexError):  # a job is on its way, or another thread was changing the deque
+                    continue
+                return
+            try:
+                self.jobs.pop()()
+            finally:
+                _unfinished.pop()
+            _idle.append(self)
 
 
 def spawn(job: Callable[[], None]) -> None:
-    if not _take_idle():
-        threading.Thread(target=_serve, name="weft", daemon=True).start()
+    try:
+        worker = _idle.pop()  # the last, so that the others can end
+    except IndexError:
+        worker = _Worker()
     _unfinished.append(None)
-    _jobs.put(job)
+    worker.jobs.append(job)
+    worker.no_job.release()
 
 
 def settle(seconds: float) -> None:
@@ -33,30 +56,6 @@ def settle(seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while _unfinished and time.monotonic() < deadline:
         time.sleep(0.001)
-
-
-def _take_idle() -> bool:
-    try:
-        _idle.pop()
-    except IndexError:
-        return False
-    return True
-
-
-def _serve() -> None:
-    while True:
-        try:
-            job = _jobs.get(timeout=IDLE_SECONDS)
-        except Empty:
-            if _take_idle():
-                return
-            continue
-        try:
-            job()
-            del job
-        finally:
-            _unfinished.pop()
-        _idle.append(None)
 
 
 def _in_child() -> None:
