@@ -71,8 +71,9 @@ stay_apart 1 100
 wait $!
 
 echo "-- two containers that share WEFT_DIR, with no log folders"
+# PyTorch's OpenMP names a file in /dev/shm after its pid, which the two have in common.
 for term in 2 200; do
-	WEFT_DIR=$PWD "${isolate[@]}" sh -c 'ip link set lo up && exec "$@"' sh \
+	WEFT_DIR=$PWD "${isolate[@]}" sh -c 'mount -t tmpfs tmpfs /dev/shm && ip link set lo up && exec "$@"' sh \
 		"${torchrun[@]}" --log-dir /dev/null sh -c "$worker" $term >>log 2>&1 &
 done
 stay_apart 2 200

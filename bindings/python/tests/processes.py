@@ -1,6 +1,7 @@
 """Runs functions in processes that have not started Go. They are forked from one that has imported PyTorch."""
 
 import multiprocessing
+import signal
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -11,6 +12,7 @@ _context.set_forkserver_preload(["weft.torch", "pytest", "torch._dynamo"])
 
 
 def _report(results: Connection, function: Callable[..., object], *args: object) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
     try:
         results.send((function(*args), None))
     except BaseException:
