@@ -20,6 +20,10 @@ def is_tensor(x: object) -> TypeGuard["torch.Tensor"]:
     return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
 
 
+def not_an_array(x: object) -> TypeError:
+    return TypeError(f"weft: want a NumPy array or a CPU tensor, not {None if x is None else type(x).__name__}")
+
+
 def check_tensor(x: "torch.Tensor") -> None:
     if not x.is_cpu:
         raise TypeError(f"weft: the tensor is on {x.device}, and Weft moves CPU tensors only: use .cpu(), or NCCL")
@@ -65,7 +69,7 @@ class Buffer:
         elif is_tensor(x):
             self._take_tensor(x)
         else:
-            raise TypeError(f"weft: want a NumPy array or a CPU tensor, not {type(x).__name__}")
+            raise not_an_array(x)
 
     def _take_array(self, x: NDArray[Any], written: bool) -> None:
         if type(x) is not np.ndarray and isinstance(x, np.ma.MaskedArray):

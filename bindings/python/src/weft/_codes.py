@@ -5,7 +5,7 @@ import math
 import os
 import sys
 import threading
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -45,8 +45,10 @@ def op_code(op: str) -> int:
     return OPS[op]
 
 
-def is_torch_dtype(dtype: object) -> TypeGuard["torch.dtype"]:
-    return "torch" in sys.modules and isinstance(dtype, sys.modules["torch"].dtype)
+def dtype_to_make(dtype: Any) -> "np.dtype[Any] | torch.dtype":
+    """Reads the dtype that a user has asked a new array to have."""
+    is_torchs = "torch" in sys.modules and isinstance(dtype, sys.modules["torch"].dtype)
+    return dtype if is_torchs else in_go_layout(numpy_dtype(dtype))
 
 
 def numpy_dtype(dtype: DTypeLike) -> np.dtype[Any]:

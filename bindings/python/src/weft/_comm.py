@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from weft import _memory, _native
-from weft._buffer import Array, Buffer, buffers, from_bytes, is_tensor, new_like
-from weft._codes import Op, in_go_layout, is_torch_dtype, numpy_dtype, type_code
+from weft._buffer import Array, Buffer, buffers, from_bytes, is_tensor, new_like, not_an_array
+from weft._codes import Op, dtype_to_make, type_code
 from weft._errors import Error
 from weft._handle import Handle, guarded, limit, needed
 from weft._stream import Stream
@@ -171,7 +171,7 @@ class Comm(Handle):
         lengths = [operator.index(n) for n in (shape if isinstance(shape, Iterable) else [shape])]
         if any(n < 0 for n in lengths):
             raise ValueError(f"weft: the shape {tuple(lengths)} has a negative length")
-        dtype = dtype if is_torch_dtype(dtype) else in_go_layout(numpy_dtype(dtype))
+        dtype = dtype_to_make(dtype)
         type_code(dtype)
         return from_bytes(_memory.shared(self._handle, math.prod(lengths) * dtype.itemsize), dtype).reshape(lengths)
 
@@ -367,7 +367,7 @@ class Comm(Handle):
 
 def _shape(x: object) -> tuple[int, ...]:
     if not isinstance(x, np.ndarray) and not is_tensor(x):
-        raise TypeError(f"weft: want a NumPy array or a CPU tensor, not {type(x).__name__}")
+        raise not_an_array(x)
     return tuple(x.shape)
 
 

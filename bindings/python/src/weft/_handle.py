@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weft import _memory, _native, _threads
-from weft._buffer import Array, Buffer, buffers, copy, from_bytes
-from weft._codes import in_go_layout, is_torch_dtype, numpy_dtype, op_code, type_code
+from weft._buffer import Array, Buffer, buffers, copy, from_bytes, not_an_array
+from weft._codes import dtype_to_make, op_code, type_code
 from weft._errors import Error
 
 
@@ -149,7 +149,7 @@ class Handle:
             dst = Buffer(into, written=True)
             _, count, source, tag = self._on_buffers(_native.RECV, None, dst, "add", source, tag, seconds=limit(timeout))
             return _result(into, dst.dtype, 0, count), source, tag
-        dtype = into if is_torch_dtype(into) else in_go_layout(numpy_dtype(needed(into)))
+        dtype = dtype_to_make(needed(into))
         address, count, source, tag = _native.submit(
             _native.RECV, self._handle, type_code(dtype), 0, source, tag, allocate=True, seconds=limit(timeout)
         )
@@ -159,7 +159,7 @@ class Handle:
 def needed(x: Any) -> Any:
     """Refuses None, which stands for a buffer that a rank does not use."""
     if x is None:
-        raise TypeError("weft: want a NumPy array or a CPU tensor, not None")
+        raise not_an_array(x)
     return x
 
 
