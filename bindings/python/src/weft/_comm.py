@@ -63,7 +63,7 @@ def join(
         raise TypeError("weft: join takes a name, a rank and a size, or none of them")
     else:
         results = _native.submit(_native.JOIN, to=rank, source=size, text=os.fsencode(name), **options)
-    return Comm(*results[1:], weakref.WeakSet())
+    return Comm(*results[1:], _Comms())
 
 
 def _timeout(seconds: float | None) -> float:
@@ -80,11 +80,11 @@ class Comm(Handle):
     A Comm takes one call at a time, send and recv aside. Any exception from a collective or an exchange breaks it.
     """
 
-    def __init__(self, handle: int, rank: int, size: int, family: weakref.WeakSet["Comm"]) -> None:
+    def __init__(self, handle: int, rank: int, size: int, family: "_Comms") -> None:
         """Is for join and split to call."""
         super().__init__(handle, size)
         self._rank, self._family = rank, family
-        self._streams: weakref.WeakSet[Comm] = weakref.WeakSet()
+        self._streams = _Comms()
         self._last_stats: Stats | None = None
         family.add(self)
 
@@ -115,12 +115,10 @@ class Comm(Handle):
         with contextlib.suppress(Error):
             self._last_stats = self.stats()
         self._close()
-        for comm in _members(self._streams):
-            comm.close()
+        self._streams.close()
 
     def _close_family(self) -> None:
-        for comm in _members(self._family):
-            comm.close()
+        self._family.close()
 
     @guarded
     def split(self, color: int, key: int = 0) -> "Comm | None":
@@ -371,6 +369,16 @@ def _shape(x: object) -> tuple[int, ...]:
     return tuple(x.shape)
 
 
-def _members(comms: weakref.WeakSet[Comm]) -> list[Comm]:
-    """Lists a set to which another thread may be adding."""
-    return list(comms.copy())
+class _Comms:
+    """Comms that close together, if they are still alive. Unlike a WeakSet, it may be read while another thread adds."""
+
+    def __init__(self) -> None:
+        self._alive: weakref.WeakValueDictionary[int, Comm] = weakref.WeakValueDictionary()
+
+    def add(self, comm: Comm) -> None:
+        self._alive[id(comm)] = comm
+
+    def close(self) -> None:
+        for reference in self._alive.valuerefs():
+            if comm := reference():
+                comm.close()
