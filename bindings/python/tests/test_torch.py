@@ -143,6 +143,17 @@ def test_refusals() -> None:
     on_ranks(2, refusals)
 
 
+def coalesced_counts_differ(rank: int) -> None:
+    for counts in (1, 2), (2, 3), (0, 1):
+        group: Any = dist.new_group()
+        with pytest.raises(weft.MismatchError):
+            group.allreduce_coalesced([torch.ones(2) for _ in range(counts[rank])]).wait()
+
+
+def test_ranks_agree_on_how_many_tensors_are_coalesced() -> None:
+    on_ranks(2, coalesced_counts_differ, seconds=10)
+
+
 def returns_early(rank: int) -> None:
     tensors = [torch.full((n,), 1.0 + rank) for n in range(1, 6)]
     if rank == 1:

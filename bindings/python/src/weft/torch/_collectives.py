@@ -13,6 +13,8 @@ from weft._codes import Op
 
 def each(comm: weft.Comm, collective: Callable[..., object], calls: list[tuple[Any, ...]]) -> None:
     """Runs a coalesced collective."""
+    if len(calls) != 1:  # Ranks compare this length, or one's extra call would be paired with another's next.
+        comm.broadcast(torch.zeros(len(calls), dtype=torch.uint8, device="cpu"))
     for args in calls:
         collective(comm, *args)
 
